@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.20)
+project(shoal VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(SHOAL_WERROR "Treat warnings as errors" OFF)
+option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+# The evaluator must round exactly as written.
+add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE SHOAL_VERSION="${PROJECT_VERSION}")
+if(SHOAL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+add_library(libshoal STATIC ${library_sources})
+set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
+target_include_directories(libshoal PUBLIC include PRIVATE src)
+target_link_libraries(libshoal PRIVATE m)

@@ -1,0 +1,51 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void record(ShoalError *error, const SourceFile *file, SourcePlace place, const char *format,
+                   va_list arguments)
+{
+    if (error->failed)
+        return;
+    *error = (ShoalError){.failed = true};
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    if (!file)
+        return;
+    size_t length;
+    const char *line = source_line(file, place.line, &length);
+    snprintf(error->file, sizeof error->file, "%s", file->name);
+    snprintf(error->source_line, sizeof error->source_line, "%.*s", (int)length, line);
+    error->line = place.line;
+    error->column = place.column;
+}
+
+bool fail(ShoalError *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(error, NULL, (SourcePlace){0}, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t column, const char *format,
+             ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(error, file, (SourcePlace){.line = line, .column = column}, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool fail_at(ShoalError *error, const SourceMap *map, uint32_t place, const char *format, ...)
+{
+    SourcePlace where = source_place(map, place);
+    va_list arguments;
+    va_start(arguments, format);
+    record(error, where.file < map->files.count ? &map->files.items[where.file] : NULL, where, format,
+           arguments);
+    va_end(arguments);
+    return false;
+}

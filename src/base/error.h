@@ -1,0 +1,19 @@
+/* Recording why a call failed. The first error is kept. Each function returns false, so that a
+ * caller can write `return fail(...)`. */
+#ifndef SHOAL_BASE_ERROR_H
+#define SHOAL_BASE_ERROR_H
+
+#include "base/source.h"
+#include "shoal.h"
+
+bool fail(ShoalError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Blames a file; `line` and `column` may be 0. */
+bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t column, const char *format,
+             ...) __attribute__((format(printf, 5, 6)));
+
+/* Blames a place, or the map's first file when the place is nowhere. */
+bool fail_at(ShoalError *error, const SourceMap *map, uint32_t place, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,17 @@
+/* Text or bytes built up piece by piece inside an arena. */
+#ifndef SHOAL_BASE_TEXT_H
+#define SHOAL_BASE_TEXT_H
+
+#include "base/arena.h"
+
+/* Start with (Text){.arena = ...}. After any append, `data` ends in a zero byte. */
+typedef struct {
+    Arena *arena;
+    char *data;
+    size_t length, capacity;
+} Text;
+
+void text_append(Text *text, const void *bytes, size_t length);
+void text_print(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

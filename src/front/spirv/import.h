@@ -1,0 +1,36 @@
+/* SPIR-V to the kernel IR. The words must be valid: glslang made them or SPIRV-Tools checked them. */
+#ifndef SHOAL_FRONT_SPIRV_IMPORT_H
+#define SHOAL_FRONT_SPIRV_IMPORT_H
+
+#include "ir/ir.h"
+
+/* SPIR-V does not say where a variable is declared, yet a declaration inside a loop zeroes it each
+ * time round. So the GLSL front end turns `T x[n];` into `T x[n], shoal_zero_1[n] = x;`, and a copy
+ * into a variable with this prefix zeroes its source instead. */
+#define SPIRV_ZERO_PREFIX "shoal_zero_"
+
+/* A call to a function of this name is its one argument. It hides a constant from glslang's folder,
+ * which works in double precision and has its own answers for undefined cases. */
+#define SPIRV_OPAQUE_FUNCTION "shoal_opaque"
+
+/* A user's name that had to be changed for glslang has this prefix, which import removes. */
+#define SPIRV_RENAMED_PREFIX "shoal_user_"
+
+/* A stage input that is not built in reads (u, v, 0, 1), running from 0 to 1 across the target. Its
+ * size comes from a vec2 uniform of this name, which import adds and the runtime fills. */
+#define SPIRV_RESOLUTION_UNIFORM "shoal_resolution"
+
+typedef struct {
+    const uint32_t *words;
+    size_t word_count;
+    const char *file_name;
+    /* When set, OpLine's line numbers are places in this map, which must outlive the module. */
+    const SourceMap *source;
+    /* Emit `trace` for every assignment to a named variable and every float operation. */
+    bool trace;
+} SpirvInput;
+
+/* Imports the first fragment entry point. Returns NULL on failure. */
+Module *spirv_import(const SpirvInput *input, ShoalError *error);
+
+#endif

@@ -1,0 +1,194 @@
+/* The kernel IR: what one lane does, as structured SSA over scalars. docs/ir.md is the reference.
+ *
+ * A function is one flat array of instructions, and a value is the index of the instruction that
+ * makes it. Regions nest: `if ... else ... end`, `block ... end` and `loop ... end`. A value is
+ * visible only inside the arm that defines it, so whatever outlives a region is one of its results. */
+#ifndef SHOAL_IR_IR_H
+#define SHOAL_IR_IR_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "ir/texture.h"
+
+#include <string.h>
+
+typedef enum { TYPE_V, TYPE_F, TYPE_I, TYPE_B, TYPE_A } Type;
+
+typedef enum {
+#define OP(name, ...) OP_##name,
+#include "ir/ops.h"
+#undef OP
+} Op;
+
+typedef enum {
+    PURE = 1,     /* the result depends on the operands alone, and every input has one */
+    COMMUTES = 2, /* in its first two operands */
+    MATH = 4,     /* removed by pass_lower_math */
+    READS_LANES = 8,
+    WRITES = 16,
+    HAS_RESULTS = 32,
+    OPENS = 64,
+    CLOSES = 128
+} OpTraits;
+
+typedef struct {
+    const char *name, *operands;
+    Type result;
+    uint8_t traits, cost;
+} OpInfo;
+
+extern const OpInfo ir_ops[];
+
+/* Instruction 0 of a function is its outermost block, so 0 also serves as "no value". */
+typedef uint32_t Value;
+
+typedef enum {
+    INST_UNREACHED = 1, /* on else and end: control never falls into it, so it has no operands */
+    INST_EXACT = 2      /* on float arithmetic: never fused or rewritten inexactly */
+} InstFlags;
+
+typedef struct {
+    uint8_t op, type, flags;
+    uint32_t imm;
+    uint32_t first_operand, operand_count;
+    uint32_t place; /* in the module's source map */
+    uint32_t name;  /* the source variable that first held the value, in the module's names; 0 for none */
+} Inst;
+
+typedef enum {
+    DERIVATIVE_COARSE = 1, /* one value for the whole 2x2 block */
+    DERIVATIVE_FINITE = 2  /* neighbours may be idle, so a NaN or an infinity becomes 0 */
+} DerivativeFlags;
+
+/* The operands of `sample`, all always present. The level is explicit or comes from gradients; an
+ * implicit one is spelled with ddx and ddy. Coordinates and levels are integers for SAMPLE_FETCH and
+ * SAMPLE_SIZE. The results are RGBA, or for SAMPLE_SIZE the width, height, depth and level count. */
+typedef enum {
+    SAMPLE_SAMPLER,
+    SAMPLE_COORD,
+    SAMPLE_LEVEL = SAMPLE_COORD + 3, /* a bias when there are gradients */
+    SAMPLE_OFFSET,
+    SAMPLE_DDX = SAMPLE_OFFSET + 3,
+    SAMPLE_DDY = SAMPLE_DDX + 3,
+    SAMPLE_OPERANDS = SAMPLE_DDY + 3
+} SampleOperand;
+
+typedef enum { SAMPLE_AT_LEVEL, SAMPLE_BY_GRADIENT, SAMPLE_FETCH, SAMPLE_SIZE } SampleForm;
+
+typedef struct {
+    const char *name;
+    Arena arena; /* holds the two arrays, so that a pass can drop the body that it replaces */
+    LIST(Inst) insts;
+    LIST(Value) operands;
+} Function;
+
+/* Per-lane memory, or a constant table when it has `contents`. Indices are clamped into it. */
+typedef struct {
+    const char *name;
+    uint32_t size;
+    const uint8_t *types;     /* of each element */
+    const uint32_t *contents; /* NULL for memory, which must be written before it is read */
+} Variable;
+
+typedef enum { SCALAR_FLOAT, SCALAR_INT, SCALAR_UINT, SCALAR_BOOL } ScalarKind;
+
+/* A scalar, vector or matrix (by column), or an array of them: `count` words from `offset`. Structs
+ * are split into uniforms such as "light.colour" and "lights[1].colour". A true bool is 1. */
+typedef struct {
+    const char *name;
+    ScalarKind kind;
+    uint32_t rows, columns; /* of one element */
+    uint32_t offset, count;
+    bool is_array, is_used;
+} Uniform;
+
+typedef struct {
+    const char *name; /* "layers[1]" for an element of an array */
+    TextureKind kind;
+    bool is_used;
+} Sampler;
+
+/* What a `trace` reports: the values just given to a variable or to a part of it, or, with no name,
+ * the floats that some operation made. A named trace's first operand is the index of the first scalar
+ * written, within the variable; the values follow. */
+typedef struct {
+    const char *name;
+    uint32_t size;              /* scalars in the whole variable */
+    const char *const *members; /* for each scalar, its path within the variable: "", ".x", "[2].pos.y" */
+    const uint8_t *kinds;       /* for each scalar, its ScalarKind */
+} TracePoint;
+
+/* The entry function takes the pixel centre (x, y) and returns these. */
+enum { ENTRY_COLOR, ENTRY_DISCARDED = 4, ENTRY_RESULTS };
+
+typedef struct {
+    Arena arena;
+    LIST(Function *) functions; /* callees come before callers, and the entry is last */
+    Function *setup;            /* per-frame work, once hoisted; its results are the `hoisted` values */
+    LIST(Variable) variables;
+    LIST(Uniform) uniforms;
+    LIST(uint32_t) uniform_defaults; /* one for each word of uniform memory */
+    LIST(Sampler) samplers;
+    LIST(TracePoint) trace_points;
+    LIST(const char *) names;
+    SourceMap source;
+    bool is_precise; /* --math precise: no inexact rewrites, and the longer polynomials */
+    bool has_fma;    /* whether the target fuses; without, no `fma` is ever made */
+} Module;
+
+Module *module_create(void);
+/* Shares names, tables and source text with the original, which must outlive the copy. */
+Module *module_clone(const Module *module);
+void module_destroy(Module *module);
+
+/* Returns the new variable's index. `types` is copied. */
+uint32_t module_add_variable(Module *module, const char *name, uint32_t size, const uint8_t *types);
+
+static inline Function *module_entry(const Module *module)
+{
+    return module->functions.items[module->functions.count - 1];
+}
+
+static inline const Inst *ir_inst(const Function *function, Value value)
+{
+    return &function->insts.items[value];
+}
+
+static inline const Value *ir_operands(const Function *function, Value value)
+{
+    return function->operands.items + ir_inst(function, value)->first_operand;
+}
+
+static inline bool ir_has(const Function *function, Value value, unsigned traits)
+{
+    return ir_ops[ir_inst(function, value)->op].traits & traits;
+}
+
+static inline uint32_t float_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static inline float bits_float(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The parameters of a loop or of block 0 are the instructions that follow it. */
+uint32_t ir_param_count(const Function *function, Value opener);
+/* The results of an end, a call or a sample are the instructions that follow it. */
+uint32_t ir_result_count(const Function *function, Value owner);
+/* A function's results follow its last `end`; this is the first of them. */
+Value ir_first_return(const Function *function);
+/* The `else` of an `if`. */
+Value ir_else_of(const Function *function, Value opener);
+
+void ir_print(const Module *module, Text *text);
+bool ir_verify(const Module *module, ShoalError *error);
+
+#endif

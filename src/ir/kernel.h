@@ -1,0 +1,34 @@
+/* What a running kernel is given, on any device that runs the IR. */
+#ifndef SHOAL_IR_KERNEL_H
+#define SHOAL_IR_KERNEL_H
+
+#include "ir/ir.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    PIXELS_RGBA8, /* clamped and rounded, NaN as 0 */
+    PIXELS_RGBA32F,
+    PIXELS_RGBA16F /* four floats, each rounded to half precision */
+} PixelFormat;
+
+/* Called by the interpreter for each `trace` that a pixel executes, in order. */
+typedef void TraceCallback(void *user, uint32_t x, uint32_t y, const TracePoint *point, uint32_t place,
+                           const uint32_t *operands, uint32_t operand_count);
+
+typedef struct {
+    const uint32_t *uniforms;        /* laid out like the module's uniform_defaults */
+    const uint32_t *const *textures; /* one for each sampler, as in texture.h; NULL where unbound */
+    const atomic_int *cancel;        /* never NULL; loops give up once it is not zero */
+    TraceCallback *trace;            /* optional */
+    void *trace_user;
+} KernelInputs;
+
+/* A rectangle of pixels, with y upward. x and y are even, so that 2x2 blocks stay whole. */
+typedef struct {
+    uint32_t x, y, width, height;
+    void *pixels;     /* where pixel (x, y) goes */
+    ptrdiff_t stride; /* bytes to the row above; negative for a picture stored top row first */
+} KernelArea;
+
+#endif

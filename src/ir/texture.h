@@ -1,0 +1,42 @@
+/* How a texture lies in memory. The runtime writes this layout and lowered kernels read it.
+ *
+ * A texture is one array of 32-bit words: a header, then each mip level at the offset that the header
+ * gives. Level n is max(size >> n, 1) in each direction (an array keeps its depth). Within a level,
+ * x runs fastest, then y from v = 0 upward, then the slice or face. A cube's faces are ordered +X -X
+ * +Y -Y +Z -Z, and each has a border one texel wide, copied from its neighbours, so that filtering is
+ * seamless: a face of size n is stored as n + 2 by n + 2. */
+#ifndef SHOAL_IR_TEXTURE_H
+#define SHOAL_IR_TEXTURE_H
+
+#include <stdint.h>
+
+enum {
+    TEXTURE_WIDTH,
+    TEXTURE_HEIGHT,
+    TEXTURE_DEPTH,  /* slices or layers; otherwise 1 */
+    TEXTURE_LEVELS, /* those that hold data */
+    TEXTURE_LEVEL_OFFSETS,
+    TEXTURE_MAX_LEVELS = 16,
+    TEXTURE_HEADER_WORDS = 32,
+    TEXTURE_MAX_WORDS = INT32_MAX
+};
+
+typedef enum { TEXTURE_2D, TEXTURE_3D, TEXTURE_CUBE, TEXTURE_2D_ARRAY } TextureKind;
+
+typedef enum {
+    TEXELS_UNBOUND, /* no memory: reads give (0, 0, 0, 1), and sizes 0 */
+    TEXELS_RGBA8,   /* one word, red in the lowest byte */
+    TEXELS_RGBA32F  /* four words */
+} TexelFormat;
+
+typedef enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP } TextureFilter;
+typedef enum { WRAP_REPEAT, WRAP_CLAMP } TextureWrap;
+
+/* What a kernel is specialised for. Sizes and contents may change between frames. */
+typedef struct {
+    TexelFormat format;
+    TextureFilter filter;
+    TextureWrap wrap;
+} SamplerState;
+
+#endif

@@ -1,0 +1,39 @@
+/* One kernel made ready to draw, as machine code or for the interpreter. */
+#ifndef SHOAL_RUNTIME_EXECUTABLE_H
+#define SHOAL_RUNTIME_EXECUTABLE_H
+
+#include "ir/kernel.h"
+
+typedef struct {
+    bool interpret;
+    bool precise;
+    PixelFormat format;
+    bool opaque;                  /* write 1 for alpha, whatever the shader gives */
+    const SamplerState *samplers; /* one for each of the module's samplers */
+    uint32_t lanes;               /* pixels at a time: 4, 8, 16, 32 or 64; 0 chooses */
+    const char *cpu;              /* an LLVM processor name that this machine can run; NULL is the host */
+    bool unoptimized;             /* run only the passes that the device needs */
+    const atomic_int *cancel;     /* optional: compiling stops between passes once it is not zero */
+} ExecutableOptions;
+
+typedef struct Executable Executable;
+
+/* Works on a copy of the module, which must outlive the executable. Several threads may each create one. */
+Executable *executable_create(const Module *module, const ExecutableOptions *options, ShoalError *error);
+void executable_destroy(Executable *executable);
+
+/* The IR that runs, after every pass. */
+const Module *executable_module(const Executable *executable);
+
+/* Each drawing thread needs this much memory of its own, aligned to 64 bytes. */
+size_t executable_scratch_size(const Executable *executable);
+
+/* Does the per-frame work. Call it before drawing, and again when uniforms or textures have changed.
+ * What `inputs` points to must stay valid while the frame is drawn. */
+void executable_begin_frame(Executable *executable, const KernelInputs *inputs, void *scratch);
+
+/* Threads may draw different areas at once. An area is fastest when its position and size are
+ * multiples of 8. Discarded pixels are left untouched. After a cancellation the pixels are unspecified. */
+void executable_draw(const Executable *executable, const KernelArea *area, void *scratch);
+
+#endif
