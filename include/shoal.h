@@ -1,7 +1,16 @@
 /* shoal: a compiler between shaders and tensor programs.
  *
+ *     ShoalError error = {0};
+ *     ShoalShader *shader = shoal_open("sea.glsl", &(ShoalOptions){.width = 640, .height = 360}, &error);
+ *     if (!shader || !shoal_seek(shader, 0, &error) || !shoal_draw(shader, &(ShoalRows){rgba}, &error))
+ *         puts(error.message);
+ *     shoal_close(shader);
+ *
  * The library never prints or exits and keeps no mutable globals. A call that can fail returns false
- * or NULL and describes the cause in the ShoalError that it was given, which must start zeroed. */
+ * or NULL and describes the cause in the ShoalError that it was given, which must start zeroed. In
+ * every struct of options, zero asks for the default. One thread at a time may use a shader; different
+ * shaders are independent. Positions are in pixels from the bottom left, as a shader sees them, while
+ * pictures in memory hold the top row first, as files do. */
 #ifndef SHOAL_H
 #define SHOAL_H
 
@@ -13,6 +22,14 @@
 extern "C" {
 #endif
 
+enum {
+    SHOAL_MAX_SIZE = 32768, /* pixels on a side of the picture */
+    SHOAL_MAX_THREADS = 1024,
+    SHOAL_MAX_SAMPLES = 4096,
+    SHOAL_SAMPLE_RATE = 44100,
+    SHOAL_SOUND_SECONDS = 180 /* the length of a Shadertoy piece */
+};
+
 typedef struct ShoalError {
     bool failed;
     char message[1024];
@@ -20,6 +37,153 @@ typedef struct ShoalError {
     uint32_t line, column; /* from 1; 0 when unknown */
     char source_line[512]; /* the text of that line, when there is one */
 } ShoalError;
+
+const char *shoal_version(void);
+
+/* Stopping work. Calls on a shader that was opened with a ShoalCancel fail soon after it fires, even in
+ * an endless loop. A compiler cannot be interrupted at every point, so a cancelled shoal_open leaves it
+ * to wind down on another thread: a program that then ends should use _exit, which runs no destructors. */
+
+typedef struct ShoalCancel ShoalCancel;
+typedef enum { SHOAL_RUNNING, SHOAL_INTERRUPTED, SHOAL_TIMED_OUT } ShoalCancelState;
+
+ShoalCancel *shoal_cancel_create(ShoalError *error);
+void shoal_cancel_destroy(ShoalCancel *cancel);
+/* Fires now. Safe from any thread and from a signal handler. */
+void shoal_cancel_request(ShoalCancel *cancel);
+/* Fires after this time, in place of any earlier deadline; 0 removes the deadline. */
+void shoal_cancel_after(ShoalCancel *cancel, double seconds);
+/* Makes it usable again, with no deadline. No call that it governs may be running. */
+void shoal_cancel_reset(ShoalCancel *cancel);
+ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel);
+
+/* Opening a shader. */
+
+typedef enum { SHOAL_DEVICE_CPU, SHOAL_DEVICE_INTERP, SHOAL_DEVICE_GL } ShoalDevice;
+
+typedef enum {
+    SHOAL_RGBA8,  /* four bytes: clamped and rounded, NaN as 0 */
+    SHOAL_RGBA32F /* four floats, as the shader gave them */
+} ShoalFormat;
+
+/* Defaults: what a project says of the input that is replaced; otherwise mipmap, repeat and flipped. */
+typedef enum { SHOAL_FILTER_DEFAULT, SHOAL_NEAREST, SHOAL_LINEAR, SHOAL_MIPMAP } ShoalFilter;
+typedef enum { SHOAL_WRAP_DEFAULT, SHOAL_REPEAT, SHOAL_CLAMP } ShoalWrap;
+typedef enum { SHOAL_FLIP_DEFAULT, SHOAL_FLIP, SHOAL_NO_FLIP } ShoalFlip; /* flipped: top row at v = 1 */
+
+typedef struct {
+    /* A number or a sampler's name, after an optional "PASS:", as in "0", "u_noise" or "Buffer A:1". */
+    const char *name;
+    const char *path; /* a picture, a volume, a video or a sound; NULL to give pixels instead */
+    ShoalFilter filter;
+    ShoalWrap wrap;
+    ShoalFlip flip;
+    const void *pixels; /* top row first; copied */
+    uint32_t width, height;
+    ShoalFormat format;
+} ShoalChannel;
+
+typedef struct {
+    int year, month, day; /* month and day from 1; all 0 for 2000-01-01 */
+    double seconds;       /* since midnight */
+} ShoalDate;
+
+typedef struct {
+    uint32_t width, height; /* 1280 by 720 */
+    ShoalFormat format;     /* of the pixels that shoal_draw writes */
+    bool alpha;             /* keep the shader's alpha, rather than writing 1 */
+    uint32_t samples;       /* positions averaged in each pixel of the final pass; 1 */
+
+    double time;    /* the clock at frame 0, in seconds */
+    double fps;     /* 60 */
+    ShoalDate date; /* when the clock reads 0 */
+    bool real_date; /* use the system's local date instead */
+
+    const ShoalChannel *channels;
+    size_t channel_count;
+    const char *const *defines; /* "NAME" or "NAME=VALUE" */
+    size_t define_count;
+    const char *const *include_dirs;
+    size_t include_dir_count;
+    const char *media_dir; /* where Shadertoy's stock media are looked for */
+
+    ShoalDevice device;
+    bool precise;     /* maths within a few ulp, rather than as a GPU has it */
+    uint32_t threads; /* every core that the process may use */
+    uint32_t lanes;   /* for tests and tuning: pixels at a time, 4, 8, 16, 32 or 64 */
+    const char *cpu;  /* for tests and tuning: an LLVM processor name that this machine can run */
+    bool unoptimized; /* for tests and tuning: run only the compiler passes that the device needs */
+
+    ShoalCancel *cancel; /* optional */
+
+    /* Both are optional, and are called on the caller's thread, even when opening then fails. */
+    void (*on_warning)(void *user, const char *message); /* once for each distinct message */
+    void (*on_file)(void *user, const char *path);       /* once for each file that the shader is made of */
+    void *user;
+} ShoalOptions;
+
+typedef struct ShoalShader ShoalShader;
+
+/* Reads GLSL, SPIR-V or a Shadertoy project, and compiles what the picture needs. `options` may be NULL,
+ * and what it points to is copied. */
+ShoalShader *shoal_open(const char *path, const ShoalOptions *options, ShoalError *error);
+/* The same from memory. Messages use `name`, and relative paths start from its folder. */
+ShoalShader *shoal_open_source(const char *name, const void *source, size_t size, const ShoalOptions *options,
+                               ShoalError *error);
+void shoal_close(ShoalShader *shader);
+
+/* Compiles the passes that the picture does not need, such as Sound, to find their errors too. */
+bool shoal_check(ShoalShader *shader, ShoalError *error);
+
+typedef struct {
+    uint32_t width, height;
+    uint32_t frame; /* the current frame, */
+    double time;    /* and its clock */
+    bool has_image, has_sound;
+    bool has_feedback;  /* a frame depends on earlier ones */
+    const char *device; /* such as "cpu, 8 threads", or the OpenGL renderer's name */
+} ShoalInfo;
+
+ShoalInfo shoal_info(const ShoalShader *shader);
+
+/* Inputs. Each takes effect from the next shoal_seek or shoal_step. */
+
+/* Fixes any uniform, in every pass that declares it. Matrices go by column, and arrays are flattened. */
+bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
+                       ShoalError *error);
+/* Where the pointer is and whether its button is down. Each dialect's own rules are applied to that. */
+void shoal_set_mouse(ShoalShader *shader, double x, double y, bool down);
+/* `key` is a browser's legacy key code: 'A' to 'Z', '0' to '9', 32 for space, 37 to 40 for the arrows. */
+void shoal_set_key(ShoalShader *shader, uint8_t key, bool down);
+/* Buffers keep their bottom left corner, and the frame count goes on. Seek or step before drawing. */
+bool shoal_resize(ShoalShader *shader, uint32_t width, uint32_t height, ShoalError *error);
+
+/* Frames. Seek or step to a frame, which runs its buffers, then draw it whole or in bands. */
+
+/* Goes to a frame whose clock is time + frame / fps. Earlier frames are run only when there is feedback,
+ * and then a seek that does not go forward starts again from frame 0. */
+bool shoal_seek(ShoalShader *shader, uint32_t frame, ShoalError *error);
+/* Goes to the next frame (at first, frame 0) with the clock at `time`. To pause, repeat the time. */
+bool shoal_step(ShoalShader *shader, double time, ShoalError *error);
+
+typedef struct {
+    /* The first of the rows. On OpenGL, NULL draws and waits, but reads nothing back. */
+    void *pixels;
+    uint32_t first; /* from the top of the picture */
+    uint32_t count; /* all the rest */
+    size_t stride;  /* bytes from a row to the one below; packed */
+} ShoalRows;
+
+/* Any bands give the same pixels as the whole. Those that end a multiple of 8 rows from the bottom are
+ * fastest. */
+bool shoal_draw(ShoalShader *shader, const ShoalRows *rows, ShoalError *error);
+
+/* Runs the Sound pass for `count` samples from `first`, and writes left and right in turn, within -1 to 1. */
+bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *samples, ShoalError *error);
+
+/* The optimised IR of every pass, as text to be released with shoal_free. */
+char *shoal_export_ir(ShoalShader *shader, ShoalError *error);
+void shoal_free(void *memory);
 
 #ifdef __cplusplus
 }
