@@ -10,6 +10,9 @@ endif()
 
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SHOAL_TESTS "Build the unit tests, which need cmocka" ON)
+
+include(cmake/Dependencies.cmake)
 
 # The evaluator must round exactly as written.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
@@ -24,4 +27,20 @@ list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(libshoal STATIC ${library_sources})
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 target_include_directories(libshoal PUBLIC include PRIVATE src)
-target_link_libraries(libshoal PRIVATE m)
+target_link_libraries(libshoal PRIVATE
+  deps::llvm deps::glslang deps::spirv_tools deps::spirv_headers
+  deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy
+  Threads::Threads m)
+
+# glslang and SPIRV-Tools are C++ archives, so programs are linked with the C++ run time.
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
+if(program_sources)
+  add_executable(shoal ${program_sources})
+  set_target_properties(shoal PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(shoal PRIVATE libshoal deps::sdl2 Threads::Threads m)
+endif()
+
+if(SHOAL_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

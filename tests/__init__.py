@@ -1,0 +1,1 @@
+"""Tests of whole commands; docs/testing.md describes them."""

@@ -1,0 +1,28 @@
+# Each test_*.c is one cmocka program and one CTest. It sees the library's private headers and dependencies,
+# and runs in the build folder. Other C files here are helpers that every test links.
+
+shoal_pkg_config(cmocka cmocka libcmocka-dev)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(unit_support INTERFACE)
+target_include_directories(unit_support INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(unit_support INTERFACE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+get_target_property(library_dependencies libshoal LINK_LIBRARIES)
+target_link_libraries(unit_support INTERFACE libshoal ${library_dependencies} deps::cmocka)
+
+if(helpers)
+  add_library(unit_helpers OBJECT ${helpers})
+  target_link_libraries(unit_helpers PRIVATE unit_support)
+endif()
+
+foreach(source IN LISTS tests)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:unit_helpers> unit_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
