@@ -1,0 +1,75 @@
+/* Writing pictures, sequences, video and sound. shoal.h includes this file.
+ *
+ * The name's extension picks the format: .png .jpg .jpeg .ppm .exr .npy, .mp4 .webm .gif (through the
+ * ffmpeg program) or .wav. A picture's name may hold one %d or %04d, and then each frame gets its own file.
+ * A file appears under its name only once it is complete; until then, an earlier one stays as it was. */
+#ifndef SHOAL_MEDIA_H
+#define SHOAL_MEDIA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ShoalError;
+
+typedef enum {
+    SHOAL_OUTPUT_PICTURE,
+    SHOAL_OUTPUT_SEQUENCE,
+    SHOAL_OUTPUT_VIDEO,
+    SHOAL_OUTPUT_SOUND
+} ShoalOutputKind;
+
+typedef struct ShoalOutputFormat {
+    ShoalOutputKind kind;
+    bool floats; /* rows are given as four floats a pixel, rather than four bytes */
+    bool alpha;  /* can keep an alpha channel */
+    bool sound;  /* can keep sound */
+} ShoalOutputFormat;
+
+/* Says what a name stands for. Fails on an unknown extension, without touching the file system. */
+bool shoal_output_format(const char *path, ShoalOutputFormat *format, struct ShoalError *error);
+
+typedef struct ShoalWriterOptions {
+    uint32_t width, height; /* unused for sound alone */
+    double fps;             /* of a video; 0 means 60 */
+    uint32_t first_frame;   /* the number in a sequence's first name */
+    bool alpha;             /* keep the fourth channel; .npy and .exr always do */
+    uint32_t quality;       /* 1 to 100, for .jpg, .mp4 and .webm; 0 means 90 */
+    uint32_t sample_rate;   /* of sound; 0 means 44100 */
+} ShoalWriterOptions;
+
+typedef struct ShoalWriter ShoalWriter;
+
+/* Fails now if the file could not be written later, but creates nothing until it is given data. */
+ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *options, struct ShoalError *error);
+
+/* Adds `count` pairs of left and right samples, from -1 to 1. A video's sound comes before its first row. */
+bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t count,
+                            struct ShoalError *error);
+
+/* Adds tightly packed RGBA rows, the top row first; one frame follows another. The rows are copied and
+ * encoded on another thread, so a failure may be reported by a later call. */
+bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, struct ShoalError *error);
+
+/* Waits for the encoder and puts the file in place. */
+bool shoal_writer_finish(ShoalWriter *writer, struct ShoalError *error);
+
+/* Stops the encoder and removes the unfinished file; later calls fail. Any thread may call this at any time
+ * before shoal_writer_free, but a signal handler may not. */
+void shoal_writer_cancel(ShoalWriter *writer);
+
+/* Cancels unless finished. Accepts NULL. */
+void shoal_writer_free(ShoalWriter *writer);
+
+/* Replaces a file as the writers do: whole, or not at all. */
+bool shoal_write_file(const char *path, const void *bytes, size_t size, struct ShoalError *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,78 @@
+/* Reading whole files, naming them, and replacing them without ever leaving half of one.
+ *
+ * Errors name the file in ShoalError.file and give the system's reason. */
+#ifndef SHOAL_BASE_FILE_H
+#define SHOAL_BASE_FILE_H
+
+#include "base/arena.h"
+#include "shoal.h"
+
+/* `bytes` comes from malloc, and a zero byte follows the last one. */
+typedef struct {
+    uint8_t *bytes;
+    size_t size;
+} FileContents;
+
+/* Reads a file or a pipe. One of more than `limit` bytes is refused, naming the limit. */
+bool file_read(const char *path, size_t limit, FileContents *contents, ShoalError *error);
+
+/* The same, into an arena; NULL on failure. `size` may be NULL. */
+char *file_read_into(Arena *arena, const char *path, size_t limit, size_t *size, ShoalError *error);
+
+/* Whether something other than a folder has this name. */
+bool file_exists(const char *path);
+
+/* Blames the file at `path` as a whole, and returns false. */
+bool fail_file(ShoalError *error, const char *path, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* What follows the last slash. */
+const char *path_name(const char *path);
+
+/* From the name's last dot on; empty when there is none. */
+const char *path_extension(const char *path);
+
+/* `extension` includes its dot. Case is ignored. */
+bool path_has_extension(const char *path, const char *extension);
+
+/* What precedes the last slash: "." when there is none. */
+char *path_folder(Arena *arena, const char *path);
+
+/* `name` itself when it is absolute or `folder` is empty or ".". */
+char *path_join(Arena *arena, const char *folder, const char *name);
+
+/* A file being written. The data go to a hidden file beside the target, which takes the target's name and
+ * permissions on commit. A symbolic link is followed, not replaced. A device, a pipe or /dev/stdout cannot
+ * be replaced, so it is written directly. A zeroed OutputFile may be discarded. */
+enum { FILE_MAX_PATH = 4096 };
+
+typedef struct {
+    bool open;
+    int descriptor;
+    char path[FILE_MAX_PATH];      /* as the user gave it */
+    char target[FILE_MAX_PATH];    /* with links followed */
+    char temporary[FILE_MAX_PATH]; /* empty when writing directly */
+} OutputFile;
+
+/* Says whether output_open would succeed, without creating anything. */
+bool output_check(const char *path, ShoalError *error);
+bool output_open(OutputFile *file, const char *path, ShoalError *error);
+bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *error);
+
+/* Both close the file. After a failed commit, the target is as it was. */
+bool output_commit(OutputFile *file, ShoalError *error);
+void output_discard(OutputFile *file);
+
+/* Opens, writes and commits. */
+bool file_write(const char *path, const void *bytes, size_t size, ShoalError *error);
+
+/* Writes everything, or returns false with errno set. A closed pipe is an error, never a SIGPIPE. */
+bool descriptor_write(int descriptor, const void *bytes, size_t size);
+
+/* Reads until `size` bytes, the end or an error, and returns how many arrived. errno is 0 at the end. */
+size_t descriptor_read(int descriptor, void *bytes, size_t size);
+
+/* An open file with no name in $TMPDIR, gone once closed; -1 on failure. */
+int file_scratch(ShoalError *error);
+
+#endif
