@@ -10,16 +10,19 @@ endif()
 
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(SHOAL_TESTS "Build the unit tests, which need cmocka" ON)
 
 include(cmake/Dependencies.cmake)
+
+pkg_check_modules(cmocka QUIET cmocka)
+option(SHOAL_TESTS "Build the unit tests, which need cmocka" ${cmocka_FOUND})
 
 # The evaluator must round exactly as written.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE SHOAL_VERSION="${PROJECT_VERSION}")
 if(SHOAL_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
+  add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og)
+  add_link_options(${sanitizers})
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
