@@ -76,6 +76,10 @@ typedef enum {
 
 typedef enum { SAMPLE_AT_LEVEL, SAMPLE_BY_GRADIENT, SAMPLE_FETCH, SAMPLE_SIZE } SampleForm;
 
+#define SAMPLE_IMM(form, kind) ((uint32_t)(form) | (uint32_t)(kind) << 8)
+#define SAMPLE_FORM(imm) ((SampleForm)((imm) & 0xff))
+#define SAMPLE_KIND(imm) ((TextureKind)((imm) >> 8))
+
 typedef struct {
     const char *name;
     Arena arena; /* holds the two arrays, so that a pass can drop the body that it replaces */
@@ -83,12 +87,13 @@ typedef struct {
     LIST(Value) operands;
 } Function;
 
-/* Per-lane memory, or a constant table when it has `contents`. Indices are clamped into it. */
+/* Per-lane memory, or a constant table when it has `contents`. Whoever makes an index clamps it. */
 typedef struct {
     const char *name;
     uint32_t size;
     const uint8_t *types;     /* of each element */
     const uint32_t *contents; /* NULL for memory, which must be written before it is read */
+    bool is_global;           /* carries values from one function to another */
 } Variable;
 
 typedef enum { SCALAR_FLOAT, SCALAR_INT, SCALAR_UINT, SCALAR_BOOL } ScalarKind;
@@ -142,8 +147,14 @@ Module *module_create(void);
 Module *module_clone(const Module *module);
 void module_destroy(Module *module);
 
+void function_destroy(Function *function);
+
 /* Returns the new variable's index. `types` is copied. */
 uint32_t module_add_variable(Module *module, const char *name, uint32_t size, const uint8_t *types);
+
+/* A constant table. Both arrays are copied. */
+uint32_t module_add_table(Module *module, const char *name, uint32_t size, const uint8_t *types,
+                          const uint32_t *contents);
 
 static inline Function *module_entry(const Module *module)
 {
@@ -163,6 +174,12 @@ static inline const Value *ir_operands(const Function *function, Value value)
 static inline bool ir_has(const Function *function, Value value, unsigned traits)
 {
     return ir_ops[ir_inst(function, value)->op].traits & traits;
+}
+
+/* Whether an instruction loads, stores or clears the variable in its immediate. */
+static inline bool ir_touches_memory(const Inst *inst)
+{
+    return inst->op == OP_load || inst->op == OP_store || inst->op == OP_clear;
 }
 
 static inline uint32_t float_bits(float value)
@@ -187,6 +204,10 @@ uint32_t ir_result_count(const Function *function, Value owner);
 Value ir_first_return(const Function *function);
 /* The `else` of an `if`. */
 Value ir_else_of(const Function *function, Value opener);
+/* The instruction after this one, its results, and, if it opens a region, all of that region. */
+Value ir_skip(const Function *function, Value value);
+/* The summed cost of the instructions in [first, last). */
+uint32_t ir_cost(const Function *function, Value first, Value last);
 
 void ir_print(const Module *module, Text *text);
 bool ir_verify(const Module *module, ShoalError *error);

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 OP(const,   A, "",    PURE,             0) /* imm: the bits */
-OP(uniform, A, "I",   PURE,             1) /* the word at that index; imm: the uniform that holds it */
+OP(uniform, A, "I",   PURE,             1) /* the word at that index of uniform memory */
 OP(hoisted, A, "",    PURE,             1) /* imm: which result of the setup function */
 OP(table,   A, "I",   PURE,             8) /* imm: a constant variable */
 OP(word,    A, "I",   PURE,            12) /* imm: a sampler, whose texture's memory is read */
@@ -86,7 +86,7 @@ OP(asint,   I, "F",   PURE,             0)
 OP(ddx,     F, "F",   READS_LANES,      3) /* imm: DerivativeFlags */
 OP(ddy,     F, "F",   READS_LANES,      3)
 OP(any,     B, "B",   READS_LANES,      2) /* only after predication */
-OP(sample,  V, "*",   HAS_RESULTS,     60) /* operands: SampleOperand; imm: SampleForm */
+OP(sample,  V, "*",   HAS_RESULTS,     60) /* operands: SampleOperand; imm: SAMPLE_IMM */
 
 OP(load,    A, "I",   0,                2) /* imm: the variable */
 OP(store,   V, "IAB", WRITES,           2) /* index, value, whether to store */

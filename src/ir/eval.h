@@ -1,0 +1,19 @@
+/* The one definition of the arithmetic ops, shared by the constant folder and the interpreter. */
+#ifndef SHOAL_IR_EVAL_H
+#define SHOAL_IR_EVAL_H
+
+#include "ir/ir.h"
+
+/* Whether ir_eval defines the op: it is pure, reads no memory, and is not a MATH op, whose meaning
+ * is the polynomial that replaces it. */
+bool ir_can_eval(Op op);
+
+/* Values are bit patterns, and a bool is 0 or 1. Call it between float_mode_enter and _leave. */
+uint32_t ir_eval(Op op, uint32_t a, uint32_t b, uint32_t c);
+
+/* Kernels round to nearest and flush denormals to zero, as GPUs do. */
+typedef uint64_t FloatMode;
+FloatMode float_mode_enter(void);
+void float_mode_leave(FloatMode saved);
+
+#endif

@@ -1,0 +1,175 @@
+/* The IR's text form, described in docs/ir.md. Constants are written where they are used. */
+#include "ir/ir.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef struct {
+    const Module *module;
+    const Function *function;
+    Text *text;
+} Printer;
+
+static const char *const type_names[] = {"void", "float", "int", "bool"};
+static const char *const kind_names[] = {"2d", "3d", "cube", "2d_array"};
+
+/* Names come from the user, and a .spv file's may hold anything. */
+static void print_name(Text *text, const char *name)
+{
+    text_print(text, "\"");
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        text_print(text, *c < ' ' || *c == '"' || *c == '\\' ? "\\x%02x" : "%c", *c);
+    text_print(text, "\"");
+}
+
+static void print_constant(Text *text, Type type, uint32_t bits)
+{
+    char digits[32];
+    if (type == TYPE_B) {
+        text_print(text, bits ? "true" : "false");
+    } else if (type == TYPE_I) {
+        text_print(text, "%d", (int32_t)bits);
+    } else if (!isfinite(bits_float(bits)) || (bits << 1 && !(bits & 0x7f800000))) {
+        text_print(text, "float(0x%08x)", bits);
+    } else {
+        snprintf(digits, sizeof digits, "%.9g", (double)bits_float(bits));
+        text_print(text, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+    }
+}
+
+static void print_operands(const Printer *p, Value at)
+{
+    for (uint32_t i = 0; i < ir_inst(p->function, at)->operand_count; i++) {
+        Value operand = ir_operands(p->function, at)[i];
+        const Inst *inst = ir_inst(p->function, operand);
+        text_print(p->text, i ? ", " : " ");
+        if (inst->op == OP_const)
+            print_constant(p->text, inst->type, inst->imm);
+        else
+            text_print(p->text, "%%%u", operand);
+    }
+}
+
+static void print_immediate(const Printer *p, const Inst *inst)
+{
+    static const char *const forms[] = {"level", "gradient", "fetch", "size"};
+    switch (inst->op) {
+    case OP_table:
+    case OP_load:
+    case OP_store:
+    case OP_clear: text_print(p->text, " $%u", inst->imm); break;
+    case OP_call: text_print(p->text, " @%u", inst->imm); break;
+    case OP_exit: text_print(p->text, " ^%u", inst->imm); break;
+    case OP_hoisted:
+    case OP_word:
+    case OP_ddx:
+    case OP_ddy:
+    case OP_trace: text_print(p->text, " #%u", inst->imm); break;
+    case OP_sample:
+        text_print(p->text, " %s %s", forms[SAMPLE_FORM(inst->imm)], kind_names[SAMPLE_KIND(inst->imm)]);
+        break;
+    default: break;
+    }
+}
+
+static void print_inst(const Printer *p, Value at, int depth)
+{
+    const Inst *inst = ir_inst(p->function, at);
+    text_print(p->text, "%*s", 2 * depth, "");
+    if (inst->op == OP_block || inst->op == OP_loop)
+        text_print(p->text, "^%u: ", at);
+    else if (inst->type != TYPE_V)
+        text_print(p->text, "%%%u: %s = ", at, type_names[inst->type]);
+    text_print(p->text, "%s%s%s", ir_ops[inst->op].name, inst->flags & INST_EXACT ? ".exact" : "",
+               inst->flags & INST_UNREACHED ? ".unreached" : "");
+    print_immediate(p, inst);
+    print_operands(p, at);
+
+    SourcePlace place = source_place(&p->module->source, inst->place);
+    if (inst->name || place.line)
+        text_print(p->text, "  ;");
+    if (inst->name) {
+        text_print(p->text, " ");
+        print_name(p->text, p->module->names.items[inst->name]);
+    }
+    if (place.line)
+        text_print(p->text, " %u:%u", place.file, place.line);
+    text_print(p->text, "\n");
+}
+
+static void print_function(const Module *module, const Function *function, Text *text)
+{
+    Printer printer = {module, function, text};
+    print_name(text, function->name);
+    text_print(text, "\n");
+    int depth = 1;
+    for (Value at = 0; at < function->insts.count; at++) {
+        Op op = ir_inst(function, at)->op;
+        depth -= ir_has(function, at, CLOSES);
+        if (op != OP_const)
+            print_inst(&printer, at, depth);
+        depth += ir_has(function, at, OPENS) || op == OP_else;
+    }
+}
+
+static void mark_variables(const Function *function, bool *is_used)
+{
+    for (Value at = 0; function && at < function->insts.count; at++)
+        if (ir_touches_memory(ir_inst(function, at)) || ir_inst(function, at)->op == OP_table)
+            is_used[ir_inst(function, at)->imm] = true;
+}
+
+static void print_variables(const Module *module, Text *text)
+{
+    bool *is_used = arena_array(text->arena, bool, module->variables.count);
+    mark_variables(module->setup, is_used);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        mark_variables(module->functions.items[i], is_used);
+    for (uint32_t i = 0; i < module->variables.count; i++) {
+        const Variable *variable = &module->variables.items[i];
+        if (!is_used[i])
+            continue;
+        text_print(text, "%s $%u ", variable->contents ? "table" : variable->is_global ? "global" : "local", i);
+        print_name(text, variable->name);
+        text_print(text, " size %u", variable->size);
+        for (uint32_t element = 0; variable->contents && element < variable->size; element++) {
+            text_print(text, element ? ", " : " = ");
+            print_constant(text, variable->types[element], variable->contents[element]);
+        }
+        text_print(text, "\n");
+    }
+}
+
+void ir_print(const Module *module, Text *text)
+{
+    text_print(text, "shoal-ir 1 %s%s\n", module->is_precise ? "precise" : "fast", module->has_fma ? " fma" : "");
+    for (uint32_t i = 0; i < module->source.files.count; i++) {
+        text_print(text, "file %u ", i);
+        print_name(text, module->source.files.items[i].name);
+        text_print(text, "\n");
+    }
+    for (uint32_t i = 0; i < module->uniforms.count; i++) {
+        const Uniform *uniform = &module->uniforms.items[i];
+        if (!uniform->is_used)
+            continue;
+        text_print(text, "uniform ");
+        print_name(text, uniform->name);
+        text_print(text, " at %u size %u\n", uniform->offset, uniform->count);
+    }
+    for (uint32_t i = 0; i < module->samplers.count; i++) {
+        if (!module->samplers.items[i].is_used)
+            continue;
+        text_print(text, "sampler #%u ", i);
+        print_name(text, module->samplers.items[i].name);
+        text_print(text, " %s\n", kind_names[module->samplers.items[i].kind]);
+    }
+    print_variables(module, text);
+    if (module->setup) {
+        text_print(text, "\nsetup ");
+        print_function(module, module->setup, text);
+    }
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        text_print(text, "\nfunction @%u ", i);
+        print_function(module, module->functions.items[i], text);
+    }
+}

@@ -1,0 +1,128 @@
+#include "ir/regions.h"
+
+#include "ir/eval.h"
+
+Regions regions_of(const Function *function, Arena *arena)
+{
+    uint32_t count = function->insts.count;
+    Regions regions = {arena_array(arena, Value, count), arena_array(arena, Value, count),
+                       arena_array(arena, Value, count)};
+    Value current = 0;
+    for (Value at = 0; at < count; at++) {
+        regions.parent[at] = current;
+        if (ir_has(function, at, OPENS))
+            current = at;
+        else if (ir_inst(function, at)->op == OP_end)
+            current = regions.parent[current];
+    }
+    for (Value at = count - 1; at > 0; at--) {
+        const Inst *inst = ir_inst(function, at);
+        bool falls_out = ir_has(function, at, CLOSES) && !(inst->flags & INST_UNREACHED) &&
+                         ir_inst(function, inst->imm)->op != OP_loop;
+        if (inst->op != OP_exit && !falls_out)
+            continue;
+        regions.next_arrival[at] = regions.first_arrival[inst->imm];
+        regions.first_arrival[inst->imm] = at;
+    }
+    return regions;
+}
+
+uint32_t *use_counts(const Function *function, Arena *arena)
+{
+    uint32_t *uses = arena_array(arena, uint32_t, function->insts.count);
+    for (Value at = 0; at < function->insts.count; at++)
+        for (uint32_t i = 0; i < ir_inst(function, at)->operand_count; i++)
+            uses[ir_operands(function, at)[i]] += ir_inst(function, at)->op != OP_trace;
+    return uses;
+}
+
+/* Trip bounds. Only what the builder would also fold is known, so unrolling that often ends the loop. */
+
+typedef struct {
+    bool is_known;
+    uint32_t bits;
+} Fact;
+
+typedef struct {
+    const Function *function;
+    Value loop;
+    Fact *facts; /* for the values after `loop` */
+} Trial;
+
+typedef enum { FALLS_THROUGH, LEAVES_LOOP, UNSURE } Outcome;
+
+static Fact fact_of(const Trial *trial, Value value)
+{
+    const Inst *inst = ir_inst(trial->function, value);
+    if (inst->op == OP_const)
+        return (Fact){true, inst->imm};
+    return value > trial->loop ? trial->facts[value - trial->loop] : (Fact){0};
+}
+
+static Fact evaluate(const Trial *trial, Value at)
+{
+    const Inst *inst = ir_inst(trial->function, at);
+    if (!ir_can_eval(inst->op))
+        return (Fact){0};
+    Fact x[3] = {{true, 0}, {true, 0}, {true, 0}};
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        x[i] = fact_of(trial, ir_operands(trial->function, at)[i]);
+        if (x[i].is_known && (inst->op == OP_and || inst->op == OP_or) && x[i].bits == (inst->op == OP_or))
+            return x[i];
+    }
+    if (inst->op == OP_select && x[0].is_known)
+        return x[0].bits ? x[1] : x[2];
+    if (!x[0].is_known || !x[1].is_known || !x[2].is_known)
+        return (Fact){0};
+    return (Fact){true, ir_eval(inst->op, x[0].bits, x[1].bits, x[2].bits)};
+}
+
+/* Runs an arm from `*at`, leaving `*at` on its closer. Regions that cannot be followed are skipped. */
+static Outcome run_arm(const Trial *trial, Value *at)
+{
+    const Function *function = trial->function;
+    for (; !ir_has(function, *at, CLOSES); *at = ir_skip(function, *at)) {
+        const Inst *inst = ir_inst(function, *at);
+        if (inst->op == OP_exit)
+            return LEAVES_LOOP; /* only `if`s were entered, so the target is the loop or beyond */
+        if (!ir_has(function, *at, OPENS)) {
+            trial->facts[*at - trial->loop] = evaluate(trial, *at);
+            continue;
+        }
+        Fact condition = inst->op == OP_if ? fact_of(trial, ir_operands(function, *at)[0]) : (Fact){0};
+        Value closer = !condition.is_known ? 0 : condition.bits ? *at + 1 : ir_else_of(function, *at) + 1;
+        Outcome outcome = closer ? run_arm(trial, &closer) : FALLS_THROUGH;
+        if (outcome != FALLS_THROUGH)
+            return outcome;
+        for (uint32_t i = 0, count = ir_result_count(function, inst->imm); i < count; i++)
+            trial->facts[inst->imm + 1 + i - trial->loop] =
+                closer ? fact_of(trial, ir_operands(function, closer)[i]) : (Fact){0};
+    }
+    return ir_inst(function, *at)->flags & INST_UNREACHED ? UNSURE : FALLS_THROUGH;
+}
+
+uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
+{
+    Value end = ir_inst(function, loop)->imm;
+    if (ir_inst(function, end)->flags & INST_UNREACHED)
+        return 1;
+    Arena arena = {0};
+    uint32_t param_count = ir_inst(function, loop)->operand_count, bound = 0;
+    Trial trial = {function, loop, arena_array(&arena, Fact, end - loop + 1)};
+    Fact *next = arena_array(&arena, Fact, param_count);
+    for (uint32_t trip = 1; trip <= limit; trip++) {
+        bool knows_any = false;
+        for (uint32_t i = 0; i < param_count; i++) {
+            next[i] = fact_of(&trial, ir_operands(function, trip == 1 ? loop : end)[i]);
+            knows_any |= next[i].is_known;
+        }
+        memcpy(trial.facts + 1, next, param_count * sizeof *next);
+        Value at = loop + 1 + param_count;
+        Outcome outcome = run_arm(&trial, &at);
+        bound = outcome == LEAVES_LOOP ? trip : 0;
+        if (outcome != FALLS_THROUGH || !knows_any)
+            break;
+    }
+    arena_free(&arena);
+    return bound;
+}

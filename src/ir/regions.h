@@ -1,0 +1,24 @@
+/* Where each instruction sits among the regions, and the ways into each result and parameter. */
+#ifndef SHOAL_IR_REGIONS_H
+#define SHOAL_IR_REGIONS_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    /* The opener of the innermost region. An opener and the results after a region lie outside it. */
+    Value *parent;
+    /* By opener, then by arrival: the instructions whose operands become the region's results, in
+     * order. They are its exits, and the closers of an `if` or block that control reaches. 0 ends the list. */
+    Value *first_arrival, *next_arrival;
+} Regions;
+
+Regions regions_of(const Function *function, Arena *arena);
+
+/* How many times each value is an operand. Traces do not count, so that they change no decision. */
+uint32_t *use_counts(const Function *function, Arena *arena);
+
+/* An upper bound on how often the loop's body starts, found by running whatever is constant in it;
+ * 0 when there is none within `limit`. */
+uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit);
+
+#endif
