@@ -3,30 +3,53 @@
 The program is $SHOAL, or build/shoal. Mesa's two software drivers are reached through `--device gl`.
 """
 
+import argparse
 import math
 import os
+import random
+import re
+import signal
 import subprocess
+import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 SHOAL = Path(os.environ.get("SHOAL", ROOT / "build" / "shoal")).resolve()
+RESULTS = ROOT / "build" / "bench"
 MESA_DRIVERS = ("llvmpipe", "softpipe")
 
 Picture = NDArray[np.float32]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class ShoalFailedError(Exception):
     """The program ended with a status other than 0; a negative one is a signal."""
 
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(f"status {status}: {message}")
+    def __init__(self, device: str, status: int, message: str) -> None:
+        super().__init__(f"status {status} on {device}: {message}")
+        self.device = device
         self.status = status
         self.message = message
+
+    @property
+    def kind(self) -> str:
+        """The cause without its place, names and numbers, so that like failures fall together."""
+        if self.status < 0:
+            return f"signal {signal.Signals(-self.status).name}"
+        if re.search(r"timed out|time-out", self.message):
+            return "time-out"
+        lines = [line for line in self.message.splitlines() if not re.search(r"^\s|\b(warning|note):", line)]
+        cause = re.sub(r"^(shoal: )?(.*?:\d+(:\d+)?: |\S*/[^:]*: )?", "", lines[0] if lines else "")
+        cause = re.sub(r"\b\d+\b", "N", re.sub(r"(?<!\w)'[^']*'|\"[^\"]*\"", "'_'", cause))[:100]
+        return cause if self.status == 1 else f"status {self.status}: {cause}"
 
 
 def device_options(device: str) -> list[str]:
@@ -66,9 +89,12 @@ def run(
 
 def run_on(device: str, *arguments: object, timeout: float = 120) -> str:
     """Runs a command on `cpu`, `interp`, `llvmpipe` or `softpipe`, and returns its standard output."""
-    result = run(*arguments, *device_options(device), env=device_environment(device), timeout=timeout)
+    try:
+        result = run(*arguments, *device_options(device), env=device_environment(device), timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise ShoalFailedError(device, 1, f"timed out, and was killed after {timeout:g} s") from None
     if result.returncode != 0:
-        raise ShoalFailedError(result.returncode, result.stderr.strip())
+        raise ShoalFailedError(device, result.returncode, result.stderr.strip())
     return result.stdout
 
 
@@ -95,3 +121,77 @@ def psnr(first: Picture, second: Picture) -> float:
         raise ValueError(f"the pictures differ in size: {first.shape} and {second.shape}")
     error = float(np.mean((displayed(first).astype(np.float64) - displayed(second)) ** 2))
     return 10 * math.log10(255**2 / error) if error else math.inf
+
+
+def argument_parser(description: str | None, *, jobs: bool = True) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    if jobs:
+        cores = len(os.sched_getaffinity(0))
+        parser.add_argument("--jobs", type=int, default=cores, metavar="N", help="programs to run at once")
+    return parser
+
+
+def add_shader_arguments(parser: argparse.ArgumentParser, *, size: str, timeout: float) -> None:
+    """The arguments of runners that take shaders. `chosen_shaders` and `shader_options` read them."""
+    parser.add_argument("paths", nargs="*", type=Path, default=[ROOT / "examples"], metavar="FOLDER|FILE")
+    parser.add_argument("--sample", type=int, metavar="N", help="take N of the shaders at random")
+    parser.add_argument("--seed", type=int, default=0, help="which sample to take")
+    parser.add_argument("--size", default=size, metavar="WxH", help="default %(default)s")
+    parser.add_argument("--time", type=float, default=10, metavar="T", help="the clock; default %(default)s")
+    parser.add_argument("--texture", type=Path, metavar="FILE", help="bind a picture to all four channels")
+    parser.add_argument("--timeout", type=float, default=timeout, metavar="S", help="default %(default)s")
+
+
+def _shaders_in(folder: Path) -> list[Path]:
+    # Kodi keeps its vertex shaders and its own wrappers beside the real ones.
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix in (".glsl", ".frag", ".shader", ".json")
+        and not re.fullmatch(r"main_.*\.frag\.glsl|.*\.vert\.glsl", path.name)
+    )
+
+
+def chosen_shaders(
+    arguments: argparse.Namespace, wanted: Callable[[Path], bool] = lambda _: True
+) -> list[Path]:
+    """A larger sample with the same seed starts with the smaller one. `wanted` filters after sampling."""
+    shaders: list[Path] = []
+    for path in arguments.paths:
+        if not path.exists():
+            sys.exit(f"{path}: no such file or folder")
+        shaders += _shaders_in(path) if path.is_dir() else [path]
+    if arguments.sample is not None:
+        random.Random(arguments.seed).shuffle(shaders)
+        del shaders[arguments.sample :]
+    return list(filter(wanted, shaders)) or sys.exit("no shaders were found")
+
+
+def shader_options(arguments: argparse.Namespace) -> list[object]:
+    options: list[object] = ["--time", arguments.time, "--timeout", arguments.timeout]
+    for channel in range(4 if arguments.texture else 0):
+        options += ["--channel", f"{channel}={arguments.texture},filter=linear"]
+    return options
+
+
+def patience(arguments: argparse.Namespace) -> float:
+    """How long to wait before killing a program that should have obeyed --timeout."""
+    return float(2 * arguments.timeout + 10)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> Iterator[Result]:
+    """Yields the results in order, and counts them on a terminal."""
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for done, result in enumerate(pool.map(work, items), 1):
+            yield result
+            if sys.stderr.isatty():
+                print(f"{done}/{len(items)}" if done < len(items) else "\033[K", end="\r", file=sys.stderr)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def share(count: int, total: int) -> str:
+    return f"{count} of {total} ({count / total:.2%})" if total else "0 of 0"
