@@ -1,0 +1,113 @@
+/* Writes the tokens out with their edits. No line holds tokens from two of the author's lines. */
+#include "front/glsl/host.h"
+
+/* Zeros of large arrays are the only text that the limits on the source do not bound. */
+enum { MAX_TEXT_MIB = 64 };
+
+typedef struct {
+    Text text;
+    Emitted *emitted;
+    const EmitOptions *options;
+} Emitter;
+
+static bool is_full(const Text *text)
+{
+    return text->length > (size_t)MAX_TEXT_MIB << 20;
+}
+
+static void put(Text *text, const char *piece)
+{
+    text_append(text, piece, strlen(piece));
+}
+
+static void start_line(Emitter *e, SourcePlace place)
+{
+    if (e->emitted->places.count)
+        put(&e->text, "\n");
+    list_push(e->text.arena, &e->emitted->places, place);
+}
+
+static void write_zero(Text *text, const GlslType *type)
+{
+    const GlslType *innermost = type;
+    while (innermost->base == BASE_ARRAY)
+        innermost = innermost->element;
+    put(text, innermost->spelling);
+    for (const GlslType *array = type; array != innermost; array = array->element)
+        text_print(text, "[%u]", array->length);
+
+    uint32_t count = type->base == BASE_ARRAY ? type->length : type->members.count;
+    put(text, count ? "(" : "(0");
+    for (uint32_t i = 0; i < count && !is_full(text); i++) {
+        put(text, i ? ", " : "");
+        write_zero(text, type->base == BASE_ARRAY ? type->element : type->members.items[i].type);
+    }
+    put(text, ")");
+}
+
+static void write_insertions(Emitter *e, const Insertion *insertion)
+{
+    for (; insertion; insertion = insertion->next) {
+        if (!(insertion->targets & e->options->target) || (insertion->zero && !insertion->zero->has_zero) ||
+            (insertion->if_demoted && !insertion->if_demoted->demoted))
+            continue;
+        put(&e->text, insertion->text);
+        put(&e->text, " ");
+        if (insertion->zero) {
+            write_zero(&e->text, insertion->zero);
+            put(&e->text, insertion->tail ? insertion->tail : " ");
+        }
+    }
+}
+
+static void write_token(Emitter *e, const Token *token, const Edit *edit)
+{
+    SourcePlace line = e->emitted->places.items[e->emitted->places.count - 1];
+    if (e->options->token_per_line || token->file != line.file || token->line != line.line)
+        start_line(e,
+                   (SourcePlace){token->file, token->line, e->options->token_per_line ? token->column : 0});
+    write_insertions(e, edit->before);
+    put(&e->text, edit->spelling ? edit->spelling : token->name->text);
+    put(&e->text, " ");
+    write_insertions(e, edit->after);
+}
+
+static void write_header(Emitter *e, const GlslProgram *program)
+{
+    start_line(e, (SourcePlace){0});
+    text_print(&e->text, "#version %d core", e->options->version);
+    if (e->options->version < 420) {
+        start_line(e, (SourcePlace){0});
+        put(&e->text, "#extension GL_ARB_shading_language_420pack : enable");
+        start_line(e, (SourcePlace){0});
+        put(&e->text, "#extension GL_ARB_shading_language_packing : enable");
+    }
+    for (uint32_t i = 0; i < program->extensions.count; i++) {
+        const Extension *extension = &program->extensions.items[i];
+        start_line(e, (SourcePlace){extension->name.file, extension->name.line, extension->name.column});
+        text_print(&e->text, "#extension %s : %s", extension->name.name->text, extension->behaviour);
+    }
+}
+
+bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *options, Emitted *emitted,
+                  ShoalError *error)
+{
+    const GlslProgram *program = shader->program;
+    Emitter e = {{.arena = arena}, emitted, options};
+    *emitted = (Emitted){0};
+    write_header(&e, program);
+    start_line(&e, (SourcePlace){0});
+    host_write_prelude(&e.text, shader, options);
+    for (uint32_t i = 0; i + 1 < program->tokens.count; i++) {
+        write_token(&e, &program->tokens.items[i], &program->edits[i]);
+        if (is_full(&e.text))
+            return fail_on(error, &shader->source, &program->tokens.items[i],
+                           "the translated shader is larger than the limit of %d MiB", MAX_TEXT_MIB);
+    }
+    start_line(&e, (SourcePlace){0});
+    if (program->host_main)
+        host_write_main(&e.text, shader);
+    put(&e.text, "\n");
+    emitted->text = e.text.data;
+    return true;
+}

@@ -1,0 +1,191 @@
+/* The parser's cursor, its edits and its scopes.
+ *
+ * A word that some version of GLSL reserves is the author's from the moment that they declare it, and is
+ * then spelled with a prefix. So no table says which dialect reserves what, and the host's code, which
+ * uses the plain spellings, cannot be captured. */
+#include "front/glsl/parser.h"
+
+#include "base/encoding.h"
+#include "front/spirv/import.h"
+
+void parser_stop(Parser *p)
+{
+    p->at = p->program->tokens.count - 1;
+}
+
+const Token *parser_peek(const Parser *p, uint32_t ahead)
+{
+    uint32_t last = p->program->tokens.count - 1;
+    return &p->tokens[ahead < last - p->at ? p->at + ahead : last];
+}
+
+bool parser_at_end(const Parser *p)
+{
+    return p->tokens[p->at].kind == TOKEN_END;
+}
+
+bool parser_is(const Parser *p, const char *text)
+{
+    return token_is(&p->tokens[p->at], text);
+}
+
+bool parser_accept(Parser *p, const char *text)
+{
+    bool found = parser_is(p, text);
+    p->at += found;
+    return found;
+}
+
+/* What is missing from the end of a line is reported there, not at whatever comes next. */
+static void report_expected(Parser *p, const char *what, bool follows_previous)
+{
+    const Token *next = &p->tokens[p->at];
+    Token where = *next;
+    if (p->at && (parser_at_end(p) ||
+                  (follows_previous && (next[-1].line != next->line || next[-1].file != next->file)))) {
+        where = next[-1];
+        where.column += (uint32_t)where.name->length;
+    }
+    if (parser_at_end(p) || !next->line)
+        fail_on(p->error, &p->shader->source, &where, "syntax error: expected %s before the end", what);
+    else
+        fail_on(p->error, &p->shader->source, &where, "syntax error: expected %s before '%s'", what,
+                next->name->text);
+    parser_stop(p);
+}
+
+void parser_expected(Parser *p, const char *what)
+{
+    report_expected(p, what, false);
+}
+
+void parser_expect(Parser *p, const char *text)
+{
+    if (!parser_accept(p, text))
+        report_expected(p, arena_format(p->arena, "'%s'", text), true);
+}
+
+bool parser_nest(Parser *p)
+{
+    if (++p->nesting > GLSL_MAX_NESTING)
+        parser_fail(p, p->at, "brackets and statements nest deeper than the limit of %d", GLSL_MAX_NESTING);
+    return p->nesting <= GLSL_MAX_NESTING;
+}
+
+void parser_drop(Parser *p, uint32_t first, uint32_t end)
+{
+    for (uint32_t i = first; i < end; i++)
+        p->program->edits[i].spelling = "";
+}
+
+void parser_insert(Parser *p, Insertion **list, Insertion insertion)
+{
+    while (*list)
+        list = &(*list)->next;
+    *list = arena_copy(p->arena, &insertion, sizeof insertion);
+}
+
+void parser_need_version(Parser *p, int version)
+{
+    if (version > p->program->version && version <= 460)
+        p->program->version = version;
+}
+
+uint32_t parser_take_name(Parser *p)
+{
+    const Token *token = &p->tokens[p->at];
+    Word word = token->name->word;
+    bool always_reserved =
+        !word.since && word.kind != WORD_NONE && word.kind != WORD_FUNCTION && word.kind != WORD_HOST;
+    if (token->kind == TOKEN_WORD && !always_reserved)
+        return p->at++;
+    parser_expected(p, "a name");
+    return p->at;
+}
+
+const char *parser_rename(Parser *p, uint32_t token, bool always)
+{
+    const Name *name = p->tokens[token].name;
+    bool taken = (name->word.kind != WORD_NONE && name->word.kind != WORD_HOST) ||
+                 strncmp(name->text, "shoal_", strlen("shoal_")) == 0 || strncmp(name->text, "GL_", 3) == 0;
+    if (!taken && !always)
+        return name->text;
+    return p->program->edits[token].spelling = arena_format(p->arena, SPIRV_RENAMED_PREFIX "%s", name->text);
+}
+
+Symbol *parser_declare(Parser *p, uint32_t token, const GlslType *type, bool is_uniform)
+{
+    Name *name = p->tokens[token].name;
+    Symbol *hidden = name->symbol, *symbol = arena_new(p->arena, Symbol);
+    bool hides_host = name->word.kind == WORD_HOST && !is_uniform;
+    bool hides_type = hidden && hidden->is_type && hidden->scope < p->scope;
+    bool hides_sibling =
+        hidden && hidden->shares_scope && hidden->scope + 1 == p->scope && p->program->own_version <= 120;
+    *symbol = (Symbol){.name = name, .type = type, .hidden = hidden, .scope = p->scope};
+    symbol->spelling = parser_rename(p, token, hides_host || hides_type || hides_sibling || name->function);
+    if (!p->error->failed) {
+        name->symbol = symbol;
+        list_push(p->arena, &p->symbols, symbol);
+    }
+    return symbol;
+}
+
+void parser_leave_scope(Parser *p)
+{
+    p->scope--;
+    while (p->symbols.count && p->symbols.items[p->symbols.count - 1]->scope > p->scope) {
+        Symbol *symbol = p->symbols.items[--p->symbols.count];
+        symbol->name->symbol = symbol->hidden;
+    }
+}
+
+static void check_tokens(Parser *p)
+{
+    uint32_t numbers = 0;
+    for (uint32_t i = 0; i < p->program->tokens.count && !p->error->failed; i++) {
+        Name *name = p->tokens[i].name;
+        TokenKind kind = p->tokens[i].kind;
+        size_t size;
+        uint32_t character = encoding_character(name->text, &size);
+        if (kind == TOKEN_STRAY && (character < ' ' || (character >= 0x7f && character < 0xa0)))
+            parser_fail(p, i, "the control character U+%04X is not allowed in GLSL", character);
+        else if (kind == TOKEN_STRAY || character == '#')
+            parser_fail(p, i, "the character '%s' (U+%04X) is not allowed here", name->text, character);
+        else if (kind == TOKEN_STRING)
+            parser_fail(p, i, "GLSL has no strings");
+        else if (kind == TOKEN_TOO_LONG || kind == TOKEN_UNCLOSED)
+            parser_fail(p, i, "a name or number is longer than the limit of %d characters",
+                        GLSL_MAX_TOKEN_LENGTH);
+        else if (kind == TOKEN_NUMBER && !name->used && ++numbers > GLSL_MAX_NUMBERS)
+            parser_fail(p, i, "the shader has more different numbers than the limit of %d", GLSL_MAX_NUMBERS);
+        name->used |= kind == TOKEN_NUMBER;
+    }
+}
+
+/* A driver leaves an output that the shader never writes undefined. */
+static void zero_outputs(Parser *p)
+{
+    for (uint32_t i = 0; p->main_body && i < p->outputs.count; i++) {
+        const Symbol *output = p->outputs.items[i];
+        parser_insert(p, &p->program->edits[p->main_body].after,
+                      (Insertion){TARGET_DRIVER, arena_format(p->arena, "%s =", output->spelling),
+                                  .zero = output->type, .tail = ";"});
+    }
+}
+
+bool parse_program(Arena *arena, GlslShader *shader, ShoalError *error)
+{
+    GlslProgram *program = shader->program;
+    program->edits = arena_array(arena, Edit, program->tokens.count);
+    Parser p = {arena, shader, program, error, .tokens = program->tokens.items};
+    check_tokens(&p);
+    while (!parser_at_end(&p)) {
+        if (parser_accept(&p, ";"))
+            parser_drop(&p, p.at - 1, p.at);
+        else
+            parse_declaration(&p);
+    }
+    zero_outputs(&p);
+    constants_settle(&p);
+    return !error->failed;
+}

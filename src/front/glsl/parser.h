@@ -1,0 +1,150 @@
+/* A parser for the union of GLSL's versions. It builds no tree: it follows scopes, and records edits
+ * beside the tokens. Types are glslang's business, and so are the errors that need them.
+ *
+ * After a failure the parser stays on the last token, so every loop ends. */
+#ifndef SHOAL_FRONT_GLSL_PARSER_H
+#define SHOAL_FRONT_GLSL_PARSER_H
+
+#include "front/glsl/bounds.h"
+#include "front/glsl/program.h"
+
+/* A variable or a struct. */
+typedef struct Symbol {
+    Name *name;
+    const char *spelling;
+    const GlslType *type;
+    struct Symbol *hidden; /* the one of this name further out */
+    uint32_t scope;
+    bool is_type, read_only;
+    bool shares_scope;  /* a parameter or a loop's variable: later versions forbid hiding it in the body */
+    Constant *constant; /* set when it may stand in a constant expression */
+    bool known;
+    double value;
+} Symbol;
+
+/* All the author's overloads of one name. Bit n of each set is for n arguments, or argument n. */
+typedef struct Overloads {
+    const char *spelling;
+    const GlslType *result;
+    uint64_t arities, written;
+    bool has_effects; /* on globals, or perhaps so: its body has not been seen */
+} Overloads;
+
+/* What is known of the tokens from `first` to `last`. */
+typedef struct {
+    uint32_t first, last;
+    uint32_t depth;
+    const GlslType *type;   /* never NULL */
+    const Symbol *variable; /* when it is a variable, or a part of one */
+    bool constant, has_effects;
+    bool known; /* a constant scalar whose value follows */
+    double value;
+} Expression;
+
+/* What becomes of an operation on constants. */
+typedef struct {
+    bool keep;          /* it stays a constant expression */
+    Constant *defining; /* the same, unless this declaration is demoted */
+} ConstantContext;
+
+typedef struct {
+    Arena *arena;
+    GlslShader *shader;
+    GlslProgram *program;
+    ShoalError *error;
+    const Token *tokens;
+    uint32_t at;
+
+    LIST(Symbol *) symbols; /* those in scope, innermost last */
+    uint32_t scope;         /* 0 is global */
+    LIST(Constant *) constants;
+    ConstantContext context;
+    LIST(Expression) arguments; /* a stack */
+    LIST(const Symbol *) outputs;
+    uint32_t main_body; /* its opening brace */
+
+    uint32_t nesting, chain, loops;
+    uint32_t function_count, marker_count;
+    bool function_has_effects;
+} Parser;
+
+#define parser_fail(p, index, ...) \
+    (fail_on((p)->error, &(p)->shader->source, &(p)->tokens[index], __VA_ARGS__), parser_stop(p))
+
+/* parser.c: tokens, edits and scopes */
+
+void parser_stop(Parser *p);
+const Token *parser_peek(const Parser *p, uint32_t ahead);
+bool parser_is(const Parser *p, const char *text);
+bool parser_accept(Parser *p, const char *text);
+void parser_expect(Parser *p, const char *text);
+void parser_expected(Parser *p, const char *what);
+bool parser_at_end(const Parser *p);
+
+/* Goes one level in, unless that passes the limit. Either way, the caller decrements `nesting`. */
+bool parser_nest(Parser *p);
+
+void parser_drop(Parser *p, uint32_t first, uint32_t end);
+void parser_insert(Parser *p, Insertion **list, Insertion insertion);
+void parser_need_version(Parser *p, int version);
+
+/* Takes a name that is being declared, and returns its token. */
+uint32_t parser_take_name(Parser *p);
+
+/* Spells the name at `token` so that no compiler mistakes it, or anyway if `always`. */
+const char *parser_rename(Parser *p, uint32_t token, bool always);
+Symbol *parser_declare(Parser *p, uint32_t token, const GlslType *type, bool is_uniform);
+void parser_leave_scope(Parser *p);
+
+/* types.c */
+
+extern const GlslType type_unknown, type_float, type_int, type_bool;
+
+bool type_is_numeric(const GlslType *type);
+const GlslType *type_array(Parser *p, const GlslType *element, uint32_t length);
+bool type_starts_here(const Parser *p);
+const GlslType *parse_type(Parser *p);
+const GlslType *parse_array_sizes(Parser *p, const GlslType *element);
+
+/* Reads from the opening brace to the closing one. The members of a block with no name are globals. */
+GlslType *parse_members(Parser *p, const char *spelling, bool are_globals);
+
+/* declarations.c */
+
+typedef struct {
+    uint32_t first, end;
+    uint32_t constant; /* the token `const` */
+    bool is_const, is_uniform, is_in, is_out, is_shared, has_location;
+} Qualifiers;
+
+Qualifiers parse_qualifiers(Parser *p);
+bool declaration_starts_here(const Parser *p);
+void parse_declaration(Parser *p);
+
+/* The `type name = value` that a loop's condition may be. */
+void parse_condition_declaration(Parser *p);
+
+/* statements.c */
+
+/* Reads statements up to a closing brace, and that too. */
+void parse_statements(Parser *p, uint32_t opening);
+
+/* expressions.c */
+
+Expression parse_expression(Parser *p);
+Expression parse_assignment(Parser *p);
+Expression parse_constant(Parser *p);
+
+/* constants.c */
+
+void constants_use(Parser *p, Constant *constant);
+void constants_binary(Parser *p, const Token *op, const Expression *left, const Expression *right,
+                      Expression *result);
+void constants_conversion(Parser *p, const Expression *argument, Expression *result);
+void constants_call(Parser *p, Folding folding, const Expression *first_argument, Expression *result);
+void constants_settle(Parser *p);
+
+/* Makes the expression a call's result: not a constant, and read at once rather than later. */
+void make_opaque(Parser *p, const Expression *expression, Target targets, const Constant *if_demoted);
+
+#endif

@@ -1,0 +1,84 @@
+/* A shader between reading and translation: its tokens, and the edits that make them modern GLSL. */
+#ifndef SHOAL_FRONT_GLSL_PROGRAM_H
+#define SHOAL_FRONT_GLSL_PROGRAM_H
+
+#include "base/text.h"
+#include "front/glsl/preprocess.h"
+
+typedef enum { TARGET_GLSLANG = 1, TARGET_DRIVER = 2, TARGET_BOTH = 3 } Target;
+
+typedef struct GlslType GlslType;
+
+typedef struct {
+    const Name *name;
+    const GlslType *type;
+} Member;
+
+/* Only as much of a type as the edits need. Within an expression, a vector and its parts share one. */
+struct GlslType {
+    Base base;
+    const char *spelling; /* NULL for an array, and for a struct with no name */
+    uint64_t scalars;
+    const GlslType *element; /* BASE_ARRAY */
+    uint32_t length;         /* BASE_ARRAY: 0 when it is not known here */
+    LIST(Member) members;    /* BASE_STRUCT */
+    uint32_t all_members;    /* with those of the structs inside */
+    uint32_t depth;
+    bool has_zero; /* its zero can be written down */
+};
+
+/* One declaration of `const` variables. See constants.c. */
+typedef struct Constant {
+    uint32_t qualifier; /* the token `const` */
+    LIST(struct Constant *) uses;
+    bool sensitive; /* glslang's folder might give another answer than run time */
+    bool required;  /* GLSL needs its value while compiling */
+    bool demoted;   /* it becomes an ordinary variable */
+} Constant;
+
+/* New text before or after a token: `text`, then the zero of a type and `tail` if there is one. */
+typedef struct Insertion {
+    Target targets;
+    const char *text;
+    const GlslType *zero;
+    const char *tail;
+    const Constant *if_demoted;
+    struct Insertion *next;
+} Insertion;
+
+typedef struct {
+    const char *spelling; /* NULL keeps the token's own; empty drops it */
+    Insertion *before, *after;
+} Edit;
+
+struct GlslProgram {
+    Names names;
+    Tokens tokens; /* the last is TOKEN_END */
+    Edit *edits;   /* one for each token */
+    LIST(Extension) extensions;
+    int own_version; /* the desktop version whose built-in functions the dialect has */
+    int version;     /* the lowest desktop version that has every word used */
+    bool host_main;  /* the author wrote none */
+    bool sound_takes_time_alone;
+    Target opaque; /* those that need the function SPIRV_OPAQUE_FUNCTION */
+};
+
+/* Checks the syntax and the limits, and records the edits. */
+bool parse_program(Arena *arena, GlslShader *shader, ShoalError *error);
+
+typedef struct {
+    Target target;
+    int version;
+    const GlslSampler *channels;
+    bool token_per_line; /* so that a compiler's line number gives the column too */
+} EmitOptions;
+
+typedef struct {
+    const char *text;
+    LIST(SourcePlace) places; /* one for each line */
+} Emitted;
+
+bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *options, Emitted *emitted,
+                  ShoalError *error);
+
+#endif
