@@ -14,6 +14,8 @@
 #ifndef SHOAL_H
 #define SHOAL_H
 
+#include "shoal_media.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +23,8 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+enum { SHOAL_DEFAULT_WIDTH = 1280, SHOAL_DEFAULT_HEIGHT = 720, SHOAL_DEFAULT_FPS = 60 };
 
 enum {
     SHOAL_MAX_SIZE = 32768, /* pixels on a side of the picture */

@@ -25,15 +25,19 @@ typedef enum {
 
 typedef struct ShoalOutputFormat {
     ShoalOutputKind kind;
-    bool floats; /* rows are given as four floats a pixel, rather than four bytes */
-    bool alpha;  /* can keep an alpha channel */
-    bool sound;  /* can keep sound */
+    const char *extension; /* in lower case, without the dot */
+    bool floats;           /* rows are given as four floats a pixel, rather than four bytes */
+    bool alpha;            /* can keep an alpha channel */
+    bool sound;            /* can keep sound */
 } ShoalOutputFormat;
 
-/* Says what a name stands for. Fails on an unknown extension, without touching the file system. */
-bool shoal_output_format(const char *path, ShoalOutputFormat *format, struct ShoalError *error);
+/* Says what a name stands for, without touching the file system. `extension`, such as "png", takes the place
+ * of the name's own; it may be NULL. */
+bool shoal_output_format(const char *path, const char *extension, ShoalOutputFormat *format,
+                         struct ShoalError *error);
 
 typedef struct ShoalWriterOptions {
+    const char *extension;  /* as for shoal_output_format */
     uint32_t width, height; /* unused for sound alone */
     double fps;             /* of a video; 0 means 60 */
     uint32_t first_frame;   /* the number in a sequence's first name */

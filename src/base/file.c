@@ -93,18 +93,25 @@ static bool read_all(int descriptor, const char *path, size_t limit, FileContent
     }
 }
 
+bool file_read_descriptor(int descriptor, const char *path, size_t limit, FileContents *contents,
+                          ShoalError *error)
+{
+    *contents = (FileContents){0};
+    if (read_all(descriptor, path, limit, contents, error))
+        return true;
+    free(contents->bytes);
+    *contents = (FileContents){0};
+    return false;
+}
+
 bool file_read(const char *path, size_t limit, FileContents *contents, ShoalError *error)
 {
     *contents = (FileContents){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_file(error, path, "cannot open: %s", strerror(errno));
-    bool ok = read_all(descriptor, path, limit, contents, error);
+    bool ok = file_read_descriptor(descriptor, path, limit, contents, error);
     close(descriptor);
-    if (!ok) {
-        free(contents->bytes);
-        *contents = (FileContents){0};
-    }
     return ok;
 }
 

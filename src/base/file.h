@@ -16,6 +16,10 @@ typedef struct {
 /* Reads a file or a pipe. One of more than `limit` bytes is refused, naming the limit. */
 bool file_read(const char *path, size_t limit, FileContents *contents, ShoalError *error);
 
+/* The same from something already open, which `path` names in messages. */
+bool file_read_descriptor(int descriptor, const char *path, size_t limit, FileContents *contents,
+                          ShoalError *error);
+
 /* The same, into an arena; NULL on failure. `size` may be NULL. */
 char *file_read_into(Arena *arena, const char *path, size_t limit, size_t *size, ShoalError *error);
 

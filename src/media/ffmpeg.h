@@ -1,0 +1,72 @@
+/* Running the ffmpeg and ffprobe programs.
+ *
+ * No shell is involved. A file to be read is handed over already open, so its name is never taken for an
+ * option, a URL or a pattern, and only the file protocol is allowed. */
+#ifndef SHOAL_MEDIA_FFMPEG_H
+#define SHOAL_MEDIA_FFMPEG_H
+
+#include "base/file.h"
+#include "media/picture.h"
+
+#include <sys/types.h>
+
+/* Where the program finds FfmpegCommand.extra. */
+#define FFMPEG_EXTRA_FILE "file:/dev/fd/3"
+
+typedef struct {
+    Arena arena;
+    LIST(char *) words;
+    const char *program;
+    const char *path;  /* the file to blame */
+    bool feed;         /* the pipe goes to its standard input, rather than from its standard output */
+    int output, extra; /* its standard output when feeding, and its descriptor 3; -1 for none */
+    bool owns_extra;
+} FfmpegCommand;
+
+/* A zeroed Ffmpeg is not running. */
+typedef struct {
+    pid_t pid;
+    int pipe, log;
+    const char *program, *path;
+} Ffmpeg;
+
+/* `program` and `path` must outlive the process. */
+FfmpegCommand ffmpeg_command(const char *program, const char *path);
+
+/* Adds words separated by spaces; not for text from the user. */
+void ffmpeg_add(FfmpegCommand *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds the words that make the command's path its input. Frees the command on failure. */
+bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error);
+
+/* Frees the command, whatever the result. */
+bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error);
+
+/* Closes the pipe and waits until the program has ended, but leaves it to be reaped. */
+void ffmpeg_wait(Ffmpeg *process);
+
+/* Waits, reaps, and reports a failure in the program's own words. */
+bool ffmpeg_finish(Ffmpeg *process, ShoalError *error);
+
+/* Ends the program without changing `process`, so a second thread may use it to free a blocked first. */
+void ffmpeg_kill(const Ffmpeg *process);
+
+/* Kills and reaps, if running. */
+void ffmpeg_stop(Ffmpeg *process);
+
+/* Runs a command to its end and keeps its standard output. */
+bool ffmpeg_collect(FfmpegCommand *command, size_t limit, FileContents *output, ShoalError *error);
+
+typedef struct {
+    MediaKind kind;
+    bool has_sound;
+    bool floats;            /* samples may lie outside 0 to 1 */
+    int stream;             /* of the picture or video */
+    uint32_t width, height; /* once turned upright */
+    uint32_t rate_frames, rate_seconds;
+    uint64_t frame_count; /* at that rate; at least 1 */
+} MediaFacts;
+
+bool ffmpeg_probe(const char *path, MediaFacts *facts, ShoalError *error);
+
+#endif

@@ -1,0 +1,141 @@
+/* Asking ffprobe what a file holds. */
+#include "media/ffmpeg.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *ask(const char *path, const char *question, ShoalError *error)
+{
+    FfmpegCommand command = ffmpeg_command("ffprobe", path);
+    ffmpeg_add(&command, "-of json %s", question);
+    FileContents answer;
+    if (!ffmpeg_add_input(&command, error) || !ffmpeg_collect(&command, 16 << 20, &answer, error))
+        return NULL;
+    json_t *root = json_loadb((const char *)answer.bytes, answer.size, 0, NULL);
+    free(answer.bytes);
+    if (!root)
+        fail_file(error, path, "cannot understand what ffprobe says of this file");
+    return root;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+/* ffprobe writes some numbers as strings, and always with a point, whatever the locale. */
+static double number_of(const json_t *object, const char *key)
+{
+    json_t *parsed = json_loads(text_of(object, key), JSON_DECODE_ANY, NULL);
+    double number = json_number_value(parsed ? parsed : json_object_get(object, key));
+    json_decref(parsed);
+    return number;
+}
+
+static bool take_rate(const char *fraction, MediaFacts *facts)
+{
+    char *end;
+    unsigned long frames = strtoul(fraction, &end, 10),
+                  seconds = *end == '/' ? strtoul(end + 1, NULL, 10) : 0;
+    if (!frames || !seconds || frames > INT32_MAX || seconds > INT32_MAX || frames > 240 * seconds)
+        return false;
+    facts->rate_frames = (uint32_t)frames;
+    facts->rate_seconds = (uint32_t)seconds;
+    return true;
+}
+
+static bool is_on_its_side(const json_t *stream)
+{
+    const json_t *list = json_object_get(stream, "side_data_list");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (fabs(fmod(fabs(number_of(json_array_get(list, i), "rotation")), 180) - 90) < 1)
+            return true;
+    return false;
+}
+
+/* Matroska gives a stream's length only in a tag; the container's covers the sound too. */
+static double duration_of(const json_t *stream, const json_t *format)
+{
+    if (number_of(stream, "duration") > 0)
+        return number_of(stream, "duration");
+    const char *clock = text_of(json_object_get(stream, "tags"), "DURATION");
+    if (strlen(clock) < sizeof "00:00:00.000" - 1)
+        return number_of(format, "duration");
+    char milliseconds[4] = {clock[9], clock[10], clock[11]};
+    long seconds = 3600 * strtol(clock, NULL, 10) % (3600L * 100) + 60 * (strtol(clock + 3, NULL, 10) % 60) +
+                   strtol(clock + 6, NULL, 10) % 60;
+    return (double)seconds + 0.001 * (double)strtol(milliseconds, NULL, 10) - number_of(stream, "start_time");
+}
+
+static void describe_video(const json_t *stream, const json_t *format, MediaFacts *facts)
+{
+    const char *container = text_of(format, "format_name");
+    bool still = strstr(container, "_pipe") || strcmp(container, "image2") == 0 ||
+                 strcmp(container, "ico") == 0 || number_of(stream, "nb_frames") == 1;
+    bool turned = is_on_its_side(stream);
+    facts->kind = still ? MEDIA_PICTURE : MEDIA_VIDEO;
+    facts->stream = (int)number_of(stream, "index");
+    facts->floats = strstr(text_of(stream, "pix_fmt"), "f32") != NULL;
+    facts->width = (uint32_t)number_of(stream, turned ? "height" : "width");
+    facts->height = (uint32_t)number_of(stream, turned ? "width" : "height");
+    if (!take_rate(text_of(stream, "r_frame_rate"), facts) &&
+        !take_rate(text_of(stream, "avg_frame_rate"), facts))
+        take_rate("60/1", facts);
+    double frames = duration_of(stream, format) * facts->rate_frames / facts->rate_seconds;
+    facts->frame_count = (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
+}
+
+static bool describe(const json_t *root, const char *path, MediaFacts *facts, ShoalError *error)
+{
+    const json_t *format = json_object_get(root, "format"), *streams = json_object_get(root, "streams");
+    /* These name other files, or draw text as video. */
+    static const char *const refused[] = {"hls", "dash", "concat", "imf", "tty"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        if (strcmp(text_of(format, "format_name"), refused[i]) == 0)
+            return fail_file(error, path, "this is a playlist or text, not a picture, a video or a sound");
+
+    *facts = (MediaFacts){.kind = MEDIA_AUDIO};
+    for (size_t i = 0; i < json_array_size(streams); i++) {
+        const json_t *stream = json_array_get(streams, i);
+        bool cover = number_of(json_object_get(stream, "disposition"), "attached_pic") != 0;
+        facts->has_sound |= strcmp(text_of(stream, "codec_type"), "audio") == 0;
+        if (strcmp(text_of(stream, "codec_type"), "video") == 0 && !cover && facts->kind == MEDIA_AUDIO)
+            describe_video(stream, format, facts);
+    }
+    if (facts->kind == MEDIA_AUDIO)
+        return facts->has_sound || fail_file(error, path, "the file holds no picture, video or sound");
+    return (facts->width && facts->height) ||
+           fail_file(error, path, "the file is damaged, or ffmpeg cannot decode it");
+}
+
+/* For a video that does not state its length, such as a recording of a stream. */
+static bool count_frames(const char *path, MediaFacts *facts, ShoalError *error)
+{
+    char question[128];
+    snprintf(question, sizeof question,
+             "-select_streams %d -count_packets -show_entries stream=nb_read_packets", facts->stream);
+    json_t *root = ask(path, question, error);
+    if (!root)
+        return false;
+    double packets = number_of(json_array_get(json_object_get(root, "streams"), 0), "nb_read_packets");
+    facts->frame_count = (uint64_t)fmax(packets, 1);
+    json_decref(root);
+    return true;
+}
+
+bool ffmpeg_probe(const char *path, MediaFacts *facts, ShoalError *error)
+{
+    ShoalError cause = {0};
+    json_t *root = ask(path, "-show_streams -show_entries format=format_name,duration", &cause);
+    if (!root && strstr(cause.message, "Invalid data found"))
+        return fail_file(error, path, "the file is damaged, or is not a picture, a video or a sound");
+    if (!root)
+        return fail_file(error, path, "%s", cause.message);
+    bool ok = describe(root, path, facts, error);
+    json_decref(root);
+    return ok && (facts->kind != MEDIA_VIDEO || facts->frame_count || count_frames(path, facts, error));
+}

@@ -1,0 +1,27 @@
+/* NumPy's array files, versions 1 to 3, holding booleans, integers or floats. */
+#ifndef SHOAL_MEDIA_FORMATS_NPY_H
+#define SHOAL_MEDIA_FORMATS_NPY_H
+
+#include "shoal.h"
+
+enum { NPY_MAX_RANK = 8, NPY_MAX_HEADER = 320 };
+
+typedef struct {
+    char kind; /* 'b', 'i', 'u' or 'f' */
+    uint32_t item_size;
+    bool big_endian, column_major;
+    uint32_t rank;
+    size_t shape[NPY_MAX_RANK];
+    size_t count;
+    const uint8_t *items; /* inside the file's bytes, all `count` of them */
+} NpyArray;
+
+bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error);
+
+/* The item at a row-major index, whatever the file's own order. */
+double npy_item(const NpyArray *array, size_t index);
+
+/* Writes the header for a row-major array of a type such as "<f4", and returns its size. */
+size_t npy_header(char header[NPY_MAX_HEADER], const char *type, const size_t *shape, uint32_t rank);
+
+#endif

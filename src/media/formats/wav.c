@@ -1,0 +1,74 @@
+/* WAV: stereo, 16 bits, as Shadertoy quantises a Sound pass. */
+#include "media/formats/formats.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HEADER_SIZE = 44, PAIR_SIZE = 4, BATCH_PAIRS = 1 << 13 };
+
+static const uint32_t max_data_size = (UINT32_MAX - HEADER_SIZE) / PAIR_SIZE * PAIR_SIZE;
+
+typedef struct {
+    uint64_t data_size;
+    uint8_t batch[BATCH_PAIRS * PAIR_SIZE];
+} Writer;
+
+static void store(uint8_t *bytes, uint32_t value, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
+static bool write_header(Encoder *encoder, uint32_t data_size)
+{
+    uint8_t header[HEADER_SIZE + 1] = "RIFF....WAVEfmt ....................data";
+    store(header + 4, data_size + HEADER_SIZE - 8, 4);
+    store(header + 16, 16, 4); /* the size of the format chunk */
+    store(header + 20, 1, 2);  /* integer samples */
+    store(header + 22, 2, 2);  /* channels */
+    store(header + 24, encoder->options.sample_rate, 4);
+    store(header + 28, encoder->options.sample_rate * PAIR_SIZE, 4);
+    store(header + 32, PAIR_SIZE, 2);
+    store(header + 34, 16, 2); /* bits a sample */
+    store(header + 40, data_size, 4);
+    return output_write(encoder->file, header, HEADER_SIZE, encoder->error);
+}
+
+/* A pipe keeps the largest size in its header, which players take to mean "until the end". */
+static bool begin(Encoder *encoder)
+{
+    return write_header(encoder, max_data_size);
+}
+
+static bool add(Encoder *encoder, const void *pairs, size_t count)
+{
+    Writer *writer = encoder->state;
+    writer->data_size += count * PAIR_SIZE;
+    if (writer->data_size > max_data_size)
+        return fail_file(encoder->error, encoder->file->path,
+                         "the sound is beyond WAV's size limit of 4 GiB");
+    for (const float *sample = pairs; count;) {
+        size_t batch = count < BATCH_PAIRS ? count : BATCH_PAIRS;
+        for (size_t i = 0; i < 2 * batch; i++, sample++) {
+            float level = isnan(*sample) ? 0 : fminf(fmaxf(*sample, -1), 1);
+            store(writer->batch + 2 * i, (uint32_t)lrintf(32767 * level), 2);
+        }
+        if (!output_write(encoder->file, writer->batch, batch * PAIR_SIZE, encoder->error))
+            return false;
+        count -= batch;
+    }
+    return true;
+}
+
+static bool end(Encoder *encoder)
+{
+    if (!encoder->file->temporary[0])
+        return true;
+    if (lseek(encoder->file->descriptor, 0, SEEK_SET) != 0)
+        return fail_file(encoder->error, encoder->file->path, "cannot write: %s", strerror(errno));
+    return write_header(encoder, (uint32_t)((Writer *)encoder->state)->data_size);
+}
+
+const EncoderType wav_encoder = {sizeof(Writer), begin, add, end, NULL};

@@ -1,0 +1,160 @@
+/* A video as a channel. One ffmpeg decodes ahead at a constant rate, and starts again for a jump. */
+#include "base/error.h"
+#include "media/ffmpeg.h"
+#include "media/playback.h"
+#include "media/stand_in/stand_in.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Going further ahead than this is quicker by seeking than by decoding. */
+enum { MAX_SKIPPED_SECONDS = 4 };
+
+struct Video {
+    char *path; /* NULL for a stand-in */
+    ClipScene scene;
+    MediaFacts facts;
+    Picture picture;
+    bool has_frame;
+    uint64_t shown; /* the frame in `picture` */
+
+    Ffmpeg decoder;
+    uint64_t next; /* the frame that the decoder gives next */
+    bool ran_out;  /* the stream ended before its stated length, and `picture` holds its last frame */
+};
+
+static Video *create(const char *path, const MediaFacts *facts, ShoalError *error)
+{
+    Video *video = calloc(1, sizeof *video);
+    if (video) {
+        video->path = path ? strdup(path) : NULL;
+        video->facts = *facts;
+        video->picture = (Picture){facts->width, facts->height, 1, TEXELS_RGBA8, NULL};
+    }
+    if (!video || (path && !video->path))
+        fail(error, "not enough memory");
+    else if (picture_allocate(&video->picture, path, error))
+        return video;
+    video_close(video);
+    return NULL;
+}
+
+Video *video_open(const char *path, ShoalError *error)
+{
+    MediaFacts facts;
+    if (!ffmpeg_probe(path, &facts, error))
+        return NULL;
+    if (facts.kind == MEDIA_AUDIO) {
+        fail_file(error, path, "this is a sound, where a video is needed");
+        return NULL;
+    }
+    if (facts.kind == MEDIA_PICTURE)
+        facts.frame_count = 1;
+    return create(path, &facts, error);
+}
+
+Video *video_open_stand_in(const char *stock_id, ShoalError *error)
+{
+    MediaFacts facts = {
+        .width = 640, .height = 360, .rate_frames = 30, .rate_seconds = 1, .frame_count = 300};
+    Video *video = create(NULL, &facts, error);
+    if (video)
+        video->scene = clip_scene_for(stock_id);
+    return video;
+}
+
+static double frame_seconds(const Video *video)
+{
+    return (double)video->facts.rate_seconds / video->facts.rate_frames;
+}
+
+/* Timestamps are kept as in the file, so that a frame's number does not depend on where decoding began. */
+static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
+{
+    ffmpeg_stop(&video->decoder);
+    const MediaFacts *facts = &video->facts;
+    int64_t microseconds = llround((double)frame * frame_seconds(video) * 1e6);
+    FfmpegCommand command = ffmpeg_command("ffmpeg", video->path);
+    ffmpeg_add(&command, "-copyts -start_at_zero");
+    if (microseconds > 1000000)
+        ffmpeg_add(&command, "-noaccurate_seek -ss %" PRId64 "us", microseconds - 1000000);
+    if (!ffmpeg_add_input(&command, error))
+        return false;
+    ffmpeg_add(&command,
+               "-map 0:%d -vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS,"
+               "scale=%u:%u:flags=bicubic+accurate_rnd+full_chroma_int -pix_fmt rgba -f rawvideo pipe:1",
+               facts->stream, facts->rate_frames, facts->rate_seconds, microseconds, facts->width,
+               facts->height);
+    video->next = frame;
+    video->ran_out = false;
+    return ffmpeg_start(&video->decoder, &command, error);
+}
+
+/* Reads on to `frame`, or to the end of the stream. */
+static bool read_until(Video *video, uint64_t frame, ShoalError *error)
+{
+    size_t size = (size_t)video->picture.width * video->picture.height * 4;
+    while (video->next <= frame && !video->ran_out) {
+        size_t count = descriptor_read(video->decoder.pipe, video->picture.texels, size);
+        if (count == size) {
+            video->next++;
+            continue;
+        }
+        if (!ffmpeg_finish(&video->decoder, error))
+            return false;
+        if (count)
+            return fail_file(error, video->path, "ffmpeg stopped in the middle of a frame");
+        video->ran_out = true;
+    }
+    return true;
+}
+
+static bool decode(Video *video, uint64_t frame, ShoalError *error)
+{
+    /* A stated length may be a little longer than the stream, and then the last frame stays on. */
+    uint64_t second = (uint64_t)ceil(1 / frame_seconds(video));
+    uint64_t safe_end = video->facts.frame_count > second ? video->facts.frame_count - second : 0;
+    bool can_go_on = (video->decoder.pid || video->ran_out) && frame >= video->next &&
+                     frame - video->next <= MAX_SKIPPED_SECONDS * second;
+    if (!can_go_on && !start_decoder(video, frame < safe_end ? frame : safe_end, error))
+        return false;
+    uint64_t began = video->next;
+    if (!read_until(video, frame, error))
+        return false;
+    if (video->ran_out && ((!can_go_on && video->next == began) || video->next < safe_end))
+        return fail_file(
+            error, video->path, "the video is truncated or damaged: it has no frame at %.2f s of %.2f s",
+            (double)frame * frame_seconds(video), (double)video->facts.frame_count * frame_seconds(video));
+    return true;
+}
+
+bool video_frame(Video *video, double seconds, PlaybackFrame *frame, ShoalError *error)
+{
+    /* The margin keeps a clock that falls on a frame's start from rounding down to the frame before. */
+    double count = (double)video->facts.frame_count, exact = seconds / frame_seconds(video);
+    double whole = isfinite(exact) ? floor(exact + 1e-4) : 0, wrapped = fmod(whole, count);
+    uint64_t index = (uint64_t)(wrapped < 0 ? wrapped + count : wrapped);
+    *frame =
+        (PlaybackFrame){.picture = &video->picture,
+                        .position = ((double)index + fmin(fmax(exact - whole, 0), 1)) * frame_seconds(video),
+                        .changed = !video->has_frame || index != video->shown};
+    if (!frame->changed)
+        return true;
+    if (!video->path)
+        clip_paint(&video->picture, video->scene, (float)((double)index / count));
+    video->shown = index;
+    video->has_frame = !video->path || decode(video, index, error);
+    return video->has_frame;
+}
+
+void video_close(Video *video)
+{
+    if (!video)
+        return;
+    ffmpeg_stop(&video->decoder);
+    picture_free(&video->picture);
+    free(video->path);
+    free(video);
+}

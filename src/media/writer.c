@@ -1,0 +1,384 @@
+/* The public writers: a bounded queue between the caller, who renders, and one thread, which encodes.
+ *
+ * The caller fills the slot after the last full one and the thread empties the first, both without the
+ * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
+#include "base/error.h"
+#include "media/formats/formats.h"
+#include "media/pattern.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, PAIR_SIZE = 2 * sizeof(float) };
+
+_Static_assert(SLOT_SIZE >= 16 * SHOAL_MAX_SIZE, "a slot holds at least one row");
+
+typedef struct {
+    ShoalOutputFormat format;
+    const EncoderType *encoder;
+} OutputType;
+
+static const OutputType output_types[] = {
+    {{SHOAL_OUTPUT_PICTURE, "png", .alpha = true}, &png_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "jpg", .alpha = false}, &jpeg_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "jpeg", .alpha = false}, &jpeg_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "ppm", .alpha = false}, &ppm_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "exr", .floats = true, .alpha = true}, &exr_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "npy", .floats = true, .alpha = true}, &npy_encoder},
+    {{SHOAL_OUTPUT_VIDEO, "mp4", .sound = true}, &mp4_encoder},
+    {{SHOAL_OUTPUT_VIDEO, "webm", .alpha = true, .sound = true}, &webm_encoder},
+    {{SHOAL_OUTPUT_VIDEO, "gif", .alpha = true}, &gif_encoder},
+    {{SHOAL_OUTPUT_SOUND, "wav", .sound = true}, &wav_encoder},
+};
+
+typedef struct {
+    void *items;
+    size_t count;
+} Slot;
+
+struct ShoalWriter {
+    char path[FILE_MAX_PATH];
+    ShoalOutputFormat format;
+    const EncoderType *type;
+    size_t item_size; /* of a row, or of a pair of samples */
+
+    /* The caller's. */
+    uint64_t items_added;
+    pthread_t thread;
+    bool has_thread;
+
+    /* The thread's. */
+    Encoder encoder;
+    OutputFile file;
+    ShoalError encoder_error;
+    uint32_t files_done;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Slot slots[SLOT_COUNT];
+    size_t first_full, full_count;
+    bool closing;
+    bool file_unfinished; /* `file` is open, and its names will not change while this is set */
+    ShoalError error;
+};
+
+static const OutputType *find_type(const char *path, const char *extension, ShoalError *error)
+{
+    const char *wanted = extension ? extension : path_extension(path);
+    wanted += wanted[0] == '.';
+    for (size_t i = 0; i < COUNT_OF(output_types); i++)
+        if (strcasecmp(wanted, output_types[i].format.extension) == 0)
+            return &output_types[i];
+    static const char known[] = ".png .jpg .ppm .exr .npy .mp4 .webm .gif .wav";
+    if (wanted[0])
+        fail_file(error, path, "cannot write .%s files; the formats are %s", wanted, known);
+    else
+        fail_file(error, path, "the name has no extension to tell its format: %s", known);
+    return NULL;
+}
+
+bool shoal_output_format(const char *path, const char *extension, ShoalOutputFormat *format,
+                         ShoalError *error)
+{
+    const OutputType *type = find_type(path, extension, error);
+    if (!type)
+        return false;
+    *format = type->format;
+    uint32_t fields = format->kind == SHOAL_OUTPUT_PICTURE ? pattern_count_fields(path) : 0;
+    if (fields)
+        format->kind = SHOAL_OUTPUT_SEQUENCE;
+    return fields <= 1 || fail_file(error, path, "the name has more than one place for the frame number");
+}
+
+/* The encoding thread */
+
+static bool name_file(const ShoalWriter *writer, char name[FILE_MAX_PATH], ShoalError *error)
+{
+    if (writer->format.kind != SHOAL_OUTPUT_SEQUENCE)
+        return memcpy(name, writer->path, FILE_MAX_PATH);
+    return pattern_expand(writer->path, writer->encoder.options.first_frame + writer->files_done, name) ||
+           fail_file(error, writer->path, "cannot write: %s", strerror(ENAMETOOLONG));
+}
+
+static bool begin_file(ShoalWriter *writer)
+{
+    char name[FILE_MAX_PATH];
+    if (!name_file(writer, name, &writer->encoder_error) ||
+        !output_open(&writer->file, name, &writer->encoder_error))
+        return false;
+    pthread_mutex_lock(&writer->lock);
+    writer->file_unfinished = true;
+    pthread_mutex_unlock(&writer->lock);
+    memset(writer->encoder.state, 0, writer->type->state_size);
+    return writer->type->begin(&writer->encoder);
+}
+
+static bool close_file(ShoalWriter *writer, bool keep)
+{
+    keep = keep && (!writer->type->end || writer->type->end(&writer->encoder));
+    if (writer->type->release)
+        writer->type->release(&writer->encoder);
+
+    pthread_mutex_lock(&writer->lock);
+    keep = keep && !writer->error.failed && output_commit(&writer->file, &writer->encoder_error);
+    output_discard(&writer->file);
+    writer->file_unfinished = false;
+    pthread_mutex_unlock(&writer->lock);
+    writer->files_done++;
+    return keep;
+}
+
+/* NULL once there will be nothing more to encode. */
+static const Slot *wait_for_full_slot(ShoalWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->full_count && !writer->closing && !writer->error.failed)
+        pthread_cond_wait(&writer->changed, &writer->lock);
+    const Slot *slot =
+        writer->full_count && !writer->error.failed ? &writer->slots[writer->first_full] : NULL;
+    pthread_mutex_unlock(&writer->lock);
+    return slot;
+}
+
+static void return_slot(ShoalWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->full_count--;
+    writer->first_full = (writer->first_full + 1) % SLOT_COUNT;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static void *encode(void *argument)
+{
+    ShoalWriter *writer = argument;
+    bool ok = true;
+    uint64_t items = 0;
+    for (const Slot *slot; ok && (slot = wait_for_full_slot(writer)); return_slot(writer)) {
+        ok = (writer->file.open || begin_file(writer)) &&
+             writer->type->add(&writer->encoder, slot->items, slot->count);
+        items += slot->count;
+        if (ok && writer->format.kind == SHOAL_OUTPUT_SEQUENCE && items % writer->encoder.options.height == 0)
+            ok = close_file(writer, true);
+    }
+    if (writer->file.open) {
+        pthread_mutex_lock(&writer->lock);
+        ok = ok && !writer->error.failed;
+        pthread_mutex_unlock(&writer->lock);
+        close_file(writer, ok);
+    }
+
+    pthread_mutex_lock(&writer->lock);
+    if (!writer->error.failed)
+        writer->error = writer->encoder_error;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    return NULL;
+}
+
+/* The caller's side */
+
+static bool take_options(ShoalWriter *writer, ShoalWriterOptions options, ShoalError *error)
+{
+    options.extension = NULL;
+    options.fps = options.fps != 0 ? options.fps : SHOAL_DEFAULT_FPS;
+    options.quality = options.quality ? options.quality : 90;
+    options.sample_rate = options.sample_rate ? options.sample_rate : SHOAL_SAMPLE_RATE;
+    options.alpha &= writer->format.alpha;
+    writer->encoder.options = options;
+    bool sound = writer->format.kind == SHOAL_OUTPUT_SOUND;
+    writer->item_size = sound ? PAIR_SIZE : (size_t)options.width * (writer->format.floats ? 16 : 4);
+
+    if (!sound && (!options.width || !options.height || options.width > SHOAL_MAX_SIZE ||
+                   options.height > SHOAL_MAX_SIZE))
+        return fail(error, "a size of %ux%u is outside the limits of 1 to %d pixels a side", options.width,
+                    options.height, SHOAL_MAX_SIZE);
+    if (writer->format.kind == SHOAL_OUTPUT_VIDEO && !(options.fps >= 0.001 && options.fps <= 1000))
+        return fail(error, "a video's rate is limited to between 0.001 and 1000 frames a second");
+    return options.quality <= 100 || fail(error, "the quality must be from 1 to 100");
+}
+
+ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *options, ShoalError *error)
+{
+    ShoalOutputFormat format;
+    if (!shoal_output_format(path, options->extension, &format, error))
+        return NULL;
+    const EncoderType *type = find_type(path, options->extension, error)->encoder;
+    ShoalWriter *writer = calloc(1, sizeof *writer);
+    void *state = malloc(type->state_size + 1);
+    if (!writer || !state) {
+        free(writer);
+        free(state);
+        fail(error, "not enough memory");
+        return NULL;
+    }
+    writer->format = format;
+    writer->type = type;
+    writer->encoder = (Encoder){.file = &writer->file,
+                                .state = state,
+                                .error = &writer->encoder_error,
+                                .sound = -1,
+                                .lock = &writer->lock};
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->changed, NULL);
+
+    char name[FILE_MAX_PATH];
+    bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
+    if ((fits || fail_file(error, path, "cannot write: %s", strerror(ENAMETOOLONG))) &&
+        take_options(writer, *options, error) && name_file(writer, name, error) && output_check(name, error))
+        return writer;
+    shoal_writer_free(writer);
+    return NULL;
+}
+
+/* Call with the lock held. */
+static bool pass_on_error(const ShoalWriter *writer, ShoalError *error)
+{
+    if (writer->error.failed && !error->failed)
+        *error = writer->error;
+    return !writer->error.failed;
+}
+
+static bool enqueue(ShoalWriter *writer, const void *items, size_t count, ShoalError *error)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (writer->full_count == SLOT_COUNT && !writer->error.failed)
+        pthread_cond_wait(&writer->changed, &writer->lock);
+    Slot *slot = &writer->slots[(writer->first_full + writer->full_count) % SLOT_COUNT];
+    bool ok = pass_on_error(writer, error);
+    pthread_mutex_unlock(&writer->lock);
+    if (!ok)
+        return false;
+
+    if (!slot->items)
+        slot->items = malloc(SLOT_SIZE);
+    if (!slot->items)
+        return fail(error, "not enough memory");
+    memcpy(slot->items, items, count * writer->item_size);
+    slot->count = count;
+    writer->items_added += count;
+
+    pthread_mutex_lock(&writer->lock);
+    writer->full_count++;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    return true;
+}
+
+static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, ShoalError *error)
+{
+    if (writer->closing)
+        return fail_file(error, writer->path, "the file is already finished");
+    if (!writer->has_thread) {
+        int cause = pthread_create(&writer->thread, NULL, encode, writer);
+        if (cause)
+            return fail(error, "cannot start a thread: %s", strerror(cause));
+        writer->has_thread = true;
+    }
+    /* A slot never spans two frames, which may be two files. */
+    uint64_t frame = writer->format.kind == SHOAL_OUTPUT_SOUND ? UINT64_MAX : writer->encoder.options.height;
+    while (count) {
+        size_t batch = SLOT_SIZE / writer->item_size, frame_left = frame - writer->items_added % frame;
+        batch = batch < frame_left ? batch : frame_left;
+        batch = batch < count ? batch : count;
+        if (!enqueue(writer, items, batch, error))
+            return false;
+        items += batch * writer->item_size;
+        count -= batch;
+    }
+    return true;
+}
+
+bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, ShoalError *error)
+{
+    if (writer->format.kind == SHOAL_OUTPUT_SOUND)
+        return fail_file(error, writer->path, "a sound file cannot hold a picture");
+    if (writer->format.kind == SHOAL_OUTPUT_PICTURE &&
+        writer->items_added + rows > writer->encoder.options.height)
+        return fail_file(error, writer->path,
+                         "the file holds one frame; for more, name a pattern such as f%%04d.png");
+    return add_items(writer, pixels, rows, error);
+}
+
+bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t count, ShoalError *error)
+{
+    if (!writer->format.sound)
+        return fail_file(error, writer->path, "a .%s file cannot hold sound", writer->format.extension);
+    if (writer->format.kind == SHOAL_OUTPUT_SOUND)
+        return add_items(writer, (const uint8_t *)samples, count, error);
+    if (writer->has_thread || writer->closing)
+        return fail_file(error, writer->path, "a video's sound must come before its first row");
+    if (writer->encoder.sound < 0)
+        writer->encoder.sound = file_scratch(error);
+    return writer->encoder.sound >= 0 &&
+           (descriptor_write(writer->encoder.sound, samples, count * PAIR_SIZE) ||
+            fail_file(error, writer->path, "cannot write the sound track to a temporary file: %s",
+                      strerror(errno)));
+}
+
+static void join_thread(ShoalWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->closing = true;
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    if (writer->has_thread)
+        pthread_join(writer->thread, NULL);
+    writer->has_thread = false;
+}
+
+bool shoal_writer_finish(ShoalWriter *writer, ShoalError *error)
+{
+    bool partial =
+        writer->format.kind != SHOAL_OUTPUT_SOUND && writer->items_added % writer->encoder.options.height;
+    pthread_mutex_lock(&writer->lock);
+    if (!writer->items_added || partial)
+        fail_file(&writer->error, writer->path,
+                  partial ? "the last frame is incomplete" : "there is nothing to write");
+    pthread_mutex_unlock(&writer->lock);
+
+    join_thread(writer);
+    pthread_mutex_lock(&writer->lock);
+    bool ok = pass_on_error(writer, error);
+    pthread_mutex_unlock(&writer->lock);
+    return ok;
+}
+
+void shoal_writer_cancel(ShoalWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    /* Once the last file is in place it is too late, and reporting failure would be untrue. */
+    bool done = writer->closing && !writer->full_count && !writer->file_unfinished;
+    if (!done)
+        fail_file(&writer->error, writer->path, "writing was cancelled");
+    ffmpeg_kill(&writer->encoder.process);
+    if (writer->file_unfinished && writer->file.temporary[0])
+        unlink(writer->file.temporary);
+    pthread_cond_broadcast(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void shoal_writer_free(ShoalWriter *writer)
+{
+    if (!writer)
+        return;
+    shoal_writer_cancel(writer);
+    join_thread(writer);
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        free(writer->slots[i].items);
+    if (writer->encoder.sound >= 0)
+        close(writer->encoder.sound);
+    free(writer->encoder.state);
+    pthread_cond_destroy(&writer->changed);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+bool shoal_write_file(const char *path, const void *bytes, size_t size, ShoalError *error)
+{
+    return file_write(path, bytes, size, error);
+}
