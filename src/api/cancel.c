@@ -1,0 +1,118 @@
+#include "api/cancel.h"
+
+#include "base/error.h"
+#include "runtime/machine.h"
+
+#include <stdlib.h>
+
+struct ShoalCancel {
+    atomic_int state, owners;
+    pthread_t watcher;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t changed;
+    double deadline, allowed; /* 0 for none */
+    bool stopping;
+};
+
+static void fire(ShoalCancel *cancel, ShoalCancelState reason)
+{
+    int running = SHOAL_RUNNING;
+    atomic_compare_exchange_strong(&cancel->state, &running, reason);
+}
+
+static void *watch_deadline(void *argument)
+{
+    ShoalCancel *cancel = argument;
+    pthread_mutex_lock(&cancel->mutex);
+    while (!cancel->stopping) {
+        double left = cancel->deadline - machine_seconds();
+        if (cancel->deadline == 0) {
+            pthread_cond_wait(&cancel->changed, &cancel->mutex);
+        } else if (left > 0) {
+            machine_wait(&cancel->changed, &cancel->mutex, left);
+        } else {
+            fire(cancel, SHOAL_TIMED_OUT);
+            cancel->deadline = 0;
+        }
+    }
+    pthread_mutex_unlock(&cancel->mutex);
+    return NULL;
+}
+
+ShoalCancel *shoal_cancel_create(ShoalError *error)
+{
+    ShoalCancel *cancel = calloc(1, sizeof *cancel);
+    if (cancel) {
+        cancel->owners = 1;
+        pthread_mutex_init(&cancel->mutex, NULL);
+        machine_init_condition(&cancel->changed);
+        if (machine_start_thread(&cancel->watcher, watch_deadline, cancel))
+            return cancel;
+    }
+    free(cancel);
+    fail(error, "cannot start a thread");
+    return NULL;
+}
+
+void shoal_cancel_destroy(ShoalCancel *cancel)
+{
+    if (!cancel || --cancel->owners > 0)
+        return;
+    pthread_mutex_lock(&cancel->mutex);
+    cancel->stopping = true;
+    pthread_cond_signal(&cancel->changed);
+    pthread_mutex_unlock(&cancel->mutex);
+    pthread_join(cancel->watcher, NULL);
+    pthread_cond_destroy(&cancel->changed);
+    pthread_mutex_destroy(&cancel->mutex);
+    free(cancel);
+}
+
+void shoal_cancel_request(ShoalCancel *cancel)
+{
+    fire(cancel, SHOAL_INTERRUPTED);
+}
+
+void shoal_cancel_after(ShoalCancel *cancel, double seconds)
+{
+    pthread_mutex_lock(&cancel->mutex);
+    cancel->allowed = seconds;
+    cancel->deadline = seconds > 0 ? machine_seconds() + seconds : 0;
+    pthread_cond_signal(&cancel->changed);
+    pthread_mutex_unlock(&cancel->mutex);
+}
+
+void shoal_cancel_reset(ShoalCancel *cancel)
+{
+    shoal_cancel_after(cancel, 0);
+    cancel->state = SHOAL_RUNNING;
+}
+
+ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel)
+{
+    return (ShoalCancelState)atomic_load(cancel_flag(cancel));
+}
+
+ShoalCancel *cancel_share(ShoalCancel *cancel)
+{
+    if (cancel)
+        cancel->owners++;
+    return cancel;
+}
+
+const atomic_int *cancel_flag(const ShoalCancel *cancel)
+{
+    static const atomic_int never = SHOAL_RUNNING;
+    return cancel ? &cancel->state : &never;
+}
+
+bool cancel_check(const ShoalCancel *cancel, ShoalError *error)
+{
+    ShoalCancelState state = shoal_cancel_state(cancel);
+    if (state == SHOAL_RUNNING)
+        return true;
+    error->failed = false;
+    if (state == SHOAL_TIMED_OUT)
+        return fail(error, "timed out after %g s", cancel->allowed);
+    return fail(error, "interrupted");
+}

@@ -1,0 +1,105 @@
+/* A caller's options, checked once and copied, so that nothing later has to doubt them or outlive them. */
+#include "api/shader.h"
+
+#include "api/cancel.h"
+#include "base/file.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+enum { MAX_YEAR = 9999 };
+
+bool shader_check_size(uint32_t width, uint32_t height, ShoalError *error)
+{
+    if (width == 0 || height == 0)
+        return fail(error, "a %ux%u picture has no pixels", width, height);
+    return (width <= SHOAL_MAX_SIZE && height <= SHOAL_MAX_SIZE) ||
+           fail(error, "a %ux%u picture is over the limit of %d pixels on a side", width, height,
+                SHOAL_MAX_SIZE);
+}
+
+static bool check_date(ShoalDate date, ShoalError *error)
+{
+    bool is_default = date.year == 0 && date.month == 0 && date.day == 0;
+    bool is_day = date.year >= 0 && date.year <= MAX_YEAR && date.month >= 1 && date.month <= 12 &&
+                  date.day >= 1 && date.day <= 31;
+    return ((is_default || is_day) && isfinite(date.seconds)) ||
+           fail(error, "there is no date %04d-%02d-%02d", date.year, date.month, date.day);
+}
+
+static bool check_options(const ShoalOptions *options, ShoalError *error)
+{
+    struct stat status;
+    uint32_t lanes = options->lanes;
+    if (options->samples > SHOAL_MAX_SAMPLES)
+        return fail(error, "%u samples are over the limit of %d", options->samples, SHOAL_MAX_SAMPLES);
+    if (options->threads > SHOAL_MAX_THREADS)
+        return fail(error, "%u threads are over the limit of %d", options->threads, SHOAL_MAX_THREADS);
+    if (lanes && (lanes < 4 || lanes > 64 || (lanes & (lanes - 1))))
+        return fail(error, "there can be 4, 8, 16, 32 or 64 lanes, not %u", lanes);
+    if (!isfinite(options->time) || !isfinite(options->fps) || options->fps <= 0)
+        return fail(error, "the time must be finite, and the frame rate finite and positive");
+    if ((unsigned)options->device > SHOAL_DEVICE_GL || (unsigned)options->format > SHOAL_RGBA32F)
+        return fail(error, "unknown device or pixel format");
+    if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
+        return fail_file(error, options->media_dir, "there is no such media folder");
+    return shader_check_size(options->width, options->height, error) && check_date(options->date, error);
+}
+
+static const char *copy_text(Arena *arena, const char *text)
+{
+    return text ? arena_string(arena, text, strlen(text)) : NULL;
+}
+
+static const char *const *copy_texts(Arena *arena, const char *const *texts, size_t count)
+{
+    const char **copies = arena_array(arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = copy_text(arena, texts[i]);
+    return copies;
+}
+
+static bool copy_channel(Arena *arena, ShoalChannel *channel, ShoalError *error)
+{
+    if (!channel->name || !(channel->path || (channel->pixels && channel->width && channel->height)))
+        return fail(error, "a channel needs a name, and a path or pixels");
+    if ((unsigned)channel->filter > SHOAL_MIPMAP)
+        return fail(error, "channel %s has an unknown filter", channel->name);
+    channel->name = copy_text(arena, channel->name);
+    channel->path = copy_text(arena, channel->path);
+    if (channel->path)
+        return true;
+    uint64_t bytes = (uint64_t)channel->width * channel->height * (channel->format == SHOAL_RGBA8 ? 4 : 16);
+    if (channel->width > PICTURE_MAX_SIDE || channel->height > PICTURE_MAX_SIDE ||
+        bytes > (uint64_t)PICTURE_MAX_MIB << 20)
+        return fail(error, "channel %s is over the limit of %d pixels on a side or %d MiB", channel->name,
+                    PICTURE_MAX_SIDE, PICTURE_MAX_MIB);
+    channel->pixels = arena_copy(arena, channel->pixels, bytes);
+    return true;
+}
+
+bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalError *error)
+{
+    Arena *arena = &shader->arena;
+    ShoalOptions *options = &shader->options;
+    *options = given ? *given : (ShoalOptions){0};
+    cancel_share(options->cancel);
+    if (options->width == 0 && options->height == 0) {
+        options->width = SHOAL_DEFAULT_WIDTH;
+        options->height = SHOAL_DEFAULT_HEIGHT;
+    }
+    if (options->fps == 0)
+        options->fps = SHOAL_DEFAULT_FPS;
+    options->defines = copy_texts(arena, options->defines, options->define_count);
+    options->include_dirs = copy_texts(arena, options->include_dirs, options->include_dir_count);
+    options->media_dir = copy_text(arena, options->media_dir);
+    options->cpu = copy_text(arena, options->cpu);
+    ShoalChannel *channels = arena_array(arena, ShoalChannel, options->channel_count);
+    for (size_t i = 0; i < options->channel_count; i++) {
+        channels[i] = options->channels[i];
+        if (!copy_channel(arena, &channels[i], error))
+            return false;
+    }
+    options->channels = channels;
+    return check_options(options, error);
+}

@@ -1,0 +1,179 @@
+/* Channels given as options.
+ *
+ * One that names no pass replaces that channel wherever the project feeds it a medium, since that is what
+ * a user has a file for. Where there is no such place, it goes to the pass that is shown. */
+#include "front/project/readers.h"
+
+#include "base/file.h"
+
+#include <stdlib.h>
+
+static int whole_number(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits > 0 && digits < 6 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
+}
+
+int channels_number(const char *sampler)
+{
+    static const char *const prefixes[] = {"iChannel", "u_tex"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(sampler, prefixes[i], strlen(prefixes[i])) == 0)
+            return whole_number(sampler + strlen(prefixes[i]));
+    return -1;
+}
+
+/* A module lists samplers in order of use, so the order of declaration comes from the text. */
+static uint64_t declaration_rank(Pass *pass, uint32_t sampler)
+{
+    const char *name = pass->module->samplers.items[sampler].name;
+    const char *word = arena_string(&pass->arena, name, strcspn(name, "[."));
+    return (uint64_t)pass_first_mention(pass, word) << 32 | sampler;
+}
+
+static const Sampler *nth_declared(Pass *pass, uint32_t position)
+{
+    for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
+        uint32_t earlier = 0;
+        for (uint32_t j = 0; j < pass->module->samplers.count; j++)
+            earlier += declaration_rank(pass, j) < declaration_rank(pass, i);
+        if (earlier == position)
+            return &pass->module->samplers.items[i];
+    }
+    return NULL;
+}
+
+/* The sampler of an imported pass that a number or a name stands for. */
+static const Sampler *find_sampler(Pass *pass, const char *key)
+{
+    int number = whole_number(key);
+    for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
+        const Sampler *sampler = &pass->module->samplers.items[i];
+        if (number < 0 ? strcmp(sampler->name, key) == 0 : channels_number(sampler->name) == number)
+            return sampler;
+    }
+    const Sampler *nth = number < 0 ? NULL : nth_declared(pass, (uint32_t)number);
+    return nth && channels_number(nth->name) < 0 ? nth : NULL;
+}
+
+/* Shadertoy's channels take the kind of what they are given, so they are known without compiling. */
+static bool is_host_channel(const Pass *pass, const char *key)
+{
+    return !pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, "iChannel", 8) == 0);
+}
+
+/* Leaves the name NULL when the pass has no such sampler. */
+static bool identify(Pass *pass, const char *key, Sampler *sampler, ShoalError *error)
+{
+    *sampler = (Sampler){0};
+    if (is_host_channel(pass, key)) {
+        int number = whole_number(key) < 0 ? channels_number(key) : whole_number(key);
+        if (number < 0 || number >= GLSL_CHANNEL_COUNT)
+            return fail(error, "there is no channel %s; they run from 0 to %d", key, GLSL_CHANNEL_COUNT - 1);
+        sampler->name = arena_format(&pass->arena, "iChannel%d", number);
+        return true;
+    }
+    if (!pass_import(pass, error))
+        return false;
+    const Sampler *found = find_sampler(pass, key);
+    if (found)
+        *sampler = *found;
+    return true;
+}
+
+static bool is_medium(const PassInput *input)
+{
+    return input && input->source->kind != SOURCE_BUFFER && input->source->kind != SOURCE_KEYBOARD;
+}
+
+static bool bind(Project *project, Pass *pass, const Sampler *sampler, bool is_declared,
+                 const ShoalChannel *channel, ShoalError *error)
+{
+    const PassInput *replaced = pass_input(pass, sampler->name);
+    PassInput before = is_medium(replaced) ? *replaced : (PassInput){0};
+    Request request = {channel->path, "", is_declared, sampler->kind, channel->flip};
+    if (before.source && !is_declared) {
+        request.kind_is_known = true;
+        request.kind = before.source->texture;
+    }
+    if (before.source && before.source->kind != SOURCE_AUDIO && !request.flip)
+        request.flip = before.source->flip ? SHOAL_FLIP : SHOAL_NO_FLIP;
+
+    PassInput *input;
+    if (channel->path) {
+        input = address_bind(project, pass, sampler->name, request, error);
+    } else {
+        Source source = {.kind = SOURCE_PIXELS, .flip = request.flip != SHOAL_NO_FLIP, .pixels = channel};
+        input = pass_bind(
+            pass, (PassInput){sampler->name, project_source(project, source), FILTER_MIPMAP, WRAP_REPEAT});
+    }
+    if (!input)
+        return false;
+    if (before.source) {
+        input->filter = before.filter;
+        input->wrap = before.wrap;
+    }
+    if (channel->filter)
+        input->filter = (TextureFilter)(FILTER_NEAREST + (channel->filter - SHOAL_NEAREST));
+    if (channel->wrap)
+        input->wrap = channel->wrap == SHOAL_CLAMP ? WRAP_CLAMP : WRAP_REPEAT;
+    return true;
+}
+
+static bool fail_unknown(Project *project, const Pass *pass, const char *key, ShoalError *error)
+{
+    Text names = {.arena = &project->arena};
+    for (uint32_t i = 0; i < pass->module->samplers.count; i++)
+        text_print(&names, "%s%s", i ? ", " : "; it has: ", pass->module->samplers.items[i].name);
+    return fail_file(error, project->name, "the shader has no sampler '%s'%s", key,
+                     names.length ? names.data : "");
+}
+
+static bool apply(Project *project, const ShoalChannel *channel, ShoalError *error)
+{
+    const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
+    Pass *chosen = project->shown ? project->shown : project->sound;
+    if (colon)
+        chosen = project_find_pass(
+            project, arena_string(&project->arena, channel->name, (size_t)(colon - channel->name)), error);
+    if (!chosen)
+        return false;
+
+    /* Binding may add and reorder passes. */
+    uint32_t count = colon ? 0 : project->passes.count;
+    Pass **passes =
+        arena_copy(&project->arena, project->passes.items, sizeof(Pass *) * project->passes.count);
+    bool bound = false;
+    Sampler sampler;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!identify(passes[i], key, &sampler, error))
+            return false;
+        const PassInput *input = sampler.name ? pass_input(passes[i], sampler.name) : NULL;
+        bool is_declared = !is_host_channel(passes[i], key);
+        if (!is_medium(input) && !(sampler.name && is_declared && !input))
+            continue;
+        if (!bind(project, passes[i], &sampler, is_declared, channel, error))
+            return false;
+        bound = true;
+    }
+    if (bound || !identify(chosen, key, &sampler, error))
+        return bound;
+    if (sampler.name)
+        return bind(project, chosen, &sampler, !is_host_channel(chosen, key), channel, error);
+    return whole_number(key) >= 0 || channels_number(key) >= 0 || fail_unknown(project, chosen, key, error);
+}
+
+bool channels_apply(Project *project, ShoalError *error)
+{
+    /* Numbered channels come first: they decide the kinds with which a name makes a pass compile. */
+    for (int named = 0; named < 2; named++) {
+        for (size_t i = 0; i < project->options->channel_count; i++) {
+            const ShoalChannel *channel = &project->options->channels[i];
+            const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
+            if ((whole_number(key) < 0 && channels_number(key) < 0) == named &&
+                !apply(project, channel, error))
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,101 @@
+/* Tells a file's format by its content, and puts the project together. */
+#include "front/project/readers.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "front/spirv/validate.h"
+
+static const char show_buffer[] = "void mainImage(out vec4 color, vec2 position) {\n"
+                                  "    color = texelFetch(iChannel0, ivec2(position), 0);\n"
+                                  "}\n";
+
+static const char show_panorama[] =
+    "void mainImage(out vec4 color, vec2 position) {\n"
+    "    vec2 a = (position / iResolution.xy - .5) * radians(vec2(360, 180));\n"
+    "    vec3 ray = vec3(sin(a.x) * cos(a.y), sin(a.y), cos(a.x) * cos(a.y));\n"
+    "    color = textureLod(iChannel0, ray, 0.);\n"
+    "}\n";
+
+static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalError *error)
+{
+    Pass *pass =
+        project_new_pass(project, "Image", GLSL_PASS_IMAGE, (GlslText){.name = project->name}, error);
+    project->image = project->shown = pass;
+    pass->is_spirv = true;
+    pass->spirv.words =
+        spirv_validate(&pass->arena, project->name, bytes, size, &pass->spirv.word_count, error);
+    return pass->spirv.words;
+}
+
+/* One file may hold a picture and its sound. */
+static bool add_sound(Project *project, const Pass *image, ShoalError *error)
+{
+    if (image->glsl.dialect != GLSL_DIALECT_SHADERTOY || pass_first_mention(image, "mainSound") == UINT32_MAX)
+        return true;
+    project->sound = project_new_pass(project, "Sound", GLSL_PASS_SOUND, image->text.text, error);
+    for (uint32_t i = 0; project->sound && i < image->inputs.count; i++)
+        pass_bind(project->sound, image->inputs.items[i]);
+    return project->sound;
+}
+
+static bool read_glsl(Project *project, const void *bytes, size_t size, ShoalError *error)
+{
+    Pass *pass = directives_read_pass(project, (GlslText){project->name, bytes, size}, error);
+    if (!pass)
+        return false;
+    if (pass->kind == GLSL_PASS_SOUND) {
+        project->sound = pass;
+        return true;
+    }
+    project->image = project->shown = pass;
+    if (pass->kind == GLSL_PASS_CUBEMAP)
+        project_target(project, pass);
+    return add_sound(project, pass, error) && hosts_add_viewer_buffers(project, error);
+}
+
+static bool read_any(Project *project, const void *bytes, size_t size, ShoalError *error)
+{
+    if (spirv_has_magic(bytes, size) || path_has_extension(project->name, ".spv"))
+        return read_spirv(project, bytes, size, error);
+    size_t length;
+    const char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
+    char first = text[strspn(text, " \t\n")];
+    if (first == '{' || first == '[' || path_has_extension(project->name, ".json"))
+        return shadertoy_read(project, text, length, error);
+    return read_glsl(project, bytes, size, error);
+}
+
+/* Once something reads the last pass, it draws into a buffer, and another pass has to show that. */
+static bool add_showing_pass(Project *project, ShoalError *error)
+{
+    Pass *shown = project->shown;
+    if (!shown || !shown->target)
+        return true;
+    bool cube = shown->kind == GLSL_PASS_CUBEMAP;
+    const char *code = cube ? show_panorama : show_buffer;
+    Pass *pass = project_new_pass(project, "Screen", GLSL_PASS_IMAGE,
+                                  (GlslText){project->name, code, strlen(code)}, error);
+    if (!pass)
+        return false;
+    pass->text.define_count = 0;
+    pass_bind(pass,
+              (PassInput){"iChannel0", shown->target, cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
+    project->image = pass;
+    return true;
+}
+
+bool project_load(Project *project, const char *name, const void *bytes, size_t size,
+                  const ShoalOptions *options, ShoalError *error)
+{
+    project->name = name;
+    project->options = options;
+    if (!bytes) {
+        project_note(project, &project->files, name);
+        bytes = file_read_into(&project->arena, name, (size_t)PROJECT_MAX_MIB << 20, &size, error);
+    }
+    if (!bytes || !read_any(project, bytes, size, error) || !channels_apply(project, error))
+        return false;
+    if (project->shown)
+        project_move_last(project, project->shown);
+    return hosts_add_backbuffer(project, error) && add_showing_pass(project, error);
+}

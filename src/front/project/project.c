@@ -1,0 +1,116 @@
+/* The lists of a project: its passes, sources, files and warnings. */
+#include "front/project/project.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+
+void project_note(Project *project, NameList *list, const char *name)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], name) == 0)
+            return;
+    list_push(&project->arena, list, name);
+}
+
+Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text, ShoalError *error)
+{
+    if (project->passes.count == PROJECT_MAX_PASSES) {
+        fail_file(error, project->name, "the project is over the limit of %d passes", PROJECT_MAX_PASSES);
+        return NULL;
+    }
+    const ShoalOptions *options = project->options;
+    Pass *pass = arena_new(&project->arena, Pass);
+    pass->name = name;
+    pass->kind = kind;
+    pass->text = (GlslInput){.text = text,
+                             .pass = kind,
+                             .defines = options->defines,
+                             .define_count = options->define_count,
+                             .include_folders = options->include_dirs,
+                             .include_folder_count = options->include_dir_count};
+    list_push(&project->arena, &project->passes, pass);
+    return pass;
+}
+
+void project_move_last(Project *project, Pass *pass)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < project->passes.count; i++)
+        if (project->passes.items[i] != pass)
+            project->passes.items[kept++] = project->passes.items[i];
+    project->passes.items[kept] = pass;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_source(const Source *a, const Source *b)
+{
+    return a->kind == b->kind && a->texture == b->texture && a->flip == b->flip &&
+           same_text(a->paths[0], b->paths[0]) && a->stock == b->stock && same_text(a->id, b->id) &&
+           a->pixels == b->pixels && a->writer == b->writer && same_text(a->stands_for, b->stands_for);
+}
+
+Source *project_source(Project *project, Source source)
+{
+    for (uint32_t i = 0; i < project->sources.count; i++)
+        if (same_source(project->sources.items[i], &source))
+            return project->sources.items[i];
+    source.index = project->sources.count;
+    Source *added = arena_copy(&project->arena, &source, sizeof source);
+    list_push(&project->arena, &project->sources, added);
+    return added;
+}
+
+Source *project_target(Project *project, Pass *pass)
+{
+    Source target = {.kind = SOURCE_BUFFER, .writer = pass, .format = TEXELS_RGBA32F, .scale = 1};
+    if (pass->kind == GLSL_PASS_CUBEMAP) {
+        target.texture = TEXTURE_CUBE;
+        target.width = target.height = PROJECT_CUBE_SIZE;
+    }
+    pass->target = project_source(project, target);
+    return pass->target;
+}
+
+static bool same_name(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " _-");
+        b += strspn(b, " _-");
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return !*a && !*b;
+    }
+}
+
+Pass *project_find_pass(Project *project, const char *name, ShoalError *error)
+{
+    if (project->shown && same_name(name, "Image"))
+        return project->shown;
+    const char *as_buffer = arena_format(&project->arena, "Buffer %s", name);
+    Text names = {.arena = &project->arena};
+    for (uint32_t i = 0; i < project->passes.count; i++) {
+        Pass *pass = project->passes.items[i];
+        if (pass == project->image && pass != project->shown)
+            continue;
+        if (same_name(pass->name, name) || same_name(pass->name, as_buffer))
+            return pass;
+        text_print(&names, "%s%s", names.length ? ", " : "", pass->name);
+    }
+    fail_file(error, project->name, "there is no pass '%s'; the passes are: %s", name, names.data);
+    return NULL;
+}
+
+void project_free(Project *project)
+{
+    for (uint32_t i = 0; i < project->passes.count; i++) {
+        Pass *pass = project->passes.items[i];
+        if (pass->module)
+            module_destroy(pass->module);
+        arena_free(&pass->arena);
+    }
+    arena_free(&project->arena);
+}

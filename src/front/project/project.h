@@ -1,0 +1,132 @@
+/* What is to be run, whatever it was written as: passes in order, and the sources that their samplers read.
+ *
+ * A lone shader, a Shadertoy JSON file and GLSL files joined by channel directives all become a Project.
+ * It knows no device and holds no texels. The picture always comes from an Image pass that nothing reads,
+ * so a shader that reads its own last frame is a buffer, followed by a generated pass that shows it. */
+#ifndef SHOAL_FRONT_PROJECT_PROJECT_H
+#define SHOAL_FRONT_PROJECT_PROJECT_H
+
+#include "front/glsl/glsl.h"
+#include "ir/ir.h"
+#include "media/stock.h"
+
+enum {
+    PROJECT_MAX_PASSES = 256,
+    PROJECT_MAX_MIB = 64, /* of a JSON or SPIR-V file */
+    PROJECT_CUBE_SIZE = 1024,
+    PROJECT_SOUND_WIDTH = 512
+};
+
+typedef struct Pass Pass;
+
+typedef enum {
+    SOURCE_BUFFER, /* what `writer` last drew; zeros when there is none */
+    SOURCE_PICTURE,
+    SOURCE_PIXELS,
+    SOURCE_STOCK,
+    SOURCE_VIDEO, /* without a path, these two are stand-ins */
+    SOURCE_AUDIO,
+    SOURCE_WEBCAM,
+    SOURCE_MICROPHONE,
+    SOURCE_KEYBOARD
+} SourceKind;
+
+typedef struct {
+    SourceKind kind;
+    TextureKind texture;
+    bool flip;            /* the top row goes to v = 1 */
+    const char *paths[6]; /* one file, or a cube's faces */
+    const StockMedium *stock;
+    const char *id; /* which stand-in video */
+    const ShoalChannel *pixels;
+    const char *stands_for; /* what the user is to be told is missing, should the source be needed */
+
+    Pass *writer;
+    TexelFormat format;     /* of a buffer, as are the next three */
+    uint32_t width, height; /* 0 for the picture's size times `scale` */
+    double scale;
+
+    uint32_t index; /* in the project */
+} Source;
+
+typedef struct {
+    const char *sampler; /* iChannel0, u_noise */
+    Source *source;
+    TextureFilter filter;
+    TextureWrap wrap;
+} PassInput;
+
+struct Pass {
+    Arena arena; /* its own, so that passes can be compiled in parallel */
+    const char *name;
+    GlslPass kind;
+    LIST(PassInput) inputs;
+    Source *target; /* NULL for Image and Sound */
+
+    GlslInput text;  /* only its name when the pass came as SPIR-V */
+    GlslShader glsl; /* after pass_read */
+    GlslSpirv spirv; /* after pass_import, */
+    Module *module;  /* as is this */
+    bool is_read, is_spirv;
+};
+
+typedef LIST(const char *) NameList;
+
+typedef struct {
+    Arena arena;
+    const char *name;
+    const ShoalOptions *options;
+    LIST(Pass *) passes; /* buffers and cubes in the order that they run; the others anywhere */
+    LIST(Source *) sources;
+    Pass *image, *sound; /* either may be NULL */
+    Pass *shown;         /* the author's pass whose result is the picture */
+    NameList files, warnings, stand_ins;
+} Project;
+
+/* With no `bytes`, reads the file `name`. The arguments must outlive the project, which starts zeroed
+ * and must be freed even after a failure. */
+bool project_load(Project *project, const char *name, const void *bytes, size_t size,
+                  const ShoalOptions *options, ShoalError *error);
+void project_free(Project *project);
+
+/* By name ("Buffer A", "blur.glsl"), ignoring case and spaces; a letter alone names a buffer. */
+Pass *project_find_pass(Project *project, const char *name, ShoalError *error);
+
+/* Adds a name unless the list has it. */
+void project_note(Project *project, NameList *list, const char *name);
+
+/* Each step does the ones before it, and nothing when it has been done. */
+bool pass_read(Pass *pass, ShoalError *error);
+bool pass_import(Pass *pass, ShoalError *error);
+
+/* A new module, with `trace` instructions. */
+Module *pass_import_traced(Pass *pass, ShoalError *error);
+
+/* See glsl_for_opengl. */
+const char *pass_for_opengl(Pass *pass, int driver_version, uint32_t *first_place, ShoalError *error);
+
+/* The first token that is this word once the pass has been preprocessed, or UINT32_MAX. */
+uint32_t pass_first_mention(const Pass *pass, const char *word);
+
+/* Whether a pass that has been read may leave a pixel unwritten. */
+bool pass_discards(const Pass *pass);
+
+/* Whether a pass that has been read has its own `main`. */
+bool pass_is_plain(const Pass *pass);
+
+/* NULL when that sampler is unbound. */
+PassInput *pass_input(const Pass *pass, const char *sampler);
+
+/* For the readers of each format. */
+
+/* Adds a pass at the end of the order. */
+Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text, ShoalError *error);
+void project_move_last(Project *project, Pass *pass);
+/* Returns the source like this one, which is added when there is none. */
+Source *project_source(Project *project, Source source);
+/* Gives the pass a buffer of floats, or a cube, unless it has one. */
+Source *project_target(Project *project, Pass *pass);
+/* Replaces any earlier input of that sampler. */
+PassInput *pass_bind(Pass *pass, PassInput input);
+
+#endif

@@ -1,0 +1,43 @@
+/* The parts of project_load, one for each way in which a project says what it reads. */
+#ifndef SHOAL_FRONT_PROJECT_READERS_H
+#define SHOAL_FRONT_PROJECT_READERS_H
+
+#include "front/project/project.h"
+
+/* shadertoy.c: `text` is UTF-8. */
+bool shadertoy_read(Project *project, const char *text, size_t length, ShoalError *error);
+
+/* directives.c: adds the pass in a GLSL file after those that its directives name, or finds it again. */
+Pass *directives_read_pass(Project *project, GlslText text, ShoalError *error);
+
+/* What a directive or an option asks a sampler to read. */
+typedef struct {
+    const char *address; /* a file, "self", "stock:NAME" or the URL of a stock medium */
+    const char *folder;  /* where a relative path starts */
+    bool kind_is_known;
+    TextureKind kind;
+    ShoalFlip flip;
+} Request;
+
+/* address.c: binds the sampler, with the default filter and wrap for that kind of source. */
+PassInput *address_bind(Project *project, Pass *pass, const char *sampler, Request request,
+                        ShoalError *error);
+
+/* address.c: the name of one of a cubemap's six files. */
+const char *address_cube_face(Arena *arena, const char *first, int face);
+
+/* stock_media.c: fills in the source's files from the media folder, or else makes it a stand-in. */
+void stock_media_resolve(Project *project, Source *source, const char *id, const char *path);
+
+/* channels.c: applies the options' channels, over whatever the project binds. */
+bool channels_apply(Project *project, ShoalError *error);
+/* channels.c: N for iChannelN and u_texN; otherwise -1. */
+int channels_number(const char *sampler);
+
+/* hosts.c: the passes and inputs that glslViewer and GLSL Sandbox give a plain shader unasked. */
+bool hosts_add_viewer_buffers(Project *project, ShoalError *error);
+bool hosts_add_backbuffer(Project *project, ShoalError *error);
+/* hosts.c: gives a buffer the size "256x128", or a scale such as "0.5". */
+bool hosts_read_size(const char *text, Source *buffer);
+
+#endif

@@ -1,0 +1,326 @@
+/* Draws with an Executable on the pool's threads, straight into the target's memory. */
+#include "runtime/device.h"
+
+#include "ir/rewrite.h"
+#include "runtime/executable.h"
+#include "runtime/machine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* Work is shared out in cells whose rows are whole cache lines. Neighbours are drawn in one call. */
+enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128, HUGE_PAGE = 2 << 20 };
+
+typedef struct {
+    Device device;
+    const ShoalOptions *options;
+    Pool *pool;
+    const atomic_int *cancel;
+    uint64_t memory, memory_used;
+} CpuDevice;
+
+typedef struct {
+    Texture texture;
+    uint32_t *words;
+    size_t bytes;
+} CpuTexture;
+
+typedef struct {
+    Program program;
+    Module *jittered;
+    Executable *executable;
+    ProgramOptions options;
+    bool discards;
+    const uint32_t **textures;
+    uint8_t *scratch;
+    size_t scratch_stride;
+} CpuProgram;
+
+/* Textures. */
+
+static Texture *create_texture(Device *device, const TextureShape *shape, ShoalError *error)
+{
+    CpuDevice *cpu = (CpuDevice *)device;
+    uint64_t words = texels_word_count(shape), bytes = words * sizeof(uint32_t);
+    if (words > TEXTURE_MAX_WORDS) {
+        fail(error, "a %ux%u texture is over the limit of 8 GiB", shape->width, shape->height);
+        return NULL;
+    }
+    /* The system would grant more than it has, and kill the process later. */
+    if (cpu->memory_used + bytes > cpu->memory) {
+        fail(error,
+             "the textures and buffers need more than the %llu MiB of memory that this process may use",
+             (unsigned long long)(cpu->memory >> 20));
+        return NULL;
+    }
+    /* Mapped pages are zero without being cleared, and cost nothing until they are written. */
+    CpuTexture *texture = malloc(sizeof *texture);
+    void *memory =
+        texture ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
+    if (memory == MAP_FAILED) {
+        free(texture);
+        fail(error, "out of memory for a %ux%u texture", shape->width, shape->height);
+        return NULL;
+    }
+    if (bytes >= HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    *texture = (CpuTexture){{*shape}, memory, bytes};
+    texels_write_header(shape, texture->words);
+    cpu->memory_used += bytes;
+    return &texture->texture;
+}
+
+static void destroy_texture(Device *device, Texture *base)
+{
+    CpuTexture *texture = (CpuTexture *)base;
+    ((CpuDevice *)device)->memory_used -= texture->bytes;
+    munmap(texture->words, texture->bytes);
+    free(texture);
+}
+
+const uint32_t *cpu_texture_words(const Texture *texture)
+{
+    return texture ? ((const CpuTexture *)texture)->words : NULL;
+}
+
+static TexelLevel base_level(Texture *texture)
+{
+    return texels_level(&texture->shape, ((CpuTexture *)texture)->words, 0);
+}
+
+static bool upload(Device *device, Texture *texture, uint32_t slice, const void *texels, ptrdiff_t stride,
+                   ShoalError *error)
+{
+    (void)device, (void)error;
+    TexelLevel level = base_level(texture);
+    for (uint32_t y = 0; y < level.height; y++)
+        memcpy(texel_at(&level, 0, y, slice), (const uint8_t *)texels + y * stride,
+               level.width * (size_t)level.texel_bytes);
+    return true;
+}
+
+static void copy(Device *device, Texture *from, Texture *to)
+{
+    (void)device;
+    TexelLevel source = base_level(from), target = base_level(to);
+    for (uint32_t y = 0; y < source.height && y < target.height; y++)
+        memcpy(texel_at(&target, 0, y, 0), texel_at(&source, 0, y, 0),
+               (size_t)(source.width < target.width ? source.row_bytes : target.row_bytes));
+}
+
+static void finish(Device *device, Texture *texture)
+{
+    texels_finish(&texture->shape, ((CpuTexture *)texture)->words, ((CpuDevice *)device)->pool);
+}
+
+/* Programs. */
+
+static Module *add_jitter(const Module *original)
+{
+    Module *module = module_clone(original);
+    Uniform jitter = {
+        DEVICE_JITTER_UNIFORM, SCALAR_FLOAT, 2, 1, module->uniform_defaults.count, 2, false, true};
+    /* A clone shares these lists, and a full list is copied when it grows. */
+    module->uniforms.capacity = module->uniforms.count;
+    module->uniform_defaults.capacity = module->uniform_defaults.count;
+    list_push(&module->arena, &module->uniforms, jitter);
+
+    Arena scratch = {0};
+    Builder b;
+    Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, &scratch);
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        list_push(&module->arena, &module->uniform_defaults, 0);
+        Value word = ir_int(&b, jitter.offset + axis);
+        b.flags = INST_EXACT;
+        r.map[1 + axis] = ir_op2(&b, OP_fadd, r.map[1 + axis], ir_emit(&b, OP_uniform, TYPE_F, 0, &word, 1));
+    }
+    replace_function(&module->functions.items[module->functions.count - 1], rewrite_finish_function(&r));
+    arena_free(&scratch);
+    return module;
+}
+
+static Program *translate(Device *device, Pass *pass, bool jitter, ShoalError *error)
+{
+    (void)device;
+    if (!pass_import(pass, error))
+        return NULL;
+    CpuProgram *program = arena_new(&pass->arena, CpuProgram);
+    program->jittered = jitter ? add_jitter(pass->module) : NULL;
+    program->program.interface = jitter ? program->jittered : pass->module;
+    program->discards = pass_discards(pass);
+    program->textures = arena_array(&pass->arena, const uint32_t *, pass->module->samplers.count);
+    return &program->program;
+}
+
+static bool compile(Device *device, Program *base, const ProgramOptions *options, ShoalError *error)
+{
+    CpuDevice *cpu = (CpuDevice *)device;
+    CpuProgram *program = (CpuProgram *)base;
+    program->options = *options;
+    if (!program->executable)
+        program->executable =
+            executable_create(base->interface,
+                              &(ExecutableOptions){.interpret = cpu->options->device == SHOAL_DEVICE_INTERP,
+                                                   .precise = cpu->options->precise,
+                                                   .format = options->format,
+                                                   .opaque = options->opaque,
+                                                   .samplers = options->samplers,
+                                                   .lanes = cpu->options->lanes,
+                                                   .cpu = cpu->options->cpu,
+                                                   .unoptimized = cpu->options->unoptimized,
+                                                   .cancel = cpu->cancel},
+                              error);
+    if (!program->executable)
+        return false;
+    program->scratch_stride =
+        (executable_scratch_size(program->executable) / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
+    program->scratch = aligned_alloc(SCRATCH_ALIGNMENT, program->scratch_stride * pool_threads(cpu->pool));
+    return program->scratch || fail(error, "out of memory for the shader's variables");
+}
+
+static void destroy_program(Device *device, Program *base)
+{
+    (void)device;
+    CpuProgram *program = (CpuProgram *)base;
+    if (program->executable)
+        executable_destroy(program->executable);
+    module_destroy(program->jittered);
+    free(program->scratch);
+}
+
+const Module *cpu_program_module(const Program *program)
+{
+    return executable_module(((const CpuProgram *)program)->executable);
+}
+
+/* Drawing. */
+
+typedef struct {
+    const CpuProgram *program;
+    const atomic_int *cancel;
+    KernelArea area;
+    uint32_t columns;
+    bool clears;
+} Job;
+
+static void clear(const KernelArea *area, const ProgramOptions *options)
+{
+    const uint8_t bytes[4] = {0, 0, 0, options->opaque ? UINT8_MAX : 0};
+    const float floats[4] = {0, 0, 0, options->opaque ? 1.0F : 0.0F};
+    for (uint32_t y = 0; y < area->height; y++) {
+        uint8_t *row = (uint8_t *)area->pixels + y * area->stride;
+        for (size_t x = 0; x < area->width; x++) {
+            if (options->format == PIXELS_RGBA8)
+                memcpy(row + x * sizeof bytes, bytes, sizeof bytes);
+            else
+                memcpy(row + x * sizeof floats, floats, sizeof floats);
+        }
+    }
+}
+
+static uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thread)
+{
+    const Job *job = context;
+    const CpuProgram *program = job->program;
+    while (cell < end && !atomic_load_explicit(job->cancel, memory_order_relaxed)) {
+        uint32_t column = cell % job->columns, run = smaller(end - cell, job->columns - column);
+        uint32_t x = column * CELL_WIDTH, y = cell / job->columns * CELL_HEIGHT;
+        KernelArea area = {.x = x,
+                           .y = job->area.y + y,
+                           .width = smaller(run * CELL_WIDTH, job->area.width - x),
+                           .height = smaller(CELL_HEIGHT, job->area.height - y),
+                           .pixels = (uint8_t *)job->area.pixels + y * job->area.stride +
+                                     x * pixel_size(program->options.format),
+                           .stride = job->area.stride};
+        if (job->clears)
+            clear(&area, &program->options);
+        executable_draw(program->executable, &area, program->scratch + thread * program->scratch_stride);
+        cell += run;
+    }
+}
+
+static void draw_area(CpuDevice *cpu, const CpuProgram *program, KernelArea area, bool clears)
+{
+    Job job = {program, cpu->cancel, area, (area.width + CELL_WIDTH - 1) / CELL_WIDTH, clears};
+    pool_run(cpu->pool, job.columns * ((area.height + CELL_HEIGHT - 1) / CELL_HEIGHT), draw_cells, &job);
+}
+
+static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, const Draw *draw, ShoalError *error)
+{
+    KernelArea area = {0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride};
+    if (!area.pixels)
+        return fail(error, "there is no memory to draw into");
+    if (area.y % 2) {
+        /* 2x2 blocks stay whole, so this row is drawn with the one below, which has no place in the band. */
+        size_t row = area.width * pixel_size(program->options.format);
+        uint8_t *pair = malloc(2 * row);
+        if (!pair)
+            return fail(error, "out of memory");
+        draw_area(cpu, program, (KernelArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row},
+                  program->discards);
+        memcpy(area.pixels, pair + row, row);
+        free(pair);
+        area.y++;
+        area.pixels = --area.height ? (uint8_t *)area.pixels + area.stride : NULL;
+    }
+    draw_area(cpu, program, area, program->discards);
+    return true;
+}
+
+static bool draw(Device *device, const Draw *draw, ShoalError *error)
+{
+    CpuDevice *cpu = (CpuDevice *)device;
+    CpuProgram *program = (CpuProgram *)draw->program;
+    for (uint32_t i = 0; i < program->program.interface->samplers.count; i++)
+        program->textures[i] = cpu_texture_words(draw->textures[i]);
+    KernelInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
+    executable_begin_frame(program->executable, &inputs, program->scratch);
+    if (!draw->target)
+        return draw_rows(cpu, program, draw, error);
+    TexelLevel level = base_level(draw->target);
+    draw_area(
+        cpu, program,
+        (KernelArea){0, 0, level.width, level.height, texel_at(&level, 0, 0, draw->face), level.row_bytes},
+        false);
+    return true;
+}
+
+static void destroy(Device *device)
+{
+    free(device);
+}
+
+static bool enter(Device *device, ShoalError *error)
+{
+    (void)device, (void)error;
+    return true;
+}
+
+static void leave(Device *device)
+{
+    (void)device;
+}
+
+Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
+                          ShoalError *error)
+{
+    static const DeviceOps ops = {true,   destroy, enter,  leave,     create_texture, destroy_texture,
+                                  upload, copy,    finish, translate, compile,        destroy_program,
+                                  draw};
+    CpuDevice *cpu = malloc(sizeof *cpu);
+    if (!cpu) {
+        fail(error, "out of memory");
+        return NULL;
+    }
+    *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = machine_memory()};
+    snprintf(cpu->device.name, sizeof cpu->device.name, "%s, %u thread%s",
+             options->device == SHOAL_DEVICE_INTERP ? "interpreter" : "cpu", pool_threads(pool),
+             pool_threads(pool) == 1 ? "" : "s");
+    return &cpu->device;
+}

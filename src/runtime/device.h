@@ -1,0 +1,90 @@
+/* Something that can hold textures and draw a pass: the CPU, the interpreter or an OpenGL driver.
+ *
+ * A device knows nothing of frames, dialects or the order of passes. Its own structs begin with the
+ * Device, Texture and Program below. Every call is made between `enter` and `leave`. */
+#ifndef SHOAL_RUNTIME_DEVICE_H
+#define SHOAL_RUNTIME_DEVICE_H
+
+#include "front/project/project.h"
+#include "ir/kernel.h"
+#include "runtime/texels.h"
+
+/* In a program made with `jitter`, this vec2 is added to every pixel's position. */
+#define DEVICE_JITTER_UNIFORM "shoal_jitter"
+
+typedef struct Device Device;
+
+typedef struct {
+    TextureShape shape;
+} Texture;
+
+typedef struct {
+    const Module *interface; /* its uniforms, their defaults and its samplers */
+} Program;
+
+typedef struct {
+    PixelFormat format;
+    bool opaque;
+    const SamplerState *samplers; /* must outlive the program */
+} ProgramOptions;
+
+typedef struct {
+    Program *program;
+    const uint32_t *uniforms;
+    Texture *const *textures; /* one for each sampler; NULL where unbound */
+    uint32_t width, height;   /* of the whole target */
+
+    /* Either a whole face of a texture, where a discarded pixel keeps its value, */
+    Texture *target;
+    uint32_t face;
+    /* or `rows` rows from row `y` upward, in main memory, where it is black. */
+    uint32_t y, rows;
+    void *pixels;
+    ptrdiff_t stride;
+} Draw;
+
+typedef struct {
+    bool compiles_in_parallel;
+    void (*destroy)(Device *device);
+    bool (*enter)(Device *device, ShoalError *error);
+    void (*leave)(Device *device);
+
+    /* A new texture holds zeros. */
+    Texture *(*create_texture)(Device *device, const TextureShape *shape, ShoalError *error);
+    void (*destroy_texture)(Device *device, Texture *texture);
+    /* Fills one slice or face of level 0. `stride` leads from a row to the one above. */
+    bool (*upload)(Device *device, Texture *texture, uint32_t slice, const void *texels, ptrdiff_t stride,
+                   ShoalError *error);
+    /* Copies the bottom left corner that two 2D textures of one format have in common. */
+    void (*copy)(Device *device, Texture *from, Texture *to);
+    /* Makes a texture ready to be read after its level 0 has changed. */
+    void (*finish)(Device *device, Texture *texture);
+
+    /* Translating tells what a pass reads; compiling then specialises it for that. */
+    Program *(*translate)(Device *device, Pass *pass, bool jitter, ShoalError *error);
+    bool (*compile)(Device *device, Program *program, const ProgramOptions *options, ShoalError *error);
+    void (*destroy_program)(Device *device, Program *program);
+
+    bool (*draw)(Device *device, const Draw *draw, ShoalError *error);
+} DeviceOps;
+
+struct Device {
+    const DeviceOps *ops;
+    char name[256];
+};
+
+static inline size_t pixel_size(PixelFormat format)
+{
+    return format == PIXELS_RGBA8 ? 4 : 16;
+}
+
+/* Machine code or the interpreter, as the options say. The arguments must outlive the device. */
+Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
+                          ShoalError *error);
+/* These two take only that device's objects. */
+const uint32_t *cpu_texture_words(const Texture *texture);
+const Module *cpu_program_module(const Program *program);
+
+Device *gl_device_create(ShoalError *error);
+
+#endif

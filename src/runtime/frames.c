@@ -1,0 +1,223 @@
+/* Running frames. Going to a frame draws its buffers, in order; the picture is drawn only on request. */
+#include "runtime/pipeline.h"
+
+#include "base/file.h"
+#include "runtime/supersample.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SOUND_BLOCK_ROWS = 128 };
+
+Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext context)
+{
+    const Source *target = stage->pass->target;
+    const TextureShape *shape = target ? &pipeline->feeds[target->index].texture->shape : NULL;
+    context.width = shape ? shape->width : pipeline->width;
+    context.height = shape ? shape->height : pipeline->height;
+    if (stage->pass->kind == GLSL_PASS_SOUND) {
+        context.width = PROJECT_SOUND_WIDTH;
+        context.height = SOUND_BLOCK_ROWS;
+    }
+    if (!context.moment)
+        context.moment = &pipeline->moment;
+    uniforms_update(&stage->uniforms, &context);
+    for (uint32_t i = 0; i < stage->program->interface->samplers.count; i++)
+        stage->textures[i] = stage->feeds[i] ? stage->feeds[i]->texture : NULL;
+    return (Draw){stage->program, stage->uniforms.words, stage->textures,       context.width,
+                  context.height, .face = context.face,  .rows = context.height};
+}
+
+static bool submit(Pipeline *pipeline, const Draw *draw, ShoalError *error)
+{
+    return pipeline->device->ops->draw(pipeline->device, draw, error) &&
+           (!*pipeline->cancel || fail(error, "cancelled"));
+}
+
+static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
+{
+    Feed *feed = &pipeline->feeds[stage->pass->target->index];
+    Texture *image = feed->spare ? feed->spare : feed->texture;
+    for (uint32_t face = 0; face < texture_slices(&image->shape); face++) {
+        Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){.face = face});
+        draw.target = image;
+        if (!submit(pipeline, &draw, error))
+            return false;
+    }
+    pipeline->device->ops->finish(pipeline->device, image);
+    if (feed->spare)
+        feed->spare = feed->texture;
+    feed->texture = image;
+    return true;
+}
+
+static bool advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
+{
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
+        if (pipeline->feeds[i].is_open && !feed_advance(&pipeline->feeds[i], pipeline->device, moment, error))
+            return false;
+    return true;
+}
+
+/* Runs a frame's buffers, or those before `stop`. */
+static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double delta, const Pass *stop,
+                      ShoalError *error)
+{
+    pipeline->is_drawable = false;
+    pipeline->needs_restart = true;
+    pipeline->moment = controls_moment(&pipeline->controls, pipeline->options, frame, time, delta);
+    if (!advance_feeds(pipeline, &pipeline->moment, error))
+        return false;
+    for (uint32_t i = 0; i < pipeline->project->passes.count; i++) {
+        Stage *stage = &pipeline->stages[i];
+        if (stage->runs && stage->pass == stop)
+            return true;
+        if (stage->runs && !draw_buffer(pipeline, stage, error))
+            return false;
+    }
+    pipeline->next_frame = (uint64_t)frame + 1;
+    pipeline->is_drawable = true;
+    pipeline->needs_restart = false;
+    return true;
+}
+
+static bool renew_buffers(Pipeline *pipeline, bool keep, ShoalError *error)
+{
+    pipeline->is_drawable = false;
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {
+        Feed *feed = &pipeline->feeds[i];
+        if (feed->is_open && feed->source->kind == SOURCE_BUFFER &&
+            !feed_renew(feed, pipeline->device, pipeline->width, pipeline->height, keep, error))
+            return false;
+    }
+    return true;
+}
+
+static bool restart(Pipeline *pipeline, ShoalError *error)
+{
+    pipeline->needs_restart = true;
+    pipeline->next_frame = 0;
+    return renew_buffers(pipeline, false, error);
+}
+
+bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const Pass *pass, ShoalError *error)
+{
+    const ShoalOptions *options = pipeline->options;
+    if (pipeline->has_feedback && (pipeline->needs_restart || frame < pipeline->next_frame) &&
+        !restart(pipeline, error))
+        return false;
+    for (uint64_t at = pipeline->has_feedback ? pipeline->next_frame : frame; at <= frame; at++)
+        if (!run_frame(pipeline, (uint32_t)at, options->time + (double)at / options->fps, 1 / options->fps,
+                       at == frame ? pass : NULL, error))
+            return false;
+    return true;
+}
+
+bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error)
+{
+    return pipeline_seek_pass(pipeline, frame, NULL, error);
+}
+
+/* A live view goes on from a frame that was cut short, rather than starting again. */
+bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error)
+{
+    double delta = time - pipeline->moment.time;
+    if (pipeline->next_frame == 0 || !(delta > 0))
+        delta = 1 / pipeline->options->fps;
+    return run_frame(pipeline, (uint32_t)pipeline->next_frame, time, delta, NULL, error);
+}
+
+bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalError *error)
+{
+    if (width == pipeline->width && height == pipeline->height)
+        return true;
+    uint32_t old_width = pipeline->width, old_height = pipeline->height;
+    pipeline->width = width;
+    pipeline->height = height;
+    if (renew_buffers(pipeline, true, error))
+        return true;
+    pipeline->width = old_width;
+    pipeline->height = old_height;
+    renew_buffers(pipeline, true, error);
+    return false;
+}
+
+/* The picture. */
+
+static bool draw_band(void *context, const double jitter[2], const Band *band, ShoalError *error)
+{
+    Pipeline *pipeline = context;
+    Stage *stage = pipeline_stage(pipeline, pipeline->project->image);
+    Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){.jitter = {jitter[0], jitter[1]}});
+    draw.y = band->y;
+    draw.rows = band->rows;
+    draw.pixels = band->pixels;
+    draw.stride = band->stride;
+    return submit(pipeline, &draw, error);
+}
+
+bool pipeline_draw(Pipeline *pipeline, const ShoalRows *rows, ShoalError *error)
+{
+    if (!pipeline->project->image)
+        return fail_file(error, pipeline->project->name, "the shader makes sound, but no picture");
+    if (!pipeline->is_drawable && pipeline->next_frame > 0)
+        return fail(error, "there is no frame to draw: seek or step first");
+    if (!pipeline->is_drawable && !pipeline_seek(pipeline, 0, error))
+        return false;
+    Band band = {.width = pipeline->width,
+                 .y = pipeline->height - rows->first - rows->count,
+                 .rows = rows->count,
+                 .pixels = rows->pixels ? (uint8_t *)rows->pixels + (rows->count - 1) * rows->stride : NULL,
+                 .stride = -(ptrdiff_t)rows->stride};
+    const ShoalOptions *options = pipeline->options;
+    if (options->samples > 1)
+        return supersample(&band, options->samples, options->format, pipeline->pool, draw_band, pipeline,
+                           error);
+    return draw_band(pipeline, (const double[2]){0}, &band, error);
+}
+
+/* Sound. */
+
+static float clip(float sample)
+{
+    return isnan(sample) ? 0 : fmaxf(-1, fminf(sample, 1));
+}
+
+static bool draw_sound(Pipeline *pipeline, const Moment *start, uint32_t first, uint32_t count,
+                       float *samples, float *block, ShoalError *error)
+{
+    Stage *stage = pipeline_stage(pipeline, pipeline->project->sound);
+    Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){start, .first_sample = first});
+    draw.rows = (count + PROJECT_SOUND_WIDTH - 1) / PROJECT_SOUND_WIDTH;
+    draw.pixels = block;
+    draw.stride = sizeof(float[PROJECT_SOUND_WIDTH][4]);
+    if (!submit(pipeline, &draw, error))
+        return false;
+    for (size_t i = 0; i < 2 * (size_t)count; i++)
+        samples[i] = clip(block[i / 2 * 4 + i % 2]);
+    return true;
+}
+
+bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *samples, ShoalError *error)
+{
+    const uint32_t block_samples = PROJECT_SOUND_WIDTH * SOUND_BLOCK_ROWS;
+    const ShoalOptions *options = pipeline->options;
+    Pass *pass = pipeline->project->sound;
+    if (!pass)
+        return fail_file(error, pipeline->project->name, "the shader has no Sound pass (mainSound)");
+    if (!pipeline_require(pipeline, pass, error))
+        return false;
+    /* Sound sees its inputs as they are at the start, and the picture then gets its own back. */
+    Moment start = controls_moment(&(Controls){0}, options, 0, 0, 1 / options->fps);
+    float *block = malloc(sizeof(float[4]) * block_samples);
+    bool has_inputs = pass->inputs.count > 0;
+    bool ok = block && (!has_inputs || advance_feeds(pipeline, &start, error));
+    for (uint64_t done = 0; ok && done < count; done += block_samples) {
+        uint32_t length = count - done < block_samples ? (uint32_t)(count - done) : block_samples;
+        ok = draw_sound(pipeline, &start, first + (uint32_t)done, length, samples + 2 * done, block, error);
+    }
+    free(block);
+    if (!ok)
+        return fail(error, "out of memory");
+    return !has_inputs || !pipeline->is_drawable || advance_feeds(pipeline, &pipeline->moment, error);
+}

@@ -1,0 +1,117 @@
+#include "runtime/machine.h"
+
+#include <limits.h>
+#include <math.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 32 << 20, MAX_CORES = 8192 };
+
+/* The file's number at that position, or infinity: cgroups spell "no limit" as "max" or -1. */
+static double read_limit(const char *folder, const char *name, int position)
+{
+    char path[PATH_MAX + 64], line[128];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return INFINITY;
+    char *at = fgets(line, sizeof line, file);
+    fclose(file);
+    long long number = 0;
+    for (int i = 0; at && i <= position; i++)
+        number = strtoll(at, &at, 10);
+    return number > 0 ? (double)number : INFINITY;
+}
+
+/* fmin drops the NaN that a missing pair of numbers gives. */
+static double cores_in(const char *folder)
+{
+    return fmin(read_limit(folder, "cpu.max", 0) / read_limit(folder, "cpu.max", 1),
+                read_limit(folder, "cpu.cfs_quota_us", 0) / read_limit(folder, "cpu.cfs_period_us", 0));
+}
+
+static double memory_in(const char *folder)
+{
+    return fmin(read_limit(folder, "memory.max", 0), read_limit(folder, "memory.limit_in_bytes", 0));
+}
+
+/* A group is bound by its ancestors too. Lines of /proc/self/cgroup read "id:controllers:path". */
+static double cgroup_limit(const char *controller, double (*limit_in)(const char *folder))
+{
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups)
+        return INFINITY;
+    double limit = INFINITY;
+    char line[PATH_MAX / 2], folder[PATH_MAX];
+    while (fgets(line, sizeof line, groups)) {
+        char *rest = line;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        char *path = strsep(&rest, "\n");
+        if (!path || (*controllers && !strstr(controllers, controller)))
+            continue;
+        for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+            *end = '\0';
+            snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", controllers, path);
+            limit = fmin(limit, limit_in(folder));
+        }
+    }
+    fclose(groups);
+    return limit;
+}
+
+uint32_t machine_cores(void)
+{
+    cpu_set_t sets[MAX_CORES / CPU_SETSIZE];
+    long cores = sched_getaffinity(0, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets)
+                                                              : sysconf(_SC_NPROCESSORS_ONLN);
+    return (uint32_t)fmax(1, fmin((double)cores, ceil(cgroup_limit("cpu", cores_in))));
+}
+
+uint64_t machine_memory(void)
+{
+    double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return (uint64_t)fmin(physical, cgroup_limit("memory", memory_in));
+}
+
+bool machine_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV); /* faults must still reach a debugger's or a sanitiser's handler */
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void machine_init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void machine_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds)
+{
+    double whole, fraction = modf(machine_seconds() + fmin(seconds, 1e6), &whole);
+    pthread_cond_timedwait(condition, mutex, &(struct timespec){(time_t)whole, (long)(fraction * 1e9)});
+}
+
+double machine_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

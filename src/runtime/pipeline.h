@@ -1,0 +1,74 @@
+/* A project on a device: its passes compiled, its sources loaded, and a current frame.
+ *
+ * Only what is asked for is prepared, together with what that reads. Every call is made between the
+ * device's `enter` and `leave`. pipeline.c prepares, frames.c runs, and settings.c takes the user's uniforms.
+ */
+#ifndef SHOAL_RUNTIME_PIPELINE_H
+#define SHOAL_RUNTIME_PIPELINE_H
+
+#include "runtime/uniforms.h"
+
+/* A pass, and what it takes to draw it. */
+typedef struct {
+    Pass *pass;
+    Program *program; /* NULL until translated */
+    Uniforms uniforms;
+    UniformSettings settings; /* kept until there are uniforms to give them to */
+    Feed **feeds; /* these three have an entry for each sampler; NULL where it is unbound or unused */
+    SamplerState *samplers;
+    Texture **textures;
+    bool is_compiled;
+    bool runs; /* in every frame, since it draws a buffer that is needed */
+    ShoalError error;
+} Stage;
+
+typedef struct {
+    Arena arena;
+    Project *project;
+    const ShoalOptions *options; /* with the defaults filled in */
+    const atomic_int *cancel;
+    Pool *pool;
+    Device *device;
+    Stage *stages; /* in the order of the project's passes */
+    Feed *feeds;   /* in the order of its sources */
+
+    uint32_t width, height;
+    Controls controls;
+    Moment moment;
+    uint64_t next_frame;
+    bool has_feedback;
+    bool is_drawable;   /* the buffers are those of `moment`, at this size */
+    bool needs_restart; /* a frame was left unfinished */
+} Pipeline;
+
+/* The arguments must outlive the pipeline, which starts zeroed and must be freed even after a failure.
+ * Unlike the rest, these two are called outside `enter` and `leave`. */
+bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cancel, ShoalError *error);
+void pipeline_free(Pipeline *pipeline);
+
+Stage *pipeline_stage(const Pipeline *pipeline, const Pass *pass);
+
+/* Makes a pass ready to draw, with all that it reads. */
+bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error);
+/* Compiles every pass, without making any more of them run. */
+bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error);
+
+bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *values, size_t count,
+                          ShoalError *error);
+
+bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error);
+bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error);
+bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalError *error);
+
+/* Goes to the point of a frame at which a pass is about to be drawn. */
+bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const Pass *pass, ShoalError *error);
+
+/* A draw of the whole pass at the current frame, still without a destination. It is valid until the next
+ * one of that stage. The moment and the size are filled into `context`. */
+Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext context);
+
+/* `rows` has no defaults left in it. */
+bool pipeline_draw(Pipeline *pipeline, const ShoalRows *rows, ShoalError *error);
+bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *samples, ShoalError *error);
+
+#endif

@@ -1,0 +1,235 @@
+/* A mip level is the one before it, sampled linearly at each new texel's centre, as OpenGL drivers do.
+ * Where a size is even that is the mean of two neighbours, which has its own faster loops. */
+#include "runtime/texels.h"
+
+#include <string.h>
+
+enum { SHARED_LEVEL_TEXELS = 1 << 14 }; /* a smaller level is quicker on one thread */
+
+static uint32_t level_size(uint32_t size, uint32_t level)
+{
+    return size >> level ? size >> level : 1;
+}
+
+static uint32_t level_count(const TextureShape *shape)
+{
+    uint32_t count = 1;
+    while (shape->mipmapped && (shape->width | shape->height | shape->depth) >> count)
+        count++;
+    return count;
+}
+
+static TexelLevel level_layout(const TextureShape *shape, uint32_t index)
+{
+    uint32_t borders = shape->kind == TEXTURE_CUBE ? 2 : 0;
+    TexelLevel level = {.width = level_size(shape->width, index),
+                        .height = level_size(shape->height, index),
+                        .slices = borders ? 6 : level_size(shape->depth, index),
+                        .texel_bytes = (ptrdiff_t)texel_size(shape->format)};
+    level.row_bytes = (level.width + borders) * level.texel_bytes;
+    level.slice_bytes = (level.height + borders) * level.row_bytes;
+    return level;
+}
+
+static uint64_t level_offset(const TextureShape *shape, uint32_t index)
+{
+    uint64_t words = TEXTURE_HEADER_WORDS;
+    for (uint32_t i = 0; i < index; i++) {
+        TexelLevel level = level_layout(shape, i);
+        words += (uint64_t)level.slice_bytes * level.slices / sizeof(uint32_t);
+    }
+    return words;
+}
+
+uint64_t texels_word_count(const TextureShape *shape)
+{
+    return level_offset(shape, level_count(shape));
+}
+
+void texels_write_header(const TextureShape *shape, uint32_t *words)
+{
+    words[TEXTURE_WIDTH] = shape->width;
+    words[TEXTURE_HEIGHT] = shape->height;
+    words[TEXTURE_DEPTH] = shape->depth;
+    words[TEXTURE_LEVELS] = level_count(shape);
+    for (uint32_t i = 0; i < words[TEXTURE_LEVELS]; i++)
+        words[TEXTURE_LEVEL_OFFSETS + i] = (uint32_t)level_offset(shape, i);
+}
+
+TexelLevel texels_level(const TextureShape *shape, uint32_t *words, uint32_t index)
+{
+    TexelLevel level = level_layout(shape, index);
+    level.origin = (uint8_t *)(words + words[TEXTURE_LEVEL_OFFSETS + index]);
+    if (shape->kind == TEXTURE_CUBE)
+        level.origin = texel_at(&level, 1, 1, 0);
+    return level;
+}
+
+static void add_texel(float sum[4], const uint8_t *texel, ptrdiff_t texel_bytes, float weight)
+{
+    float value[4] = {texel[0], texel[1], texel[2], texel[3]};
+    if (texel_bytes == sizeof value)
+        memcpy(value, texel, sizeof value);
+    for (int c = 0; c < 4; c++)
+        sum[c] += weight * value[c];
+}
+
+static void store_texel(uint8_t *texel, ptrdiff_t texel_bytes, const float value[4])
+{
+    if (texel_bytes == sizeof(float[4]))
+        memcpy(texel, value, sizeof(float[4]));
+    else
+        for (int c = 0; c < 4; c++)
+            texel[c] = (uint8_t)(value[c] + 0.5F);
+}
+
+/* Mip levels. */
+
+typedef struct {
+    TexelLevel from, to;
+} Reduction;
+
+typedef struct {
+    uint32_t index[2];
+    float weight[2];
+    int count;
+} Taps;
+
+static Taps taps_for(uint32_t index, uint32_t from_size, uint32_t to_size)
+{
+    if (from_size == to_size)
+        return (Taps){{index}, {1}, 1};
+    float second = from_size % 2 ? ((float)index + 0.5F) / (float)to_size : 0.5F;
+    /* Halving an odd size, the centre drifts by one texel along the way. */
+    uint32_t first = 2 * index;
+    if (from_size % 2) {
+        first += second >= 0.5F;
+        second += second >= 0.5F ? -0.5F : 0.5F;
+    }
+    return (Taps){{first, first + 1}, {1 - second, second}, second > 0 ? 2 : 1};
+}
+
+static void reduce_row(const Reduction *reduction, uint32_t y, uint32_t slice)
+{
+    const TexelLevel *from = &reduction->from, *to = &reduction->to;
+    Taps rows = taps_for(y, from->height, to->height), slices = taps_for(slice, from->slices, to->slices);
+    for (uint32_t x = 0; x < to->width; x++) {
+        Taps columns = taps_for(x, from->width, to->width);
+        float sum[4] = {0};
+        for (int k = 0; k < slices.count; k++)
+            for (int j = 0; j < rows.count; j++)
+                for (int i = 0; i < columns.count; i++)
+                    add_texel(sum, texel_at(from, columns.index[i], rows.index[j], slices.index[k]),
+                              from->texel_bytes, columns.weight[i] * rows.weight[j] * slices.weight[k]);
+        store_texel(texel_at(to, x, y, slice), to->texel_bytes, sum);
+    }
+}
+
+static void halve_floats(float *restrict to, const float *low, const float *high, size_t width)
+{
+    for (size_t x = 0; x < width; x++, to += 4, low += 8, high += 8)
+        for (int c = 0; c < 4; c++)
+            to[c] = 0.25F * ((low[c] + low[c + 4]) + (high[c] + high[c + 4]));
+}
+
+/* Sums two channels at a time, each in its own half of a word. */
+static void halve_bytes(uint32_t *restrict to, const uint32_t *low, const uint32_t *high, size_t width)
+{
+    const uint32_t mask = 0x00ff00ff, rounding = 0x00020002;
+    for (size_t x = 0; x < width; x++) {
+        uint32_t a = low[2 * x], b = low[2 * x + 1], c = high[2 * x], d = high[2 * x + 1];
+        uint32_t even = (a & mask) + (b & mask) + (c & mask) + (d & mask) + rounding;
+        uint32_t odd = (a >> 8 & mask) + (b >> 8 & mask) + (c >> 8 & mask) + (d >> 8 & mask) + rounding;
+        to[x] = (even >> 2 & mask) | (odd >> 2 & mask) << 8;
+    }
+}
+
+static void reduce_rows(void *context, uint32_t first, uint32_t end, uint32_t thread)
+{
+    (void)thread;
+    const Reduction *reduction = context;
+    const TexelLevel *from = &reduction->from, *to = &reduction->to;
+    bool halves = from->width % 2 == 0 && from->height % 2 == 0 && from->slices == to->slices;
+    for (uint32_t row = first; row < end; row++) {
+        uint32_t y = row % to->height, slice = row / to->height;
+        if (!halves) {
+            reduce_row(reduction, y, slice);
+            continue;
+        }
+        void *target = texel_at(to, 0, y, slice);
+        void *low = texel_at(from, 0, 2L * y, slice), *high = texel_at(from, 0, 2L * y + 1, slice);
+        if (to->texel_bytes == sizeof(uint32_t))
+            halve_bytes(target, low, high, to->width);
+        else
+            halve_floats(target, low, high, to->width);
+    }
+}
+
+/* Cube borders. */
+
+/* For each face, the axes and signs along which its x, its y and its normal run. */
+static const struct {
+    int axis[3], sign[3];
+} faces[6] = {{{2, 1, 0}, {-1, -1, 1}}, {{2, 1, 0}, {1, -1, -1}}, {{0, 2, 1}, {1, 1, 1}},
+              {{0, 2, 1}, {1, -1, -1}}, {{0, 1, 2}, {1, -1, 1}},  {{0, 1, 2}, {-1, -1, -1}}};
+
+/* The texel of the neighbouring face that (x, y), one step past an edge, stands for. */
+static const uint8_t *across_edge(const TexelLevel *level, int face, int x, int y)
+{
+    /* In half texels from the cube's centre, the point folds inward over the edge. */
+    int size = (int)level->width, point[3];
+    int local[3] = {2 * x + 1 - size, 2 * y + 1 - size, size - 1};
+    for (int i = 0; i < 3; i++)
+        point[faces[face].axis[i]] = faces[face].sign[i] * local[i];
+    int axis = faces[face].axis[x < 0 || x >= size ? 0 : 1];
+    int next = 2 * axis + (point[axis] < 0);
+    for (int i = 0; i < 2; i++)
+        local[i] = (faces[next].sign[i] * point[faces[next].axis[i]] + size - 1) / 2;
+    return texel_at(level, local[0], local[1], next);
+}
+
+/* Only three texels meet at a corner; the fourth is their mean. */
+static void fill_corner(const TexelLevel *level, int face, int x, int y)
+{
+    int inner_x = x < 0 ? 0 : x - 1, inner_y = y < 0 ? 0 : y - 1;
+    float sum[4] = {0};
+    add_texel(sum, texel_at(level, inner_x, inner_y, face), level->texel_bytes, 1);
+    add_texel(sum, texel_at(level, x, inner_y, face), level->texel_bytes, 1);
+    add_texel(sum, texel_at(level, inner_x, y, face), level->texel_bytes, 1);
+    for (int c = 0; c < 4; c++)
+        sum[c] /= 3;
+    store_texel(texel_at(level, x, y, face), level->texel_bytes, sum);
+}
+
+static void fill_borders(const TexelLevel *level)
+{
+    int size = (int)level->width;
+    size_t bytes = (size_t)level->texel_bytes;
+    for (int face = 0; face < 6; face++) {
+        for (int edge = -1; edge <= size; edge += size + 1) {
+            for (int i = 0; i < size; i++) {
+                memcpy(texel_at(level, edge, i, face), across_edge(level, face, edge, i), bytes);
+                memcpy(texel_at(level, i, edge, face), across_edge(level, face, i, edge), bytes);
+            }
+        }
+        for (int corner = 0; corner < 4; corner++)
+            fill_corner(level, face, corner % 2 ? size : -1, corner / 2 ? size : -1);
+    }
+}
+
+void texels_finish(const TextureShape *shape, uint32_t *words, Pool *pool)
+{
+    for (uint32_t i = 0; i < words[TEXTURE_LEVELS]; i++) {
+        TexelLevel level = texels_level(shape, words, i);
+        if (i > 0) {
+            Reduction reduction = {texels_level(shape, words, i - 1), level};
+            uint32_t rows = level.height * level.slices;
+            if ((uint64_t)rows * level.width >= SHARED_LEVEL_TEXELS)
+                pool_run(pool, rows, reduce_rows, &reduction);
+            else
+                reduce_rows(&reduction, 0, rows, 0);
+        }
+        if (shape->kind == TEXTURE_CUBE)
+            fill_borders(&level);
+    }
+}

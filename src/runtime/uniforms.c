@@ -1,0 +1,265 @@
+#include "runtime/uniforms.h"
+
+#include "front/spirv/import.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef enum {
+    HOST_RESOLUTION,
+    HOST_TIME,
+    HOST_DELTA,
+    HOST_FRAME,
+    HOST_FRAME_RATE,
+    HOST_DATE,
+    HOST_MOUSE,
+    HOST_POINTER,
+    HOST_UNIT_POINTER,
+    HOST_SURFACE_SIZE,
+    HOST_SAMPLE_RATE,
+    HOST_FIRST_SAMPLE,
+    HOST_FIRST_SAMPLE_TIME,
+    HOST_FACE,
+    HOST_JITTER,
+    HOST_FEED_SIZE,
+    HOST_FEED_TIME
+} HostValue;
+
+typedef struct {
+    const char *name;
+    HostValue value;
+} HostName;
+
+static const HostName host_names[] = {
+    /* Shadertoy */
+    {"iResolution", HOST_RESOLUTION},
+    {"iTime", HOST_TIME},
+    {"iGlobalTime", HOST_TIME},
+    {"iTimeDelta", HOST_DELTA},
+    {"iFrame", HOST_FRAME},
+    {"iFrameRate", HOST_FRAME_RATE},
+    {"iDate", HOST_DATE},
+    {"iMouse", HOST_MOUSE},
+    {"iSampleRate", HOST_SAMPLE_RATE},
+    {"iSampleOffset", HOST_FIRST_SAMPLE},
+    {"iTimeOffset", HOST_FIRST_SAMPLE_TIME},
+    /* The Book of Shaders and glslViewer */
+    {"u_resolution", HOST_RESOLUTION},
+    {"u_time", HOST_TIME},
+    {"u_delta", HOST_DELTA},
+    {"u_frame", HOST_FRAME},
+    {"u_date", HOST_DATE},
+    {"u_mouse", HOST_POINTER},
+    /* GLSL Sandbox */
+    {"resolution", HOST_RESOLUTION},
+    {"time", HOST_TIME},
+    {"mouse", HOST_UNIT_POINTER},
+    {"surfaceSize", HOST_SURFACE_SIZE},
+    /* For the code that shoal adds */
+    {SPIRV_RESOLUTION_UNIFORM, HOST_RESOLUTION},
+    {"shoal_face", HOST_FACE},
+    {DEVICE_JITTER_UNIFORM, HOST_JITTER},
+};
+
+/* Arrays with an element for each channel. */
+static const HostName channel_arrays[] = {{"iChannelResolution", HOST_FEED_SIZE},
+                                          {"iChannelTime", HOST_FEED_TIME}};
+
+/* What may follow a sampler's name. */
+static const HostName sampler_suffixes[] = {
+    {"Resolution", HOST_FEED_SIZE}, {"Size", HOST_FEED_SIZE}, {"Time", HOST_FEED_TIME}};
+
+struct UniformSlot {
+    const Uniform *uniform;
+    uint32_t element;
+    HostValue value;
+    const Feed *feed;
+};
+
+static uint32_t element_size(const Uniform *uniform)
+{
+    return uniform->rows * uniform->columns;
+}
+
+static void add_feed_slots(Uniforms *uniforms, Arena *arena, const Uniform *uniform, const char *sampler,
+                           const Feed *feed)
+{
+    bool is_channel =
+        strncmp(sampler, "iChannel", 8) == 0 && sampler[8] >= '0' && sampler[8] <= '9' && !sampler[9];
+    uint32_t channel = is_channel ? (uint32_t)(sampler[8] - '0') : UINT32_MAX;
+    for (size_t i = 0; i < COUNT_OF(channel_arrays); i++)
+        if (strcmp(uniform->name, channel_arrays[i].name) == 0 &&
+            channel < uniform->count / element_size(uniform))
+            list_push(arena, &uniforms->slots,
+                      (UniformSlot){uniform, channel, channel_arrays[i].value, feed});
+
+    if (strncmp(uniform->name, sampler, strlen(sampler)) != 0)
+        return;
+    const char *suffix = uniform->name + strlen(sampler);
+    for (size_t i = 0; i < COUNT_OF(sampler_suffixes); i++)
+        if (strcmp(suffix, sampler_suffixes[i].name) == 0)
+            list_push(arena, &uniforms->slots, (UniformSlot){uniform, 0, sampler_suffixes[i].value, feed});
+}
+
+void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const Pass *pass,
+                   const Feed *feeds)
+{
+    uint32_t count = interface->uniform_defaults.count;
+    *uniforms =
+        (Uniforms){interface, arena_array(arena, uint32_t, count), .is_set = arena_array(arena, bool, count)};
+    for (uint32_t i = 0; i < count; i++)
+        uniforms->words[i] = interface->uniform_defaults.items[i];
+    for (uint32_t i = 0; i < interface->uniforms.count; i++) {
+        const Uniform *uniform = &interface->uniforms.items[i];
+        if (!uniform->is_used)
+            continue;
+        for (size_t j = 0; j < COUNT_OF(host_names); j++)
+            if (strcmp(uniform->name, host_names[j].name) == 0)
+                list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = host_names[j].value});
+        for (uint32_t j = 0; j < pass->inputs.count; j++) {
+            const PassInput *input = &pass->inputs.items[j];
+            add_feed_slots(uniforms, arena, uniform, input->sampler, &feeds[input->source->index]);
+        }
+    }
+}
+
+bool uniforms_describe(const Uniforms *uniforms, const Feed *feed)
+{
+    for (uint32_t i = 0; i < uniforms->slots.count; i++)
+        if (uniforms->slots.items[i].feed == feed)
+            return true;
+    return false;
+}
+
+typedef struct {
+    uint32_t count;
+    double at[4];
+} Vector;
+
+static Vector feed_size(const Feed *feed)
+{
+    /* Shadertoy gives no size for its stock cubemaps. */
+    if (!feed->texture || (feed->source->stock && feed->source->texture == TEXTURE_CUBE))
+        return (Vector){3, {0}};
+    const TextureShape *shape = &feed->texture->shape;
+    return (Vector){3, {shape->width, shape->height, shape->depth}};
+}
+
+static Vector host_value(const UniformSlot *slot, const UniformContext *context)
+{
+    const Moment *now = context->moment;
+    double width = context->width, height = context->height;
+    switch (slot->value) {
+    case HOST_RESOLUTION: return (Vector){3, {width, height, 1}};
+    case HOST_TIME: return (Vector){1, {now->time}};
+    case HOST_DELTA: return (Vector){1, {now->delta}};
+    case HOST_FRAME: return (Vector){1, {now->frame}};
+    case HOST_FRAME_RATE: return (Vector){1, {1 / now->delta}};
+    case HOST_DATE: return (Vector){4, {now->date[0], now->date[1], now->date[2], now->date[3]}};
+    case HOST_MOUSE: return (Vector){4, {now->mouse[0], now->mouse[1], now->mouse[2], now->mouse[3]}};
+    case HOST_POINTER: return (Vector){2, {now->pointer[0], now->pointer[1]}};
+    case HOST_UNIT_POINTER:
+        if (!now->has_pointer)
+            return (Vector){2, {0.5, 0.5}};
+        return (Vector){2, {now->pointer[0] / width, now->pointer[1] / height}};
+    case HOST_SURFACE_SIZE: return (Vector){2, {width / height, 1}};
+    case HOST_SAMPLE_RATE: return (Vector){1, {SHOAL_SAMPLE_RATE}};
+    case HOST_FIRST_SAMPLE: return (Vector){1, {context->first_sample}};
+    case HOST_FIRST_SAMPLE_TIME: return (Vector){1, {(double)context->first_sample / SHOAL_SAMPLE_RATE}};
+    case HOST_FACE: return (Vector){1, {context->face}};
+    case HOST_JITTER: return (Vector){2, {context->jitter[0], context->jitter[1]}};
+    case HOST_FEED_SIZE: return feed_size(slot->feed);
+    case HOST_FEED_TIME: break;
+    }
+    return (Vector){1, {slot->feed->position}};
+}
+
+static uint32_t to_word(ScalarKind kind, double value)
+{
+    switch (kind) {
+    case SCALAR_FLOAT: return float_bits((float)value);
+    case SCALAR_INT: return (uint32_t)(int32_t)fmax(INT32_MIN, fmin(value, INT32_MAX));
+    case SCALAR_UINT: return (uint32_t)fmax(0, fmin(value, UINT32_MAX));
+    case SCALAR_BOOL: break;
+    }
+    return value != 0;
+}
+
+void uniforms_update(Uniforms *uniforms, const UniformContext *context)
+{
+    for (uint32_t i = 0; i < uniforms->slots.count; i++) {
+        const UniformSlot *slot = &uniforms->slots.items[i];
+        Vector value = host_value(slot, context);
+        uint32_t size = element_size(slot->uniform), first = slot->uniform->offset + slot->element * size;
+        for (uint32_t j = 0; j < size && j < value.count; j++)
+            if (!uniforms->is_set[first + j])
+                uniforms->words[first + j] = to_word(slot->uniform->kind, value.at[j]);
+    }
+}
+
+/* The user's own values. */
+
+void uniforms_apply(Uniforms *uniforms, const UniformSetting *setting)
+{
+    for (uint32_t i = 0; i < uniforms->interface->uniforms.count; i++) {
+        const Uniform *uniform = &uniforms->interface->uniforms.items[i];
+        if (strcmp(uniform->name, setting->name) != 0)
+            continue;
+        /* A driver drops the unused end of an array. */
+        for (uint32_t j = 0; j < setting->count && setting->first + j < uniform->count; j++) {
+            uniforms->words[uniform->offset + setting->first + j] =
+                to_word(uniform->kind, setting->values[j]);
+            uniforms->is_set[uniform->offset + setting->first + j] = true;
+        }
+    }
+}
+
+/* The words of the uniform that a name covers; none when the count is 0. */
+static UniformSetting covered(const Uniform *uniform, const char *name)
+{
+    size_t length = strlen(name), own = strlen(uniform->name);
+    if (strncmp(uniform->name, name, length) == 0 && strchr(".[", uniform->name[length]))
+        return (UniformSetting){uniform->name, .count = uniform->count};
+    if (!uniform->is_array || strncmp(name, uniform->name, own) != 0 || name[own] != '[')
+        return (UniformSetting){0};
+    char *end;
+    unsigned long element = strtoul(name + own + 1, &end, 10);
+    uint32_t size = element_size(uniform);
+    if (end == name + own + 1 || strcmp(end, "]") != 0 || element >= uniform->count / size)
+        return (UniformSetting){0};
+    return (UniformSetting){uniform->name, (uint32_t)element * size, .count = size};
+}
+
+static bool check_value(const Uniform *uniform, double value, ShoalError *error)
+{
+    bool is_signed = uniform->kind == SCALAR_INT;
+    double lowest = is_signed ? INT32_MIN : 0, highest = is_signed ? INT32_MAX : UINT32_MAX;
+    if ((!is_signed && uniform->kind != SCALAR_UINT) ||
+        (value == floor(value) && value >= lowest && value <= highest))
+        return true;
+    return fail(error, "uniform '%s' takes whole numbers from %.0f to %.0f, not %.15g", uniform->name, lowest,
+                highest, value);
+}
+
+bool uniforms_match(Arena *arena, const Module *module, const char *name, const double *values, size_t count,
+                    UniformSettings *settings, ShoalError *error)
+{
+    size_t needed = 0;
+    for (uint32_t i = 0; i < module->uniforms.count; i++)
+        needed += covered(&module->uniforms.items[i], name).count;
+    if (needed && needed != count)
+        return fail(error, "uniform '%s' takes %zu value%s, not %zu", name, needed, needed == 1 ? "" : "s",
+                    count);
+    for (uint32_t i = 0; i < module->uniforms.count; i++) {
+        UniformSetting setting = covered(&module->uniforms.items[i], name);
+        if (!setting.count)
+            continue;
+        for (uint32_t j = 0; j < setting.count; j++)
+            if (!check_value(&module->uniforms.items[i], values[j], error))
+                return false;
+        setting.values = arena_copy(arena, values, setting.count * sizeof *values);
+        values += setting.count;
+        list_push(arena, settings, setting);
+    }
+    return true;
+}
