@@ -30,6 +30,7 @@ static void parse_layout(Parser *p, Qualifiers *qualifiers)
 {
     uint32_t first = p->at;
     bool kept_any = false;
+    parser_need_version(p, 330);
     p->at += 2;
     do {
         uint32_t item = p->at;
@@ -271,6 +272,8 @@ static bool parse_declarator(Parser *p, const Declaration *d)
     if (d->is_varying) {
         fill_varying(p, symbol);
     } else if (q->is_out) {
+        if (p->outputs.count == GLSL_MAX_NESTING)
+            parser_fail(p, token, "the shader has more outputs than the limit of %d", GLSL_MAX_NESTING);
         if (!p->outputs.count && !q->has_location)
             parser_insert(p, &p->program->edits[q->first].before,
                           (Insertion){TARGET_BOTH, .text = "layout(location = 0)"});
@@ -316,6 +319,7 @@ void parse_condition_declaration(Parser *p)
 
 static void parse_block(Parser *p)
 {
+    parser_need_version(p, 330);
     parser_rename(p, parser_take_name(p), false);
     uint32_t close = 0;
     while (parser_peek(p, close)->kind != TOKEN_END && !token_is(parser_peek(p, close), "}"))
@@ -387,9 +391,12 @@ void parse_declaration(Parser *p)
         parse_function(p, d.type);
         return;
     }
+    bool is_output = q->is_out && !p->scope;
     d.is_varying =
         q->is_in && !q->is_out && !p->scope && strncmp(parser_peek(p, 0)->name->text, "gl_", 3) != 0;
-    if (d.is_varying)
+    /* Beside the host's output, one of the author's is left over from another host. */
+    q->is_out &= !(is_output && p->program->host_main);
+    if (d.is_varying || (is_output && !q->is_out))
         parser_drop(p, q->first, q->end);
     parse_variables(p, &d);
 }

@@ -4,6 +4,16 @@
 /* Zeros of large arrays are the only text that the limits on the source do not bound. */
 enum { MAX_TEXT_MIB = 64 };
 
+/* What the dialects have and the lower desktop versions lack. */
+static const struct {
+    const char *name;
+    int since;
+} borrowed_extensions[] = {
+    {"GL_ARB_explicit_attrib_location", 330},
+    {"GL_ARB_shading_language_420pack", 420},
+    {"GL_ARB_shading_language_packing", 420},
+};
+
 typedef struct {
     Text text;
     Emitted *emitted;
@@ -66,6 +76,8 @@ static void write_token(Emitter *e, const Token *token, const Edit *edit)
     if (e->options->token_per_line || token->file != line.file || token->line != line.line)
         start_line(e,
                    (SourcePlace){token->file, token->line, e->options->token_per_line ? token->column : 0});
+    if (token == e->options->questioned)
+        put(&e->text, "shoal_nothing = ");
     write_insertions(e, edit->before);
     put(&e->text, edit->spelling ? edit->spelling : token->name->text);
     put(&e->text, " ");
@@ -75,12 +87,12 @@ static void write_token(Emitter *e, const Token *token, const Edit *edit)
 static void write_header(Emitter *e, const GlslProgram *program)
 {
     start_line(e, (SourcePlace){0});
-    text_print(&e->text, "#version %d core", e->options->version);
-    if (e->options->version < 420) {
+    text_print(&e->text, "#version %d", e->options->version);
+    for (size_t i = 0; i < COUNT_OF(borrowed_extensions); i++) {
+        if (e->options->version >= borrowed_extensions[i].since)
+            continue;
         start_line(e, (SourcePlace){0});
-        put(&e->text, "#extension GL_ARB_shading_language_420pack : enable");
-        start_line(e, (SourcePlace){0});
-        put(&e->text, "#extension GL_ARB_shading_language_packing : enable");
+        text_print(&e->text, "#extension %s : enable", borrowed_extensions[i].name);
     }
     for (uint32_t i = 0; i < program->extensions.count; i++) {
         const Extension *extension = &program->extensions.items[i];
@@ -98,6 +110,9 @@ bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *opt
     write_header(&e, program);
     start_line(&e, (SourcePlace){0});
     host_write_prelude(&e.text, shader, options);
+    if (options->questioned)
+        put(&e.text, "struct shoal_empty { int x; } shoal_nothing;");
+    emitted->first_token_line = emitted->places.count + 1;
     for (uint32_t i = 0; i + 1 < program->tokens.count; i++) {
         write_token(&e, &program->tokens.items[i], &program->edits[i]);
         if (is_full(&e.text))

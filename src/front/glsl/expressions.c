@@ -187,11 +187,7 @@ static Expression parse_variable(Parser *p)
     Expression result = leaf(p->at++);
     if (!symbol) {
         if (strncmp(name->text, "gl_", 3) != 0)
-            parser_fail(p, result.first,
-                        name->function || name->word.kind == WORD_FUNCTION
-                            ? "'%s' is a function, not a variable"
-                            : "undeclared identifier '%s'",
-                        name->text);
+            parser_undeclared(p, result.first);
         result.constant = strncmp(name->text, "gl_M", 4) == 0; /* gl_Max..., gl_Min... */
         return result;
     }

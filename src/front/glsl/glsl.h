@@ -92,6 +92,9 @@ typedef struct {
 
 bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error);
 
+/* Where a name or keyword first stands in the preprocessed text, counted in tokens; UINT32_MAX if nowhere. */
+uint32_t glsl_first_mention(const GlslShader *shader, const char *word);
+
 /* Adds places to `shader->source`. */
 bool glsl_compile(Arena *arena, GlslShader *shader, const GlslSampler channels[GLSL_CHANNEL_COUNT],
                   GlslSpirv *spirv, ShoalError *error);

@@ -43,6 +43,9 @@ static const HostName host_names[] = {
     {"gl_TexCoord", "shoal_coordinates", "vec4 shoal_coordinates[2] = vec4[2](shoal_varying, shoal_varying);",
      .needs = {"shoal_varying"}},
     {"gl_Color", .spelling = "vec4(1)"},
+    {"gl_DepthRange", "shoal_depth_range",
+     .declaration =
+         "struct shoal_range { float near, far, diff; } shoal_depth_range = shoal_range(0., 1., 1.);"},
     {"shoal_ray", .declaration =
                       "uniform int shoal_face;"
                       "vec3 shoal_ray() {"

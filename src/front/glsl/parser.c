@@ -5,6 +5,8 @@
  * uses the plain spellings, cannot be captured. */
 #include "front/glsl/parser.h"
 
+#include <strings.h>
+
 #include "base/encoding.h"
 #include "front/spirv/import.h"
 
@@ -88,7 +90,7 @@ void parser_insert(Parser *p, Insertion **list, Insertion insertion)
 void parser_need_version(Parser *p, int version)
 {
     if (version > p->program->version && version <= 460)
-        p->program->version = version;
+        p->program->version = version < 330 ? 330 : version;
 }
 
 uint32_t parser_take_name(Parser *p)
@@ -139,6 +141,56 @@ void parser_leave_scope(Parser *p)
     }
 }
 
+/* Whether the two differ only in case, by one letter, or by a swap of neighbours. */
+static bool is_slip(const char *a, const char *b)
+{
+    if (strcasecmp(a, b) == 0)
+        return true;
+    if (strlen(a) < 4)
+        return false;
+    for (; *a == *b; a++)
+        b++;
+    bool both = *a && *b;
+    return (*a && strcmp(a + 1, b) == 0) || (*b && strcmp(a, b + 1) == 0) ||
+           (both && strcmp(a + 1, b + 1) == 0) ||
+           (both && a[0] == b[1] && a[1] == b[0] && strcmp(a + 2, b + 2) == 0);
+}
+
+static const Name *find_intended(const Parser *p, const Name *typed)
+{
+    const Names *names = &p->program->names;
+    const Name *found = NULL;
+    for (size_t i = 0; i < names->bucket_count; i++) {
+        for (const Name *name = names->buckets[i]; name; name = name->next) {
+            bool is_variable = name->symbol ? !name->symbol->is_type : name->word.kind == WORD_HOST;
+            if (is_variable && is_slip(typed->text, name->text) &&
+                (!found || strcmp(name->text, found->text) < 0))
+                found = name;
+        }
+    }
+    return found;
+}
+
+void parser_undeclared(Parser *p, uint32_t token)
+{
+    const Name *name = p->tokens[token].name, *intended = find_intended(p, name);
+    if (name->function || name->word.kind == WORD_FUNCTION)
+        parser_fail(p, token, "'%s' is a function, not a variable", name->text);
+    else if (intended)
+        parser_fail(p, token, "undeclared identifier '%s'; did you mean '%s'?", name->text, intended->text);
+    else
+        parser_fail(p, token, "undeclared identifier '%s'", name->text);
+}
+
+/* Doubles and the types of extensions have suffixes of their own. */
+static bool is_number(const Parser *p, const Token *token)
+{
+    double value;
+    bool is_float;
+    return lexer_number(token, &value, &is_float) || strpbrk(token->name->text, "lL") ||
+           p->program->extensions.count;
+}
+
 static void check_tokens(Parser *p)
 {
     uint32_t numbers = 0;
@@ -156,6 +208,10 @@ static void check_tokens(Parser *p)
         else if (kind == TOKEN_TOO_LONG || kind == TOKEN_UNCLOSED)
             parser_fail(p, i, "a name or number is longer than the limit of %d characters",
                         GLSL_MAX_TOKEN_LENGTH);
+        else if (i == GLSL_MAX_TOKENS + 1)
+            parser_fail(p, i, "the shader passes the limit of %d tokens", GLSL_MAX_TOKENS);
+        else if (kind == TOKEN_NUMBER && !name->used && !is_number(p, &p->tokens[i]))
+            parser_fail(p, i, "'%s' is not a valid number", name->text);
         else if (kind == TOKEN_NUMBER && !name->used && ++numbers > GLSL_MAX_NUMBERS)
             parser_fail(p, i, "the shader has more different numbers than the limit of %d", GLSL_MAX_NUMBERS);
         name->used |= kind == TOKEN_NUMBER;

@@ -95,6 +95,7 @@ uint32_t parser_take_name(Parser *p);
 const char *parser_rename(Parser *p, uint32_t token, bool always);
 Symbol *parser_declare(Parser *p, uint32_t token, const GlslType *type, bool is_uniform);
 void parser_leave_scope(Parser *p);
+void parser_undeclared(Parser *p, uint32_t token);
 
 /* types.c */
 

@@ -75,9 +75,9 @@ static bool read_channel(Preprocessor *pp, TokenSpan line)
 
 static void read_keyboard(Preprocessor *pp, const Token *where)
 {
-    for (uint32_t i = 0; i < pp->shader->directives.count; i++)
-        if (pp->shader->directives.items[i].kind == GLSL_DIRECTIVE_KEYBOARD)
-            return;
+    if (pp->has_keyboard)
+        return;
+    pp->has_keyboard = true;
     record(pp, where, (GlslDirective){.kind = GLSL_DIRECTIVE_KEYBOARD, .name = "iKeyboard"});
     declare(pp, where, "uniform sampler2D iKeyboard;");
     declare(pp, where, keyboard_functions);

@@ -136,6 +136,9 @@ bool preprocess_include(Preprocessor *pp, const Token *where, const char *path)
 {
     if (pp->input->untrusted)
         return preprocess_fail(pp, where, "a shader inside a JSON project cannot include a file");
+    if (++pp->include_count > GLSL_MAX_INCLUDES)
+        return preprocess_fail(pp, where, "the shader has more includes than the limit of %d",
+                               GLSL_MAX_INCLUDES);
     const char *found = find_include(pp, where, portable_path(pp->arena, path));
     if (!found)
         return preprocess_fail(pp, where, "cannot find '%s' beside this file%s", path,
@@ -145,8 +148,6 @@ bool preprocess_include(Preprocessor *pp, const Token *where, const char *path)
         return true;
     if (pp->open.count > GLSL_MAX_NESTING)
         return preprocess_fail(pp, where, "includes nest deeper than the limit of %d", GLSL_MAX_NESTING);
-    if (pp->included.count > GLSL_MAX_FILES)
-        return preprocess_fail(pp, where, "more files are included than the limit of %d", GLSL_MAX_FILES);
 
     ShoalError reason = {0};
     if (!preprocess_load(pp->arena, &(GlslText){.name = found}, pp->shader, &reason))

@@ -59,6 +59,8 @@ typedef struct {
     LIST(Conditional) conditionals;
     LIST(const char *) included; /* canonical paths */
     size_t source_size;
+    uint32_t include_count;
+    bool has_keyboard;
     Token end;
     Tokens line; /* the directive in hand */
 

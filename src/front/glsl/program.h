@@ -70,12 +70,14 @@ typedef struct {
     Target target;
     int version;
     const GlslSampler *channels;
-    bool token_per_line; /* so that a compiler's line number gives the column too */
+    bool token_per_line;     /* so that a compiler's line number gives the column too */
+    const Token *questioned; /* starts an expression that is made an error, to have its type named */
 } EmitOptions;
 
 typedef struct {
     const char *text;
     LIST(SourcePlace) places; /* one for each line */
+    uint32_t first_token_line;
 } Emitted;
 
 bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *options, Emitted *emitted,

@@ -155,7 +155,7 @@ static void take_results(GlslProgram *program, Preprocessor *pp)
     for (uint32_t i = 0; i < pp->extensions.count; i++)
         list_push(pp->arena, &program->extensions, pp->extensions.items[i]);
     program->own_version = own_version(pp);
-    program->version = 330;
+    program->version = pp->extensions.count ? 330 : 130;
 }
 
 bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error)
@@ -183,4 +183,13 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
     if (shader->program->host_main)
         host_prepare_main(shader);
     return true;
+}
+
+uint32_t glsl_first_mention(const GlslShader *shader, const char *word)
+{
+    const Tokens *tokens = &shader->program->tokens;
+    for (uint32_t i = 0; i < tokens->count; i++)
+        if (token_is(&tokens->items[i], word))
+            return i;
+    return UINT32_MAX;
 }

@@ -1,0 +1,68 @@
+/* glslang is started once and never finalised, since it keeps each version's built-ins for the next run. */
+#include "front/glsl/glslang.h"
+
+#include <glslang/Include/glslang_c_interface.h>
+#include <glslang/Public/resource_limits_c.h>
+#include <pthread.h>
+#include <string.h>
+
+static void start_glslang(void)
+{
+    glslang_initialize_process();
+}
+
+static char *copy_log(Arena *arena, const char *log)
+{
+    return arena_string(arena, log, strlen(log));
+}
+
+static Compilation generate(Arena *arena, glslang_shader_t *shader, int messages)
+{
+    Compilation result = {0};
+    glslang_program_t *program = glslang_program_create();
+    glslang_program_add_shader(program, shader);
+    if (glslang_program_link(program, messages) && glslang_program_map_io(program)) {
+        glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
+        glslang_program_set_source_file(program, GLSLANG_STAGE_FRAGMENT, "shader");
+        glslang_program_SPIRV_generate_with_options(program, GLSLANG_STAGE_FRAGMENT, &options);
+        result.word_count = glslang_program_SPIRV_get_size(program);
+        result.words = arena_array(arena, uint32_t, result.word_count);
+        glslang_program_SPIRV_get(program, result.words);
+    } else {
+        result.log = copy_log(arena, glslang_program_get_info_log(program));
+    }
+    glslang_program_delete(program);
+    return result;
+}
+
+Compilation run_glslang(Arena *arena, const char *text, int version)
+{
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+    pthread_once(&started, start_glslang);
+
+    /* OpenGL takes no SPIR-V from before 330, though glslang can make it. */
+    bool for_opengl = version >= 330;
+    int messages = GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (for_opengl ? GLSLANG_MSG_SPV_RULES_BIT : 0);
+    const glslang_input_t input = {
+        .language = GLSLANG_SOURCE_GLSL,
+        .stage = GLSLANG_STAGE_FRAGMENT,
+        .client = for_opengl ? GLSLANG_CLIENT_OPENGL : GLSLANG_CLIENT_NONE,
+        .client_version = GLSLANG_TARGET_OPENGL_450,
+        .target_language = GLSLANG_TARGET_SPV,
+        .target_language_version = GLSLANG_TARGET_SPV_1_0,
+        .code = text,
+        .default_version = version,
+        .default_profile = GLSLANG_NO_PROFILE,
+        .messages = (glslang_messages_t)messages,
+        .resource = glslang_default_resource(),
+    };
+    glslang_shader_t *shader = glslang_shader_create(&input);
+    glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
+    Compilation result = {0};
+    if (glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input))
+        result = generate(arena, shader, messages);
+    else
+        result.log = copy_log(arena, glslang_shader_get_info_log(shader));
+    glslang_shader_delete(shader);
+    return result;
+}

@@ -1,0 +1,16 @@
+/* One run of glslang, through its C interface. Safe on several threads at once. */
+#ifndef SHOAL_FRONT_GLSL_GLSLANG_H
+#define SHOAL_FRONT_GLSL_GLSLANG_H
+
+#include "base/arena.h"
+
+typedef struct {
+    uint32_t *words; /* SPIR-V 1.0, unoptimised, with names and lines; NULL on failure */
+    size_t word_count;
+    const char *log; /* on failure */
+} Compilation;
+
+/* Compiles a fragment shader whose #version is `version`. */
+Compilation run_glslang(Arena *arena, const char *text, int version);
+
+#endif
