@@ -189,6 +189,69 @@ bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *sam
 char *shoal_export_ir(ShoalShader *shader, ShoalError *error);
 void shoal_free(void *memory);
 
+/* Probing: one pixel of one pass is run again in the interpreter, and what it does is written down. */
+
+typedef struct {
+    uint32_t x, y, frame;
+    const char *pass; /* "Buffer A", "A", "blur.glsl"; by default the one that is shown */
+    uint32_t face;    /* of a cubemap pass: 0 to 5 for +X -X +Y -Y +Z -Z */
+
+    const char *variable; /* each of these three narrows the histories */
+    const char *file;     /* the end of a file's name, or in a JSON project a pass's name, such as "Common" */
+    uint32_t line;
+    uint32_t max_values; /* kept in a history: the first ones and the last; 32, and at least 2 */
+} ShoalProbeOptions;
+
+typedef struct {
+    const char *file;
+    uint32_t line;    /* 0 when unknown */
+    const char *text; /* of that line */
+} ShoalPlace;
+
+typedef enum { SHOAL_FLOAT, SHOAL_INT, SHOAL_UINT, SHOAL_BOOL } ShoalScalarType;
+
+typedef struct {
+    const char *member; /* its path within the variable: "", ".x", "[2].position.y" */
+    ShoalScalarType type;
+    double value;
+} ShoalScalar;
+
+typedef struct {
+    uint64_t iteration; /* how often the line had assigned to the variable before */
+    const char *part;   /* what was assigned: "" for the whole variable, ".xy", "[2]" */
+    const ShoalScalar *scalars;
+    size_t scalar_count;
+    bool is_cut_short; /* there were more than the first 256 scalars */
+} ShoalValue;
+
+/* What one line assigned to one variable. */
+typedef struct {
+    ShoalPlace place;
+    const char *variable;
+    uint64_t count; /* of assignments, kept or not */
+    const ShoalValue *values;
+    size_t value_count;
+} ShoalHistory;
+
+typedef struct {
+    ShoalPlace place;
+    double value;
+} ShoalFault;
+
+typedef struct {
+    const char *pass;
+    float color[4]; /* as the shader gave it */
+    bool is_discarded;
+    const ShoalHistory *histories; /* by file and line, then as first assigned */
+    size_t history_count;
+    ShoalFault faults[2]; /* the first NaN and the first infinity, in the order that they were made */
+    size_t fault_count;
+} ShoalProbe;
+
+/* Not on OpenGL. The shader is left within the frame, so seek before drawing again. */
+ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error);
+void shoal_probe_free(ShoalProbe *probe);
+
 #ifdef __cplusplus
 }
 #endif
