@@ -95,6 +95,7 @@ static uint64_t bit(uint32_t index)
 static Overloads *declare_function(Parser *p, uint32_t token, const GlslType *result)
 {
     Name *name = p->tokens[token].name;
+    parser_count_global(p);
     if (!name->function) {
         bool overloads = name->word.kind == WORD_FUNCTION && name->word.since <= p->program->own_version;
         bool displaced =
@@ -130,8 +131,7 @@ static void parse_parameter(Parser *p, Overloads *function, uint32_t index, Inse
 static void parse_body(Parser *p, const GlslType *result, Insertion *prologue)
 {
     uint32_t opening = p->at++;
-    if (++p->function_count > GLSL_MAX_FUNCTIONS)
-        parser_fail(p, opening, "the shader has more functions than the limit of %d", GLSL_MAX_FUNCTIONS);
+    p->body = opening;
     p->program->edits[opening].after = prologue;
     p->function_has_effects = false;
     p->scope++;
@@ -153,9 +153,9 @@ static void parse_function(Parser *p, const GlslType *result)
         p->at++;
     } else if (!parser_is(p, ")")) {
         do {
-            if (count == GLSL_MAX_NESTING)
+            if (count == GLSL_MAX_PARAMETERS)
                 parser_fail(p, token, "a function has more than the limit of %d parameters",
-                            GLSL_MAX_NESTING);
+                            GLSL_MAX_PARAMETERS);
             parse_parameter(p, function, count++, &prologue);
         } while (parser_accept(p, ","));
     }
@@ -272,8 +272,7 @@ static bool parse_declarator(Parser *p, const Declaration *d)
     if (d->is_varying) {
         fill_varying(p, symbol);
     } else if (q->is_out) {
-        if (p->outputs.count == GLSL_MAX_NESTING)
-            parser_fail(p, token, "the shader has more outputs than the limit of %d", GLSL_MAX_NESTING);
+        parser_limit(p, p->outputs.count + 1, GLSL_MAX_OUTPUTS, "outputs");
         if (!p->outputs.count && !q->has_location)
             parser_insert(p, &p->program->edits[q->first].before,
                           (Insertion){TARGET_BOTH, .text = "layout(location = 0)"});

@@ -115,8 +115,11 @@ static Expression parse_constructor(Parser *p)
     return result;
 }
 
-static Expression finish_authors_call(Parser *p, uint32_t token, ArgumentList list, const Overloads *function)
+static Expression finish_authors_call(Parser *p, uint32_t token, ArgumentList list, Overloads *function)
 {
+    parser_limit(p, p->call_count += function->last_caller != p->body, GLSL_MAX_CALLS,
+                 "pairs of caller and callee");
+    function->last_caller = p->body;
     Expression result = finish_call(p, token, list, function->written, TARGET_BOTH);
     p->program->edits[token].spelling = function->spelling;
     p->function_has_effects |= function->has_effects;
@@ -134,7 +137,7 @@ static Expression parse_call(Parser *p)
     bool has_offset = built_in && (strstr(name->text, "Offset") || strstr(name->text, "Gather"));
     ArgumentList list = parse_arguments(p, has_offset ? 2 : UINT32_MAX);
 
-    const Overloads *function = name->function;
+    Overloads *function = name->function;
     bool has_rival = built_in || name->word.kind == WORD_HOST || name->word.kind == WORD_TYPE;
     if (function && (!has_rival || function->arities >> (list.count < 63 ? list.count : 63) & 1))
         return finish_authors_call(p, token, list, function);
@@ -143,7 +146,7 @@ static Expression parse_call(Parser *p)
     else if (name->symbol && !built_in)
         parser_fail(p, token, "'%s' is a variable, not a function", name->text);
     else if (name->word.kind == WORD_RESERVED || name->word.kind == WORD_QUALIFIER)
-        parser_fail(p, token, "'%s' is not declared", name->text);
+        parser_fail(p, token, "undeclared function '%s'", name->text);
     parser_need_version(p, name->word.since);
 
     Expression argument = list.count ? p->arguments.items[list.first] : leaf(token);
@@ -160,6 +163,7 @@ static Expression parse_number(Parser *p)
     bool is_float;
     result.constant = true;
     result.known = lexer_number(&p->tokens[p->at++], &result.value, &is_float);
+    parser_count_numbers(p, 1);
     if (result.known)
         result.type = is_float ? &type_float : &type_int;
     return result;
@@ -196,6 +200,8 @@ static Expression parse_variable(Parser *p)
     result.variable = symbol;
     if (symbol->constant) {
         constants_use(p, symbol->constant);
+        if (!parser_is(p, "[") && !parser_is(p, "."))
+            parser_count_numbers(p, symbol->type->scalars);
         result.constant = true;
         result.known = symbol->known;
         result.value = symbol->value;
@@ -246,6 +252,8 @@ static Expression parse_index(Parser *p, const Expression *base)
 
     Expression result = applied_to(p, base->first, base);
     add_operand(p, &result, &index);
+    if (base->constant && !index.constant)
+        parser_count_numbers(p, type->scalars);
     result.variable = base->variable;
     result.type = type->base == BASE_ARRAY ? type->element : type;
     return result;

@@ -6,6 +6,17 @@
 #include <pthread.h>
 #include <string.h>
 
+/* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack.
+ * Only the part that is touched is ever backed by memory. */
+enum { STACK_MIB = 256 };
+
+typedef struct {
+    Arena *arena;
+    const char *text;
+    int version;
+    Compilation result;
+} Job;
+
 static void start_glslang(void)
 {
     glslang_initialize_process();
@@ -35,7 +46,7 @@ static Compilation generate(Arena *arena, glslang_shader_t *shader, int messages
     return result;
 }
 
-Compilation run_glslang(Arena *arena, const char *text, int version)
+static Compilation compile(Arena *arena, const char *text, int version)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
@@ -65,4 +76,26 @@ Compilation run_glslang(Arena *arena, const char *text, int version)
         result.log = copy_log(arena, glslang_shader_get_info_log(shader));
     glslang_shader_delete(shader);
     return result;
+}
+
+static void *run_job(void *data)
+{
+    Job *job = data;
+    job->result = compile(job->arena, job->text, job->version);
+    return NULL;
+}
+
+Compilation run_glslang(Arena *arena, const char *text, int version)
+{
+    Job job = {arena, text, .version = version};
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, (size_t)STACK_MIB << 20);
+    if (pthread_create(&thread, &attributes, run_job, &job) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_job(&job);
+    pthread_attr_destroy(&attributes);
+    return job.result;
 }

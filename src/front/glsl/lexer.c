@@ -73,7 +73,7 @@ static size_t blank_size(const char *at)
 {
     if (*at == '\\') {
         size_t blanks = strspn(at + 1, " \t");
-        return at[1 + blanks] == '\n' ? blanks + 2 : 0;
+        return at[1 + blanks] == '\n' ? blanks + 2 : !at[1 + blanks];
     }
     size_t size;
     uint32_t c = encoding_character(at, &size);

@@ -21,17 +21,17 @@ bool macro_is_defined(const Token *name)
     return name->name->macro || is_dynamic(name);
 }
 
-/* Reads `(a, b)` at the start of `line`, and leaves the rest. */
+/* Reads `(a, b)` at the start of `line`, and leaves the rest. WebGL lets a comma end the list. */
 static bool read_parameters(Preprocessor *pp, Macro *macro, TokenSpan *line)
 {
     uint32_t at = 1;
-    while (!span_has(*line, at, ")") || at > 1) {
+    while (!span_has(*line, at, ")")) {
         if (at >= line->count || line->items[at].kind != TOKEN_WORD)
             return preprocess_fail(pp, &line->items[at < line->count ? at : at - 1],
                                    "expected the name of a parameter of macro '%s'", macro->name.name->text);
-        if (++macro->parameter_count > GLSL_MAX_NESTING)
+        if (++macro->parameter_count > GLSL_MAX_PARAMETERS)
             return preprocess_fail(pp, &macro->name, "a macro has more than the limit of %d parameters",
-                                   GLSL_MAX_NESTING);
+                                   GLSL_MAX_PARAMETERS);
         if (span_has(*line, ++at, ")"))
             break;
         if (!span_has(*line, at++, ","))
@@ -152,7 +152,7 @@ static bool is_pasted(const Macro *macro, uint32_t index)
 
 static void expand_arguments(Preprocessor *pp, const Macro *macro, Arguments arguments)
 {
-    bool needed[GLSL_MAX_NESTING] = {0};
+    bool needed[GLSL_MAX_PARAMETERS] = {0};
     for (uint32_t i = 0; i < macro->body.count; i++)
         if (macro->parameter_of[i] >= 0 && !is_pasted(macro, i))
             needed[macro->parameter_of[i]] = true;
@@ -176,7 +176,10 @@ static void paste(Preprocessor *pp, uint32_t right)
 
     Lexer lexer = {.names = pp->names, .at = joined};
     Token token = lexer_next(&lexer);
-    if (*lexer.at || token.after_space || token.kind == TOKEN_UNCLOSED)
+    if (token.kind == TOKEN_TOO_LONG || !*joined)
+        preprocess_fail(pp, left, "pasting does not give a token within the limit of %d characters",
+                        GLSL_MAX_TOKEN_LENGTH);
+    else if (*lexer.at || token.after_space || token.kind == TOKEN_UNCLOSED)
         preprocess_fail(pp, left, "pasting '%s' and '%s' does not give one token", left->name->text,
                         tokens[right].name->text);
     left->name = token.name;

@@ -30,6 +30,9 @@ static const WordGroup word_groups[] = {
      "using demote devicecoherent nonprivate nonuniformEXT queuefamilycoherent subgroupcoherent "
      "workgroupcoherent"},
 
+    /* glslang gives its own temporaries these names, and the importer knows them by that. */
+    {{.kind = WORD_RESERVED, .since = 110}, "indexable param"},
+
     {TYPES(0, BASE_VOID, 0), "void"},
     {TYPES(0, BASE_FLOAT, 1), "float"},
     {TYPES(0, BASE_FLOAT, 2), "vec2"},

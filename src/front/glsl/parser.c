@@ -74,6 +74,27 @@ bool parser_nest(Parser *p)
     return p->nesting <= GLSL_MAX_NESTING;
 }
 
+void parser_limit(Parser *p, uint32_t count, uint32_t limit, const char *things)
+{
+    if (count > limit)
+        parser_fail(p, p->at - 1, "the shader has more %s than the limit of %u", things, limit);
+}
+
+void parser_count_global(Parser *p)
+{
+    parser_limit(p, ++p->global_count, GLSL_MAX_GLOBALS, "globals, structs and functions");
+}
+
+void parser_count_numbers(Parser *p, uint64_t uses)
+{
+    p->number_uses += uses;
+    if ((double)p->number_uses * p->different_numbers > GLSL_MAX_SEARCH_BILLIONS * 1e9)
+        parser_fail(
+            p, p->at - 1,
+            "too much constant data: %u different numbers times their uses passes the limit of %d billion",
+            p->different_numbers, GLSL_MAX_SEARCH_BILLIONS);
+}
+
 void parser_drop(Parser *p, uint32_t first, uint32_t end)
 {
     for (uint32_t i = first; i < end; i++)
@@ -125,6 +146,8 @@ Symbol *parser_declare(Parser *p, uint32_t token, const GlslType *type, bool is_
         hidden && hidden->shares_scope && hidden->scope + 1 == p->scope && p->program->own_version <= 120;
     *symbol = (Symbol){.name = name, .type = type, .hidden = hidden, .scope = p->scope};
     symbol->spelling = parser_rename(p, token, hides_host || hides_type || hides_sibling || name->function);
+    if (!p->scope)
+        parser_count_global(p);
     if (!p->error->failed) {
         name->symbol = symbol;
         list_push(p->arena, &p->symbols, symbol);
@@ -193,7 +216,7 @@ static bool is_number(const Parser *p, const Token *token)
 
 static void check_tokens(Parser *p)
 {
-    uint32_t numbers = 0;
+
     for (uint32_t i = 0; i < p->program->tokens.count && !p->error->failed; i++) {
         Name *name = p->tokens[i].name;
         TokenKind kind = p->tokens[i].kind;
@@ -212,8 +235,7 @@ static void check_tokens(Parser *p)
             parser_fail(p, i, "the shader passes the limit of %d tokens", GLSL_MAX_TOKENS);
         else if (kind == TOKEN_NUMBER && !name->used && !is_number(p, &p->tokens[i]))
             parser_fail(p, i, "'%s' is not a valid number", name->text);
-        else if (kind == TOKEN_NUMBER && !name->used && ++numbers > GLSL_MAX_NUMBERS)
-            parser_fail(p, i, "the shader has more different numbers than the limit of %d", GLSL_MAX_NUMBERS);
+        p->different_numbers += kind == TOKEN_NUMBER && !name->used;
         name->used |= kind == TOKEN_NUMBER;
     }
 }

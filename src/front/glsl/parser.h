@@ -27,7 +27,8 @@ typedef struct Overloads {
     const char *spelling;
     const GlslType *result;
     uint64_t arities, written;
-    bool has_effects; /* on globals, or perhaps so: its body has not been seen */
+    uint32_t last_caller; /* the opening brace of its body */
+    bool has_effects;     /* on globals, or perhaps so: its body has not been seen */
 } Overloads;
 
 /* What is known of the tokens from `first` to `last`. */
@@ -61,10 +62,11 @@ typedef struct {
     ConstantContext context;
     LIST(Expression) arguments; /* a stack */
     LIST(const Symbol *) outputs;
-    uint32_t main_body; /* its opening brace */
+    uint32_t body, main_body; /* the opening braces of this function and of `main` */
 
     uint32_t nesting, chain, loops;
-    uint32_t function_count, marker_count;
+    uint32_t global_count, call_count, case_count, marker_count, different_numbers;
+    uint64_t number_uses;
     bool function_has_effects;
 } Parser;
 
@@ -83,6 +85,9 @@ bool parser_at_end(const Parser *p);
 
 /* Goes one level in, unless that passes the limit. Either way, the caller decrements `nesting`. */
 bool parser_nest(Parser *p);
+void parser_limit(Parser *p, uint32_t count, uint32_t limit, const char *things);
+void parser_count_global(Parser *p);
+void parser_count_numbers(Parser *p, uint64_t uses);
 
 void parser_drop(Parser *p, uint32_t first, uint32_t end);
 void parser_insert(Parser *p, Insertion **list, Insertion insertion);

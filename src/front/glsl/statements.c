@@ -132,6 +132,7 @@ static void parse_unnested_statement(Parser *p)
         parse_bracketed(p);
         parse_block(p);
     } else if (accept_late_keyword(p, "case")) {
+        parser_limit(p, ++p->case_count, GLSL_MAX_CASES, "case labels");
         parse_constant(p);
         parser_expect(p, ":");
     } else if (accept_late_keyword(p, "default")) {

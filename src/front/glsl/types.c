@@ -110,6 +110,8 @@ static const GlslType *parse_struct(Parser *p)
     }
     Symbol *symbol = parser_declare(p, parser_take_name(p), &type_unknown, false);
     symbol->is_type = true;
+    if (p->scope)
+        parser_count_global(p);
     return symbol->type = parse_members(p, symbol->spelling, false);
 }
 
