@@ -46,7 +46,7 @@ void float_mode_leave(FloatMode saved)
 bool ir_can_eval(Op op)
 {
     bool reads_memory = op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table || op == OP_word;
-    return (ir_ops[op].traits & (PURE | MATH)) == PURE && !reads_memory;
+    return (ir_ops[op].traits & (PURE | MATH | UNROUNDED)) == PURE && !reads_memory;
 }
 
 /* The C library's rounding functions may work on the bits, and so miss the flush. */

@@ -29,13 +29,14 @@ typedef enum {
     WRITES = 16,
     HAS_RESULTS = 32,
     OPENS = 64,
-    CLOSES = 128
+    CLOSES = 128,
+    UNROUNDED = 256
 } OpTraits;
 
 typedef struct {
     const char *name, *operands;
     Type result;
-    uint8_t traits, cost;
+    uint16_t traits, cost;
 } OpInfo;
 
 extern const OpInfo ir_ops[];

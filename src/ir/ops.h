@@ -27,6 +27,11 @@ OP(trunc,   F, "F",   PURE,             1)
 OP(round,   F, "F",   PURE,             1)
 OP(fract,   F, "F",   PURE,             2)
 
+/* pass_choose_rounding spells these out, once the maths mode and the target are known. */
+OP(mad,     F, "FFF", PURE | UNROUNDED, 1) /* x * y + z, fused where possible */
+OP(mix,     F, "FFF", PURE | UNROUNDED, 2)
+OP(ratio,   F, "FF",  PURE | UNROUNDED, 5) /* x / y, which may be x * (1 / y) */
+
 OP(sin,     F, "F",   PURE | MATH,     14)
 OP(cos,     F, "F",   PURE | MATH,     14)
 OP(tan,     F, "F",   PURE | MATH,     24)
@@ -86,11 +91,11 @@ OP(asint,   I, "F",   PURE,             0)
 OP(ddx,     F, "F",   READS_LANES,      3) /* imm: DerivativeFlags */
 OP(ddy,     F, "F",   READS_LANES,      3)
 OP(any,     B, "B",   READS_LANES,      2) /* only after predication */
-OP(sample,  V, "*",   HAS_RESULTS,     60) /* operands: SampleOperand; imm: SAMPLE_IMM */
+OP(sample,  V, "*",   HAS_RESULTS,    150) /* operands: SampleOperand; imm: SAMPLE_IMM */
 
 OP(load,    A, "I",   0,                2) /* imm: the variable */
 OP(store,   V, "IAB", WRITES,           2) /* index, value, whether to store */
-OP(clear,   V, "B",   WRITES,          16) /* zeroes the whole variable */
+OP(clear,   V, "",    WRITES,          16) /* declares the variable afresh, as zeros */
 OP(trace,   V, "*",   WRITES,           0) /* imm: the trace point */
 OP(call,    V, "*",   HAS_RESULTS,     10) /* imm: the function */
 

@@ -6,14 +6,18 @@ Regions regions_of(const Function *function, Arena *arena)
 {
     uint32_t count = function->insts.count;
     Regions regions = {arena_array(arena, Value, count), arena_array(arena, Value, count),
-                       arena_array(arena, Value, count)};
+                       arena_array(arena, Value, count), arena_array(arena, Value, count)};
     Value current = 0;
     for (Value at = 0; at < count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        Value reached = inst->op == OP_exit ? inst->imm : regions.outermost_exit[current];
         regions.parent[at] = current;
         if (ir_has(function, at, OPENS))
-            current = at;
-        else if (ir_inst(function, at)->op == OP_end)
+            current = reached = regions.outermost_exit[at] = at;
+        else if (inst->op == OP_end)
             current = regions.parent[current];
+        if (reached < regions.outermost_exit[current])
+            regions.outermost_exit[current] = reached;
     }
     for (Value at = count - 1; at > 0; at--) {
         const Inst *inst = ir_inst(function, at);

@@ -1,0 +1,111 @@
+/* One pass over the module for everything that is not code: names, decorations, types, constants,
+ * module-level variables, and where functions and blocks start. */
+#include "front/spirv/importer.h"
+
+enum { HEADER_WORDS = 5, HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22 };
+
+static const char *string_at(Importer *im, const uint32_t *words, uint32_t first)
+{
+    const char *text = (const char *)(words + first);
+    return arena_string(&im->module->arena, text, strnlen(text, (length_of(words) - first) * sizeof *words));
+}
+
+static const char *name_at(Importer *im, const uint32_t *words, uint32_t first)
+{
+    const char *name = string_at(im, words, first);
+    size_t prefix = strlen(SPIRV_RENAMED_PREFIX);
+    return strncmp(name, SPIRV_RENAMED_PREFIX, prefix) == 0 ? name + prefix : name;
+}
+
+static void name_member(Importer *im, const uint32_t *words)
+{
+    enum { MAX_MEMBERS = 16384 };
+    NameList *names = &id_at(im, words[1])->member_names;
+    if (words[2] >= MAX_MEMBERS)
+        return;
+    while (names->count <= words[2])
+        list_push(&im->arena, names, NULL);
+    names->items[words[2]] = name_at(im, words, 3);
+}
+
+static void decorate(Importer *im, const uint32_t *words)
+{
+    Id *id = id_at(im, words[1]);
+    switch (words[2]) {
+    case SpvDecorationBuiltIn:
+        id->is_builtin = true;
+        id->builtin = words[3];
+        break;
+    case SpvDecorationLocation: id->location = words[3]; break;
+    case SpvDecorationNoContraction: id->is_exact = true; break;
+    default: break;
+    }
+}
+
+static void declare_global(Importer *im, const uint32_t *words)
+{
+    Id *id = id_at(im, words[2]);
+    id->words = words;
+    id->type = type_at(im, words[1]);
+    list_push(&im->arena, &im->globals, words[2]);
+}
+
+static void read_declaration(Importer *im, const uint32_t *words, bool in_function)
+{
+    SpvOp op = opcode_of(words);
+    switch (op) {
+    case SpvOpName: id_at(im, words[1])->name = name_at(im, words, 2); return;
+    case SpvOpString: id_at(im, words[1])->name = string_at(im, words, 2); return;
+    case SpvOpMemberName: name_member(im, words); return;
+    case SpvOpDecorate: decorate(im, words); return;
+    case SpvOpExtInstImport:
+        id_at(im, words[1])->name = string_at(im, words, 2);
+        id_at(im, words[1])->is_glsl_std = strcmp(id_at(im, words[1])->name, "GLSL.std.450") == 0;
+        return;
+    case SpvOpEntryPoint:
+        if (!im->entry && words[1] == SpvExecutionModelFragment)
+            im->entry = words[2];
+        return;
+    case SpvOpExecutionMode:
+        im->origin_is_top |= words[1] == im->entry && words[2] == SpvExecutionModeOriginUpperLeft;
+        im->center_is_integer |= words[1] == im->entry && words[2] == SpvExecutionModePixelCenterInteger;
+        return;
+    case SpvOpLabel: id_at(im, words[1])->words = words; return;
+    case SpvOpFunction: id_at(im, words[2])->words = words; return;
+    case SpvOpVariable:
+        if (!in_function)
+            declare_global(im, words);
+        return;
+    default: break;
+    }
+    if (op >= SpvOpTypeVoid && op <= SpvOpTypeFunction)
+        declare_type(im, words);
+    else if ((op >= SpvOpConstantTrue && op <= SpvOpSpecConstantOp) || op == SpvOpUndef)
+        declare_constant(im, words);
+}
+
+bool read_declarations(Importer *im)
+{
+    const uint32_t *words = im->input->words, *end = words + im->input->word_count;
+    if (im->input->word_count < HEADER_WORDS || words[0] != SpvMagicNumber)
+        return import_fail(im, "not a SPIR-V module");
+    if (words[HEADER_ID_BOUND] > MAX_IDS)
+        return import_fail(im, "the shader is too large: the limit is %d SPIR-V ids", MAX_IDS);
+    im->id_bound = words[HEADER_ID_BOUND];
+    im->ids = arena_array(&im->arena, Id, im->id_bound + 1);
+
+    bool in_function = false;
+    const uint32_t *line = NULL;
+    for (words += HEADER_WORDS; words < end && !has_failed(im); words += length_of(words)) {
+        if (!length_of(words) || length_of(words) > (size_t)(end - words))
+            return import_fail(im, "the SPIR-V module is cut short");
+        in_function |= opcode_of(words) == SpvOpFunction;
+        read_declaration(im, words, in_function);
+        if (opcode_of(words) == SpvOpFunction)
+            id_at(im, words[2])->line = line;
+        line = opcode_of(words) == SpvOpLine ? words : NULL;
+    }
+    if (!im->entry)
+        return import_fail(im, "there is no fragment shader in this module");
+    return !has_failed(im);
+}

@@ -1,0 +1,522 @@
+/* Functions, calls and control flow. SPIR-V's merge instructions say where each construct ends, so the
+ * blocks are followed in order and a branch either falls into what comes next or exits a label. */
+#include "front/spirv/importer.h"
+
+typedef struct {
+    uint32_t block;
+    Value label;
+} Target;
+
+typedef struct {
+    Importer *im;
+    Id *function;
+    Value body;      /* the label that a return exits */
+    uint32_t result; /* the variable that holds the returned value */
+    LIST(Target) targets;
+    uint32_t depth;
+} Walk;
+
+static void follow(Walk *walk, uint32_t block, uint32_t stop);
+
+static const uint32_t *next(const uint32_t *words)
+{
+    return words + length_of(words);
+}
+
+/* Parameters, which are the instructions after OpFunction */
+
+static const uint32_t *parameter_from(const uint32_t *words)
+{
+    while (opcode_of(words) == SpvOpLine || opcode_of(words) == SpvOpNoLine)
+        words = next(words);
+    return opcode_of(words) == SpvOpFunctionParameter ? words : NULL;
+}
+
+#define FOR_EACH_PARAMETER(words, function) \
+    for (const uint32_t *words = parameter_from(next((function)->words)); words; words = parameter_from(next(words)))
+
+static const SpirvType *passed_type(Importer *im, const uint32_t *parameter)
+{
+    const SpirvType *type = type_at(im, parameter[1]);
+    return type->op == SpvOpTypePointer ? type->element : type;
+}
+
+static bool is_copied_out(Importer *im, const uint32_t *parameter)
+{
+    const SpirvType *type = type_at(im, parameter[1]);
+    return type->op == SpvOpTypePointer && !type->element->has_sampler && id_at(im, parameter[2])->is_written;
+}
+
+typedef LIST(Value) ValueList;
+typedef LIST(uint8_t) TypeList;
+
+static void add_values(Importer *im, ValueList *list, Scalars value)
+{
+    for (uint32_t i = 0; i < value.count; i++)
+        list_push(&im->arena, list, value.at[i]);
+}
+
+static void add_types(Importer *im, TypeList *list, const SpirvType *type)
+{
+    for (uint32_t i = 0; i < type->size; i++)
+        list_push(&im->arena, list, type->scalar_types[i]);
+}
+
+/* A function returns its value, then the parameters that it may have written. */
+static TypeList result_types(Importer *im, const Id *function)
+{
+    TypeList types = {0};
+    add_types(im, &types, type_at(im, function->words[1]));
+    FOR_EACH_PARAMETER (words, function)
+        if (is_copied_out(im, words))
+            add_types(im, &types, passed_type(im, words));
+    return types;
+}
+
+static Scalars take_values(Importer *im, Value *first, uint32_t count)
+{
+    Scalars value = new_scalars(im, count);
+    for (uint32_t i = 0; i < count && !im->b->unreachable; i++)
+        value.at[i] = (*first)++;
+    return value;
+}
+
+/* Calls */
+
+static bool is_opaque_marker(const Id *function)
+{
+    const char marker[] = SPIRV_OPAQUE_FUNCTION "(";
+    return function->name && strncmp(function->name, marker, strlen(marker)) == 0;
+}
+
+static Scalars argument(Importer *im, uint32_t id)
+{
+    return type_at(im, id)->op == SpvOpTypePointer ? load_argument(im, id) : value_of(im, id);
+}
+
+static void leave_if_discarded(Walk *walk)
+{
+    Builder *b = walk->im->b;
+    walk->function->may_discard = true;
+    ir_if(b, load_scalars(walk->im, walk->im->discarded).at[0]);
+    ir_exit(b, walk->body, NULL, 0);
+    ir_close(b);
+}
+
+static void import_call(Walk *walk, const uint32_t *call)
+{
+    Importer *im = walk->im;
+    const Id *callee = id_at(im, call[3]);
+    if (is_opaque_marker(callee) && length_of(call) == 5) {
+        define_result(im, call, argument(im, call[4]));
+        return;
+    }
+    ValueList arguments = {0};
+    for (uint32_t i = 4; i < length_of(call); i++)
+        add_values(im, &arguments, argument(im, call[i]));
+    TypeList types = result_types(im, callee);
+    Value result = ir_emit_with_results(im->b, OP_call, callee->function - 1, arguments.items, arguments.count,
+                                        types.items, types.count);
+    define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
+    const uint32_t *given = call + 4;
+    FOR_EACH_PARAMETER (words, callee) {
+        if (is_copied_out(im, words))
+            store_pointer(im, *given, take_values(im, &result, passed_type(im, words)->size));
+        given++;
+    }
+    if (callee->may_discard)
+        leave_if_discarded(walk);
+}
+
+/* Phis are variables, written on each edge and read at the top of their block. */
+
+static uint32_t phi_variable(Importer *im, const uint32_t *phi)
+{
+    Id *id = id_at(im, phi[2]);
+    const SpirvType *type = type_at(im, phi[1]);
+    if (type->op == SpvOpTypePointer)
+        import_fail(im, "variable pointers are not supported");
+    if (!id->table)
+        id->table = 1 + module_add_variable(im->module, "phi", type->size, type->scalar_types);
+    return id->table - 1;
+}
+
+static void feed_phis(Importer *im, uint32_t from, uint32_t to)
+{
+    for (const uint32_t *words = next(id_at(im, to)->words);; words = next(words)) {
+        SpvOp opcode = opcode_of(words);
+        if (opcode != SpvOpPhi && opcode != SpvOpLine && opcode != SpvOpNoLine)
+            return;
+        for (uint32_t i = 3; opcode == SpvOpPhi && i + 1 < length_of(words); i += 2)
+            if (words[i + 1] == from)
+                store_scalars(im, phi_variable(im, words), value_of(im, words[i]));
+    }
+}
+
+/* Straight-line code */
+
+static bool ends_block(SpvOp opcode)
+{
+    return (opcode >= SpvOpBranch && opcode <= SpvOpUnreachable) || opcode == SpvOpTerminateInvocation;
+}
+
+static void import_extended(Importer *im, const uint32_t *words)
+{
+    const Id *set = id_at(im, words[3]);
+    if (set->is_glsl_std)
+        import_glsl_std(im, words);
+    else if (!strstr(set->name, "NonSemantic.") && !strstr(set->name, "DebugInfo"))
+        import_fail(im, "the instruction set %s is not supported", set->name);
+}
+
+static void import_instruction(Walk *walk, const uint32_t *words)
+{
+    Importer *im = walk->im;
+    switch (opcode_of(words)) {
+    case SpvOpNop:
+    case SpvOpNoLine:
+    case SpvOpUndef:
+    case SpvOpLoopMerge:
+    case SpvOpSelectionMerge: break;
+    case SpvOpLine: set_line(im, words); break;
+    case SpvOpPhi: define_result(im, words, load_scalars(im, phi_variable(im, words))); break;
+    case SpvOpFunctionCall: import_call(walk, words); break;
+    case SpvOpExtInst: import_extended(im, words); break;
+    case SpvOpIsHelperInvocationEXT: define_result(im, words, zero_scalars(im, type_at(im, words[1]))); break;
+    case SpvOpDemoteToHelperInvocation:
+        ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, true));
+        leave_if_discarded(walk);
+        break;
+    default:
+        if (!import_memory(im, words) && !import_image(im, words) && !import_arithmetic(im, words))
+            import_unsupported(im, words);
+    }
+    if (im->imported_insts + im->b->function->insts.count > MAX_IMPORTED_INSTS)
+        import_fail(im, "the shader is too large: the limit is %d scalar operations", MAX_IMPORTED_INSTS);
+}
+
+/* Control flow */
+
+typedef struct {
+    const uint32_t *merge; /* OpLoopMerge, OpSelectionMerge or NULL */
+    const uint32_t *last;
+} Ending;
+
+static Ending ending_of(Importer *im, uint32_t block)
+{
+    Ending ending = {NULL, id_at(im, block)->words};
+    for (; !ends_block(opcode_of(ending.last)); ending.last = next(ending.last))
+        if (opcode_of(ending.last) == SpvOpLoopMerge || opcode_of(ending.last) == SpvOpSelectionMerge)
+            ending.merge = ending.last;
+    return ending;
+}
+
+static const Target *find_target(const Walk *walk, uint32_t block)
+{
+    for (uint32_t i = walk->targets.count; i-- > 0;)
+        if (walk->targets.items[i].block == block)
+            return &walk->targets.items[i];
+    return NULL;
+}
+
+static void open_target(Walk *walk, uint32_t block, Value label)
+{
+    list_push(&walk->im->arena, &walk->targets, (Target){block, label});
+}
+
+static void close_target(Walk *walk)
+{
+    walk->targets.count--;
+    ir_close(walk->im->b);
+}
+
+static void take_edge(Walk *walk, uint32_t from, uint32_t to, uint32_t stop)
+{
+    feed_phis(walk->im, from, to);
+    follow(walk, to, stop);
+}
+
+/* Returns the block to go on with. */
+static uint32_t import_conditional(Walk *walk, uint32_t block, const uint32_t *branch, uint32_t merge, uint32_t stop)
+{
+    Builder *b = walk->im->b;
+    Value condition = value_of(walk->im, branch[1]).at[0];
+    for (uint32_t side = 0; side < 2 && !merge; side++) {
+        uint32_t leaving = branch[2 + side], staying = branch[3 - side];
+        if (leaving == stop || !find_target(walk, leaving))
+            continue;
+        ir_if(b, side ? ir_not(b, condition) : condition);
+        take_edge(walk, block, leaving, stop);
+        ir_close(b);
+        feed_phis(walk->im, block, staying);
+        return staying;
+    }
+    merge = merge ? merge : stop;
+    open_target(walk, merge, ir_block(b));
+    ir_if(b, condition);
+    take_edge(walk, block, branch[2], merge);
+    ir_else(b, NULL, 0);
+    take_edge(walk, block, branch[3], merge);
+    ir_close(b);
+    close_target(walk);
+    return merge;
+}
+
+typedef struct {
+    uint32_t block;
+    uint32_t falls_into; /* the block of another case, or 0 */
+    bool is_fallen_into;
+    Value is_chosen;
+} Case;
+
+typedef LIST(Case) CaseList;
+
+static Case *find_case(const CaseList *cases, uint32_t block)
+{
+    for (uint32_t i = 0; i < cases->count; i++)
+        if (cases->items[i].block == block)
+            return &cases->items[i];
+    return NULL;
+}
+
+static void add_case(Importer *im, CaseList *cases, uint32_t block, Value is_chosen)
+{
+    Case *known = find_case(cases, block);
+    if (known)
+        known->is_chosen = ir_or(im->b, known->is_chosen, is_chosen);
+    else
+        list_push(&im->arena, cases, (Case){.block = block, .is_chosen = is_chosen});
+}
+
+/* Searches the blocks of a case for a branch into another. */
+static void find_fallthrough(Walk *walk, const CaseList *cases, Case *from)
+{
+    Importer *im = walk->im;
+    LIST(uint32_t) pending = {0};
+    uint32_t search = ++im->search_count;
+    list_push(&im->arena, &pending, from->block);
+    while (pending.count) {
+        uint32_t block = pending.items[--pending.count];
+        if (id_at(im, block)->last_search == search || find_target(walk, block))
+            continue;
+        id_at(im, block)->last_search = search;
+        Case *other = block == from->block ? NULL : find_case(cases, block);
+        if (other) {
+            from->falls_into = block;
+            other->is_fallen_into = true;
+            return;
+        }
+        const uint32_t *last = ending_of(im, block).last;
+        SpvOp opcode = opcode_of(last);
+        uint32_t end = opcode == SpvOpBranchConditional ? 4 : opcode <= SpvOpSwitch ? length_of(last) : 0;
+        for (uint32_t i = opcode == SpvOpBranch ? 1 : 2; i < end; i += opcode == SpvOpSwitch ? 2 : 1)
+            list_push(&im->arena, &pending, last[i]);
+    }
+}
+
+/* A row of `if`s. Lanes that break have left the block, so a case also runs for whichever lanes are
+ * still here from the case that falls into it. */
+static void import_switch(Walk *walk, uint32_t block, const uint32_t *words, uint32_t merge)
+{
+    Importer *im = walk->im;
+    Builder *b = im->b;
+    Value selector = value_of(im, words[1]).at[0], is_listed = ir_bool(b, false);
+    CaseList cases = {0};
+    for (uint32_t i = 3; i + 1 < length_of(words); i += 2) {
+        Value matches = ir_ieq(b, selector, ir_int(b, words[i]));
+        is_listed = ir_or(b, is_listed, matches);
+        add_case(im, &cases, words[i + 1], matches);
+    }
+    add_case(im, &cases, words[2], ir_not(b, is_listed));
+    open_target(walk, merge, ir_block(b));
+    for (uint32_t i = 0; i < cases.count; i++) {
+        find_fallthrough(walk, &cases, &cases.items[i]);
+        feed_phis(im, block, cases.items[i].block);
+    }
+    for (uint32_t i = 0; i < cases.count; i++) {
+        Value runs = ir_bool(b, false);
+        const Case *current = cases.items[i].is_fallen_into ? NULL : &cases.items[i];
+        for (; current && !has_failed(im); current = find_case(&cases, current->falls_into)) {
+            runs = ir_or(b, runs, current->is_chosen);
+            /* Exactly one chain runs, so reaching the merge at its end need not skip the rest. */
+            uint32_t stop = current->falls_into ? current->falls_into : merge;
+            ir_if(b, runs);
+            open_target(walk, stop, ir_block(b));
+            follow(walk, current->block, stop);
+            close_target(walk);
+            ir_close(b);
+        }
+    }
+    close_target(walk);
+}
+
+static void import_return(Walk *walk, const uint32_t *words)
+{
+    Importer *im = walk->im;
+    if (opcode_of(words) == SpvOpReturnValue)
+        store_scalars(im, walk->result, value_of(im, words[1]));
+    if (opcode_of(words) == SpvOpKill || opcode_of(words) == SpvOpTerminateInvocation) {
+        ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, true));
+        walk->function->may_discard = true;
+    }
+    ir_exit(im->b, walk->body, NULL, 0);
+}
+
+/* Imports one block and any selection that it heads. Returns the block to go on with. */
+static uint32_t import_block(Walk *walk, uint32_t block, Ending ending, uint32_t stop)
+{
+    Importer *im = walk->im;
+    for (const uint32_t *words = next(id_at(im, block)->words); words < ending.last && !im->b->unreachable;
+         words = next(words))
+        import_instruction(walk, words);
+    if (im->b->unreachable)
+        return stop;
+    uint32_t merge = ending.merge && opcode_of(ending.merge) == SpvOpSelectionMerge ? ending.merge[1] : 0;
+    switch (opcode_of(ending.last)) {
+    case SpvOpBranch: feed_phis(im, block, ending.last[1]); return ending.last[1];
+    case SpvOpBranchConditional: return import_conditional(walk, block, ending.last, merge, stop);
+    case SpvOpSwitch: import_switch(walk, block, ending.last, merge ? merge : stop); return merge ? merge : stop;
+    default: import_return(walk, ending.last); return stop;
+    }
+}
+
+static uint32_t import_loop(Walk *walk, uint32_t header, Ending ending)
+{
+    Builder *b = walk->im->b;
+    uint32_t merge = ending.merge[1], continuing = ending.merge[2];
+    for (const uint32_t *words = id_at(walk->im, header)->words; words < ending.last; words = next(words))
+        if (opcode_of(words) == SpvOpLine)
+            set_line(walk->im, words);
+    uint32_t place = b->place;
+    open_target(walk, merge, ir_loop(b, NULL, 0));
+    open_target(walk, continuing, ir_block(b));
+    follow(walk, import_block(walk, header, ending, continuing), continuing);
+    close_target(walk);
+    follow(walk, continuing, header);
+    b->place = place;
+    close_target(walk);
+    return merge;
+}
+
+/* Imports blocks from `block` until control reaches `stop` or leaves. */
+static void follow(Walk *walk, uint32_t block, uint32_t stop)
+{
+    Importer *im = walk->im;
+    if (++walk->depth > MAX_CONTROL_DEPTH)
+        import_fail(im, "control flow is nested too deeply: the limit is %d levels", MAX_CONTROL_DEPTH);
+    while (block != stop && !im->b->unreachable && !has_failed(im)) {
+        const Target *target = find_target(walk, block);
+        if (target) {
+            ir_exit(im->b, target->label, NULL, 0);
+            break;
+        }
+        if (id_at(im, block)->last_import == im->import_count) {
+            import_fail(im, "the SPIR-V control flow is not structured");
+            break;
+        }
+        id_at(im, block)->last_import = im->import_count;
+        Ending ending = ending_of(im, block);
+        bool is_loop = ending.merge && opcode_of(ending.merge) == SpvOpLoopMerge;
+        block = is_loop ? import_loop(walk, block, ending) : import_block(walk, block, ending, stop);
+    }
+    walk->depth--;
+}
+
+/* Functions */
+
+static void receive_parameters(Importer *im, const Id *function)
+{
+    Value given = 1;
+    FOR_EACH_PARAMETER (words, function) {
+        const SpirvType *type = type_at(im, words[1]);
+        Scalars value = take_values(im, &given, passed_type(im, words)->size);
+        if (type->op == SpvOpTypePointer) {
+            declare_variable(im, words[2], type);
+            store_pointer(im, words[2], value);
+        } else {
+            define_result(im, words, value);
+        }
+    }
+}
+
+/* The first block's id. The line is that of the first thing in the function that has one. */
+static uint32_t find_start(Importer *im, const Id *function)
+{
+    uint32_t block = 0;
+    for (const uint32_t *words = function->words; opcode_of(words) != SpvOpFunctionEnd; words = next(words)) {
+        if (opcode_of(words) == SpvOpLabel && !block)
+            block = words[1];
+        if (opcode_of(words) == SpvOpLine && !im->b->place)
+            set_line(im, words);
+        if (block && im->b->place)
+            break;
+    }
+    if (!block)
+        import_fail(im, "the function %s has no body", im->b->function->name);
+    return block;
+}
+
+static const char *plain_name(Importer *im, const Id *function)
+{
+    const char *name = function->name ? function->name : "function";
+    return arena_string(&im->module->arena, name, strcspn(name, "("));
+}
+
+static Function *build_function(Importer *im, Id *function)
+{
+    TypeList parameters = {0}, types = result_types(im, function);
+    FOR_EACH_PARAMETER (words, function)
+        add_types(im, &parameters, passed_type(im, words));
+    Builder b;
+    builder_start(&b, im->module, plain_name(im, function), parameters.items, parameters.count);
+    im->b = &b;
+    im->import_count++;
+    if (function->line)
+        set_line(im, function->line);
+    uint32_t start = find_start(im, function);
+    receive_parameters(im, function);
+
+    const SpirvType *returned = type_at(im, function->words[1]);
+    Walk walk = {im, function, .result = module_add_variable(im->module, "result", returned->size, returned->scalar_types)};
+    store_scalars(im, walk.result, zero_scalars(im, returned));
+    walk.body = ir_block(&b);
+    follow(&walk, start, 0);
+    ir_close(&b);
+
+    ValueList results = {0};
+    add_values(im, &results, load_scalars(im, walk.result));
+    FOR_EACH_PARAMETER (words, function)
+        if (is_copied_out(im, words))
+            add_values(im, &results, load_pointer(im, words[2]));
+    im->b = NULL;
+    return builder_finish(&b, results.items, types.items, types.count);
+}
+
+void import_function(Importer *im, uint32_t id, uint32_t depth)
+{
+    Id *function = id_at(im, id);
+    if (function->is_importing)
+        import_fail(im, "%s calls itself, and recursion is not allowed", plain_name(im, function));
+    if (depth > MAX_CALL_DEPTH)
+        import_fail(im, "calls are nested too deeply: the limit is %d levels", MAX_CALL_DEPTH);
+    if (function->function || has_failed(im))
+        return;
+    function->is_importing = true;
+    for (const uint32_t *words = function->words; opcode_of(words) != SpvOpFunctionEnd; words = next(words))
+        if (opcode_of(words) == SpvOpFunctionCall && !is_opaque_marker(id_at(im, words[3])))
+            import_function(im, words[3], depth + 1);
+    function->is_importing = false;
+    if (has_failed(im))
+        return;
+
+    scan_accesses(im, function->words);
+    Function *built = NULL;
+    do {
+        im->needs_carriers = false;
+        function_destroy(built);
+        built = build_function(im, function);
+    } while (im->needs_carriers && !has_failed(im));
+    im->imported_insts += built->insts.count;
+    list_push(&im->module->arena, &im->module->functions, built);
+    function->function = im->module->functions.count;
+}

@@ -1,0 +1,163 @@
+/* What the parts of the SPIR-V importer share.
+ *
+ * Every SPIR-V value becomes a list of scalars, and every variable an IR variable that pass_promote
+ * later removes. Pointer parameters are copied in and out, which is what GLSL means by them. A sampler
+ * is an integer: its index in the module. After a failure the helpers keep returning harmless values,
+ * so only loops need to look at the error. */
+#ifndef SHOAL_FRONT_SPIRV_IMPORTER_H
+#define SHOAL_FRONT_SPIRV_IMPORTER_H
+
+#include "front/spirv/import.h"
+#include "ir/emit.h"
+
+#include <spirv/unified1/spirv.h>
+
+enum {
+    MAX_TYPE_SCALARS = 1 << 18,
+    MAX_TYPE_DEPTH = 64,
+    MAX_IMPORTED_INSTS = 4 << 20,
+    MAX_CONTROL_DEPTH = 512,
+    MAX_CALL_DEPTH = 128
+};
+
+enum { UNNAMED_TRACE_POINT = 0 };
+
+typedef struct SpirvType SpirvType;
+struct SpirvType {
+    SpvOp op;
+    uint32_t size;   /* in scalars */
+    uint32_t length; /* components, columns, elements or members */
+    uint32_t depth;
+    ScalarKind kind;          /* of a scalar, vector or matrix, or of what an image holds */
+    const SpirvType *element; /* or what a pointer points to, or a sampled image's image */
+    const SpirvType **members;
+    const char **member_names;
+    const uint8_t *scalar_types; /* `size` of them */
+    SpvDim dim;
+    bool is_arrayed, has_sampler;
+    const char *unsupported; /* why no value of this type can be used */
+};
+
+typedef struct {
+    bool is_uniform;
+    uint32_t variable; /* for a uniform, the table of its samplers */
+    uint32_t base;     /* where a uniform starts in uniform memory */
+    uint32_t offset;   /* in scalars; a run-time part is the id's one scalar */
+    uint32_t root;     /* the id of the variable */
+} Pointer;
+
+typedef LIST(const char *) NameList;
+
+typedef struct {
+    const uint32_t *words; /* the defining instruction of a label, function or module-level variable */
+    const uint32_t *line;  /* the OpLine just before a function */
+    const char *name;
+    NameList member_names;
+    const SpirvType *type; /* of a value; a type's is itself */
+    const uint32_t *constant;
+    Value *scalars;
+    uint32_t scalar_count;
+    Pointer pointer;
+
+    /* A variable that carries a phi, or a value that is used outside its region; its index plus one. */
+    uint32_t carrier;
+    /* Each is an index plus one, made on first need. */
+    uint32_t table, first_name, trace_point, function;
+
+    uint32_t store_count; /* by the variable's own function, not counting calls */
+    uint32_t first_uniform, uniform_count, first_sampler, sampler_count;
+    uint32_t last_import, last_search; /* which walk last saw this block */
+    uint32_t location, builtin;
+    bool is_builtin, is_exact, is_written, is_zeroing, is_importing, may_discard, is_glsl_std;
+} Id;
+
+typedef struct {
+    const SpirvInput *input;
+    ShoalError *error;
+    Module *module;
+    Arena arena;
+    Id *ids;
+    uint32_t id_bound;
+    LIST(uint32_t) globals;
+    uint32_t entry;
+    bool origin_is_top, center_is_integer;
+
+    Builder *b;
+    bool needs_carriers; /* the function must be imported again */
+    uint32_t discarded;  /* a global bool */
+    uint32_t imported_insts;
+    uint32_t import_count, search_count;
+} Importer;
+
+typedef struct {
+    Value *at;
+    uint32_t count;
+} Scalars;
+
+static inline SpvOp opcode_of(const uint32_t *words)
+{
+    return (SpvOp)(words[0] & SpvOpCodeMask);
+}
+
+static inline uint32_t length_of(const uint32_t *words)
+{
+    return words[0] >> SpvWordCountShift;
+}
+
+static inline bool has_failed(const Importer *im)
+{
+    return im->error->failed;
+}
+
+/* values.c */
+bool import_fail(Importer *im, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool import_unsupported(Importer *im, const uint32_t *words);
+Id *id_at(Importer *im, uint32_t id);
+const SpirvType *type_at(Importer *im, uint32_t id);
+Scalars new_scalars(Importer *im, uint32_t count);
+Scalars zero_scalars(Importer *im, const SpirvType *type);
+Scalars value_of(Importer *im, uint32_t id);
+/* Gives the instruction's result (type in word 1, id in word 2) its value. */
+void define_result(Importer *im, const uint32_t *words, Scalars value);
+void define_id(Importer *im, uint32_t id, const SpirvType *type, Scalars value);
+void store_scalars(Importer *im, uint32_t variable, Scalars value);
+Scalars load_scalars(Importer *im, uint32_t variable);
+void set_line(Importer *im, const uint32_t *words);
+
+/* types.c */
+void declare_type(Importer *im, const uint32_t *words);
+void declare_constant(Importer *im, const uint32_t *words);
+/* Steps into a composite, adding the part's position to `*offset`. */
+const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset);
+const char *member_name(Importer *im, const SpirvType *type, uint32_t index);
+
+/* declarations.c */
+bool read_declarations(Importer *im);
+
+/* uniforms.c */
+void declare_uniform(Importer *im, uint32_t id);
+void mark_uniform_used(Importer *im, const Pointer *pointer, uint32_t size, bool is_indexed);
+TextureKind texture_kind(const SpirvType *image);
+
+/* memory.c */
+void declare_variable(Importer *im, uint32_t id, const SpirvType *pointer_type);
+void initialize_variable(Importer *im, uint32_t id, uint32_t initializer);
+void scan_accesses(Importer *im, const uint32_t *function);
+Scalars load_pointer(Importer *im, uint32_t id);
+void store_pointer(Importer *im, uint32_t id, Scalars value);
+Scalars load_argument(Importer *im, uint32_t id);
+bool import_memory(Importer *im, const uint32_t *words);
+void trace_floats(Importer *im, Scalars value);
+
+/* arithmetic.c, images.c and glsl_std.c. The first two return false for an instruction that is not theirs. */
+bool import_arithmetic(Importer *im, const uint32_t *words);
+bool import_image(Importer *im, const uint32_t *words);
+void import_glsl_std(Importer *im, const uint32_t *words);
+Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride, uint32_t count);
+Value emit_derivative(Importer *im, Op op, Value x, uint32_t flags);
+Value emit_bit_count(Builder *b, Value x);
+
+/* functions.c */
+void import_function(Importer *im, uint32_t id, uint32_t depth);
+
+#endif

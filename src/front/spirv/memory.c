@@ -1,0 +1,302 @@
+/* Variables, pointers, loads and stores, and the names and traces that stores give to values. */
+#include "front/spirv/importer.h"
+
+enum { MAX_NAMED_SCALARS = 64 };
+
+static bool is_named(const Id *id, const char *name)
+{
+    return id->name && strcmp(id->name, name) == 0;
+}
+
+static bool has_prefix(const Id *id, const char *prefix)
+{
+    return id->name && strncmp(id->name, prefix, strlen(prefix)) == 0;
+}
+
+/* glslang copies each argument through a "param", and a constant that is indexed into an "indexable". */
+static bool is_temporary(const Id *id)
+{
+    return is_named(id, "param") || is_named(id, "indexable");
+}
+
+static bool is_users(const Id *id)
+{
+    return id->name && *id->name && !is_temporary(id) && !has_prefix(id, "shoal_");
+}
+
+static Id *root_of(Importer *im, uint32_t pointer)
+{
+    return id_at(im, id_at(im, pointer)->pointer.root);
+}
+
+void scan_accesses(Importer *im, const uint32_t *function)
+{
+    for (const uint32_t *words = function; opcode_of(words) != SpvOpFunctionEnd; words += length_of(words)) {
+        switch (opcode_of(words)) {
+        case SpvOpVariable:
+        case SpvOpFunctionParameter: id_at(im, words[2])->pointer.root = words[2]; break;
+        case SpvOpAccessChain:
+        case SpvOpInBoundsAccessChain:
+        case SpvOpCopyObject: id_at(im, words[2])->pointer.root = id_at(im, words[3])->pointer.root; break;
+        case SpvOpStore:
+        case SpvOpCopyMemory:
+            root_of(im, words[1])->store_count++;
+            root_of(im, words[1])->is_written = true;
+            id_at(im, words[2])->is_zeroing |= has_prefix(id_at(im, words[1]), SPIRV_ZERO_PREFIX);
+            break;
+        case SpvOpFunctionCall:
+            for (uint32_t i = 4; i < length_of(words); i++)
+                root_of(im, words[i])->is_written = true;
+            break;
+        case SpvOpExtInst: root_of(im, words[length_of(words) - 1])->is_written = true; break; /* modf, frexp */
+        default: break;
+        }
+    }
+}
+
+void declare_variable(Importer *im, uint32_t id_number, const SpirvType *pointer_type)
+{
+    Id *id = id_at(im, id_number);
+    const SpirvType *type = pointer_type->element;
+    uint32_t variable = module_add_variable(im->module, id->name ? id->name : "", type->size, type->scalar_types);
+    id->type = pointer_type;
+    id->pointer = (Pointer){.variable = variable, .root = id_number};
+}
+
+static void clear_variable(Importer *im, uint32_t variable)
+{
+    ir_emit(im->b, OP_clear, TYPE_V, variable, NULL, 0);
+}
+
+/* Makes a variable that only ever holds one constant stand for a table of it. */
+static void bind_table(Importer *im, Id *variable, Id *constant)
+{
+    if (!constant->table)
+        constant->table = 1 + module_add_table(im->module, "constants", constant->type->size,
+                                               constant->type->scalar_types, constant->constant);
+    variable->pointer.variable = constant->table - 1;
+}
+
+void initialize_variable(Importer *im, uint32_t id_number, uint32_t initializer)
+{
+    Id *id = id_at(im, id_number);
+    if (id->type->element->unsupported || has_prefix(id, SPIRV_ZERO_PREFIX))
+        return;
+    if (initializer && id_at(im, initializer)->constant && !id->is_written && !id->words)
+        bind_table(im, id, id_at(im, initializer));
+    else if (initializer)
+        store_pointer(im, id_number, value_of(im, initializer));
+    else if (!is_temporary(id) || id->words || !im->input->source)
+        clear_variable(im, id->pointer.variable);
+}
+
+/* Names and traces */
+
+static void list_members(Importer *im, const SpirvType *type, const char *path, const char ***members,
+                         uint8_t **kinds)
+{
+    Arena *arena = &im->module->arena;
+    if (!type->length) {
+        *(*members)++ = path;
+        *(*kinds)++ = type->kind;
+    }
+    for (uint32_t i = 0; i < type->length; i++) {
+        const char *inner = type->members ? arena_format(arena, "%s.%s", path, member_name(im, type, i))
+                            : type->op == SpvOpTypeVector && i < 4 ? arena_format(arena, "%s.%c", path, "xyzw"[i])
+                                                                   : arena_format(arena, "%s[%u]", path, i);
+        const SpirvType *part = type->members ? type->members[i] : type->element;
+        if (part->size)
+            list_members(im, part, inner, members, kinds);
+    }
+}
+
+static TracePoint describe(Importer *im, const Id *variable, const char *path)
+{
+    const SpirvType *type = variable->type->element;
+    const char **members = (const char **)arena_array(&im->module->arena, void *, type->size);
+    uint8_t *kinds = arena_array(&im->module->arena, uint8_t, type->size);
+    TracePoint point = {variable->name, type->size, members, kinds};
+    list_members(im, type, path, &members, &kinds);
+    return point;
+}
+
+static void name_values(Importer *im, Id *variable, uint32_t offset, Scalars value)
+{
+    Module *module = im->module;
+    if (!variable->first_name) {
+        TracePoint point = describe(im, variable, variable->name);
+        variable->first_name = module->names.count;
+        for (uint32_t i = 0; i < point.size; i++)
+            list_push(&module->arena, &module->names, point.members[i]);
+    }
+    for (uint32_t i = 0; i < value.count; i++)
+        ir_name(im->b, value.at[i], variable->first_name + offset + i);
+}
+
+static void trace_store(Importer *im, Id *variable, Value index, Scalars value)
+{
+    Module *module = im->module;
+    if (!variable->trace_point) {
+        TracePoint point = describe(im, variable, "");
+        list_push(&module->arena, &module->trace_points, point);
+        variable->trace_point = module->trace_points.count;
+    }
+    Scalars operands = new_scalars(im, 1 + value.count);
+    operands.at[0] = index;
+    memcpy(operands.at + 1, value.at, value.count * sizeof *value.at);
+    ir_emit(im->b, OP_trace, TYPE_V, variable->trace_point - 1, operands.at, operands.count);
+}
+
+void trace_floats(Importer *im, Scalars value)
+{
+    if (im->input->trace && value.count && !im->b->unreachable && ir_type(im->b, value.at[0]) == TYPE_F)
+        ir_emit(im->b, OP_trace, TYPE_V, UNNAMED_TRACE_POINT, value.at, value.count);
+}
+
+/* Access */
+
+/* The run-time part of a pointer's offset, or 0. */
+static Value moving_offset(Importer *im, uint32_t pointer)
+{
+    return id_at(im, pointer)->scalar_count ? value_of(im, pointer).at[0] : 0;
+}
+
+static Value address(Importer *im, Value moving, uint32_t offset)
+{
+    return moving ? ir_iadd(im->b, moving, ir_int(im->b, offset)) : ir_int(im->b, offset);
+}
+
+static const SpirvType *pointee(Importer *im, uint32_t pointer)
+{
+    const SpirvType *type = type_at(im, pointer)->element, *whole = type_at(im, id_at(im, pointer)->pointer.root);
+    if (type->unsupported || whole->element->unsupported)
+        import_fail(im, "%s", whole->element->unsupported ? whole->element->unsupported : type->unsupported);
+    return type;
+}
+
+static Value load_uniform(Importer *im, Type type, Value index)
+{
+    Value word = ir_emit(im->b, OP_uniform, type == TYPE_B ? TYPE_I : type, 0, &index, 1);
+    return type == TYPE_B ? ir_not(im->b, ir_ieq(im->b, word, ir_int(im->b, 0))) : word;
+}
+
+static bool is_sampler_at(Importer *im, const SpirvType *type, uint32_t scalar)
+{
+    if (!type->has_sampler || !type->length)
+        return type->has_sampler;
+    if (!type->members)
+        return is_sampler_at(im, type->element, scalar % type->element->size);
+    uint32_t member = 0;
+    while (scalar >= type->members[member]->size)
+        scalar -= type->members[member++]->size;
+    return is_sampler_at(im, type->members[member], scalar);
+}
+
+Scalars load_pointer(Importer *im, uint32_t id)
+{
+    const SpirvType *type = pointee(im, id);
+    Pointer pointer = id_at(im, id)->pointer;
+    Value moving = moving_offset(im, id);
+    Scalars value = new_scalars(im, type->size);
+    if (pointer.is_uniform)
+        mark_uniform_used(im, &pointer, type->size, moving != 0);
+    for (uint32_t i = 0; i < type->size && !im->b->unreachable; i++) {
+        Type scalar = type->scalar_types[i];
+        if (pointer.is_uniform && !is_sampler_at(im, type, i))
+            value.at[i] = load_uniform(im, scalar, address(im, moving, pointer.base + pointer.offset + i));
+        else
+            value.at[i] = ir_load(im->b, pointer.variable, scalar, address(im, moving, pointer.offset + i));
+    }
+    return value;
+}
+
+void store_pointer(Importer *im, uint32_t id, Scalars value)
+{
+    pointee(im, id);
+    Pointer pointer = id_at(im, id)->pointer;
+    if (pointer.is_uniform)
+        import_fail(im, "storage buffers cannot be written by a fragment shader here");
+    if (im->b->unreachable || !value.count)
+        return;
+    Value moving = moving_offset(im, id);
+    for (uint32_t i = 0; i < value.count; i++)
+        ir_store(im->b, pointer.variable, address(im, moving, pointer.offset + i), value.at[i]);
+
+    Id *variable = id_at(im, pointer.root);
+    if (!is_users(variable) || variable->type->element->has_sampler)
+        return;
+    if (!moving && variable->type->element->size <= MAX_NAMED_SCALARS)
+        name_values(im, variable, pointer.offset, value);
+    if (im->input->trace)
+        trace_store(im, variable, address(im, moving, pointer.offset), value);
+}
+
+Scalars load_argument(Importer *im, uint32_t id)
+{
+    /* Nothing is copied into the temporary of an `out` parameter, which starts at zero on every call. */
+    const Id *root = root_of(im, id);
+    bool is_out = is_named(root, "param") && !root->store_count && !root->words;
+    return is_out ? zero_scalars(im, pointee(im, id)) : load_pointer(im, id);
+}
+
+static void import_access_chain(Importer *im, const uint32_t *words)
+{
+    Builder *b = im->b;
+    Pointer pointer = id_at(im, words[3])->pointer;
+    const SpirvType *type = type_at(im, words[3])->element;
+    Value moving = moving_offset(im, words[3]);
+    for (uint32_t i = 4; i < length_of(words); i++) {
+        const uint32_t *constant = id_at(im, words[i])->constant;
+        uint32_t last = type->length - 1;
+        type = type_part(im, type, constant ? *constant : 0, &pointer.offset);
+        if (constant)
+            continue;
+        Value index = ir_clamp_int(b, value_of(im, words[i]).at[0], ir_int(b, 0), ir_int(b, last));
+        Value step = ir_imul(b, index, ir_int(b, type->size));
+        moving = moving ? ir_iadd(b, moving, step) : step;
+    }
+    Scalars offset = new_scalars(im, moving != 0);
+    offset.at[0] = moving;
+    id_at(im, words[2])->pointer = pointer;
+    define_result(im, words, offset);
+}
+
+static void import_load(Importer *im, const uint32_t *words)
+{
+    if (id_at(im, words[2])->is_zeroing)
+        clear_variable(im, id_at(im, words[3])->pointer.variable);
+    else
+        define_result(im, words, load_pointer(im, words[3]));
+}
+
+static void import_store(Importer *im, const uint32_t *words)
+{
+    Id *target = id_at(im, words[1]), *source = id_at(im, words[2]);
+    if (has_prefix(target, SPIRV_ZERO_PREFIX) && !source->constant)
+        return;
+    if (is_named(target, "indexable") && target->store_count == 1 && source->constant && !source->type->unsupported)
+        bind_table(im, target, source);
+    else
+        store_pointer(im, words[1], value_of(im, words[2]));
+}
+
+bool import_memory(Importer *im, const uint32_t *words)
+{
+    switch (opcode_of(words)) {
+    case SpvOpVariable:
+        declare_variable(im, words[2], type_at(im, words[1]));
+        initialize_variable(im, words[2], length_of(words) > 4 ? words[4] : 0);
+        return true;
+    case SpvOpLoad: import_load(im, words); return true;
+    case SpvOpStore: import_store(im, words); return true;
+    case SpvOpCopyMemory: store_pointer(im, words[1], load_pointer(im, words[2])); return true;
+    case SpvOpCopyObject:
+        if (type_at(im, words[1])->op != SpvOpTypePointer)
+            return false;
+        import_access_chain(im, words);
+        return true;
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain: import_access_chain(im, words); return true;
+    default: return false;
+    }
+}

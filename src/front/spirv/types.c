@@ -1,0 +1,174 @@
+/* Types and constants, flattened to scalars. Specialisation constants take their defaults. */
+#include "front/spirv/importer.h"
+
+static const char too_large[] = "this array or struct is too large: the limit is 262144 scalars";
+static const char too_deep[] = "this type is nested too deeply: the limit is 64 levels";
+
+static void declare_scalar(SpirvType *type, ScalarKind kind, uint32_t width)
+{
+    static const uint8_t types[] = {
+        [SCALAR_FLOAT] = TYPE_F, [SCALAR_INT] = TYPE_I, [SCALAR_UINT] = TYPE_I, [SCALAR_BOOL] = TYPE_B};
+    type->size = 1;
+    type->kind = kind;
+    type->scalar_types = &types[kind];
+    if (width == 64)
+        type->unsupported = kind == SCALAR_FLOAT ? "double precision is not supported"
+                                                 : "64-bit integers are not supported";
+    else if (width != 32)
+        type->unsupported = "8-bit and 16-bit types are not supported";
+}
+
+static const SpirvType *part_type(const SpirvType *type, uint32_t index)
+{
+    return type->members ? type->members[index] : type->element;
+}
+
+static void declare_composite(Importer *im, SpirvType *type)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < (type->members ? type->length : 1); i++) {
+        const SpirvType *part = part_type(type, i);
+        size += (uint64_t)part->size * (type->members ? 1 : type->length);
+        type->has_sampler |= part->has_sampler;
+        type->depth = part->depth >= type->depth ? part->depth + 1 : type->depth;
+        type->kind = part->kind;
+        if (part->unsupported)
+            type->unsupported = part->unsupported;
+    }
+    if (size > MAX_TYPE_SCALARS || type->length > MAX_TYPE_SCALARS || type->depth > MAX_TYPE_DEPTH)
+        type->unsupported = type->depth > MAX_TYPE_DEPTH ? too_deep : too_large;
+    if (type->unsupported)
+        return;
+
+    uint8_t *types = arena_array(&im->arena, uint8_t, size);
+    for (uint32_t i = 0; i < type->length; i++) {
+        const SpirvType *part = part_type(type, i);
+        memcpy(types + type->size, part->scalar_types, part->size);
+        type->size += part->size;
+    }
+    type->scalar_types = types;
+}
+
+static void declare_struct(Importer *im, SpirvType *type, const uint32_t *words)
+{
+    const NameList *names = &id_at(im, words[1])->member_names;
+    type->length = length_of(words) - 2;
+    type->members = (const SpirvType **)arena_array(&im->arena, void *, type->length);
+    type->member_names = (const char **)arena_array(&im->arena, void *, type->length);
+    for (uint32_t i = 0; i < type->length; i++) {
+        type->members[i] = type_at(im, words[2 + i]);
+        type->member_names[i] = i < names->count ? names->items[i] : NULL;
+    }
+    declare_composite(im, type);
+}
+
+static void declare_image(Importer *im, SpirvType *type, const uint32_t *words)
+{
+    declare_scalar(type, SCALAR_INT, 32);
+    type->kind = type_at(im, words[2])->kind;
+    type->dim = (SpvDim)words[3];
+    type->is_arrayed = words[5];
+    type->has_sampler = true;
+    if (words[7] == 2)
+        type->unsupported = "storage images are not supported";
+    else if (words[6] || type->dim > SpvDimRect || (type->is_arrayed && type->dim != SpvDim2D))
+        type->unsupported = "this kind of sampler is not supported";
+}
+
+void declare_type(Importer *im, const uint32_t *words)
+{
+    SpirvType *type = arena_new(&im->arena, SpirvType);
+    *type = *type_at(im, 0);
+    type->op = opcode_of(words);
+    type->unsupported = NULL;
+    switch (type->op) {
+    case SpvOpTypeVoid:
+    case SpvOpTypeFunction: break;
+    case SpvOpTypeBool: declare_scalar(type, SCALAR_BOOL, 32); break;
+    case SpvOpTypeInt: declare_scalar(type, words[3] ? SCALAR_INT : SCALAR_UINT, words[2]); break;
+    case SpvOpTypeFloat: declare_scalar(type, SCALAR_FLOAT, words[2]); break;
+    case SpvOpTypeSampler: declare_scalar(type, SCALAR_INT, 32); break;
+    case SpvOpTypeImage: declare_image(im, type, words); break;
+    case SpvOpTypeSampledImage: *type = *type_at(im, words[2]); break;
+    case SpvOpTypeStruct: declare_struct(im, type, words); break;
+    case SpvOpTypePointer: type->element = type_at(im, words[3]); break;
+    case SpvOpTypeVector:
+    case SpvOpTypeMatrix:
+    case SpvOpTypeArray: {
+        const uint32_t *length = type->op == SpvOpTypeArray ? id_at(im, words[3])->constant : &words[3];
+        type->element = type_at(im, words[2]);
+        type->length = length && *length ? *length : UINT32_MAX;
+        declare_composite(im, type);
+        break;
+    }
+    default: type->unsupported = "arrays of unknown length are not supported"; break;
+    }
+    id_at(im, words[1])->type = type;
+}
+
+const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset)
+{
+    if (type->unsupported || !type->length) {
+        import_fail(im, "%s", type->unsupported ? type->unsupported : "this value has no parts");
+        return type_at(im, 0);
+    }
+    index = (int32_t)index < 0 ? 0 : index < type->length ? index : type->length - 1;
+    if (!type->members)
+        *offset += index * type->element->size;
+    for (uint32_t i = 0; type->members && i < index; i++)
+        *offset += type->members[i]->size;
+    return part_type(type, index);
+}
+
+const char *member_name(Importer *im, const SpirvType *type, uint32_t index)
+{
+    const char *name = type->member_names[index];
+    return name && *name ? name : arena_format(&im->module->arena, "m%u", index);
+}
+
+/* An operation on constants is imported like any other, and the builder folds it. */
+static void fold_specialization(Importer *im, const uint32_t *words, uint32_t *bits)
+{
+    uint32_t length = length_of(words) - 1;
+    uint32_t *operation = arena_copy(&im->arena, words + 1, length * sizeof *words);
+    operation[0] = length << SpvWordCountShift | words[3];
+    operation[1] = words[1];
+    operation[2] = words[2];
+
+    Builder b;
+    builder_start(&b, im->module, "", NULL, 0);
+    im->b = &b;
+    if (!import_arithmetic(im, operation))
+        import_unsupported(im, operation);
+    const Id *result = id_at(im, words[2]);
+    for (uint32_t i = 0; i < result->scalar_count && !has_failed(im); i++)
+        ir_is_const(b.function, result->scalars[i], &bits[i]);
+    builder_abandon(&b);
+    im->b = NULL;
+}
+
+void declare_constant(Importer *im, const uint32_t *words)
+{
+    const SpirvType *type = type_at(im, words[1]);
+    uint32_t *bits = arena_array(&im->arena, uint32_t, type->size + 1), filled = 0;
+    switch (type->unsupported ? SpvOpUndef : opcode_of(words)) {
+    case SpvOpConstantTrue:
+    case SpvOpSpecConstantTrue: bits[0] = 1; break;
+    case SpvOpConstant:
+    case SpvOpSpecConstant: bits[0] = words[3]; break;
+    case SpvOpSpecConstantOp: fold_specialization(im, words, bits); break;
+    case SpvOpConstantComposite:
+    case SpvOpSpecConstantComposite:
+        for (uint32_t i = 3; i < length_of(words); i++) {
+            const Id *part = id_at(im, words[i]);
+            if (!part->constant || filled + part->type->size > type->size)
+                break;
+            memcpy(bits + filled, part->constant, part->type->size * sizeof *bits);
+            filled += part->type->size;
+        }
+        break;
+    default: break; /* false, null and undefined are all zero */
+    }
+    id_at(im, words[2])->type = type;
+    id_at(im, words[2])->constant = bits;
+}

@@ -1,0 +1,152 @@
+/* Moving work to where it runs less often. Pure ops have a result for every input, so they may be
+ * taken out of conditions too. */
+#include "pass/pass.h"
+
+#include "ir/regions.h"
+#include "ir/rewrite.h"
+
+/* Per frame */
+
+/* A loop under a condition is hoisted only when it is sure to end soon. */
+enum { MAX_SPECULATED_TRIPS = 1024 };
+
+typedef struct {
+    Rewrite setup; /* its map says which values are the same all frame */
+    Regions regions;
+} FrameHoist;
+
+static bool has_hoisted_operands(const FrameHoist *h, Value at, Value defined_from)
+{
+    const Function *function = h->setup.from;
+    for (uint32_t i = 0; i < ir_inst(function, at)->operand_count; i++) {
+        Value operand = ir_operands(function, at)[i];
+        if (operand < defined_from && !h->setup.map[operand])
+            return false;
+    }
+    return true;
+}
+
+static bool is_sure_to_run(const FrameHoist *h, Value opener)
+{
+    return h->regions.parent[opener] == 0 && h->regions.first_arrival[0] == ir_inst(h->setup.from, 0)->imm &&
+           h->setup.from == module_entry(h->setup.b->module);
+}
+
+static bool is_hoistable_region(const FrameHoist *h, Value opener)
+{
+    const Function *function = h->setup.from;
+    Value end = ir_inst(function, opener)->imm;
+    if (h->regions.outermost_exit[opener] < opener || !h->regions.first_arrival[opener])
+        return false;
+    for (Value at = opener; at <= end; at++) {
+        bool has_effect = ir_has(function, at, READS_LANES | WRITES | HAS_RESULTS) || ir_inst(function, at)->op == OP_load;
+        if (has_effect || !has_hoisted_operands(h, at, opener))
+            return false;
+    }
+    /* Only a bounded loop is hoisted where the user might have guarded against an endless one. */
+    for (Value at = opener; at <= end && !is_sure_to_run(h, opener); at++)
+        if (ir_inst(function, at)->op == OP_loop && !loop_trip_bound(function, at, MAX_SPECULATED_TRIPS))
+            return false;
+    return true;
+}
+
+/* Until the slots are numbered, `hoisted` names a value of the setup function. */
+static void read_hoisted(Rewrite *r, Value at)
+{
+    const FrameHoist *h = r->pass;
+    const Inst *computed = ir_inst(h->setup.b->function, h->setup.map[at]);
+    r->map[at] = computed->op == OP_const ? ir_const(r->b, computed->type, computed->imm)
+                                          : ir_emit(r->b, OP_hoisted, computed->type, h->setup.map[at], NULL, 0);
+}
+
+static void hoist_frame_inst(Rewrite *r, Value at)
+{
+    FrameHoist *h = r->pass;
+    if (ir_has(r->from, at, PURE) && has_hoisted_operands(h, at, at)) {
+        rewrite_inst(&h->setup, at);
+        read_hoisted(r, at);
+    } else if (ir_has(r->from, at, OPENS) && is_hoistable_region(h, at)) {
+        rewrite_inst(&h->setup, at);
+        for (Value result = ir_inst(r->from, at)->imm + 1, after = ir_skip(r->from, at); result < after; result++)
+            read_hoisted(r, result);
+    } else {
+        rewrite_copy(r, at);
+    }
+}
+
+static Function *finish_setup(Module *module, Builder *setup, Arena *arena)
+{
+    uint32_t size = setup->function->insts.count, count = 0;
+    uint32_t *slots = arena_array(arena, uint32_t, size); /* plus one */
+    Value *results = arena_array(arena, Value, size);
+    uint8_t *types = arena_array(arena, uint8_t, size);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        Function *function = module->functions.items[i];
+        for (Inst *inst = function->insts.items; inst < function->insts.items + function->insts.count; inst++) {
+            if (inst->op != OP_hoisted)
+                continue;
+            if (!slots[inst->imm]) {
+                results[count] = inst->imm;
+                types[count] = inst->type;
+                slots[inst->imm] = ++count;
+            }
+            inst->imm = slots[inst->imm] - 1;
+        }
+    }
+    return builder_finish(setup, results, types, count);
+}
+
+void pass_hoist_frame(Module *module)
+{
+    Arena arena = {0};
+    Builder setup;
+    builder_start(&setup, module, "frame", NULL, 0);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        Function **slot = &module->functions.items[i];
+        FrameHoist h = {rewrite_start(&setup, *slot, rewrite_copy, NULL, &arena), regions_of(*slot, &arena)};
+        rewrite_function(module, slot, hoist_frame_inst, &h);
+    }
+    pass_simplify(module);
+    module->setup = finish_setup(module, &setup, &arena);
+    arena_free(&arena);
+}
+
+/* Out of loops */
+
+/* An arm that ends by leaving runs at most once for each lane, so nothing is gained by emptying it. */
+static bool is_leaving_arm(const Function *function, Value at, Value loop)
+{
+    if (ir_inst(function, at)->op != OP_if)
+        return false;
+    const Inst *last = ir_inst(function, ir_else_of(function, at) - 1);
+    return last->op == OP_exit && last->imm <= loop;
+}
+
+/* The invariant code is emitted before the loop, where the copy of the body then finds it. */
+static void hoist_loop_inst(Rewrite *r, Value loop)
+{
+    const Function *function = r->from;
+    Value end = ir_inst(function, loop)->op == OP_loop ? ir_inst(function, loop)->imm : loop;
+    bool *is_invariant = end > loop ? arena_array(r->arena, bool, end - loop) : NULL;
+    for (Value at = loop + 1; at < end; at++) {
+        if (is_leaving_arm(function, at, loop))
+            at = ir_else_of(function, at);
+        bool moves = ir_has(function, at, PURE | READS_LANES);
+        for (uint32_t i = 0; moves && i < ir_inst(function, at)->operand_count; i++) {
+            Value operand = ir_operands(function, at)[i];
+            moves = operand < loop || is_invariant[operand - loop];
+        }
+        is_invariant[at - loop] = moves;
+        if (moves)
+            rewrite_inst(r, at);
+    }
+    r->b->place = ir_inst(function, loop)->place;
+    r->b->flags = ir_inst(function, loop)->flags & INST_EXACT;
+    rewrite_copy(r, loop);
+}
+
+void pass_hoist_loops(Module *module)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        rewrite_function(module, &module->functions.items[i], hoist_loop_inst, NULL);
+}

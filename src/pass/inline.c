@@ -1,0 +1,111 @@
+/* Inlining. A function is inlined at all of its call sites or at none. */
+#include "pass/pass.h"
+
+#include "ir/rewrite.h"
+
+/* A call costs its arguments and a spill of every register, which a smaller function does not repay. */
+enum { MIN_CALLED_COST = 100 };
+
+typedef struct {
+    LIST(uint32_t) callees; /* once for each call */
+    double own_cost;
+    double cost;   /* with its inlined callees; doubles, since a call tree can be astronomically large */
+    double copies; /* of its call, in the code that will exist */
+    bool is_kept;
+} Node;
+
+static Node *call_graph(const Module *module, Arena *arena)
+{
+    Node *nodes = arena_array(arena, Node, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        nodes[i].own_cost = ir_cost(function, 0, function->insts.count);
+        for (Value at = 0; at < function->insts.count; at++)
+            if (ir_inst(function, at)->op == OP_call)
+                list_push(arena, &nodes[i].callees, ir_inst(function, at)->imm);
+    }
+    nodes[module->functions.count - 1].is_kept = true;
+    return nodes;
+}
+
+/* Returns the cost of all the code that will exist. */
+static double measure(Node *nodes, uint32_t count)
+{
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        nodes[i].cost = nodes[i].own_cost;
+        nodes[i].copies = 0;
+        for (uint32_t call = 0; call < nodes[i].callees.count; call++) {
+            const Node *callee = &nodes[nodes[i].callees.items[call]];
+            nodes[i].cost += callee->is_kept ? 0 : callee->cost;
+        }
+        total += nodes[i].is_kept ? nodes[i].cost : 0;
+    }
+    for (uint32_t i = count; i-- > 0;)
+        for (uint32_t call = 0; call < nodes[i].callees.count; call++)
+            nodes[nodes[i].callees.items[call]].copies += nodes[i].is_kept ? 1 : nodes[i].copies;
+    return total;
+}
+
+static void choose_kept(Node *nodes, uint32_t count, uint32_t budget)
+{
+    while (measure(nodes, count) > budget) {
+        Node *best = NULL;
+        double best_saving = 0;
+        for (Node *node = nodes; node < nodes + count; node++) {
+            double saving = (node->copies - 1) * (node->cost - MIN_CALLED_COST);
+            if (!node->is_kept && node->copies > 1 && saving > best_saving) {
+                best = node;
+                best_saving = saving;
+            }
+        }
+        if (!best)
+            return;
+        best->is_kept = true;
+    }
+}
+
+static bool has_early_return(const Function *function)
+{
+    for (Value at = 0; at < function->insts.count; at++)
+        if (ir_inst(function, at)->op == OP_exit && ir_inst(function, at)->imm == 0)
+            return true;
+    return false;
+}
+
+static void inline_inst(Rewrite *r, Value at)
+{
+    const Node *nodes = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    if (inst->op != OP_call || nodes[inst->imm].is_kept) {
+        rewrite_copy(r, at);
+        return;
+    }
+    Arena arena = {0};
+    const Function *callee = r->b->module->functions.items[inst->imm];
+    Rewrite body = rewrite_start(r->b, callee, inline_inst, r->pass, &arena);
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        body.map[1 + i] = rewrite_operand(r, at, i);
+    if (has_early_return(callee)) {
+        body.map[0] = ir_block(r->b);
+        rewrite_end(&body, rewrite_arm(&body, 1));
+    } else {
+        rewrite_forward_results(&body, rewrite_arm(&body, 1));
+    }
+    for (uint32_t i = 0, count = ir_result_count(r->from, at); i < count; i++) {
+        r->map[at + 1 + i] = body.map[ir_first_return(callee) + i];
+        ir_name(r->b, r->map[at + 1 + i], ir_inst(r->from, at + 1 + i)->name);
+    }
+    arena_free(&arena);
+}
+
+void pass_inline(Module *module, uint32_t budget)
+{
+    Arena arena = {0};
+    Node *nodes = call_graph(module, &arena);
+    choose_kept(nodes, module->functions.count, budget);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        if (nodes[i].is_kept)
+            rewrite_function(module, &module->functions.items[i], inline_inst, nodes);
+    arena_free(&arena);
+}

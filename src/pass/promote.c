@@ -1,0 +1,345 @@
+/* Variables to values. Each scalar of a promoted variable is a slot with a current value, and a region
+ * takes the slots written inside it as extra results and, for a loop, parameters. That makes more of
+ * them than are needed; pass_simplify removes the rest. */
+#include "pass/pass.h"
+
+#include "ir/emit.h"
+#include "ir/rewrite.h"
+#include "pass/rates.h"
+
+enum { NO_SLOT = UINT32_MAX, MAX_THREADED_SCALARS = 64, MAX_PROMOTED_SCALARS = 4096 };
+
+typedef LIST(uint32_t) SlotList;
+
+typedef struct {
+    SlotList used, written; /* the globals' slots that it takes and returns, with its callees' */
+} Signature;
+
+typedef struct {
+    Module *module;
+    SelectLimits limits;
+    Rates rates;
+    Arena arena;
+    Signature *signatures;
+    uint32_t *first_slot; /* by variable */
+    LIST(uint8_t) slot_types;
+    uint32_t global_slots; /* these come first */
+
+    /* For the function being rewritten */
+    const bool *is_varying;
+    Value *current; /* 0 stands for zero */
+    uint32_t *seen, sweep;
+    SlotList *carried; /* by opener */
+} Promotion;
+
+/* The elements that an index can reach are `first`, `first + step`, ... A step of 0 means only `first`. */
+typedef struct {
+    uint32_t first, step;
+} Reach;
+
+static uint32_t common_divisor(uint32_t x, uint32_t y)
+{
+    return y ? common_divisor(y, x % y) : x;
+}
+
+/* An index is a sum of constants and of clamped numbers times constants, so no term is negative. */
+static Reach reach_of(const Function *function, Value index)
+{
+    const Value *operands = ir_operands(function, index);
+    uint32_t bits;
+    if (ir_is_const(function, index, &bits))
+        return (Reach){bits, 0};
+    if (ir_inst(function, index)->op == OP_imul && ir_is_const(function, operands[1], &bits))
+        return (Reach){0, bits};
+    if (ir_inst(function, index)->op != OP_iadd)
+        return (Reach){0, 1};
+    Reach x = reach_of(function, operands[0]), y = reach_of(function, operands[1]);
+    return (Reach){x.first + y.first, common_divisor(x.step, y.step)};
+}
+
+static Reach reach_of_access(const Function *function, Value at)
+{
+    return ir_inst(function, at)->op == OP_clear ? (Reach){0, 1} : reach_of(function, ir_operands(function, at)[0]);
+}
+
+#define FOR_EACH_ELEMENT(element, reach, variable)                      \
+    for (uint32_t element = (reach).first; (element) < (variable)->size; \
+         (element) += (reach).step ? (reach).step : (variable)->size)
+
+/* Choosing the variables */
+
+static uint32_t select_limit(const Promotion *p, const bool *is_varying, Value index)
+{
+    return is_varying && is_varying[index] ? p->limits.with_varying_index : p->limits.with_uniform_index;
+}
+
+static const bool *varying_in(const Promotion *p, uint32_t function)
+{
+    return p->rates.functions ? p->rates.functions[function].is_varying : NULL;
+}
+
+typedef struct {
+    bool is_used, is_indexed, is_small_enough, is_shared;
+} Usage;
+
+static void note_usage(const Promotion *p, uint32_t index, Usage *usage)
+{
+    const Function *function = p->module->functions.items[index];
+    for (Value at = 0; at < function->insts.count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        if (!ir_touches_memory(inst))
+            continue;
+        Usage *use = &usage[inst->imm];
+        use->is_used = true;
+        use->is_shared |= function != module_entry(p->module);
+        if (inst->op == OP_clear || !reach_of_access(function, at).step)
+            continue;
+        use->is_indexed = true;
+        use->is_small_enough |= p->module->variables.items[inst->imm].size <=
+                                select_limit(p, varying_in(p, index), ir_operands(function, at)[0]);
+    }
+}
+
+static void assign_slots(Promotion *p, const Usage *usage, bool globals)
+{
+    for (uint32_t i = 0; i < p->module->variables.count; i++) {
+        const Variable *variable = &p->module->variables.items[i];
+        if (!usage[i].is_used || variable->is_global != globals)
+            continue;
+        uint32_t limit = globals && usage[i].is_shared ? MAX_THREADED_SCALARS : MAX_PROMOTED_SCALARS;
+        bool promotes = usage[i].is_indexed ? usage[i].is_small_enough : variable->size <= limit;
+        p->first_slot[i] = promotes ? p->slot_types.count : NO_SLOT;
+        for (uint32_t element = 0; promotes && element < variable->size; element++)
+            list_push(&p->arena, &p->slot_types, variable->types[element]);
+    }
+}
+
+static void add_slot(Promotion *p, SlotList *list, uint32_t slot, uint32_t below)
+{
+    if (slot >= below || p->seen[slot] == p->sweep)
+        return;
+    p->seen[slot] = p->sweep;
+    list_push(&p->arena, list, slot);
+}
+
+/* The slots below a bound that the instructions in [first, last) write, or also those that they read. */
+static SlotList slots_touched(Promotion *p, const Function *function, Value first, Value last, bool reads,
+                              uint32_t below)
+{
+    SlotList list = {0};
+    p->sweep++;
+    for (Value at = first; at < last; at++) {
+        const Inst *inst = ir_inst(function, at);
+        if (inst->op == OP_call) {
+            const SlotList *theirs = reads ? &p->signatures[inst->imm].used : &p->signatures[inst->imm].written;
+            for (uint32_t i = 0; i < theirs->count; i++)
+                add_slot(p, &list, theirs->items[i], below);
+        } else if (ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT && (reads || inst->op != OP_load)) {
+            Reach reach = reach_of_access(function, at);
+            FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm])
+                add_slot(p, &list, p->first_slot[inst->imm] + element, below);
+        }
+    }
+    return list;
+}
+
+/* Rewriting */
+
+static Value slot_value(const Rewrite *r, uint32_t slot)
+{
+    const Promotion *p = r->pass;
+    return p->current[slot] ? p->current[slot] : ir_const(r->b, p->slot_types.items[slot], 0);
+}
+
+/* An instruction's operands and then the slots' values. */
+static Value *operands_and_slots(const Rewrite *r, Value at, SlotList slots, uint32_t *count)
+{
+    Value *values = rewrite_operands(r, at, slots.count);
+    *count = ir_inst(r->from, at)->operand_count;
+    for (uint32_t i = 0; i < slots.count; i++)
+        values[(*count)++] = slot_value(r, slots.items[i]);
+    return values;
+}
+
+static uint8_t *types_and_slots(const Rewrite *r, Value owner, uint32_t count, SlotList slots)
+{
+    const Promotion *p = r->pass;
+    uint8_t *types = follower_types(r->from, owner, count, slots.count, r->arena);
+    for (uint32_t i = 0; i < slots.count; i++)
+        types[count + i] = p->slot_types.items[slots.items[i]];
+    return types;
+}
+
+static void receive(Rewrite *r, Value owner, uint32_t count, Value first, SlotList slots)
+{
+    Promotion *p = r->pass;
+    rewrite_map_followers(r, owner, count, first);
+    for (uint32_t i = 0; i < slots.count; i++) {
+        Value *current = &p->current[slots.items[i]];
+        uint32_t name = ir_inst(r->b->function, *current)->name;
+        *current = r->b->unreachable ? 0 : first + count + i;
+        ir_name(r->b, *current, name);
+    }
+}
+
+static void promote_region(Rewrite *r, Value at)
+{
+    Promotion *p = r->pass;
+    Builder *b = r->b;
+    const Inst *inst = ir_inst(r->from, at);
+    SlotList slots = p->carried[at] = slots_touched(p, r->from, at, inst->imm, false, NO_SLOT);
+    Value first = at + 1, *values;
+    uint32_t count;
+    if (inst->op == OP_if) {
+        Value *before = arena_array(r->arena, Value, slots.count);
+        for (uint32_t i = 0; i < slots.count; i++)
+            before[i] = p->current[slots.items[i]];
+        ir_if(b, rewrite_operand(r, at, 0));
+        Value separator = rewrite_arm(r, first);
+        values = operands_and_slots(r, separator, slots, &count);
+        ir_else(b, values, count);
+        for (uint32_t i = 0; i < slots.count; i++)
+            p->current[slots.items[i]] = before[i];
+        first = separator + 1;
+    } else if (inst->op == OP_loop) {
+        values = operands_and_slots(r, at, slots, &count);
+        r->map[at] = ir_loop(b, values, count);
+        receive(r, at, inst->operand_count, r->map[at] + 1, slots);
+    } else {
+        r->map[at] = ir_block(b);
+    }
+    Value end = rewrite_arm(r, first);
+    uint32_t result_count = ir_result_count(r->from, end);
+    values = operands_and_slots(r, end, slots, &count);
+    first = ir_end(b, values, count, types_and_slots(r, end, result_count, slots), result_count + slots.count);
+    receive(r, end, result_count, first, slots);
+}
+
+static void promote_call(Rewrite *r, Value at)
+{
+    const Promotion *p = r->pass;
+    uint32_t callee = ir_inst(r->from, at)->imm, count, result_count = ir_result_count(r->from, at);
+    Signature signature = p->signatures[callee];
+    const Value *arguments = operands_and_slots(r, at, signature.used, &count);
+    Value first = ir_emit_with_results(r->b, OP_call, callee, arguments, count,
+                                       types_and_slots(r, at, result_count, signature.written),
+                                       result_count + signature.written.count);
+    receive(r, at, result_count, first, signature.written);
+}
+
+static void promote_load(Rewrite *r, Value at)
+{
+    const Promotion *p = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    const Variable *variable = &p->module->variables.items[inst->imm];
+    Reach reach = reach_of_access(r->from, at);
+    Value result = 0;
+    FOR_EACH_ELEMENT (element, reach, variable) {
+        if (variable->types[element] != inst->type)
+            continue;
+        Value value = variable->contents ? ir_const(r->b, inst->type, variable->contents[element])
+                                         : slot_value(r, p->first_slot[inst->imm] + element);
+        Value is_here = result ? ir_ieq(r->b, rewrite_operand(r, at, 0), ir_int(r->b, element)) : 0;
+        result = result ? ir_select(r->b, is_here, value, result) : value;
+    }
+    r->map[at] = result;
+}
+
+static void promote_store(Rewrite *r, Value at)
+{
+    Promotion *p = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    const Variable *variable = &p->module->variables.items[inst->imm];
+    Reach reach = reach_of_access(r->from, at);
+    FOR_EACH_ELEMENT (element, reach, variable) {
+        uint32_t slot = p->first_slot[inst->imm] + element;
+        if (inst->op == OP_clear) {
+            p->current[slot] = 0;
+        } else if (variable->types[element] == ir_type(r->b, rewrite_operand(r, at, 1))) {
+            Value is_here = ir_ieq(r->b, rewrite_operand(r, at, 0), ir_int(r->b, element));
+            Value writes = ir_and(r->b, is_here, rewrite_operand(r, at, 2));
+            p->current[slot] = ir_select(r->b, writes, rewrite_operand(r, at, 1), slot_value(r, slot));
+        }
+    }
+}
+
+static bool is_small_table(const Rewrite *r, Value at)
+{
+    const Promotion *p = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    return inst->op == OP_table && p->module->variables.items[inst->imm].size <=
+                                       select_limit(p, p->is_varying, ir_operands(r->from, at)[0]);
+}
+
+static void promote_inst(Rewrite *r, Value at)
+{
+    const Promotion *p = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    bool is_promoted = ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT;
+    bool is_decided = inst->op == OP_if && ir_inst(r->b->function, rewrite_operand(r, at, 0))->op == OP_const;
+    uint32_t count;
+    if ((is_promoted && inst->op == OP_load) || is_small_table(r, at)) {
+        promote_load(r, at);
+    } else if (is_promoted) {
+        promote_store(r, at);
+    } else if (ir_has(r->from, at, OPENS) && !is_decided) {
+        promote_region(r, at);
+    } else if (inst->op == OP_call) {
+        promote_call(r, at);
+    } else if (inst->op == OP_exit) {
+        const Value *values = operands_and_slots(r, at, p->carried[inst->imm], &count);
+        ir_exit(r->b, r->map[inst->imm], values, count);
+    } else {
+        rewrite_copy(r, at);
+    }
+}
+
+static void promote_function(Promotion *p, uint32_t index)
+{
+    const Function *function = p->module->functions.items[index];
+    Signature *signature = &p->signatures[index];
+    if (function != module_entry(p->module)) {
+        signature->used = slots_touched(p, function, 0, function->insts.count, true, p->global_slots);
+        signature->written = slots_touched(p, function, 0, function->insts.count, false, p->global_slots);
+    }
+    Arena arena = {0};
+    Builder b;
+    Rewrite r = rewrite_start(&b, function, promote_inst, p, &arena);
+    memset(p->current, 0, p->slot_types.count * sizeof *p->current);
+    p->is_varying = varying_in(p, index);
+    p->carried = arena_array(&arena, SlotList, function->insts.count);
+    p->carried[0] = signature->written;
+
+    uint32_t count = ir_param_count(function, 0);
+    builder_start(&b, p->module, function->name, types_and_slots(&r, 0, count, signature->used),
+                  count + signature->used.count);
+    receive(&r, 0, count, 1, signature->used);
+    Value end = rewrite_arm(&r, 1);
+    const Value *values = operands_and_slots(&r, end, signature->written, &count);
+    count = ir_result_count(function, end);
+    replace_function(&p->module->functions.items[index],
+                     builder_finish(&b, values, types_and_slots(&r, end, count, signature->written),
+                                    count + signature->written.count));
+    arena_free(&arena);
+}
+
+void pass_promote(Module *module, SelectLimits limits)
+{
+    Promotion p = {.module = module, .limits = limits};
+    if (limits.with_varying_index != limits.with_uniform_index)
+        p.rates = rates_of(module, &p.arena);
+    Usage *usage = arena_array(&p.arena, Usage, module->variables.count);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        note_usage(&p, i, usage);
+
+    p.first_slot = arena_array(&p.arena, uint32_t, module->variables.count);
+    assign_slots(&p, usage, true);
+    p.global_slots = p.slot_types.count;
+    assign_slots(&p, usage, false);
+    p.current = arena_array(&p.arena, Value, p.slot_types.count);
+    p.seen = arena_array(&p.arena, uint32_t, p.slot_types.count);
+    p.signatures = arena_array(&p.arena, Signature, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        promote_function(&p, i);
+    arena_free(&p.arena);
+}

@@ -1,0 +1,25 @@
+/* Which values may differ between the lanes of a group, and which regions lanes may leave apart.
+ * The analysis is that of partial linearisation (Moll and Hack, 2018), on structured code. */
+#ifndef SHOAL_PASS_RATES_H
+#define SHOAL_PASS_RATES_H
+
+#include "ir/regions.h"
+
+typedef struct {
+    Regions regions;
+    bool *is_varying;
+    /* On an opener: some lanes wait at its `else` or `end` while others run. That is an `if` with a
+     * varying condition, or a label that is exited from inside another such region.
+     * On a store: idle lanes' elements must be kept. */
+    bool *is_masked;
+    bool is_called_divergently;
+} FunctionRates;
+
+typedef struct {
+    FunctionRates *functions;
+    bool *variable_is_varying;
+} Rates;
+
+Rates rates_of(const Module *module, Arena *arena);
+
+#endif

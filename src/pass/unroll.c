@@ -1,0 +1,86 @@
+/* Full unrolling. It pays when the counter then folds: array indices become constants, and whatever
+ * depends only on the counter and on uniforms moves to the per-frame setup. */
+#include "pass/pass.h"
+
+#include "ir/rewrite.h"
+#include "pass/rates.h"
+
+#include <assert.h>
+
+/* The share of a loop's cost that must fold away for it to be rewarding. */
+enum { REWARDING_SHARE = 5 };
+
+static bool is_rewarding(const Function *function, const bool *is_varying, Value loop, uint32_t cost)
+{
+    Arena arena = {0};
+    Value end = ir_inst(function, loop)->imm;
+    bool *counts = arena_array(&arena, bool, end - loop), indexes = false;
+    uint32_t folded = 0;
+    for (Value at = loop + 1; at < end; at++) {
+        const Inst *inst = ir_inst(function, at);
+        for (uint32_t i = 0; i < inst->operand_count; i++) {
+            Value operand = ir_operands(function, at)[i];
+            bool is_counted = operand > loop && counts[operand - loop];
+            counts[at - loop] |= is_counted;
+            indexes |= is_counted && i == 0 && ir_touches_memory(inst);
+        }
+        counts[at - loop] = !is_varying[at] && (counts[at - loop] || (inst->op == OP_param && inst->imm == loop));
+        folded += counts[at - loop] && inst->type != TYPE_V ? ir_ops[inst->op].cost : 0;
+    }
+    arena_free(&arena);
+    return indexes || folded * REWARDING_SHARE >= cost + 16;
+}
+
+/* How many copies of the body to make, or 0. */
+static uint32_t choose_copies(const Function *function, const bool *is_varying, Value loop, UnrollLimits *limits)
+{
+    uint32_t cost = ir_cost(function, loop, ir_inst(function, loop)->imm);
+    uint32_t limit = is_rewarding(function, is_varying, loop, cost) ? limits->rewarding_loop : limits->any_loop;
+    limit = limit < limits->total_growth ? limit : limits->total_growth;
+    /* The last start of the body usually gets no further than the test. */
+    uint32_t starts = loop_trip_bound(function, loop, limit / cost + 1 < 2 ? 2 : limit / cost + 1);
+    limits->total_growth -= starts > 2 ? (starts - 2) * cost : 0;
+    return starts;
+}
+
+static void unroll_inst(Rewrite *r, Value at)
+{
+    const uint32_t *copies = r->pass;
+    if (!copies[at]) {
+        rewrite_copy(r, at);
+        return;
+    }
+    Value end = ir_inst(r->from, at)->imm;
+    const Value *params = rewrite_operands(r, at, 0);
+    r->map[at] = ir_block(r->b);
+    for (uint32_t copy = 0; copy < copies[at] && !r->b->unreachable; copy++) {
+        memcpy(r->map + at + 1, params, ir_inst(r->from, at)->operand_count * sizeof *params);
+        params = rewrite_operands(r, rewrite_arm(r, at + 1), 0);
+    }
+    assert(r->b->unreachable);
+    rewrite_end(r, end);
+}
+
+bool pass_unroll(Module *module, UnrollLimits *limits)
+{
+    Arena arena = {0};
+    Rates rates = rates_of(module, &arena);
+    bool found = false;
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        uint32_t *copies = arena_array(&arena, uint32_t, function->insts.count);
+        Value last_chosen = 0;
+        for (Value at = 0; at < function->insts.count; at++) {
+            Value loop = ir_inst(function, at)->imm;
+            if (ir_inst(function, at)->op != OP_end || ir_inst(function, loop)->op != OP_loop || last_chosen > loop)
+                continue;
+            copies[loop] = choose_copies(function, rates.functions[i].is_varying, loop, limits);
+            last_chosen = copies[loop] ? loop : last_chosen;
+        }
+        if (last_chosen)
+            rewrite_function(module, &module->functions.items[i], unroll_inst, copies);
+        found |= last_chosen != 0;
+    }
+    arena_free(&arena);
+    return found;
+}
