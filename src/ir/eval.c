@@ -74,7 +74,7 @@ static uint32_t float_to_signed(float x)
     return (uint32_t)(x >= 0x1p31F ? INT32_MAX : x <= -0x1p31F ? INT32_MIN : (int32_t)x);
 }
 
-uint32_t ir_eval(Op op, uint32_t a, uint32_t b, uint32_t c)
+static inline __attribute__((always_inline)) uint32_t evaluate(Op op, uint32_t a, uint32_t b, uint32_t c)
 {
     float x = bits_float(a), y = bits_float(b);
     int32_t i = (int32_t)a, j = (int32_t)b;
@@ -132,5 +132,25 @@ uint32_t ir_eval(Op op, uint32_t a, uint32_t b, uint32_t c)
     case OP_asfloat:
     case OP_asint: return a;
     default: assert(!ir_can_eval(op)); return 0;
+    }
+}
+
+uint32_t ir_eval(Op op, uint32_t a, uint32_t b, uint32_t c)
+{
+    return evaluate(op, a, b, c);
+}
+
+/* With a loop for each op, the choice of op is made once and not for every lane. */
+void ir_eval_lanes(Op op, uint32_t *result, const uint32_t *const operands[3], uint32_t count)
+{
+    const uint32_t *a = operands[0], *b = operands[1], *c = operands[2];
+    switch (op) {
+#define OP(name, ...)                                                   \
+    case OP_##name:                                                     \
+        for (uint32_t lane = 0; lane < count; lane++)                   \
+            result[lane] = evaluate(OP_##name, a[lane], b[lane], c[lane]); \
+        break;
+#include "ir/ops.h"
+#undef OP
     }
 }

@@ -124,3 +124,27 @@ uint32_t ir_cost(const Function *function, Value first, Value last)
         cost += ir_ops[ir_inst(function, at)->op].cost;
     return cost;
 }
+
+static void mark_variables(const Function *function, bool *is_used)
+{
+    for (Value at = 0; function && at < function->insts.count; at++)
+        if (ir_touches_memory(ir_inst(function, at)) || ir_inst(function, at)->op == OP_table)
+            is_used[ir_inst(function, at)->imm] = true;
+}
+
+bool *module_used_variables(const Module *module, Arena *arena)
+{
+    bool *is_used = arena_array(arena, bool, module->variables.count);
+    mark_variables(module->setup, is_used);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        mark_variables(module->functions.items[i], is_used);
+    return is_used;
+}
+
+uint32_t module_cost(const Module *module)
+{
+    uint32_t cost = 0;
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        cost += ir_cost(module->functions.items[i], 0, module->functions.items[i]->insts.count);
+    return cost;
+}

@@ -210,6 +210,11 @@ Value ir_skip(const Function *function, Value value);
 /* The summed cost of the instructions in [first, last). */
 uint32_t ir_cost(const Function *function, Value first, Value last);
 
+/* The summed cost of every function. */
+uint32_t module_cost(const Module *module);
+/* For each variable, whether any code names it. */
+bool *module_used_variables(const Module *module, Arena *arena);
+
 void ir_print(const Module *module, Text *text);
 bool ir_verify(const Module *module, ShoalError *error);
 

@@ -112,19 +112,9 @@ static void print_function(const Module *module, const Function *function, Text 
     }
 }
 
-static void mark_variables(const Function *function, bool *is_used)
-{
-    for (Value at = 0; function && at < function->insts.count; at++)
-        if (ir_touches_memory(ir_inst(function, at)) || ir_inst(function, at)->op == OP_table)
-            is_used[ir_inst(function, at)->imm] = true;
-}
-
 static void print_variables(const Module *module, Text *text)
 {
-    bool *is_used = arena_array(text->arena, bool, module->variables.count);
-    mark_variables(module->setup, is_used);
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        mark_variables(module->functions.items[i], is_used);
+    const bool *is_used = module_used_variables(module, text->arena);
     for (uint32_t i = 0; i < module->variables.count; i++) {
         const Variable *variable = &module->variables.items[i];
         if (!is_used[i])

@@ -108,8 +108,12 @@ static void resume(Rewrite *r, Value opener, Value entry_mask)
     const Predicator *p = r->pass;
     const Accumulator *accumulator = &p->accumulators[opener];
     Builder *b = r->b;
-    if (!accumulator->is_started && p->waiting) {
-        leave(r);
+    if (!accumulator->is_started) {
+        /* No lane comes here. With nowhere to jump to, they are all in endless loops. */
+        if (p->waiting)
+            leave(r);
+        ir_loop(b, NULL, 0);
+        ir_close(b);
         return;
     }
     Value end = ir_inst(r->from, opener)->imm;

@@ -54,7 +54,10 @@ static void read_declaration(Importer *im, const uint32_t *words, bool in_functi
 {
     SpvOp op = opcode_of(words);
     switch (op) {
-    case SpvOpName: id_at(im, words[1])->name = name_at(im, words, 2); return;
+    case SpvOpName:
+        id_at(im, words[1])->name = name_at(im, words, 2);
+        id_at(im, words[1])->spirv_name = string_at(im, words, 2);
+        return;
     case SpvOpString: id_at(im, words[1])->name = string_at(im, words, 2); return;
     case SpvOpMemberName: name_member(im, words); return;
     case SpvOpDecorate: decorate(im, words); return;

@@ -51,7 +51,8 @@ typedef LIST(const char *) NameList;
 typedef struct {
     const uint32_t *words; /* the defining instruction of a label, function or module-level variable */
     const uint32_t *line;  /* the OpLine just before a function */
-    const char *name;
+    const char *name;       /* as the user wrote it */
+    const char *spirv_name; /* which tells glslang's and the front end's variables from the user's */
     NameList member_names;
     const SpirvType *type; /* of a value; a type's is itself */
     const uint32_t *constant;

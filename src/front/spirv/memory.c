@@ -5,12 +5,12 @@ enum { MAX_NAMED_SCALARS = 64 };
 
 static bool is_named(const Id *id, const char *name)
 {
-    return id->name && strcmp(id->name, name) == 0;
+    return id->spirv_name && strcmp(id->spirv_name, name) == 0;
 }
 
 static bool has_prefix(const Id *id, const char *prefix)
 {
-    return id->name && strncmp(id->name, prefix, strlen(prefix)) == 0;
+    return id->spirv_name && strncmp(id->spirv_name, prefix, strlen(prefix)) == 0;
 }
 
 /* glslang copies each argument through a "param", and a constant that is indexed into an "indexable". */
@@ -21,7 +21,7 @@ static bool is_temporary(const Id *id)
 
 static bool is_users(const Id *id)
 {
-    return id->name && *id->name && !is_temporary(id) && !has_prefix(id, "shoal_");
+    return id->name && *id->name && !is_temporary(id) && (!has_prefix(id, "shoal_") || has_prefix(id, SPIRV_RENAMED_PREFIX));
 }
 
 static Id *root_of(Importer *im, uint32_t pointer)

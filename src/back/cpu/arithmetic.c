@@ -1,0 +1,192 @@
+/* The arithmetic ops, with the meanings that ir/eval.c gives them, in LLVM's portable instructions. */
+#include "back/cpu/codegen.h"
+
+#include "ir/fold.h"
+
+#include <assert.h>
+#include <math.h>
+
+static LLVMValueRef float_like(const Codegen *g, float value, LLVMValueRef model)
+{
+    LLVMValueRef scalar = LLVMConstReal(g->f32, value);
+    return is_vector(model) ? gen_splat(g, scalar) : scalar;
+}
+
+static LLVMValueRef choose(const Codegen *g, LLVMValueRef condition, LLVMValueRef x, LLVMValueRef y)
+{
+    return LLVMBuildSelect(g->builder, condition, x, y, "");
+}
+
+static LLVMValueRef compare(const Codegen *g, LLVMRealPredicate predicate, LLVMValueRef x, LLVMValueRef y)
+{
+    return LLVMBuildFCmp(g->builder, predicate, x, y, "");
+}
+
+static LLVMValueRef equals(const Codegen *g, LLVMValueRef x, uint32_t value)
+{
+    return LLVMBuildICmp(g->builder, LLVMIntEQ, x, gen_int(g, value, is_vector(x)), "");
+}
+
+static LLVMValueRef min_or_max(const Codegen *g, Value at, LLVMRealPredicate prefers, LLVMValueRef *x)
+{
+    LLVMValueRef result = choose(g, compare(g, prefers, x[0], x[1]), x[0], x[1]);
+    if (ir_is_never_nan(g->function, ir_operands(g->function, at)[1]))
+        return result;
+    return choose(g, compare(g, LLVMRealORD, x[1], x[1]), result, x[0]);
+}
+
+/* No processor divides integer vectors, but a quotient of doubles is exact for 32-bit operands. */
+static LLVMValueRef divide(const Codegen *g, bool is_signed, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMBuilderRef b = g->builder;
+    bool is_wide = is_vector(x);
+    LLVMValueRef by_zero = equals(g, y, 0), negates = is_signed ? equals(g, y, UINT32_MAX) : by_zero;
+    LLVMValueRef divisor = choose(g, LLVMBuildOr(b, by_zero, negates, ""), gen_int(g, 1, is_wide), y), quotient;
+    if (!is_wide || LLVMIsConstant(divisor)) {
+        quotient = LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, divisor, "");
+    } else {
+        LLVMTypeRef doubles = gen_shape_like(g, LLVMDoubleTypeInContext(g->context), x);
+        LLVMValueRef dividend = LLVMBuildCast(b, is_signed ? LLVMSIToFP : LLVMUIToFP, x, doubles, "");
+        divisor = LLVMBuildCast(b, is_signed ? LLVMSIToFP : LLVMUIToFP, divisor, doubles, "");
+        quotient = LLVMBuildCast(b, is_signed ? LLVMFPToSI : LLVMFPToUI, LLVMBuildFDiv(b, dividend, divisor, ""),
+                                 LLVMTypeOf(x), "");
+    }
+    if (is_signed)
+        quotient = choose(g, negates, LLVMBuildNeg(b, x, ""), quotient);
+    return choose(g, by_zero, gen_int(g, UINT32_MAX, is_wide), quotient);
+}
+
+static LLVMValueRef remainder_of(const Codegen *g, bool is_signed, LLVMValueRef x, LLVMValueRef y)
+{
+    return LLVMBuildSub(g->builder, x, LLVMBuildMul(g->builder, divide(g, is_signed, x, y), y, ""), "");
+}
+
+static LLVMValueRef shift(const Codegen *g, LLVMOpcode opcode, LLVMValueRef *x)
+{
+    LLVMValueRef count = LLVMBuildAnd(g->builder, x[1], gen_int(g, 31, is_vector(x[1])), "");
+    return LLVMBuildBinOp(g->builder, opcode, x[0], count, "");
+}
+
+/* LLVM's saturating conversions are done one lane at a time. A select drops the poison of the plain one. */
+static LLVMValueRef to_integer(const Codegen *g, bool is_signed, LLVMValueRef x)
+{
+    bool is_wide = is_vector(x);
+    LLVMValueRef low = float_like(g, is_signed ? -0x1p31F : 0, x), high = float_like(g, is_signed ? 0x1p31F : 0x1p32F, x);
+    LLVMValueRef raised = choose(g, compare(g, LLVMRealOGT, x, low), x, low);
+    LLVMValueRef whole = LLVMBuildCast(g->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, raised, gen_type(g, TYPE_I, is_wide), "");
+    whole = choose(g, compare(g, LLVMRealOGE, x, high), gen_int(g, is_signed ? INT32_MAX : UINT32_MAX, is_wide), whole);
+    return is_signed ? choose(g, compare(g, LLVMRealORD, x, x), whole, gen_int(g, 0, is_wide)) : whole;
+}
+
+static LLVMValueRef shuffle_block(const Codegen *g, LLVMValueRef x, uint32_t cleared, uint32_t set)
+{
+    uint32_t sources[MAX_VECTOR_LANES];
+    for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
+        sources[lane] = (lane & ~cleared) | set;
+    return LLVMBuildShuffleVector(g->builder, x, x, gen_int_vector(g, sources, g->tile.vector_lanes), "");
+}
+
+static LLVMValueRef derivative(const Codegen *g, const Inst *inst, LLVMValueRef x)
+{
+    uint32_t row = g->tile.vector_lanes / 2, step = inst->op == OP_ddx ? 1 : row;
+    uint32_t cleared = inst->imm & DERIVATIVE_COARSE ? 1 | row : step;
+    LLVMValueRef before = is_vector(x) ? shuffle_block(g, x, cleared, 0) : x;
+    LLVMValueRef slope = LLVMBuildFSub(g->builder, is_vector(x) ? shuffle_block(g, x, cleared, step) : x, before, "");
+    if (!(inst->imm & DERIVATIVE_FINITE))
+        return slope;
+    LLVMValueRef size = gen_intrinsic(g, "llvm.fabs", &slope, 1);
+    return choose(g, compare(g, LLVMRealOLT, size, float_like(g, INFINITY, x)), slope, float_like(g, 0, x));
+}
+
+static LLVMValueRef any_lane(const Codegen *g, Value mask)
+{
+    LLVMValueRef merged = gen_value(g, mask, 0, false);
+    if (!is_varying(g, mask))
+        return merged;
+    for (uint32_t part = 1; part < g->tile.parts; part++)
+        merged = LLVMBuildOr(g->builder, merged, gen_value(g, mask, part, true), "");
+    LLVMTypeRef bits = LLVMIntTypeInContext(g->context, g->tile.vector_lanes);
+    return LLVMBuildICmp(g->builder, LLVMIntNE, LLVMBuildBitCast(g->builder, gen_condition(g, merged), bits, ""),
+                         LLVMConstNull(bits), "");
+}
+
+static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRef type)
+{
+    LLVMBuilderRef b = g->builder;
+    const Inst *inst = ir_inst(g->function, at);
+    switch (inst->op) {
+    case OP_fadd: return LLVMBuildFAdd(b, x[0], x[1], "");
+    case OP_fsub: return LLVMBuildFSub(b, x[0], x[1], "");
+    case OP_fmul: return LLVMBuildFMul(b, x[0], x[1], "");
+    case OP_fdiv: return LLVMBuildFDiv(b, x[0], x[1], "");
+    case OP_fma: return gen_intrinsic(g, "llvm.fma", x, 3);
+    case OP_fneg: return LLVMBuildFNeg(b, x[0], "");
+    case OP_fabs: return gen_intrinsic(g, "llvm.fabs", x, 1);
+    case OP_fmin: return min_or_max(g, at, LLVMRealOLT, x);
+    case OP_fmax: return min_or_max(g, at, LLVMRealOGT, x);
+    case OP_sqrt: return gen_intrinsic(g, "llvm.sqrt", x, 1);
+    case OP_floor: return gen_intrinsic(g, "llvm.floor", x, 1);
+    case OP_ceil: return gen_intrinsic(g, "llvm.ceil", x, 1);
+    case OP_trunc: return gen_intrinsic(g, "llvm.trunc", x, 1);
+    case OP_round: return gen_intrinsic(g, "llvm.roundeven", x, 1);
+    case OP_fract: return LLVMBuildFSub(b, x[0], gen_intrinsic(g, "llvm.floor", x, 1), "");
+
+    case OP_iadd: return LLVMBuildAdd(b, x[0], x[1], "");
+    case OP_isub: return LLVMBuildSub(b, x[0], x[1], "");
+    case OP_imul: return LLVMBuildMul(b, x[0], x[1], "");
+    case OP_sdiv:
+    case OP_udiv: return divide(g, inst->op == OP_sdiv, x[0], x[1]);
+    case OP_srem:
+    case OP_urem: return remainder_of(g, inst->op == OP_srem, x[0], x[1]);
+    case OP_smin: return gen_intrinsic(g, "llvm.smin", x, 2);
+    case OP_smax: return gen_intrinsic(g, "llvm.smax", x, 2);
+    case OP_umin: return gen_intrinsic(g, "llvm.umin", x, 2);
+    case OP_umax: return gen_intrinsic(g, "llvm.umax", x, 2);
+    case OP_iand:
+    case OP_and: return LLVMBuildAnd(b, x[0], x[1], "");
+    case OP_ior:
+    case OP_or: return LLVMBuildOr(b, x[0], x[1], "");
+    case OP_ixor:
+    case OP_xor: return LLVMBuildXor(b, x[0], x[1], "");
+    case OP_not: return LLVMBuildNot(b, x[0], "");
+    case OP_shl: return shift(g, LLVMShl, x);
+    case OP_sshr: return shift(g, LLVMAShr, x);
+    case OP_ushr: return shift(g, LLVMLShr, x);
+
+    case OP_feq: return gen_mask(g, compare(g, LLVMRealOEQ, x[0], x[1]));
+    case OP_flt: return gen_mask(g, compare(g, LLVMRealOLT, x[0], x[1]));
+    case OP_fle: return gen_mask(g, compare(g, LLVMRealOLE, x[0], x[1]));
+    case OP_ieq: return gen_mask(g, LLVMBuildICmp(b, LLVMIntEQ, x[0], x[1], ""));
+    case OP_slt: return gen_mask(g, LLVMBuildICmp(b, LLVMIntSLT, x[0], x[1], ""));
+    case OP_ult: return gen_mask(g, LLVMBuildICmp(b, LLVMIntULT, x[0], x[1], ""));
+    case OP_select: return choose(g, gen_condition(g, x[0]), x[1], x[2]);
+
+    case OP_stof: return LLVMBuildSIToFP(b, x[0], type, "");
+    case OP_utof: return LLVMBuildUIToFP(b, x[0], type, "");
+    case OP_ftos:
+    case OP_ftou: return to_integer(g, inst->op == OP_ftos, x[0]);
+    case OP_asfloat:
+    case OP_asint: return LLVMBuildBitCast(b, x[0], type, "");
+    case OP_ddx:
+    case OP_ddy: return derivative(g, inst, x[0]);
+    default: assert(!"the op should have been lowered"); return LLVMConstNull(type);
+    }
+}
+
+void gen_arithmetic(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    const Value *operands = ir_operands(g->function, at);
+    if (inst->op == OP_any) {
+        gen_slot(g, at)[0] = any_lane(g, operands[0]);
+        return;
+    }
+    bool is_wide = is_varying(g, at);
+    LLVMValueRef x[3] = {0};
+    for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            if (part == 0 || is_varying(g, operands[i]))
+                x[i] = gen_value(g, operands[i], part, is_wide);
+        gen_slot(g, at)[part] = emit(g, at, x, gen_type(g, inst->type, is_wide));
+    }
+}

@@ -1,0 +1,115 @@
+/* What the parts of the LLVM code generator share.
+ *
+ * A uniform value is one LLVM scalar. A varying one is several native vectors, its "parts", and each op
+ * is emitted for every part in turn, which gives the processor independent work to hide latency with.
+ * A vector covers two rows of pixels, so derivatives never cross parts. Nothing is ever undefined or
+ * poison, since idle lanes compute on whatever they hold. */
+#ifndef SHOAL_BACK_CPU_CODEGEN_H
+#define SHOAL_BACK_CPU_CODEGEN_H
+
+#include "back/cpu/target.h"
+#include "ir/kernel.h"
+#include "pass/rates.h"
+
+#include <llvm-c/Core.h>
+
+enum { MAX_VECTOR_LANES = 16, MAX_PARTS = 16 };
+
+/* How the lanes cover a tile: vectors of `vector_lanes / 2` by 2 pixels, `parts_across` in a row. */
+typedef struct {
+    uint32_t vector_lanes, parts, parts_across;
+    uint32_t width, height;
+} TileShape;
+
+/* A row of tiles. Lanes beyond the last 2x2 block repeat it, so they run no pixel that does not exist. */
+typedef struct {
+    void *pixels;
+    int64_t stride;
+    uint32_t x, y, tile_count;
+    uint32_t last_block_x, last_block_y;
+} TileRun;
+
+typedef void DrawFunction(const KernelInputs *inputs, const uint32_t *hoisted, void *scratch, const TileRun *run);
+#define DRAW_FUNCTION_NAME "draw"
+
+/* Every function takes these first. */
+enum { ARGUMENT_INPUTS, ARGUMENT_HOISTED, ARGUMENT_SCRATCH, CONTEXT_ARGUMENTS };
+
+typedef struct {
+    const Module *module;
+    const CpuTarget *target;
+    TileShape tile;
+    Rates rates;
+    Arena *arena;
+
+    LLVMContextRef context;
+    LLVMModuleRef output;
+    LLVMBuilderRef builder;
+    LLVMTypeRef i1, i32, i64, f32, pointer;
+    LLVMValueRef *functions, *tables;
+    size_t *variable_offsets, scratch_size;
+
+    /* For the function being emitted */
+    const Function *function;
+    const FunctionRates *function_rates;
+    LLVMValueRef current;
+    LLVMValueRef *values; /* `parts` for each value; a uniform one uses the first */
+    LLVMBasicBlockRef cancelled;
+} Codegen;
+
+/* values.c. "Wide" says whether something is a vector. */
+LLVMTypeRef gen_type(const Codegen *g, Type type, bool is_wide);
+LLVMTypeRef gen_shape_like(const Codegen *g, LLVMTypeRef element, LLVMValueRef model);
+LLVMValueRef gen_int(const Codegen *g, uint32_t value, bool is_wide);
+LLVMValueRef gen_int_vector(const Codegen *g, const uint32_t *values, uint32_t count);
+LLVMValueRef gen_splat(const Codegen *g, LLVMValueRef scalar);
+LLVMValueRef gen_value(const Codegen *g, Value value, uint32_t part, bool is_wide);
+LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t part, bool is_wide);
+/* Between a bool as it is kept and LLVM's i1. */
+LLVMValueRef gen_condition(const Codegen *g, LLVMValueRef mask);
+LLVMValueRef gen_mask(const Codegen *g, LLVMValueRef condition);
+LLVMValueRef gen_intrinsic(const Codegen *g, const char *name, LLVMValueRef *arguments, uint32_t count);
+/* Loads what does not change while the code runs. */
+LLVMValueRef gen_load_fixed(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, size_t offset);
+LLVMValueRef gen_offset(const Codegen *g, LLVMValueRef base, size_t bytes);
+
+static inline bool is_vector(LLVMValueRef value)
+{
+    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+static inline bool is_varying(const Codegen *g, Value value)
+{
+    return g->function_rates->is_varying[value];
+}
+
+static inline uint32_t part_count(const Codegen *g, bool is_wide)
+{
+    return is_wide ? g->tile.parts : 1;
+}
+
+static inline LLVMValueRef *gen_slot(const Codegen *g, Value value)
+{
+    return g->values + (size_t)value * g->tile.parts;
+}
+
+/* arithmetic.c */
+void gen_arithmetic(const Codegen *g, Value at);
+
+/* memory.c */
+void gen_lay_out_memory(Codegen *g);
+void gen_memory(const Codegen *g, Value at);
+
+/* control.c */
+LLVMValueRef gen_add_function(const Codegen *g, const char *name, LLVMTypeRef type);
+void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function);
+/* Emits the body, whose parameters have their values, and leaves the builder after its results.
+ * Returns false when the function never returns. */
+bool gen_body(Codegen *g);
+void gen_callee(Codegen *g, uint32_t index);
+
+/* tiles.c */
+TileShape tile_shape(const CpuTarget *target, uint32_t lanes);
+void gen_draw_function(Codegen *g);
+
+#endif

@@ -1,0 +1,231 @@
+/* Functions, regions and calls. After predication all lanes follow one path, so regions are plain
+ * branches and their results phis. */
+#include "back/cpu/codegen.h"
+
+typedef struct {
+    LLVMBasicBlockRef after; /* NULL when nothing reaches it */
+    LLVMBasicBlockRef other; /* an if's second arm, or a loop's head */
+} Region;
+
+static void add_attribute(const Codegen *g, LLVMValueRef function, LLVMAttributeIndex index, const char *name,
+                          uint64_t value)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(function, index, LLVMCreateEnumAttribute(g->context, kind, value));
+}
+
+LLVMValueRef gen_add_function(const Codegen *g, const char *name, LLVMTypeRef type)
+{
+    const Function *setup = g->module->setup;
+    LLVMValueRef function = LLVMAddFunction(g->output, name, type);
+    add_attribute(g, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    add_attribute(g, function, 1 + ARGUMENT_SCRATCH, "noalias", 0);
+    /* A load that is known to be safe can be repeated where it is needed instead of being spilled. */
+    add_attribute(g, function, 1 + ARGUMENT_INPUTS, "dereferenceable", sizeof(KernelInputs));
+    add_attribute(g, function, 1 + ARGUMENT_HOISTED, "dereferenceable",
+                  sizeof(uint32_t) * (1 + (setup ? setup->insts.count - ir_first_return(setup) : 0)));
+    LLVMAddTargetDependentFunctionAttr(function, "denormal-fp-math", "preserve-sign,preserve-sign");
+    LLVMAddTargetDependentFunctionAttr(function, "prefer-vector-width", "512");
+    LLVMAddTargetDependentFunctionAttr(function, "min-legal-vector-width", "512");
+    return function;
+}
+
+static LLVMBasicBlockRef new_block(const Codegen *g)
+{
+    return LLVMAppendBasicBlockInContext(g->context, g->current, "");
+}
+
+static void continue_in(const Codegen *g, LLVMBasicBlockRef block)
+{
+    LLVMMoveBasicBlockAfter(block, LLVMGetInsertBlock(g->builder));
+    LLVMPositionBuilderAtEnd(g->builder, block);
+}
+
+void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function)
+{
+    g->function = g->module->functions.items[index];
+    g->function_rates = &g->rates.functions[index];
+    g->current = function;
+    g->values = (LLVMValueRef *)arena_array(g->arena, void *, (size_t)g->function->insts.count * g->tile.parts);
+    LLVMBasicBlockRef entry = new_block(g);
+    LLVMTypeRef returned = LLVMGetReturnType(LLVMGlobalGetValueType(function));
+    g->cancelled = new_block(g);
+    LLVMPositionBuilderAtEnd(g->builder, g->cancelled);
+    LLVMBuildRet(g->builder, LLVMGetTypeKind(returned) == LLVMVoidTypeKind ? NULL : LLVMConstNull(returned));
+    LLVMPositionBuilderAtEnd(g->builder, entry);
+}
+
+/* Phis */
+
+static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t count)
+{
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder), block = new_block(g);
+    LLVMPositionBuilderAtEnd(g->builder, block);
+    for (Value at = owner + 1; at <= owner + count; at++)
+        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+            gen_slot(g, at)[part] = LLVMBuildPhi(g->builder, gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)), "");
+    LLVMPositionBuilderAtEnd(g->builder, here);
+    return block;
+}
+
+/* Gives the operands of `source` to the phis that follow `owner`, for a branch from the current block. */
+static void feed_phis(const Codegen *g, Value source, Value owner)
+{
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder);
+    for (uint32_t i = 0; i < ir_inst(g->function, source)->operand_count; i++) {
+        bool is_wide = is_varying(g, owner + 1 + i);
+        for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+            LLVMValueRef value = gen_operand(g, source, i, part, is_wide);
+            LLVMAddIncoming(gen_slot(g, owner + 1 + i)[part], &value, &here, 1);
+        }
+    }
+}
+
+/* Regions */
+
+static void branch_unless_cancelled(const Codegen *g, LLVMBasicBlockRef next)
+{
+    LLVMValueRef flag = gen_load_fixed(g, g->pointer, LLVMGetParam(g->current, ARGUMENT_INPUTS), offsetof(KernelInputs, cancel));
+    LLVMValueRef is_set = LLVMBuildLoad2(g->builder, g->i32, flag, "");
+    LLVMSetOrdering(is_set, LLVMAtomicOrderingMonotonic);
+    LLVMValueRef branch = LLVMBuildCondBr(g->builder, LLVMBuildIsNull(g->builder, is_set, ""), next, g->cancelled);
+    LLVMMetadataRef weights[] = {LLVMMDStringInContext2(g->context, "branch_weights", strlen("branch_weights")),
+                                 LLVMValueAsMetadata(gen_int(g, 1 << 20, false)),
+                                 LLVMValueAsMetadata(gen_int(g, 1, false))};
+    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(g->context, "prof", strlen("prof")),
+                    LLVMMetadataAsValue(g->context, LLVMMDNodeInContext2(g->context, weights, COUNT_OF(weights))));
+}
+
+static void open_region(const Codegen *g, Region *region, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    if (g->function_rates->regions.first_arrival[at])
+        region->after = block_with_phis(g, inst->imm, ir_result_count(g->function, inst->imm));
+    if (inst->op == OP_if) {
+        LLVMBasicBlockRef first = new_block(g);
+        region->other = new_block(g);
+        LLVMBuildCondBr(g->builder, gen_operand(g, at, 0, 0, false), first, region->other);
+        continue_in(g, first);
+    } else if (inst->op == OP_loop) {
+        region->other = block_with_phis(g, at, inst->operand_count);
+        feed_phis(g, at, at);
+        LLVMBuildBr(g->builder, region->other);
+        continue_in(g, region->other);
+    }
+}
+
+/* An exit, else or end. */
+static void leave_arm(const Codegen *g, const Region *region, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at), *opener = ir_inst(g->function, inst->imm);
+    bool is_reached = !(inst->flags & INST_UNREACHED), repeats = inst->op == OP_end && opener->op == OP_loop;
+    if (is_reached)
+        feed_phis(g, at, repeats ? inst->imm : opener->imm);
+    if (is_reached && repeats)
+        branch_unless_cancelled(g, region->other);
+    else if (is_reached)
+        LLVMBuildBr(g->builder, region->after);
+    LLVMBasicBlockRef next = inst->op == OP_else ? region->other : inst->op == OP_end ? region->after : NULL;
+    if (next)
+        continue_in(g, next);
+}
+
+/* Calls. Arguments and the members of the returned struct are the parts of each value in turn. */
+
+static uint32_t list_types(const Codegen *g, Value first, uint32_t count, LLVMTypeRef *types)
+{
+    uint32_t listed = 0;
+    for (Value at = first; at < first + count; at++)
+        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+            types[listed++] = gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at));
+    return listed;
+}
+
+static void call(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    const bool *callee_varies = g->rates.functions[inst->imm].is_varying;
+    LLVMValueRef callee = g->functions[inst->imm];
+    LLVMValueRef *arguments = (LLVMValueRef *)arena_array(g->arena, void *, LLVMCountParams(callee));
+    uint32_t count = 0;
+    for (; count < CONTEXT_ARGUMENTS; count++)
+        arguments[count] = LLVMGetParam(g->current, count);
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        for (uint32_t part = 0; part < part_count(g, callee_varies[1 + i]); part++)
+            arguments[count++] = gen_operand(g, at, i, part, callee_varies[1 + i]);
+    LLVMValueRef returned = LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
+    LLVMSetInstructionCallConv(returned, LLVMFastCallConv);
+    count = 0;
+    for (Value result = at + 1, after = ir_skip(g->function, at); result < after; result++)
+        for (uint32_t part = 0; part < part_count(g, is_varying(g, result)); part++)
+            gen_slot(g, result)[part] = LLVMBuildExtractValue(g->builder, returned, count++, "");
+    /* A tree of calls can run for ever with no loop in it. */
+    LLVMBasicBlockRef next = new_block(g);
+    branch_unless_cancelled(g, next);
+    continue_in(g, next);
+}
+
+bool gen_body(Codegen *g)
+{
+    Region *regions = arena_array(g->arena, Region, g->function->insts.count);
+    for (Value at = 0; at < g->function->insts.count; at++) {
+        const Inst *inst = ir_inst(g->function, at);
+        switch (inst->op) {
+        case OP_const:
+        case OP_hoisted:
+        case OP_param:
+        case OP_result:
+        case OP_trace: break;
+        case OP_if:
+        case OP_block:
+        case OP_loop: open_region(g, &regions[at], at); break;
+        case OP_else:
+        case OP_end:
+        case OP_exit: leave_arm(g, &regions[inst->imm], at); break;
+        case OP_call: call(g, at); break;
+        case OP_uniform:
+        case OP_table:
+        case OP_word:
+        case OP_load:
+        case OP_store:
+        case OP_clear: gen_memory(g, at); break;
+        default: gen_arithmetic(g, at);
+        }
+    }
+    return regions[0].after != NULL;
+}
+
+static LLVMTypeRef callee_type(Codegen *g, uint32_t index)
+{
+    g->function = g->module->functions.items[index];
+    g->function_rates = &g->rates.functions[index];
+    Value first = ir_first_return(g->function);
+    uint32_t params = ir_param_count(g->function, 0), results = g->function->insts.count - first;
+    LLVMTypeRef *types = (LLVMTypeRef *)arena_array(g->arena, void *, CONTEXT_ARGUMENTS + (params + results) * g->tile.parts);
+    LLVMTypeRef returned = LLVMStructTypeInContext(g->context, types, list_types(g, first, results, types), false);
+    for (uint32_t i = 0; i < CONTEXT_ARGUMENTS; i++)
+        types[i] = g->pointer;
+    return LLVMFunctionType(returned, types, CONTEXT_ARGUMENTS + list_types(g, 1, params, types + CONTEXT_ARGUMENTS), false);
+}
+
+void gen_callee(Codegen *g, uint32_t index)
+{
+    LLVMTypeRef type = callee_type(g, index);
+    LLVMValueRef function = g->functions[index] = gen_add_function(g, "callee", type);
+    LLVMSetLinkage(function, LLVMInternalLinkage);
+    LLVMSetFunctionCallConv(function, LLVMFastCallConv);
+    gen_start_function(g, index, function);
+
+    uint32_t count = CONTEXT_ARGUMENTS;
+    for (Value at = 1, last = ir_param_count(g->function, 0); at <= last; at++)
+        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+            gen_slot(g, at)[part] = LLVMGetParam(function, count++);
+    if (!gen_body(g))
+        return;
+    LLVMValueRef returned = LLVMGetPoison(LLVMGetReturnType(type));
+    count = 0;
+    for (Value at = ir_first_return(g->function); at < g->function->insts.count; at++)
+        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+            returned = LLVMBuildInsertValue(g->builder, returned, gen_slot(g, at)[part], count++, "");
+    LLVMBuildRet(g->builder, returned);
+}

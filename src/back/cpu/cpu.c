@@ -1,0 +1,191 @@
+/* From a predicated module to machine code in memory, and running that code over an area.
+ *
+ * No LLVM optimisation runs before code generation: the shared passes have done that work, on a fraction
+ * of the instructions. */
+#include "back/cpu/cpu.h"
+
+#include "back/cpu/codegen.h"
+
+#include <assert.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { MAX_TILE_SIDE = 8, MAX_PIXEL_BYTES = 16, MAX_SCRATCH_MIB = 256 };
+
+struct CpuKernel {
+    LLVMOrcLLJITRef jit;
+    DrawFunction *draw;
+    TileShape tile;
+    size_t pixel_bytes, scratch_size;
+};
+
+uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target)
+{
+    (void)module;
+    return 4 * target->vector_lanes;
+}
+
+static void initialize_llvm(void)
+{
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+}
+
+static bool fail_with_message(ShoalError *error, char *message)
+{
+    fail(error, "LLVM: %s", message);
+    LLVMDisposeMessage(message);
+    return false;
+}
+
+static bool succeeded(LLVMErrorRef outcome, ShoalError *error)
+{
+    if (!outcome)
+        return true;
+    char *message = LLVMGetErrorMessage(outcome);
+    fail(error, "LLVM: %s", message);
+    LLVMDisposeErrorMessage(message);
+    return false;
+}
+
+static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize_llvm);
+    LLVMTargetRef architecture;
+    char *message = NULL;
+    if (LLVMGetTargetFromTriple(target->triple, &architecture, &message)) {
+        fail_with_message(error, message);
+        return NULL;
+    }
+    return LLVMCreateTargetMachine(architecture, target->triple, target->name, target->features, LLVMCodeGenLevelLess,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+static void generate(Codegen *g, LLVMTargetMachineRef machine)
+{
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetModuleDataLayout(g->output, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(g->output, g->target->triple);
+    g->i1 = LLVMInt1TypeInContext(g->context);
+    g->i32 = LLVMInt32TypeInContext(g->context);
+    g->i64 = LLVMInt64TypeInContext(g->context);
+    g->f32 = LLVMFloatTypeInContext(g->context);
+    g->pointer = LLVMPointerTypeInContext(g->context, 0);
+    g->rates = rates_of(g->module, g->arena);
+    g->functions = (LLVMValueRef *)arena_array(g->arena, void *, g->module->functions.count);
+
+    gen_lay_out_memory(g);
+    for (uint32_t i = 0; i + 1 < g->module->functions.count; i++)
+        gen_callee(g, i);
+    gen_draw_function(g);
+    assert(!LLVMVerifyModule(g->output, LLVMPrintMessageAction, NULL));
+}
+
+static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuKernel *kernel,
+                                          ShoalError *error)
+{
+    LLVMTargetMachineRef machine = create_machine(target, error);
+    if (!machine)
+        return NULL;
+    Arena arena = {0};
+    Codegen g = {module, target, kernel->tile, .arena = &arena, .context = LLVMContextCreate()};
+    LLVMContextSetDiscardValueNames(g.context, true);
+    g.output = LLVMModuleCreateWithNameInContext("kernel", g.context);
+    g.builder = LLVMCreateBuilderInContext(g.context);
+    generate(&g, machine);
+    kernel->scratch_size = g.scratch_size;
+
+    LLVMMemoryBufferRef object = NULL;
+    char *message = NULL;
+    if (g.scratch_size >> 20 >= MAX_SCRATCH_MIB)
+        fail(error, "the shader's arrays are too large: the limit is %d MiB for a tile of pixels", MAX_SCRATCH_MIB);
+    else if (LLVMTargetMachineEmitToMemoryBuffer(machine, g.output, LLVMObjectFile, &message, &object))
+        fail_with_message(error, message);
+    LLVMDisposeBuilder(g.builder);
+    LLVMContextDispose(g.context);
+    LLVMDisposeTargetMachine(machine);
+    arena_free(&arena);
+    return object;
+}
+
+/* Takes the object. */
+static bool load_object(CpuKernel *kernel, LLVMMemoryBufferRef object, ShoalError *error)
+{
+    if (!succeeded(LLVMOrcCreateLLJIT(&kernel->jit, NULL), error)) {
+        LLVMDisposeMemoryBuffer(object);
+        return false;
+    }
+    LLVMOrcExecutorAddress address = 0;
+    if (!succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object), error) ||
+        !succeeded(LLVMOrcLLJITLookup(kernel->jit, &address, DRAW_FUNCTION_NAME), error))
+        return false;
+    memcpy((void *)&kernel->draw, &address, sizeof kernel->draw);
+    return true;
+}
+
+CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+{
+    const Function *entry = module_entry(module);
+    CpuKernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel) {
+        fail(error, "out of memory");
+        return NULL;
+    }
+    kernel->tile = tile_shape(target, lanes);
+    kernel->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
+    LLVMMemoryBufferRef object = compile_object(module, target, kernel, error);
+    if (object && load_object(kernel, object, error))
+        return kernel;
+    cpu_destroy(kernel);
+    return NULL;
+}
+
+void cpu_destroy(CpuKernel *kernel)
+{
+    if (kernel && kernel->jit)
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(kernel->jit));
+    free(kernel);
+}
+
+size_t cpu_scratch_size(const CpuKernel *kernel)
+{
+    return kernel->scratch_size;
+}
+
+static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes, uint32_t rows)
+{
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++)
+        memcpy(to + row * to_stride, from + row * from_stride, bytes);
+}
+
+void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted, const KernelArea *area,
+              void *scratch)
+{
+    const TileShape *tile = &kernel->tile;
+    TileRun run = {.last_block_x = (area->x + area->width - 1) & ~1U, .last_block_y = (area->y + area->height - 1) & ~1U};
+    for (uint32_t bottom = 0; bottom < area->height && !atomic_load(inputs->cancel); bottom += tile->height) {
+        char *line = (char *)area->pixels + (ptrdiff_t)bottom * area->stride;
+        uint32_t rows = area->height - bottom < tile->height ? area->height - bottom : tile->height;
+        uint32_t whole_tiles = rows == tile->height ? area->width / tile->width : 0;
+        run = (TileRun){line, area->stride, area->x, area->y + bottom, whole_tiles, run.last_block_x, run.last_block_y};
+        if (whole_tiles)
+            kernel->draw(inputs, hoisted, scratch, &run);
+
+        /* A tile that overhangs the area is drawn aside, over a copy of what it may discard. */
+        char aside[MAX_TILE_SIDE][MAX_TILE_SIDE * MAX_PIXEL_BYTES];
+        for (uint32_t left = whole_tiles * tile->width; left < area->width; left += tile->width) {
+            size_t bytes = (area->width - left < tile->width ? area->width - left : tile->width) * kernel->pixel_bytes;
+            char *corner = line + left * kernel->pixel_bytes;
+            run = (TileRun){aside, sizeof aside[0], area->x + left, run.y, 1, run.last_block_x, run.last_block_y};
+            copy_rows((char *)aside, sizeof aside[0], corner, area->stride, bytes, rows);
+            kernel->draw(inputs, hoisted, scratch, &run);
+            copy_rows(corner, area->stride, (const char *)aside, sizeof aside[0], bytes, rows);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+/* Machine code for a kernel, with one lane for each pixel. */
+#ifndef SHOAL_BACK_CPU_CPU_H
+#define SHOAL_BACK_CPU_CPU_H
+
+#include "back/cpu/target.h"
+#include "ir/kernel.h"
+
+typedef struct CpuKernel CpuKernel;
+
+/* How many pixels to run at a time. */
+uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target);
+
+/* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. */
+CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+void cpu_destroy(CpuKernel *kernel);
+
+size_t cpu_scratch_size(const CpuKernel *kernel);
+void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted, const KernelArea *area,
+              void *scratch);
+
+#endif

@@ -1,0 +1,132 @@
+/* Uniforms, tables, textures and per-lane arrays. Every element is a 32-bit word. An array whose lanes
+ * differ is stored element by element, all lanes together, so that a uniform index needs no gather. */
+#include "back/cpu/codegen.h"
+
+enum { WORD = 4, SCRATCH_ALIGNMENT = 64 };
+
+static uint32_t all_lanes(const Codegen *g)
+{
+    return g->tile.vector_lanes * g->tile.parts;
+}
+
+static size_t variable_bytes(const Codegen *g, uint32_t variable)
+{
+    size_t lanes = g->rates.variable_is_varying[variable] ? all_lanes(g) : 1;
+    return g->module->variables.items[variable].size * lanes * WORD;
+}
+
+static LLVMValueRef add_table(const Codegen *g, const Variable *variable)
+{
+    LLVMValueRef bytes = LLVMConstStringInContext2(g->context, (const char *)variable->contents,
+                                                   (size_t)variable->size * WORD, true);
+    LLVMValueRef table = LLVMAddGlobal(g->output, LLVMTypeOf(bytes), "table");
+    LLVMSetInitializer(table, bytes);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    LLVMSetAlignment(table, SCRATCH_ALIGNMENT);
+    return table;
+}
+
+void gen_lay_out_memory(Codegen *g)
+{
+    uint32_t count = g->module->variables.count;
+    const bool *is_used = module_used_variables(g->module, g->arena);
+    g->tables = (LLVMValueRef *)arena_array(g->arena, void *, count);
+    g->variable_offsets = arena_array(g->arena, size_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        g->variable_offsets[i] = g->scratch_size;
+        if (is_used[i] && g->module->variables.items[i].contents)
+            g->tables[i] = add_table(g, &g->module->variables.items[i]);
+        else if (is_used[i])
+            g->scratch_size += (variable_bytes(g, i) + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    }
+}
+
+static LLVMValueRef base_of(const Codegen *g, const Inst *inst)
+{
+    LLVMValueRef inputs = LLVMGetParam(g->current, ARGUMENT_INPUTS);
+    switch (inst->op) {
+    case OP_uniform: return gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, uniforms));
+    case OP_table: return g->tables[inst->imm];
+    case OP_word:
+        return gen_load_fixed(g, g->pointer, gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, textures)),
+                              inst->imm * sizeof(void *));
+    default: return gen_offset(g, LLVMGetParam(g->current, ARGUMENT_SCRATCH), g->variable_offsets[inst->imm]);
+    }
+}
+
+/* A pointer to the element, to one part's lanes of it, or a vector with a pointer for each lane. */
+static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    LLVMValueRef index = gen_operand(g, at, 0, part, false);
+    if (ir_touches_memory(inst) && g->rates.variable_is_varying[inst->imm]) {
+        uint32_t lanes[MAX_VECTOR_LANES];
+        for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
+            lanes[lane] = part * g->tile.vector_lanes + lane;
+        LLVMValueRef lane = is_vector(index) ? gen_int_vector(g, lanes, g->tile.vector_lanes) : gen_int(g, lanes[0], false);
+        index = LLVMBuildNSWMul(g->builder, index, gen_int(g, all_lanes(g), is_vector(index)), "");
+        index = LLVMBuildNSWAdd(g->builder, index, lane, "");
+    }
+    return LLVMBuildInBoundsGEP2(g->builder, g->i32, base_of(g, inst), &index, 1, "");
+}
+
+/* Gathers and scatters. From LLVM 22 the alignment is not an argument. */
+static LLVMValueRef call_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef *arguments,
+                                uint32_t alignment_at)
+{
+    LLVMTypeRef types[] = {type, LLVMVectorType(g->pointer, g->tile.vector_lanes)};
+    LLVMValueRef function = LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
+    uint32_t count = LLVMCountParams(function);
+    for (uint32_t i = alignment_at; count < 4 && i < count; i++)
+        arguments[i] = arguments[i + 1];
+    return LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
+}
+
+static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    LLVMTypeRef type = gen_type(g, inst->type == TYPE_B ? TYPE_I : inst->type, is_varying(g, at));
+    LLVMValueRef address = address_of(g, at, part), word;
+    if (is_vector(address)) {
+        LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, address));
+        word = call_masked(g, "llvm.masked.gather", type,
+                           (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)}, 1);
+    } else {
+        word = LLVMBuildLoad2(g->builder, type, address, "");
+    }
+    return inst->type == TYPE_B ? gen_mask(g, LLVMBuildICmp(g->builder, LLVMIntNE, word, LLVMConstNull(type), "")) : word;
+}
+
+static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
+{
+    LLVMValueRef address = address_of(g, at, part), word = gen_operand(g, at, 1, part, is_wide);
+    LLVMValueRef writes = gen_condition(g, gen_operand(g, at, 2, part, is_wide));
+    if (ir_inst(g->function, ir_operands(g->function, at)[1])->type == TYPE_B)
+        word = LLVMBuildSExtOrBitCast(g->builder, word, gen_type(g, TYPE_I, is_wide), "");
+    if (is_vector(address)) {
+        call_masked(g, "llvm.masked.scatter", LLVMTypeOf(word),
+                    (LLVMValueRef[]){word, address, gen_int(g, WORD, false), writes}, 2);
+        return;
+    }
+    if (writes != LLVMConstAllOnes(LLVMTypeOf(writes)))
+        word = LLVMBuildSelect(g->builder, writes, word, LLVMBuildLoad2(g->builder, LLVMTypeOf(word), address, ""), "");
+    LLVMBuildStore(g->builder, word, address);
+}
+
+void gen_memory(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    if (inst->op == OP_clear) {
+        LLVMBuildMemSet(g->builder, base_of(g, inst), LLVMConstNull(LLVMInt8TypeInContext(g->context)),
+                        LLVMConstInt(g->i64, variable_bytes(g, inst->imm), false), SCRATCH_ALIGNMENT);
+        return;
+    }
+    bool is_wide = inst->op == OP_store ? g->rates.variable_is_varying[inst->imm] : is_varying(g, at);
+    for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+        if (inst->op == OP_store)
+            store(g, at, part, is_wide);
+        else
+            gen_slot(g, at)[part] = load(g, at, part);
+    }
+}

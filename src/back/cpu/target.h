@@ -1,0 +1,17 @@
+/* The processor that code is made for. */
+#ifndef SHOAL_BACK_CPU_TARGET_H
+#define SHOAL_BACK_CPU_TARGET_H
+
+#include "base/error.h"
+
+typedef struct {
+    const char *triple, *name, *features; /* as LLVM spells them */
+    uint32_t vector_lanes;                /* floats in a register */
+    uint32_t vector_registers;
+    bool has_fma, has_mask_registers;
+} CpuTarget;
+
+/* The host, or with a name an older processor whose code the host can run. */
+bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error);
+
+#endif

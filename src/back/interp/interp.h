@@ -1,0 +1,23 @@
+/* The reference interpreter. It runs the IR as it is before predication, once textures, maths and the
+ * pixel format are lowered, and so shares no handling of divergence with compiled code. */
+#ifndef SHOAL_BACK_INTERP_INTERP_H
+#define SHOAL_BACK_INTERP_INTERP_H
+
+#include "ir/kernel.h"
+
+typedef struct Interpreter Interpreter;
+
+/* The module must outlive the interpreter, which lives in the arena. */
+Interpreter *interp_create(const Module *module, Arena *arena);
+
+/* Bytes of scratch that interp_run_setup needs, and that interp_draw needs. */
+size_t interp_setup_scratch_size(const Interpreter *interpreter);
+size_t interp_scratch_size(const Interpreter *interpreter);
+
+/* Runs the module's setup function, whose results go to `hoisted`. */
+void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted, void *scratch);
+
+void interp_draw(const Interpreter *interpreter, const KernelInputs *inputs, const uint32_t *hoisted,
+                 const KernelArea *area, void *scratch);
+
+#endif

@@ -1,0 +1,176 @@
+/* The list of passes for the CPU and the interpreter, and the choice between the two. */
+#include "runtime/executable.h"
+
+#include "back/cpu/cpu.h"
+#include "back/interp/interp.h"
+#include "ir/eval.h"
+#include "pass/pass.h"
+
+/* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
+enum { INLINE_BUDGET = 6000, MAX_UNROLL_ROUNDS = 4, MAX_COMPILED_COST = 1 << 20 };
+static const UnrollLimits unroll_limits = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000};
+static const SelectLimits select_limits = {.with_uniform_index = 4, .with_varying_index = 32};
+
+struct Executable {
+    Arena arena;
+    Module *module;
+    Interpreter *interpreter; /* runs the setup function for compiled code too */
+    CpuKernel *kernel;
+    KernelInputs inputs;
+    uint32_t *hoisted;
+};
+
+typedef void Step(Module *module, const ExecutableOptions *options);
+
+static void make_values(Module *module, const ExecutableOptions *options)
+{
+    (void)options;
+    pass_promote(module, (SelectLimits){0});
+    pass_simplify(module);
+}
+
+static void choose_rounding(Module *module, const ExecutableOptions *options)
+{
+    (void)options;
+    pass_choose_rounding(module);
+    pass_simplify(module);
+}
+
+static void specialize(Module *module, const ExecutableOptions *options)
+{
+    UnrollLimits limits = unroll_limits;
+    pass_make_tables(module);
+    pass_inline(module, INLINE_BUDGET);
+    make_values(module, options);
+    for (int round = 0; round < MAX_UNROLL_ROUNDS && pass_unroll(module, &limits); round++)
+        make_values(module, options);
+    pass_make_tables(module);
+    pass_promote(module, select_limits);
+    pass_simplify(module);
+}
+
+static void lower(Module *module, const ExecutableOptions *options)
+{
+    pass_lower_pixels(module, options->format, options->opaque);
+    pass_lower_textures(module, options->samplers);
+    pass_simplify(module);
+    pass_lower_math(module);
+    pass_simplify(module);
+}
+
+static void hoist(Module *module, const ExecutableOptions *options)
+{
+    (void)options;
+    pass_hoist_frame(module);
+    pass_hoist_loops(module);
+    pass_simplify(module);
+}
+
+static void predicate(Module *module, const ExecutableOptions *options)
+{
+    pass_predicate(module);
+    make_values(module, options);
+}
+
+static bool run_passes(Module *module, const ExecutableOptions *options, ShoalError *error)
+{
+    bool optimizes = !options->unoptimized;
+    Step *const steps[] = {make_values,
+                           choose_rounding,
+                           optimizes ? specialize : NULL,
+                           lower,
+                           optimizes ? hoist : NULL,
+                           options->interpret ? NULL : predicate};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (options->cancel && atomic_load(options->cancel))
+            return fail(error, "cancelled");
+        if (steps[i])
+            steps[i](module, options);
+        if (!ir_verify(module, error))
+            return false;
+    }
+    return true;
+}
+
+static bool compile(Executable *executable, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+{
+    const Module *module = executable->module;
+    if (module_cost(module) > MAX_COMPILED_COST)
+        return fail_at(error, &module->source, 0, "the shader is too large: the limit is %d operations after inlining",
+                       MAX_COMPILED_COST);
+    executable->kernel = cpu_compile(module, target, lanes ? lanes : cpu_choose_lanes(module, target), error);
+    return executable->kernel != NULL;
+}
+
+static bool prepare(Executable *executable, const ExecutableOptions *options, ShoalError *error)
+{
+    Module *module = executable->module;
+    CpuTarget target;
+    uint32_t lanes = options->lanes;
+    if (lanes && (lanes < 4 || lanes > 64 || lanes & (lanes - 1)))
+        return fail(error, "the number of lanes must be 4, 8, 16, 32 or 64");
+    if (!cpu_find_target(options->cpu, &target, &executable->arena, error))
+        return false;
+    module->is_precise = options->precise;
+    module->has_fma = target.has_fma;
+    FloatMode float_mode = float_mode_enter();
+    bool is_lowered = run_passes(module, options, error);
+    float_mode_leave(float_mode);
+    if (!is_lowered)
+        return false;
+
+    executable->interpreter = interp_create(module, &executable->arena);
+    executable->hoisted = arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
+    return options->interpret || compile(executable, &target, lanes, error);
+}
+
+Executable *executable_create(const Module *module, const ExecutableOptions *options, ShoalError *error)
+{
+    Arena arena = {0};
+    Executable *executable = arena_new(&arena, Executable);
+    *executable = (Executable){.arena = arena, .module = module_clone(module)};
+    if (prepare(executable, options, error))
+        return executable;
+    executable_destroy(executable);
+    return NULL;
+}
+
+void executable_destroy(Executable *executable)
+{
+    if (!executable)
+        return;
+    cpu_destroy(executable->kernel);
+    module_destroy(executable->module);
+    Arena arena = executable->arena;
+    arena_free(&arena);
+}
+
+const Module *executable_module(const Executable *executable)
+{
+    return executable->module;
+}
+
+size_t executable_scratch_size(const Executable *executable)
+{
+    size_t setup = interp_setup_scratch_size(executable->interpreter);
+    size_t draw = executable->kernel ? cpu_scratch_size(executable->kernel) : interp_scratch_size(executable->interpreter);
+    return setup > draw ? setup : draw;
+}
+
+void executable_begin_frame(Executable *executable, const KernelInputs *inputs, void *scratch)
+{
+    executable->inputs = *inputs;
+    FloatMode float_mode = float_mode_enter();
+    interp_run_setup(executable->interpreter, inputs, executable->hoisted, scratch);
+    float_mode_leave(float_mode);
+}
+
+void executable_draw(const Executable *executable, const KernelArea *area, void *scratch)
+{
+    FloatMode float_mode = float_mode_enter();
+    if (executable->kernel)
+        cpu_draw(executable->kernel, &executable->inputs, executable->hoisted, area, scratch);
+    else
+        interp_draw(executable->interpreter, &executable->inputs, executable->hoisted, area, scratch);
+    float_mode_leave(float_mode);
+}
