@@ -1,0 +1,46 @@
+/* shoal check: compiles shaders without running them. */
+#include "commands.h"
+#include "report.h"
+#include "shader.h"
+
+#include <stdio.h>
+
+static bool check_file(const char *path, const ShaderSettings *settings)
+{
+    ShoalError error = {0};
+    ShoalOptions options = shader_options(settings);
+    ShoalShader *shader = shader_open(path, settings, &options, &error);
+    bool ok = shader && shoal_check(shader, &error);
+    if (ok)
+        printf("%s: ok\n", path);
+    else
+        report_error(&error);
+    fflush(stdout);
+    shoal_close(shader);
+    return ok;
+}
+
+static int run(void *settings, Operands shaders)
+{
+    size_t failures = 0;
+    for (size_t i = 0; i < shaders.count; i++)
+        failures += !check_file(shaders.items[i], settings);
+    if (failures && shaders.count > 1)
+        fprintf(stderr, "shoal: %zu of %zu shaders failed\n", failures, shaders.count);
+    return failures ? STATUS_FAILED : STATUS_OK;
+}
+
+const Command check_command = {
+    .name = "check",
+    .usage = "SHADER...",
+    .summary = "Compile shaders and report their errors",
+    .details = "Every file is checked, and the status is 1 if any of them fails.\n\n"
+               "Examples:\n"
+               "  shoal check ocean.glsl\n"
+               "  shoal check shaders/*.glsl -I lygia -D QUALITY=2\n",
+    .operand = "a shader",
+    .many_operands = true,
+    .groups = {SHADER_OPTION_GROUPS(0)},
+    .settings_size = sizeof(ShaderSettings),
+    .run = run,
+};

@@ -1,0 +1,9 @@
+/* The commands. Each lives in the file of its name, and main.c lists them. */
+#ifndef SHOAL_CLI_COMMANDS_H
+#define SHOAL_CLI_COMMANDS_H
+
+#include "options.h"
+
+extern const Command render_command, check_command, bench_command, export_command;
+
+#endif

@@ -1,0 +1,99 @@
+/* The shoal program: picks a command and runs it. It uses the library only through shoal.h. */
+#include "commands.h"
+#include "report.h"
+#include "stop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const Command *const commands[] = {
+    &render_command, &check_command, &bench_command, &export_command, NULL,
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: shoal COMMAND [ARGUMENT]...\n\n"
+          "Runs GLSL and Shadertoy shaders on the CPU's vector units.\n\n"
+          "Commands:\n",
+          stream);
+    for (const Command *const *command = commands; *command; command++)
+        fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->summary);
+    fputs("\nExamples:\n"
+          "  shoal render ocean.glsl -o ocean.png --time 10\n"
+          "  shoal render project.json -o clip.mp4 --size 1920x1080 --frames 600\n"
+          "  shoal view ocean.glsl\n"
+          "  shoal check shaders/*.glsl\n\n"
+          "'shoal COMMAND --help' lists a command's options; 'shoal --version' the version.\n"
+          "The exit status is 0, 1 for bad input or a time-out, or 2 for bad usage.\n",
+          stream);
+}
+
+static const Command *find_command(const char *name)
+{
+    Suggestion suggestion = {.word = name};
+    for (const Command *const *command = commands; *command; command++) {
+        if (strcmp(name, (*command)->name) == 0)
+            return *command;
+        suggestion_offer(&suggestion, (*command)->name);
+    }
+    suggestion_offer(&suggestion, "--help");
+    suggestion_offer(&suggestion, "--version");
+    const char *what = name[0] == '-' ? "option" : "command";
+    if (suggestion.best)
+        usage_error(NULL, "unknown %s '%s'; did you mean '%s'?", what, name, suggestion.best);
+    else if (name[0] != '-' && strchr(name, '.'))
+        usage_error(NULL, "a command comes first, as in: shoal render %s -o out.png", name);
+    else
+        usage_error(NULL, "unknown %s '%s'", what, name);
+    return NULL;
+}
+
+static int run(int count, char **arguments)
+{
+    if (count < 1) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (strcmp(arguments[0], "--version") == 0) {
+        printf("shoal %s\n", shoal_version());
+        return STATUS_OK;
+    }
+    bool help = strcmp(arguments[0], "--help") == 0 || strcmp(arguments[0], "-h") == 0 ||
+                strcmp(arguments[0], "help") == 0;
+    if (help && count == 1) {
+        print_help(stdout);
+        return STATUS_OK;
+    }
+    const Command *command = find_command(arguments[help ? 1 : 0]);
+    if (!command)
+        return STATUS_USAGE;
+    if (!help)
+        return command_run(command, count - 1, arguments + 1);
+    command_print_help(command);
+    return STATUS_OK;
+}
+
+/* If one were closed, the next file opened would take its number and receive our messages. */
+static void fill_standard_descriptors(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
+int main(int count, char **arguments)
+{
+    fill_standard_descriptors();
+    ShoalError error = {0};
+    int status = stop_install(&error) ? run(count - 1, arguments + 1) : report_error(&error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK) {
+        fail_with(&error, NULL, "cannot write to standard output: %s", strerror(errno));
+        status = report_error(&error);
+    }
+    if (stop_requested())
+        _exit(status);
+    return status;
+}

@@ -1,0 +1,65 @@
+/* The table-driven parser for every command's options, and the help that is made from the same tables.
+ *
+ * A command lists groups of options. Each option names a parser and the field of the command's settings
+ * that it fills. Settings start zeroed, and text in them points into argv. */
+#ifndef SHOAL_CLI_OPTIONS_H
+#define SHOAL_CLI_OPTIONS_H
+
+#include "shoal.h"
+
+enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
+
+/* Returns NULL, or what was expected instead, as in "a whole number". It may cut `text` in pieces. */
+typedef const char *OptionParser(char *text, void *field);
+
+typedef struct {
+    const char *name;  /* "--size", or "-o" */
+    const char *alias; /* may be NULL */
+    const char *value; /* its name in the help; NULL for a flag, whose field is a bool */
+    OptionParser *parse;
+    size_t offset;
+    const char *help;
+} Option;
+
+typedef struct {
+    const char *title;
+    const Option *options; /* ends with a zeroed one */
+    size_t offset;         /* of the group's struct within the settings */
+} OptionGroup;
+
+typedef struct {
+    char **items;
+    size_t count;
+} Operands;
+
+enum { MAX_OPTION_GROUPS = 8 };
+
+typedef struct {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line */
+    const char *details; /* the rest of the help, ending in examples */
+    const char *operand; /* what it needs, such as "a shader"; NULL when it takes none */
+    bool many_operands;
+    OptionGroup groups[MAX_OPTION_GROUPS];
+    size_t settings_size;
+    int (*run)(void *settings, Operands operands); /* returns the exit status */
+} Command;
+
+/* Parses what follows the command's name and runs it, or prints its help. Returns the exit status. */
+int command_run(const Command *command, int count, char **arguments);
+void command_print_help(const Command *command);
+
+/* Prints the complaint and where to find help, and returns STATUS_USAGE. `command` may be NULL. */
+int usage_error(const Command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Finds the likeliest meaning of a mistyped word. Start with {word}, offer each name, then read `best`. */
+typedef struct {
+    const char *word;
+    const char *best; /* NULL when nothing is close */
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *name);
+
+#endif

@@ -1,0 +1,257 @@
+/* shoal render: draws in bands and hands each to a writer, so memory follows the band and not the picture. */
+#include "commands.h"
+#include "report.h"
+#include "shader.h"
+#include "stop.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    ShaderSettings shader;
+    const char *output, *extension;
+    uint32_t quality;
+    double duration;
+} RenderSettings;
+
+typedef struct {
+    const RenderSettings *settings;
+    const char *source, *output;
+    ShoalOptions options; /* with the size and the rate filled in */
+    ShoalOutputFormat format;
+    FrameRange frames;
+    ShoalShader *shader;
+    ShoalWriter *writer;
+    Progress progress;
+    ShoalError error;
+} Render;
+
+/* A still has small bands, so that encoding starts early. Later frames overlap the encoding of earlier ones
+ * anyway, and larger bands keep the threads busier. */
+enum { STILL_BAND_PIXELS = 1 << 18, MOVING_BAND_BYTES = 1 << 23, BAND_ALIGNMENT = 8, SOUND_BLOCK = 1 << 17 };
+
+static uint32_t band_height(const Render *render, size_t row_size)
+{
+    size_t rows =
+        render->frames.count > 1 ? MOVING_BAND_BYTES / row_size : STILL_BAND_PIXELS / render->options.width;
+    rows = rows < BAND_ALIGNMENT ? BAND_ALIGNMENT : rows - rows % BAND_ALIGNMENT;
+    return rows < render->options.height ? (uint32_t)rows : render->options.height;
+}
+
+/* `done` counts frames from 0, with a fraction. Those before the first count only if they have to run. */
+static void show_progress(Render *render, double done)
+{
+    uint32_t end = render->frames.first + render->frames.count;
+    uint32_t start = shoal_info(render->shader).has_feedback ? 0 : render->frames.first;
+    char label[64] = "";
+    if (end - start > 1)
+        snprintf(label, sizeof label, "frame %.0f of %u", ceil(done) - start, end - start);
+    progress_show(&render->progress, (done - start) / (end - start), label);
+}
+
+static bool write_frame(Render *render, uint32_t frame, void *pixels, uint32_t band)
+{
+    if (!shoal_seek(render->shader, frame, &render->error))
+        return false;
+    /* The odd band goes at the top, because the library's tiles are laid from the bottom. */
+    uint32_t height = render->options.height;
+    ShoalRows rows = {.pixels = pixels, .count = (height - 1) % band + 1};
+    for (; rows.first < height; rows.first += rows.count, rows.count = band) {
+        if (!shoal_draw(render->shader, &rows, &render->error) ||
+            !shoal_writer_add_rows(render->writer, pixels, rows.count, &render->error))
+            return false;
+        show_progress(render, frame + (double)(rows.first + rows.count) / height);
+    }
+    return true;
+}
+
+static bool write_frames(Render *render)
+{
+    size_t row_size = (size_t)render->options.width * (render->format.floats ? 16 : 4);
+    uint32_t band = band_height(render, row_size);
+    void *pixels = malloc(band * row_size);
+    bool ok = pixels || fail_with(&render->error, NULL, "not enough memory for a band of the picture");
+    render->progress = progress_start();
+    /* One seek would run these too, but without showing progress. */
+    for (uint32_t frame = 0; ok && frame < render->frames.first && shoal_info(render->shader).has_feedback;
+         frame++) {
+        ok = shoal_seek(render->shader, frame, &render->error);
+        show_progress(render, frame + 1);
+    }
+    for (uint32_t i = 0; ok && i < render->frames.count; i++)
+        ok = write_frame(render, render->frames.first + i, pixels, band);
+    free(pixels);
+    return ok;
+}
+
+/* The sound follows the picture's clock, and is silent while that is negative. */
+static bool write_sound(Render *render, double seconds)
+{
+    double start =
+        round((render->options.time + render->frames.first / render->options.fps) * SHOAL_SAMPLE_RATE);
+    double length = fmax(round(seconds * SHOAL_SAMPLE_RATE), 1);
+    if (start + length > INT32_MAX || start < INT32_MIN)
+        return fail_with(&render->error, render->source,
+                         "sound is limited to the first %d seconds of the clock",
+                         INT32_MAX / SHOAL_SAMPLE_RATE);
+    float *samples = malloc(sizeof(float[SOUND_BLOCK][2]));
+    bool ok = samples || fail_with(&render->error, NULL, "not enough memory for the sound");
+    render->progress = progress_start();
+    for (int64_t at = (int64_t)start, end = (int64_t)(start + length); samples && ok && at < end;) {
+        int64_t left = (at < 0 && end > 0 ? 0 : end) - at;
+        uint32_t count = left < SOUND_BLOCK ? (uint32_t)left : SOUND_BLOCK;
+        if (at < 0)
+            memset(samples, 0, sizeof(float[SOUND_BLOCK][2]));
+        ok = (at < 0 || shoal_sound(render->shader, (uint32_t)at, count, samples, &render->error)) &&
+             shoal_writer_add_sound(render->writer, samples, count, &render->error);
+        at += count;
+        progress_show(&render->progress, ((double)at - start) / length, "sound");
+    }
+    free(samples);
+    return ok;
+}
+
+static bool write_output(Render *render)
+{
+    ShoalInfo info = shoal_info(render->shader);
+    double seconds = render->frames.count / render->options.fps;
+    if (render->format.kind == SHOAL_OUTPUT_SOUND) {
+        if (!info.has_sound)
+            return fail_with(&render->error, render->source, "there is no Sound pass (mainSound) to write");
+        if (!render->settings->shader.frames.count)
+            seconds = render->settings->duration > 0 ? render->settings->duration : SHOAL_SOUND_SECONDS;
+        return write_sound(render, seconds);
+    }
+    if (!info.has_image)
+        return fail_with(&render->error, render->source,
+                         "there is only a Sound pass; write it to a .wav file");
+    return (!info.has_sound || !render->format.sound || write_sound(render, seconds)) && write_frames(render);
+}
+
+static int choose_frames(Render *render)
+{
+    const RenderSettings *settings = render->settings;
+    if (shader_frames(&render_command, &settings->shader, &render->frames) != STATUS_OK)
+        return STATUS_USAGE;
+    if (settings->duration > 0) {
+        double count = fmax(round(settings->duration * render->options.fps), 1);
+        if (render->frames.count)
+            return usage_error(&render_command, "--duration cannot be used with --frame or --frames");
+        if (count > INT32_MAX)
+            return usage_error(&render_command, "--duration is beyond the limit of %d frames", INT32_MAX);
+        render->frames.count = (uint32_t)count;
+    }
+    if (render->format.kind == SHOAL_OUTPUT_VIDEO && !render->frames.count)
+        return usage_error(&render_command, "a video needs a length: --frames N, or --duration in seconds");
+    if (render->format.kind == SHOAL_OUTPUT_PICTURE && render->frames.count > 1)
+        return usage_error(&render_command,
+                           "'%s' holds one frame; for %u, name a pattern such as f%%04d.%s, or a video",
+                           settings->output, render->frames.count, render->format.extension);
+    render->frames.count += !render->frames.count;
+    return STATUS_OK;
+}
+
+static int plan(Render *render)
+{
+    const RenderSettings *settings = render->settings;
+    if (!settings->output)
+        return usage_error(&render_command, "render needs a file to write, as in -o out.png");
+    render->output = output_path(settings->output);
+    if (strcmp(render->output, "/dev/stdout") == 0 && !settings->extension)
+        return usage_error(&render_command, "standard output needs a format, as in --format png");
+    if (strcmp(render->output, "/dev/stdout") == 0 && isatty(STDOUT_FILENO))
+        return usage_error(&render_command, "standard output is a terminal; redirect it, or name a file");
+    if (!shoal_output_format(render->output, settings->extension, &render->format, &render->error))
+        return usage_error(&render_command, "%s: %s", settings->output, render->error.message);
+    if (is_same_file(render->output, render->source))
+        return usage_error(&render_command, "writing to '%s' would replace the shader", render->output);
+
+    ShoalOptions *options = &render->options;
+    *options = shader_options(&settings->shader);
+    options->format = render->format.floats ? SHOAL_RGBA32F : SHOAL_RGBA8;
+    options->fps = options->fps > 0 ? options->fps : SHOAL_DEFAULT_FPS;
+    options->width = options->width ? options->width : SHOAL_DEFAULT_WIDTH;
+    options->height = options->height ? options->height : SHOAL_DEFAULT_HEIGHT;
+    return choose_frames(render);
+}
+
+static void warn_of_compromises(const Render *render)
+{
+    const ShoalOptions *options = &render->options;
+    if (options->alpha && !render->format.alpha)
+        report_warning("a .%s file has no alpha channel, so --alpha does nothing", render->format.extension);
+    if (strcmp(render->format.extension, "mp4") == 0 && (options->width % 2 || options->height % 2))
+        report_warning("players need an MP4's sides to be even, so the edge is repeated to make %ux%u",
+                       options->width + options->width % 2, options->height + options->height % 2);
+    if (strcmp(render->format.extension, "gif") == 0 && options->fps > 50)
+        report_warning("a GIF plays at most 50 frames a second, so this one is slowed; --fps 50 keeps time");
+}
+
+static int run(void *settings, Operands operands)
+{
+    Render render = {.settings = settings, .source = operands.items[0]};
+    if (plan(&render) != STATUS_OK)
+        return STATUS_USAGE;
+    ShoalWriterOptions writing = {
+        .extension = render.settings->extension,
+        .width = render.options.width,
+        .height = render.options.height,
+        .fps = render.options.fps,
+        .first_frame = render.frames.first,
+        .alpha = render.options.alpha,
+        .quality = render.settings->quality,
+    };
+    render.writer = shoal_writer_open(render.output, &writing, &render.error);
+    if (!render.writer)
+        return report_error(&render.error);
+    stop_guard_writer(render.writer);
+
+    render.shader = shader_open(render.source, &render.settings->shader, &render.options, &render.error);
+    if (render.shader)
+        warn_of_compromises(&render);
+    bool ok = render.shader && write_output(&render) && shoal_writer_finish(render.writer, &render.error);
+    progress_erase();
+    int status = ok ? STATUS_OK : report_error(&render.error);
+    stop_guard_writer(NULL);
+    shoal_writer_free(render.writer);
+    shoal_close(render.shader);
+    return status;
+}
+
+static const char *parse_quality(char *text, void *field)
+{
+    return is_whole_between(text, 1, 100, field) ? NULL : "a whole number from 1 to 100";
+}
+
+static const Option render_options[] = {
+    {"-o", "--output", "FILE", parse_text, offsetof(RenderSettings, output),
+     "the file to write, or - for standard output"},
+    {"--format", NULL, "EXT", parse_text, offsetof(RenderSettings, extension),
+     "the format, when the name does not tell it"},
+    {"--duration", NULL, "S", parse_positive, offsetof(RenderSettings, duration),
+     "the length in seconds, in place of --frames"},
+    {"--quality", NULL, "Q", parse_quality, offsetof(RenderSettings, quality),
+     "1 to 100, for .jpg, .mp4 and .webm (90)"},
+    {0},
+};
+
+const Command render_command = {
+    .name = "render",
+    .usage = "SHADER -o FILE",
+    .summary = "Draw a picture, a sequence, a video or a sound",
+    .details = "SHADER is GLSL, SPIR-V or a Shadertoy project in JSON. FILE's extension picks\n"
+               "the format: .png .jpg .ppm .exr .npy, a pattern such as f%04d.png,\n"
+               ".mp4 .webm .gif (through ffmpeg) or .wav.\n\n"
+               "Examples:\n"
+               "  shoal render ocean.glsl -o ocean.png --time 10 --samples 4\n"
+               "  shoal render blur.glsl -o soft.jpg --channel 0=photo.jpg,wrap=clamp\n"
+               "  shoal render fluid.json -o f%04d.exr --frames 100:200\n"
+               "  shoal render ocean.glsl -o ocean.mp4 --size 1920x1080 --duration 10\n",
+    .operand = "a shader",
+    .groups = {{"Output", render_options, 0}, SHADER_OPTION_GROUPS(offsetof(RenderSettings, shader))},
+    .settings_size = sizeof(RenderSettings),
+    .run = run,
+};

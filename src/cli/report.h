@@ -1,0 +1,33 @@
+/* Everything that the program says on standard error: errors, warnings and the progress bar. */
+#ifndef SHOAL_CLI_REPORT_H
+#define SHOAL_CLI_REPORT_H
+
+#include "shoal.h"
+
+enum { ERROR_TEXT_SIZE = 4096 };
+
+/* "file:line:column: message", then the source line and a caret, each ending in a newline. Control
+ * characters from the file are blanked. */
+void format_error(const ShoalError *error, char text[ERROR_TEXT_SIZE]);
+
+/* Prints the error, unless the program was told to stop, which explains itself. Returns STATUS_FAILED. */
+int report_error(const ShoalError *error);
+void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Records an error of the program's own, and returns false. `path` may be NULL. */
+bool fail_with(ShoalError *error, const char *path, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+double seconds_now(void);
+
+/* The bar appears only on a terminal, and only once the work has lasted a moment. */
+typedef struct {
+    double started, last_shown;
+    bool enabled;
+} Progress;
+
+Progress progress_start(void);
+void progress_show(Progress *progress, double fraction, const char *label);
+void progress_erase(void);
+
+#endif

@@ -1,0 +1,46 @@
+/* The options that every command which takes a shader shares, and opening the shader that they describe. */
+#ifndef SHOAL_CLI_SHADER_H
+#define SHOAL_CLI_SHADER_H
+
+#include "values.h"
+
+typedef struct {
+    ShoalChannel items[MAX_REPEATS];
+    size_t count;
+} ChannelList;
+
+typedef struct {
+    uint32_t first;
+    uint32_t count; /* 0 when the option was not given */
+} FrameRange;
+
+typedef struct {
+    ShoalOptions options; /* without its lists, which shader_options adds */
+    ChannelList channels;
+    TextList defines, include_dirs, uniforms;
+    FrameRange frame, frames;
+    Point mouse;
+    double timeout;
+} ShaderSettings;
+
+extern const Option shader_clock_options[], shader_input_options[], shader_device_options[];
+
+/* For a Command's groups, given where its settings keep their ShaderSettings. */
+#define SHADER_OPTION_GROUPS(offset)                                                                \
+    {"Size and clock", shader_clock_options, (offset)}, {"Inputs", shader_input_options, (offset)}, \
+    {                                                                                               \
+        "Execution", shader_device_options, (offset)                                                \
+    }
+
+/* Complete options, which point into `settings`. Warnings go to standard error, and work stops on Ctrl-C or
+ * at --timeout, which runs from the first call. */
+ShoalOptions shader_options(const ShaderSettings *settings);
+
+/* Opens a file, or standard input for "-", and applies --set and --mouse. */
+ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const ShoalOptions *options,
+                         ShoalError *error);
+
+/* The frames that --frame or --frames names; the count is 0 if neither does. Having both is a usage error. */
+int shader_frames(const Command *command, const ShaderSettings *settings, FrameRange *range);
+
+#endif

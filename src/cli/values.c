@@ -1,0 +1,103 @@
+#include "values.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool scan_whole(const char **text, uint32_t most, uint32_t *number)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    unsigned long long value = strtoull(*text, &end, 10);
+    *text = end;
+    *number = (uint32_t)value;
+    return value <= most;
+}
+
+bool scan_number(const char **text, double *number)
+{
+    char *end;
+    *number = strtod(*text, &end);
+    bool found = end > *text;
+    *text = end + strspn(end, " ");
+    return found;
+}
+
+bool is_whole_between(const char *text, uint32_t least, uint32_t most, uint32_t *number)
+{
+    return scan_whole(&text, most, number) && !*text && *number >= least;
+}
+
+int choice_index(const char *text, const char *choices)
+{
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncmp(text, choices, length) == 0)
+            return index;
+        choices += length + (choices[length] == '|');
+    }
+    return -1;
+}
+
+const char *parse_text(char *text, void *field)
+{
+    *(const char **)field = text;
+    return *text ? NULL : "a name";
+}
+
+const char *parse_text_list(char *text, void *field)
+{
+    TextList *list = field;
+    return list->count < MAX_REPEATS ? parse_text(text, (void *)&list->items[list->count++])
+                                     : "fewer repeats";
+}
+
+const char *parse_number(char *text, void *field)
+{
+    const char *at = text;
+    return scan_number(&at, field) && !*at && isfinite(*(double *)field) ? NULL : "a number";
+}
+
+const char *parse_positive(char *text, void *field)
+{
+    const char *at = text;
+    double number, divisor = 1;
+    bool ok = scan_number(&at, &number);
+    if (*at == '/') {
+        at++;
+        ok = ok && scan_number(&at, &divisor) && divisor > 0;
+    }
+    if (!ok || *at || !(number / divisor > 0) || !isfinite(number / divisor))
+        return "a number above 0";
+    *(double *)field = number / divisor;
+    return NULL;
+}
+
+const char *parse_count(char *text, void *field)
+{
+    return is_whole_between(text, 1, INT32_MAX, field) ? NULL : "a whole number from 1";
+}
+
+const char *parse_point(char *text, void *field)
+{
+    Point *point = field;
+    const char *at = text;
+    point->given = scan_number(&at, &point->x) && *at++ == ',' && scan_number(&at, &point->y) && !*at &&
+                   isfinite(point->x) && isfinite(point->y);
+    return point->given ? NULL : "two numbers, as in 320,180";
+}
+
+const char *output_path(const char *name)
+{
+    return strcmp(name, "-") == 0 ? "/dev/stdout" : name;
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -1,0 +1,40 @@
+/* Parsers for the values of options. Each says which type of field it fills. */
+#ifndef SHOAL_CLI_VALUES_H
+#define SHOAL_CLI_VALUES_H
+
+#include "options.h"
+
+enum { MAX_REPEATS = 1024 }; /* of one option */
+
+typedef struct {
+    const char *items[MAX_REPEATS];
+    size_t count;
+} TextList;
+
+typedef struct {
+    bool given;
+    double x, y;
+} Point;
+
+OptionParser parse_text;      /* const char *, not empty */
+OptionParser parse_text_list; /* TextList; the option may be repeated */
+OptionParser parse_number;    /* double, finite */
+OptionParser parse_positive;  /* double; also a fraction, such as 30000/1001 */
+OptionParser parse_count;     /* uint32_t, from 1 */
+OptionParser parse_point;     /* Point, from X,Y */
+
+/* Pieces for other parsers. The first two advance `*text` past what they accept. */
+bool scan_whole(const char **text, uint32_t most, uint32_t *number);
+bool scan_number(const char **text, double *number); /* also "inf" and "nan" */
+bool is_whole_between(const char *text, uint32_t least, uint32_t most, uint32_t *number);
+
+/* The position of `text` among words separated by '|', or -1. */
+int choice_index(const char *text, const char *choices);
+
+/* "-" stands for standard output. */
+const char *output_path(const char *name);
+
+/* Whether two names lead to one regular file. */
+bool is_same_file(const char *a, const char *b);
+
+#endif
