@@ -94,7 +94,8 @@ static Value intern(Builder *b, Inst inst, const Value *operands)
 /* Constants go to the right, and otherwise the older value to the left. */
 static bool should_swap(const Builder *b, Value x, Value y)
 {
-    bool x_is_const = ir_inst(b->function, x)->op == OP_const, y_is_const = ir_inst(b->function, y)->op == OP_const;
+    bool x_is_const = ir_inst(b->function, x)->op == OP_const,
+         y_is_const = ir_inst(b->function, y)->op == OP_const;
     return x_is_const == y_is_const ? x > y : x_is_const;
 }
 
@@ -250,7 +251,8 @@ static Value close_block(Builder *b, const Value *values, uint32_t count)
     return last;
 }
 
-Value ir_end(Builder *b, const Value *values, uint32_t count, const uint8_t *result_types, uint32_t result_count)
+Value ir_end(Builder *b, const Value *values, uint32_t count, const uint8_t *result_types,
+             uint32_t result_count)
 {
     if (innermost(b)->is_dropped) {
         b->open.count--;

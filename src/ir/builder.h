@@ -62,7 +62,8 @@ Value ir_loop(Builder *b, const Value *initial, uint32_t count);
 void ir_else(Builder *b, const Value *values, uint32_t count);
 /* Ends the innermost region. `values` are what the arm yields, or a loop's next parameters. Returns the
  * first result; the others follow it. An `if` with no results needs no ir_else. */
-Value ir_end(Builder *b, const Value *values, uint32_t count, const uint8_t *result_types, uint32_t result_count);
+Value ir_end(Builder *b, const Value *values, uint32_t count, const uint8_t *result_types,
+             uint32_t result_count);
 void ir_exit(Builder *b, Value label, const Value *values, uint32_t count);
 
 /* Records which source variable holds a value, unless one already does. */

@@ -4,10 +4,10 @@
 
 #include "ir/builder.h"
 
-#define EMIT_UNARY(op)                                 \
-    static inline Value ir_##op(Builder *b, Value x)   \
-    {                                                  \
-        return ir_op1(b, OP_##op, x);                  \
+#define EMIT_UNARY(op)                               \
+    static inline Value ir_##op(Builder *b, Value x) \
+    {                                                \
+        return ir_op1(b, OP_##op, x);                \
     }
 #define EMIT_BINARY(op)                                       \
     static inline Value ir_##op(Builder *b, Value x, Value y) \

@@ -45,7 +45,8 @@ void float_mode_leave(FloatMode saved)
 
 bool ir_can_eval(Op op)
 {
-    bool reads_memory = op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table || op == OP_word;
+    bool reads_memory =
+        op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table || op == OP_word;
     return (ir_ops[op].traits & (PURE | MATH | UNROUNDED)) == PURE && !reads_memory;
 }
 
@@ -145,9 +146,9 @@ void ir_eval_lanes(Op op, uint32_t *result, const uint32_t *const operands[3], u
 {
     const uint32_t *a = operands[0], *b = operands[1], *c = operands[2];
     switch (op) {
-#define OP(name, ...)                                                   \
-    case OP_##name:                                                     \
-        for (uint32_t lane = 0; lane < count; lane++)                   \
+#define OP(name, ...)                                                      \
+    case OP_##name:                                                        \
+        for (uint32_t lane = 0; lane < count; lane++)                      \
             result[lane] = evaluate(OP_##name, a[lane], b[lane], c[lane]); \
         break;
 #include "ir/ops.h"

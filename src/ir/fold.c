@@ -79,7 +79,8 @@ static bool never_negative(const Function *function, Value value, int depth)
     case OP_fmax: return never_negative(function, x[1], depth) && never_nan(function, x[1], depth);
     case OP_fma: return x[0] == x[1] && never_negative(function, x[2], depth);
     case OP_fmul:
-        return x[0] == x[1] || (never_negative(function, x[0], depth) && never_negative(function, x[1], depth));
+        return x[0] == x[1] ||
+               (never_negative(function, x[0], depth) && never_negative(function, x[1], depth));
     case OP_fadd:
     case OP_fmin: return never_negative(function, x[0], depth) && never_negative(function, x[1], depth);
     case OP_select: return never_negative(function, x[1], depth) && never_negative(function, x[2], depth);
@@ -178,7 +179,8 @@ static Value fold_min_max(Builder *b, Op op, Value x, Value y)
 static bool is_whole(const Builder *b, Value x)
 {
     Op op = ir_inst(b->function, x)->op;
-    return op == OP_floor || op == OP_ceil || op == OP_trunc || op == OP_round || op == OP_stof || op == OP_utof;
+    return op == OP_floor || op == OP_ceil || op == OP_trunc || op == OP_round || op == OP_stof ||
+           op == OP_utof;
 }
 
 /* Integers */
@@ -196,7 +198,8 @@ static Value merge_constants(Builder *b, Op op, Value x, Value y)
 static Value fold_integer(Builder *b, Op op, Value x, Value y)
 {
     uint32_t bits;
-    bool is_const = ir_is_const(b->function, y, &bits), zero = is_const && bits == 0, one = is_const && bits == 1;
+    bool is_const = ir_is_const(b->function, y, &bits), zero = is_const && bits == 0,
+         one = is_const && bits == 1;
     switch (op) {
     case OP_iadd: return zero ? x : merge_constants(b, op, x, y);
     case OP_isub: return x == y ? ir_int(b, 0) : is_const ? ir_iadd(b, x, ir_int(b, 0 - bits)) : 0;

@@ -8,7 +8,7 @@ const OpInfo ir_ops[] = {
 #undef OP
 };
 
-#define list_clone(arena, list)                                                                   \
+#define list_clone(arena, list)                                                                    \
     ((list)->items = arena_copy((arena), (list)->items, (list)->count * sizeof((list)->items[0])), \
      (list)->capacity = (list)->count)
 

@@ -119,7 +119,11 @@ static void print_variables(const Module *module, Text *text)
         const Variable *variable = &module->variables.items[i];
         if (!is_used[i])
             continue;
-        text_print(text, "%s $%u ", variable->contents ? "table" : variable->is_global ? "global" : "local", i);
+        text_print(text, "%s $%u ",
+                   variable->contents    ? "table"
+                   : variable->is_global ? "global"
+                                         : "local",
+                   i);
         print_name(text, variable->name);
         text_print(text, " size %u", variable->size);
         for (uint32_t element = 0; variable->contents && element < variable->size; element++) {
@@ -132,7 +136,8 @@ static void print_variables(const Module *module, Text *text)
 
 void ir_print(const Module *module, Text *text)
 {
-    text_print(text, "shoal-ir 1 %s%s\n", module->is_precise ? "precise" : "fast", module->has_fma ? " fma" : "");
+    text_print(text, "shoal-ir 1 %s%s\n", module->is_precise ? "precise" : "fast",
+               module->has_fma ? " fma" : "");
     for (uint32_t i = 0; i < module->source.files.count; i++) {
         text_print(text, "file %u ", i);
         print_name(text, module->source.files.items[i].name);

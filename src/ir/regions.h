@@ -8,7 +8,8 @@ typedef struct {
     /* The opener of the innermost region. An opener and the results after a region lie outside it. */
     Value *parent;
     /* By opener, then by arrival: the instructions whose operands become the region's results, in
-     * order. They are its exits, and the closers of an `if` or block that control reaches. 0 ends the list. */
+     * order. They are its exits, and the closers of an `if` or block that control reaches. 0 ends the list.
+     */
     Value *first_arrival, *next_arrival;
     /* By opener: the outermost label that anything inside exits, or the opener itself. */
     Value *outermost_exit;

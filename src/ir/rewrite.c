@@ -94,8 +94,9 @@ void rewrite_copy(Rewrite *r, Value at)
         ir_exit(r->b, r->map[inst->imm], rewrite_operands(r, at, 0), count);
     } else if (ir_has(r->from, at, HAS_RESULTS)) {
         uint32_t result_count = ir_result_count(r->from, at);
-        Value first = ir_emit_with_results(r->b, inst->op, inst->imm, rewrite_operands(r, at, 0), count,
-                                           follower_types(r->from, at, result_count, 0, r->arena), result_count);
+        Value first =
+            ir_emit_with_results(r->b, inst->op, inst->imm, rewrite_operands(r, at, 0), count,
+                                 follower_types(r->from, at, result_count, 0, r->arena), result_count);
         rewrite_map_followers(r, at, result_count, first);
     } else {
         Value few[3], *operands = count <= 3 ? few : rewrite_operands(r, at, 0);
@@ -105,8 +106,8 @@ void rewrite_copy(Rewrite *r, Value at)
     }
 }
 
-Rewrite rewrite_start_function(Builder *b, Module *module, const Function *from, RewriteRule *rule, void *pass,
-                               Arena *arena)
+Rewrite rewrite_start_function(Builder *b, Module *module, const Function *from, RewriteRule *rule,
+                               void *pass, Arena *arena)
 {
     uint32_t count = ir_param_count(from, 0);
     builder_start(b, module, from->name, follower_types(from, 0, count, 0, arena), count);
@@ -119,8 +120,8 @@ Function *rewrite_finish_function(Rewrite *r)
 {
     Value end = rewrite_arm(r, 1);
     uint32_t count = ir_result_count(r->from, end);
-    return builder_finish(r->b, rewrite_operands(r, end, count), follower_types(r->from, end, count, 0, r->arena),
-                          count);
+    return builder_finish(r->b, rewrite_operands(r, end, count),
+                          follower_types(r->from, end, count, 0, r->arena), count);
 }
 
 void replace_function(Function **slot, Function *function)

@@ -40,8 +40,8 @@ void rewrite_forward_results(Rewrite *r, Value closer);
 void rewrite_end(Rewrite *r, Value end);
 
 /* Starts a builder on a function with the name and parameters of `from`, and maps them. */
-Rewrite rewrite_start_function(Builder *b, Module *module, const Function *from, RewriteRule *rule, void *pass,
-                               Arena *arena);
+Rewrite rewrite_start_function(Builder *b, Module *module, const Function *from, RewriteRule *rule,
+                               void *pass, Arena *arena);
 /* Rewrites the body, returns the same results, and ends the builder. */
 Function *rewrite_finish_function(Rewrite *r);
 /* Frees the function in `slot` and puts another there. */

@@ -132,7 +132,8 @@ static const char *check_inst(Verifier *v, Value at)
     return inst->op == OP_exit ? check_exit(v, at) : inst->op == OP_call ? check_call(v, at) : NULL;
 }
 
-static bool verify_function(const Module *module, const Function *function, uint32_t callable, ShoalError *error)
+static bool verify_function(const Module *module, const Function *function, uint32_t callable,
+                            ShoalError *error)
 {
     Verifier v = {.module = module, .function = function, .callable = callable};
     v.is_visible = arena_array(&v.arena, bool, function->insts.count);

@@ -39,7 +39,8 @@ static bool is_hoistable_region(const FrameHoist *h, Value opener)
     if (h->regions.outermost_exit[opener] < opener || !h->regions.first_arrival[opener])
         return false;
     for (Value at = opener; at <= end; at++) {
-        bool has_effect = ir_has(function, at, READS_LANES | WRITES | HAS_RESULTS) || ir_inst(function, at)->op == OP_load;
+        bool has_effect =
+            ir_has(function, at, READS_LANES | WRITES | HAS_RESULTS) || ir_inst(function, at)->op == OP_load;
         if (has_effect || !has_hoisted_operands(h, at, opener))
             return false;
     }
@@ -55,8 +56,9 @@ static void read_hoisted(Rewrite *r, Value at)
 {
     const FrameHoist *h = r->pass;
     const Inst *computed = ir_inst(h->setup.b->function, h->setup.map[at]);
-    r->map[at] = computed->op == OP_const ? ir_const(r->b, computed->type, computed->imm)
-                                          : ir_emit(r->b, OP_hoisted, computed->type, h->setup.map[at], NULL, 0);
+    r->map[at] = computed->op == OP_const
+                     ? ir_const(r->b, computed->type, computed->imm)
+                     : ir_emit(r->b, OP_hoisted, computed->type, h->setup.map[at], NULL, 0);
 }
 
 static void hoist_frame_inst(Rewrite *r, Value at)
@@ -67,7 +69,8 @@ static void hoist_frame_inst(Rewrite *r, Value at)
         read_hoisted(r, at);
     } else if (ir_has(r->from, at, OPENS) && is_hoistable_region(h, at)) {
         rewrite_inst(&h->setup, at);
-        for (Value result = ir_inst(r->from, at)->imm + 1, after = ir_skip(r->from, at); result < after; result++)
+        for (Value result = ir_inst(r->from, at)->imm + 1, after = ir_skip(r->from, at); result < after;
+             result++)
             read_hoisted(r, result);
     } else {
         rewrite_copy(r, at);
@@ -82,7 +85,8 @@ static Function *finish_setup(Module *module, Builder *setup, Arena *arena)
     uint8_t *types = arena_array(arena, uint8_t, size);
     for (uint32_t i = 0; i < module->functions.count; i++) {
         Function *function = module->functions.items[i];
-        for (Inst *inst = function->insts.items; inst < function->insts.items + function->insts.count; inst++) {
+        for (Inst *inst = function->insts.items; inst < function->insts.items + function->insts.count;
+             inst++) {
             if (inst->op != OP_hoisted)
                 continue;
             if (!slots[inst->imm]) {

@@ -142,10 +142,12 @@ static Reduced reduce_far(Math *math, Value x, bool is_cosine)
     Builder *b = math->b;
     Value bits = ir_asint(b, ir_fabs(b, x)), window[3];
     Value digits = ir_ior(b, ir_iand(b, bits, ir_int(b, 0x7fffff)), ir_int(b, 0x800000));
-    Value position = ir_smax(b, ir_isub(b, ir_ushr(b, bits, ir_int(b, 23)), ir_int(b, 150 - 32)), ir_int(b, 0));
+    Value position =
+        ir_smax(b, ir_isub(b, ir_ushr(b, bits, ir_int(b, 23)), ir_int(b, 150 - 32)), ir_int(b, 0));
     for (uint32_t i = 0; i < 3; i++)
         window[i] = inverse_turn_bits(math, ir_iadd(b, position, ir_int(b, 32 * i)));
-    Value partial = ir_imul(b, digits, window[1]), low = ir_iadd(b, partial, ir_multiply_high(b, digits, window[2]));
+    Value partial = ir_imul(b, digits, window[1]),
+          low = ir_iadd(b, partial, ir_multiply_high(b, digits, window[2]));
     Value high = ir_imul(b, digits, window[0]);
     high = ir_iadd(b, high, ir_multiply_high(b, digits, window[1]));
     high = ir_iadd(b, high, ir_select(b, ir_ult(b, low, partial), ir_int(b, 1), ir_int(b, 0)));
@@ -176,7 +178,8 @@ static Reduced reduce(Math *math, Value x, bool is_cosine)
 static Value sine(Math *math, Value x, bool is_cosine)
 {
     static const float fast[] = {-1.6666657e-01F, 8.333008e-03F, -1.98059e-04F, 2.5984252e-06F};
-    static const float precise[] = {-1.6666667e-01F, 8.3333505e-03F, -1.9843098e-04F, 2.7627552e-06F, -2.5516368e-08F};
+    static const float precise[] = {-1.6666667e-01F, 8.3333505e-03F, -1.9843098e-04F, 2.7627552e-06F,
+                                    -2.5516368e-08F};
     Builder *b = math->b;
     Reduced reduced = reduce(math, x, is_cosine);
     Value square = ir_fmul(b, reduced.angle, reduced.angle);
@@ -195,7 +198,8 @@ static Value power_of_two(Builder *b, Value n)
 
 static Value fast_exp2(Builder *b, Value x)
 {
-    static const float terms[] = {1, 6.931513e-01F, 2.401646e-01F, 5.5799514e-02F, 9.017481e-03F, 1.8669525e-03F};
+    static const float terms[] = {
+        1, 6.931513e-01F, 2.401646e-01F, 5.5799514e-02F, 9.017481e-03F, 1.8669525e-03F};
     x = confine(b, x, -127, 128);
     Value whole = ir_floor(b, x), scale = power_of_two(b, whole);
     return ir_fmul(b, POLYNOMIAL(b, ir_fsub(b, x, whole), terms), scale);
@@ -204,7 +208,8 @@ static Value fast_exp2(Builder *b, Value x)
 /* e^x * 2^n, for |x| up to ln(2) / 2. Scaling in two steps reaches the whole range of floats. */
 static Value scaled_exp(Builder *b, Value x, Value n)
 {
-    static const float terms[] = {4.9999994e-01F, 1.6666515e-01F, 4.1668233e-02F, 8.369415e-03F, 1.3826081e-03F};
+    static const float terms[] = {4.9999994e-01F, 1.6666515e-01F, 4.1668233e-02F, 8.369415e-03F,
+                                  1.3826081e-03F};
     Value square = ir_fmul(b, x, x), half = ir_floor(b, times(b, n, .5F));
     Value unscaled = plus(b, ir_mad(b, square, POLYNOMIAL(b, x, terms), x), 1);
     Value halfway = ir_fmul(b, unscaled, power_of_two(b, half));
@@ -242,7 +247,8 @@ static void split(Builder *b, Value x, Value *fraction, Value *exponent)
     const uint32_t root_half = 0x3f3504f3;
     Value centered = ir_isub(b, ir_asint(b, x), ir_int(b, root_half));
     *exponent = ir_stof(b, ir_sshr(b, centered, ir_int(b, 23)));
-    *fraction = plus(b, ir_asfloat(b, ir_iadd(b, ir_iand(b, centered, ir_int(b, 0x7fffff)), ir_int(b, root_half))), -1);
+    *fraction = plus(
+        b, ir_asfloat(b, ir_iadd(b, ir_iand(b, centered, ir_int(b, 0x7fffff)), ir_int(b, root_half))), -1);
 }
 
 static Value fast_log2(Builder *b, Value x)
@@ -277,7 +283,9 @@ static Value log_special_cases(Builder *b, Value x, Value logarithm, float at_ze
 {
     logarithm = ir_select(b, is_below(b, x, INFINITY), logarithm, x);
     logarithm = ir_select(b, ir_feq(b, x, ir_float(b, 0)), ir_float(b, at_zero), logarithm);
-    return ir_is_never_negative(b->function, x) ? logarithm : ir_select(b, is_below(b, x, 0), ir_float(b, NAN), logarithm);
+    return ir_is_never_negative(b->function, x)
+               ? logarithm
+               : ir_select(b, is_below(b, x, 0), ir_float(b, NAN), logarithm);
 }
 
 static Value logarithm2(Builder *b, Value x)
@@ -294,7 +302,8 @@ static Value logarithm(Builder *b, Value x)
 static Value log_one_plus(Builder *b, Value x)
 {
     Value sum = plus(b, x, 1), lost = ir_fdiv(b, ir_fsub(b, x, plus(b, sum, -1)), sum);
-    return times_plus(b, logarithm2(b, sum), ln_2, ir_select(b, is_below(b, sum, INFINITY), lost, ir_float(b, 0)));
+    return times_plus(b, logarithm2(b, sum), ln_2,
+                      ir_select(b, is_below(b, sum, INFINITY), lost, ir_float(b, 0)));
 }
 
 /* Powers */
@@ -333,7 +342,8 @@ static Value power(Builder *b, Value x, Value y)
         return multiplied;
     if (!is_precise(b))
         return fast_exp2(b, ir_fmul(b, log_special_cases(b, x, fast_log2(b, x), at_zero), y));
-    Pair exponent = precise_log2(b, x), product = exact_product(b, log_special_cases(b, x, exponent.high, at_zero), y);
+    Pair exponent = precise_log2(b, x),
+         product = exact_product(b, log_special_cases(b, x, exponent.high, at_zero), y);
     return precise_exp2(b, (Pair){product.high, ir_mad(b, exponent.low, y, product.low)});
 }
 
@@ -348,7 +358,8 @@ static Value complement(Builder *b, float fraction, Value angle)
 
 static Value arc_tangent(Builder *b, Value y, Value x)
 {
-    static const float fast[] = {-3.33089e-01F, 1.9618303e-01F, -1.225148e-01F, 5.8769997e-02F, -1.3954995e-02F};
+    static const float fast[] = {-3.33089e-01F, 1.9618303e-01F, -1.225148e-01F, 5.8769997e-02F,
+                                 -1.3954995e-02F};
     static const float precise[] = {-3.3333153e-01F, 1.9993769e-01F, -1.4211024e-01F, 1.0665893e-01F,
                                     -7.5519934e-02F, 4.3209426e-02F, -1.636652e-02F,  2.9203598e-03F};
     Value rise = ir_fabs(b, y), run = ir_fabs(b, x), is_steep = ir_flt(b, run, rise);
@@ -368,14 +379,17 @@ static Value arc_tangent(Builder *b, Value y, Value x)
 static Value arc_sine(Builder *b, Value x, bool is_cosine)
 {
     static const float fast[] = {1.6680306e-01F, 7.187664e-02F, 6.41736e-02F};
-    static const float precise[] = {1.6666754e-01F, 7.495252e-02F, 4.547604e-02F, 2.4152093e-02F, 4.2211797e-02F};
-    Value size = ir_fabs(b, x), is_large = is_above(b, size, .5F), folded = times_plus(b, size, -.5F, ir_float(b, .5F));
+    static const float precise[] = {1.6666754e-01F, 7.495252e-02F, 4.547604e-02F, 2.4152093e-02F,
+                                    4.2211797e-02F};
+    Value size = ir_fabs(b, x), is_large = is_above(b, size, .5F),
+          folded = times_plus(b, size, -.5F, ir_float(b, .5F));
     Value square = ir_select(b, is_large, folded, ir_fmul(b, x, x));
     Value root = ir_select(b, is_large, ir_sqrt(b, folded), size);
     Value angle = odd(b, root, square, BY_MODE(b, square, fast, precise)), twice = ir_fadd(b, angle, angle);
     if (!is_cosine)
         return ir_flip_sign(b, ir_select(b, is_large, complement(b, .5F, twice), angle), x);
-    Value is_negative = is_below(b, x, 0), when_large = ir_select(b, is_negative, complement(b, 1, twice), twice);
+    Value is_negative = is_below(b, x, 0),
+          when_large = ir_select(b, is_negative, complement(b, 1, twice), twice);
     return ir_select(b, is_large, when_large, complement(b, .5F, ir_flip_sign(b, angle, x)));
 }
 
@@ -384,7 +398,8 @@ static Value arc_sine(Builder *b, Value x, bool is_cosine)
 static Value hyperbolic(Builder *b, Value x, bool is_cosine)
 {
     static const float terms[] = {1.6666718e-01F, 8.330223e-03F, 2.0376634e-04F};
-    Value size = ir_fabs(b, x), rising = exponential(b, size, -1), falling = ir_fdiv(b, ir_float(b, .25F), rising);
+    Value size = ir_fabs(b, x), rising = exponential(b, size, -1),
+          falling = ir_fdiv(b, ir_float(b, .25F), rising);
     if (is_cosine)
         return ir_fadd(b, rising, falling);
     Value square = ir_fmul(b, x, x), near_zero = odd(b, x, square, POLYNOMIAL(b, square, terms));
@@ -394,8 +409,10 @@ static Value hyperbolic(Builder *b, Value x, bool is_cosine)
 
 static Value hyperbolic_tangent(Builder *b, Value x)
 {
-    static const float terms[] = {-3.3333284e-01F, 1.3331486e-01F, -5.3743172e-02F, 2.0649709e-02F, -5.716203e-03F};
-    Value size = ir_fabs(b, x), square = ir_fmul(b, x, x), near_zero = odd(b, x, square, POLYNOMIAL(b, square, terms));
+    static const float terms[] = {-3.3333284e-01F, 1.3331486e-01F, -5.3743172e-02F, 2.0649709e-02F,
+                                  -5.716203e-03F};
+    Value size = ir_fabs(b, x), square = ir_fmul(b, x, x),
+          near_zero = odd(b, x, square, POLYNOMIAL(b, square, terms));
     Value gap = ir_fdiv(b, ir_float(b, -2), plus(b, exponential(b, ir_fadd(b, size, size), 0), 1));
     Value elsewhere = ir_flip_sign(b, plus(b, gap, 1), x);
     return ir_select(b, is_below(b, size, .625F), near_zero, elsewhere);
@@ -464,7 +481,8 @@ static void lower_inst(Rewrite *r, Value at)
     Math *math = r->pass;
     const Inst *inst = ir_inst(r->from, at);
     math->b = r->b;
-    r->map[at] = lower(math, inst->op, rewrite_operand(r, at, 0), inst->operand_count > 1 ? rewrite_operand(r, at, 1) : 0);
+    r->map[at] = lower(math, inst->op, rewrite_operand(r, at, 0),
+                       inst->operand_count > 1 ? rewrite_operand(r, at, 1) : 0);
 }
 
 void pass_lower_math(Module *module)

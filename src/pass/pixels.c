@@ -34,7 +34,8 @@ void pass_lower_pixels(Module *module, PixelFormat format, bool opaque)
     if (format == PIXELS_RGBA8)
         results[3] = pack_bytes(&b, results);
     for (uint32_t i = 0; i < 4 && format != PIXELS_RGBA8; i++)
-        results[i] = ir_asint(&b, format == PIXELS_RGBA16F ? ir_from_half(&b, ir_to_half(&b, results[i])) : results[i]);
+        results[i] = ir_asint(&b, format == PIXELS_RGBA16F ? ir_from_half(&b, ir_to_half(&b, results[i]))
+                                                           : results[i]);
     replace_function(&module->functions.items[module->functions.count - 1],
                      builder_finish(&b, results + 4 - words, types + 4 - words, words + 1));
     arena_free(&arena);

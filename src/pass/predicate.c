@@ -22,8 +22,8 @@ typedef struct {
 } Accumulator;
 
 typedef struct {
-    Value label;    /* in the new function */
-    Value old_end;  /* the closer that it stands for */
+    Value label;         /* in the new function */
+    Value old_end;       /* the closer that it stands for */
     uint32_t loop_depth; /* outside it */
 } WaitingPoint;
 
@@ -179,7 +179,8 @@ static void predicate_loop(Rewrite *r, Value at)
     Value entry_mask = get_mask(r), end = ir_inst(r->from, at)->imm;
     uint32_t count = ir_inst(r->from, at)->operand_count;
     start_accumulator(r, at);
-    const WaitingPoint *outer = p->waiting, point = {ir_loop(r->b, rewrite_operands(r, at, 0), count), end, p->loop_depth};
+    const WaitingPoint *outer = p->waiting,
+                       point = {ir_loop(r->b, rewrite_operands(r, at, 0), count), end, p->loop_depth};
     rewrite_map_followers(r, at, count, point.label + 1);
     p->waiting = &point;
     p->loop_depth++;
@@ -225,7 +226,8 @@ static void predicate_inst(Rewrite *r, Value at)
     } else if (inst->op == OP_call && p->module_rates->functions[inst->imm].is_called_divergently) {
         predicate_call(r, at);
     } else if ((inst->op == OP_ddx || inst->op == OP_ddy) && is_divergent) {
-        r->map[at] = ir_emit(r->b, inst->op, TYPE_F, inst->imm | DERIVATIVE_FINITE, rewrite_operands(r, at, 0), 1);
+        r->map[at] =
+            ir_emit(r->b, inst->op, TYPE_F, inst->imm | DERIVATIVE_FINITE, rewrite_operands(r, at, 0), 1);
     } else {
         p->loop_depth += inst->op == OP_loop;
         rewrite_copy(r, at);
@@ -237,7 +239,8 @@ static void predicate_function(Module *module, uint32_t index, const Rates *rate
 {
     Arena arena = {0};
     const Function *function = module->functions.items[index];
-    Predicator p = {rates, &rates->functions[index], module_add_variable(module, "mask", 1, (uint8_t[]){TYPE_B}),
+    Predicator p = {rates, &rates->functions[index],
+                    module_add_variable(module, "mask", 1, (uint8_t[]){TYPE_B}),
                     .accumulators = arena_array(&arena, Accumulator, function->insts.count)};
     uint32_t count = ir_param_count(function, 0);
     uint8_t *types = follower_types(function, 0, count, 1, &arena);
@@ -253,7 +256,8 @@ static void predicate_function(Module *module, uint32_t index, const Rates *rate
         Value first = ir_first_return(function);
         count = function->insts.count - first;
         predicate_block(&r, 0);
-        built = builder_finish(&b, r.map + first, follower_types(function, first - 1, count, 0, &arena), count);
+        built =
+            builder_finish(&b, r.map + first, follower_types(function, first - 1, count, 0, &arena), count);
     } else {
         built = rewrite_finish_function(&r);
     }

@@ -59,10 +59,11 @@ static Reach reach_of(const Function *function, Value index)
 
 static Reach reach_of_access(const Function *function, Value at)
 {
-    return ir_inst(function, at)->op == OP_clear ? (Reach){0, 1} : reach_of(function, ir_operands(function, at)[0]);
+    return ir_inst(function, at)->op == OP_clear ? (Reach){0, 1}
+                                                 : reach_of(function, ir_operands(function, at)[0]);
 }
 
-#define FOR_EACH_ELEMENT(element, reach, variable)                      \
+#define FOR_EACH_ELEMENT(element, reach, variable)                       \
     for (uint32_t element = (reach).first; (element) < (variable)->size; \
          (element) += (reach).step ? (reach).step : (variable)->size)
 
@@ -131,13 +132,15 @@ static SlotList slots_touched(Promotion *p, const Function *function, Value firs
     for (Value at = first; at < last; at++) {
         const Inst *inst = ir_inst(function, at);
         if (inst->op == OP_call) {
-            const SlotList *theirs = reads ? &p->signatures[inst->imm].used : &p->signatures[inst->imm].written;
+            const SlotList *theirs =
+                reads ? &p->signatures[inst->imm].used : &p->signatures[inst->imm].written;
             for (uint32_t i = 0; i < theirs->count; i++)
                 add_slot(p, &list, theirs->items[i], below);
-        } else if (ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT && (reads || inst->op != OP_load)) {
+        } else if (ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT &&
+                   (reads || inst->op != OP_load)) {
             Reach reach = reach_of_access(function, at);
-            FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm])
-                add_slot(p, &list, p->first_slot[inst->imm] + element, below);
+            FOR_EACH_ELEMENT(element, reach, &p->module->variables.items[inst->imm])
+            add_slot(p, &list, p->first_slot[inst->imm] + element, below);
         }
     }
     return list;
@@ -211,7 +214,8 @@ static void promote_region(Rewrite *r, Value at)
     Value end = rewrite_arm(r, first);
     uint32_t result_count = ir_result_count(r->from, end);
     values = operands_and_slots(r, end, slots, &count);
-    first = ir_end(b, values, count, types_and_slots(r, end, result_count, slots), result_count + slots.count);
+    first =
+        ir_end(b, values, count, types_and_slots(r, end, result_count, slots), result_count + slots.count);
     receive(r, end, result_count, first, slots);
 }
 
@@ -234,7 +238,8 @@ static void promote_load(Rewrite *r, Value at)
     const Variable *variable = &p->module->variables.items[inst->imm];
     Reach reach = reach_of_access(r->from, at);
     Value result = 0;
-    FOR_EACH_ELEMENT (element, reach, variable) {
+    FOR_EACH_ELEMENT(element, reach, variable)
+    {
         if (variable->types[element] != inst->type)
             continue;
         Value value = variable->contents ? ir_const(r->b, inst->type, variable->contents[element])
@@ -251,7 +256,8 @@ static void promote_store(Rewrite *r, Value at)
     const Inst *inst = ir_inst(r->from, at);
     const Variable *variable = &p->module->variables.items[inst->imm];
     Reach reach = reach_of_access(r->from, at);
-    FOR_EACH_ELEMENT (element, reach, variable) {
+    FOR_EACH_ELEMENT(element, reach, variable)
+    {
         uint32_t slot = p->first_slot[inst->imm] + element;
         if (inst->op == OP_clear) {
             p->current[slot] = 0;

@@ -72,7 +72,8 @@ static void visit_store(Analysis *a, const Scope *scope, Value at, uint32_t wait
     Value home = scope->rates->regions.parent[declared.clear];
     bool is_fresh = declared.clear && declared.waiting == waiting && ir_inst(scope->function, home)->imm > at;
     mark(a, &scope->rates->is_masked[at], !is_fresh && (waiting || scope->rates->is_called_divergently));
-    mark(a, &a->rates.variable_is_varying[variable], scope->rates->is_masked[at] || has_varying_operand(scope, at));
+    mark(a, &a->rates.variable_is_varying[variable],
+         scope->rates->is_masked[at] || has_varying_operand(scope, at));
 }
 
 static void visit(Analysis *a, const Scope *scope, Value at)

@@ -20,8 +20,8 @@ typedef struct {
 
 static bool is_arithmetic(Op op)
 {
-    return op == OP_fadd || op == OP_fsub || op == OP_fmul || op == OP_fdiv || op == OP_fneg || op == OP_fabs ||
-           op == OP_fract || op == OP_sin || op == OP_cos || op == OP_tan;
+    return op == OP_fadd || op == OP_fsub || op == OP_fmul || op == OP_fdiv || op == OP_fneg ||
+           op == OP_fabs || op == OP_fract || op == OP_sin || op == OP_cos || op == OP_tan;
 }
 
 /* For each value, how many operations back a large constant enters; more than HASH_DEPTH for none. */
@@ -30,7 +30,8 @@ static uint8_t *distances_to_magnifier(const Function *function, Arena *arena)
     uint8_t *distance = arena_array(arena, uint8_t, function->insts.count);
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
-        bool is_large = inst->op == OP_const && inst->type == TYPE_F && fabsf(bits_float(inst->imm)) >= magnifying_factor;
+        bool is_large =
+            inst->op == OP_const && inst->type == TYPE_F && fabsf(bits_float(inst->imm)) >= magnifying_factor;
         distance[at] = is_large ? 0 : HASH_DEPTH + 1;
         for (uint32_t i = 0; is_arithmetic(inst->op) && i < inst->operand_count; i++)
             if (distance[ir_operands(function, at)[i]] < distance[at])
@@ -49,7 +50,8 @@ static bool *find_hashes(const Function *function, bool *const *of_callees, Aren
         bool wraps = inst->op == OP_fract || (inst->op == OP_fdiv && inst->flags & INST_EXACT);
         bool passes_on = (wraps && distance[at] <= HASH_DEPTH) || (feeds_hash[at] && is_arithmetic(inst->op));
         for (uint32_t i = 0; i < inst->operand_count; i++)
-            feeds_hash[ir_operands(function, at)[i]] |= inst->op == OP_call ? of_callees[inst->imm][1 + i] : passes_on;
+            feeds_hash[ir_operands(function, at)[i]] |=
+                inst->op == OP_call ? of_callees[inst->imm][1 + i] : passes_on;
     }
     return feeds_hash;
 }
@@ -85,11 +87,14 @@ static void round_inst(Rewrite *r, Value at)
 {
     Builder *b = r->b;
     Op op = ir_inst(r->from, at)->op;
-    bool may_fuse = (op == OP_fadd || op == OP_fsub) && b->module->has_fma && !b->module->is_precise && is_free(r, at);
+    bool may_fuse =
+        (op == OP_fadd || op == OP_fsub) && b->module->has_fma && !b->module->is_precise && is_free(r, at);
     if (op == OP_mad)
-        r->map[at] = ir_mad(b, rewrite_operand(r, at, 0), rewrite_operand(r, at, 1), rewrite_operand(r, at, 2));
+        r->map[at] =
+            ir_mad(b, rewrite_operand(r, at, 0), rewrite_operand(r, at, 1), rewrite_operand(r, at, 2));
     else if (op == OP_mix)
-        r->map[at] = ir_mix(b, rewrite_operand(r, at, 0), rewrite_operand(r, at, 1), rewrite_operand(r, at, 2));
+        r->map[at] =
+            ir_mix(b, rewrite_operand(r, at, 0), rewrite_operand(r, at, 1), rewrite_operand(r, at, 2));
     else if (op == OP_ratio)
         r->map[at] = divide(b, rewrite_operand(r, at, 0), rewrite_operand(r, at, 1));
     else if (!may_fuse || (!try_fusing(r, at, 1) && !try_fusing(r, at, 0)))

@@ -36,7 +36,8 @@ static Value operand(const Simplifier *s, Value at, uint32_t index)
 static bool are_equal(const Function *function, Value x, Value y)
 {
     uint32_t x_bits, y_bits;
-    return x == y || (ir_is_const(function, x, &x_bits) && ir_is_const(function, y, &y_bits) && x_bits == y_bits);
+    return x == y ||
+           (ir_is_const(function, x, &x_bits) && ir_is_const(function, y, &y_bits) && x_bits == y_bits);
 }
 
 static void find_fixed_params(Simplifier *s, Value loop, Value end)
@@ -102,7 +103,8 @@ static void need_result(Simplifier *s, Value at)
     }
     Value opener = ir_inst(s->function, owner)->imm;
     need(s, opener);
-    for (Value arrival = s->regions.first_arrival[opener]; arrival; arrival = s->regions.next_arrival[arrival])
+    for (Value arrival = s->regions.first_arrival[opener]; arrival;
+         arrival = s->regions.next_arrival[arrival])
         need(s, operand(s, arrival, at - owner - 1));
 }
 
@@ -116,7 +118,8 @@ static void need_inputs(Simplifier *s, Value at)
     } else if (inst->op == OP_result) {
         need_result(s, at);
     } else if (inst->op == OP_block || inst->op == OP_loop) {
-        for (Value arrival = s->regions.first_arrival[at]; arrival; arrival = s->regions.next_arrival[arrival])
+        for (Value arrival = s->regions.first_arrival[at]; arrival;
+             arrival = s->regions.next_arrival[arrival])
             if (ir_inst(s->function, arrival)->op == OP_exit)
                 need(s, arrival);
     } else if (inst->op != OP_exit) {
@@ -182,7 +185,8 @@ static void map_followers(Rewrite *r, Value owner, uint32_t count, const Value *
         if (s->is_live[at])
             r->map[at] = r->b->unreachable ? 0 : values ? *values++ : first++;
         else if (s->same_as[at])
-            r->map[at] = same->op == OP_const ? ir_const(r->b, same->type, same->imm) : r->map[resolve(s, at)];
+            r->map[at] =
+                same->op == OP_const ? ir_const(r->b, same->type, same->imm) : r->map[resolve(s, at)];
         if (r->map[at])
             ir_name(r->b, r->map[at], ir_inst(r->from, at)->name);
     }

@@ -45,8 +45,9 @@ static void note_writes(const Module *module, const Function *function, Candidat
         if (!c->writer)
             *c = (Candidate){arena_array(arena, uint32_t, size), function, ends[at], at, c->is_spoiled, 0};
         const Value *x = ir_operands(function, at);
-        c->is_spoiled |= c->writer != function || c->arm_end != ends[at] || !ir_is_const(function, x[0], &index) ||
-                         !ir_is_const(function, x[1], &bits) || !ir_is_const(function, x[2], &is_on) || !is_on;
+        c->is_spoiled |= c->writer != function || c->arm_end != ends[at] ||
+                         !ir_is_const(function, x[0], &index) || !ir_is_const(function, x[1], &bits) ||
+                         !ir_is_const(function, x[2], &is_on) || !is_on;
         if (!c->is_spoiled)
             c->contents[index] = bits;
         c->last_write = at;
@@ -72,7 +73,8 @@ static void note_reads(const Module *module, const Function *function, Candidate
         if (c->writer == function)
             c->is_spoiled = at < c->last_write || at > c->arm_end;
         else
-            c->is_spoiled = c->writer != module_entry(module) || calls_outside(c->writer, c->last_write, c->arm_end) ||
+            c->is_spoiled = c->writer != module_entry(module) ||
+                            calls_outside(c->writer, c->last_write, c->arm_end) ||
                             !module->variables.items[ir_inst(function, at)->imm].is_global;
     }
 }
@@ -99,8 +101,8 @@ void pass_make_tables(Module *module)
     for (uint32_t i = 0; i < count; i++) {
         Variable variable = module->variables.items[i];
         if (candidates[i].writer && !candidates[i].is_spoiled)
-            candidates[i].table =
-                1 + module_add_table(module, variable.name, variable.size, variable.types, candidates[i].contents);
+            candidates[i].table = 1 + module_add_table(module, variable.name, variable.size, variable.types,
+                                                       candidates[i].contents);
     }
     for (uint32_t i = 0; i < module->functions.count && module->variables.count > count; i++)
         rewrite_function(module, &module->functions.items[i], use_tables, candidates);

@@ -73,7 +73,8 @@ static Level level_at(const Read *read, Value index)
     for (uint32_t axis = 0; axis < 3; axis++) {
         level.size[axis] = level_size(read, axis, index);
         level.stride[axis] = stride;
-        stride = ir_imul(b, stride, ir_iadd(b, level.size[axis], ir_int(b, read->kind == TEXTURE_CUBE ? 2 : 0)));
+        stride =
+            ir_imul(b, stride, ir_iadd(b, level.size[axis], ir_int(b, read->kind == TEXTURE_CUBE ? 2 : 0)));
     }
     if (read->slice)
         level.first_word = ir_iadd(b, level.first_word, ir_imul(b, read->slice, level.stride[2]));
@@ -94,7 +95,8 @@ static Texel load_texel(const Read *read, Value address)
             continue;
         }
         Value packed = word(read, TYPE_I, address);
-        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24)) : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
+        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24))
+                                        : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
     }
     return texel;
 }
@@ -164,7 +166,8 @@ static Span span_of(const Read *read, const Level *level, uint32_t axis)
     Value whole = ir_floor(b, x), low = ir_round_small(b, whole), high = ir_iadd(b, low, ir_int(b, 1));
     Value weight = ir_fsub(b, x, whole);
     if (snap > 0)
-        weight = ir_select(b, ir_flt(b, weight, ir_float(b, 2 * snap)), ir_float(b, 0), ir_fsub(b, weight, ir_float(b, snap)));
+        weight = ir_select(b, ir_flt(b, weight, ir_float(b, 2 * snap)), ir_float(b, 0),
+                           ir_fsub(b, weight, ir_float(b, snap)));
     if (repeats(read)) {
         low = ir_umin(b, low, last);
         high = ir_umin(b, high, ir_isub(b, high, size));
@@ -214,7 +217,8 @@ static Value level_of_detail(const Read *read, SampleForm form)
     for (uint32_t direction = 0; direction < 2; direction++) {
         squares[direction] = ir_float(b, -0.F);
         for (uint32_t axis = 0; axis < read->axes; axis++) {
-            Value texels = ir_fmul(b, read->gradient[direction][axis], ir_stof(b, header(read, TEXTURE_WIDTH + axis)));
+            Value texels =
+                ir_fmul(b, read->gradient[direction][axis], ir_stof(b, header(read, TEXTURE_WIDTH + axis)));
             squares[direction] = ir_mad(b, texels, texels, squares[direction]);
         }
     }
@@ -339,7 +343,11 @@ static Texel read_sampler(const Rewrite *r, Value at, uint32_t sampler)
     const SamplerState *states = r->pass;
     uint32_t imm = ir_inst(r->from, at)->imm;
     SampleForm form = SAMPLE_FORM(imm);
-    Read read = {r->b, sampler, states[sampler], SAMPLE_KIND(imm), rewrite_operands(r, at, 0),
+    Read read = {r->b,
+                 sampler,
+                 states[sampler],
+                 SAMPLE_KIND(imm),
+                 rewrite_operands(r, at, 0),
                  .axes = SAMPLE_KIND(imm) == TEXTURE_3D ? 3 : 2};
     if (read.state.format == TEXELS_UNBOUND)
         return unbound(r->b, form);
@@ -365,7 +373,8 @@ static Texel read_any_sampler(const Rewrite *r, Value at)
         ir_exit(b, done, read_sampler(r, at, i).at, 4);
         ir_close(b);
     }
-    return texel_from(ir_end(b, unbound(b, SAMPLE_FORM(imm)).at, 4, follower_types(r->from, at, 4, 0, r->arena), 4));
+    return texel_from(
+        ir_end(b, unbound(b, SAMPLE_FORM(imm)).at, 4, follower_types(r->from, at, 4, 0, r->arena), 4));
 }
 
 static void lower_inst(Rewrite *r, Value at)

@@ -24,7 +24,8 @@ static bool is_rewarding(const Function *function, const bool *is_varying, Value
             counts[at - loop] |= is_counted;
             indexes |= is_counted && i == 0 && ir_touches_memory(inst);
         }
-        counts[at - loop] = !is_varying[at] && (counts[at - loop] || (inst->op == OP_param && inst->imm == loop));
+        counts[at - loop] =
+            !is_varying[at] && (counts[at - loop] || (inst->op == OP_param && inst->imm == loop));
         folded += counts[at - loop] && inst->type != TYPE_V ? ir_ops[inst->op].cost : 0;
     }
     arena_free(&arena);
@@ -32,10 +33,12 @@ static bool is_rewarding(const Function *function, const bool *is_varying, Value
 }
 
 /* How many copies of the body to make, or 0. */
-static uint32_t choose_copies(const Function *function, const bool *is_varying, Value loop, UnrollLimits *limits)
+static uint32_t choose_copies(const Function *function, const bool *is_varying, Value loop,
+                              UnrollLimits *limits)
 {
     uint32_t cost = ir_cost(function, loop, ir_inst(function, loop)->imm);
-    uint32_t limit = is_rewarding(function, is_varying, loop, cost) ? limits->rewarding_loop : limits->any_loop;
+    uint32_t limit =
+        is_rewarding(function, is_varying, loop, cost) ? limits->rewarding_loop : limits->any_loop;
     limit = limit < limits->total_growth ? limit : limits->total_growth;
     /* The last start of the body usually gets no further than the test. */
     uint32_t starts = loop_trip_bound(function, loop, limit / cost + 1 < 2 ? 2 : limit / cost + 1);
@@ -72,7 +75,8 @@ bool pass_unroll(Module *module, UnrollLimits *limits)
         Value last_chosen = 0;
         for (Value at = 0; at < function->insts.count; at++) {
             Value loop = ir_inst(function, at)->imm;
-            if (ir_inst(function, at)->op != OP_end || ir_inst(function, loop)->op != OP_loop || last_chosen > loop)
+            if (ir_inst(function, at)->op != OP_end || ir_inst(function, loop)->op != OP_loop ||
+                last_chosen > loop)
                 continue;
             copies[loop] = choose_copies(function, rates.functions[i].is_varying, loop, limits);
             last_chosen = copies[loop] ? loop : last_chosen;

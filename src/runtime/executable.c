@@ -75,12 +75,8 @@ static void predicate(Module *module, const ExecutableOptions *options)
 static bool run_passes(Module *module, const ExecutableOptions *options, ShoalError *error)
 {
     bool optimizes = !options->unoptimized;
-    Step *const steps[] = {make_values,
-                           choose_rounding,
-                           optimizes ? specialize : NULL,
-                           lower,
-                           optimizes ? hoist : NULL,
-                           options->interpret ? NULL : predicate};
+    Step *const steps[] = {make_values, choose_rounding,          optimizes ? specialize : NULL,
+                           lower,       optimizes ? hoist : NULL, options->interpret ? NULL : predicate};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         if (options->cancel && atomic_load(options->cancel))
             return fail(error, "cancelled");
@@ -96,7 +92,8 @@ static bool compile(Executable *executable, const CpuTarget *target, uint32_t la
 {
     const Module *module = executable->module;
     if (module_cost(module) > MAX_COMPILED_COST)
-        return fail_at(error, &module->source, 0, "the shader is too large: the limit is %d operations after inlining",
+        return fail_at(error, &module->source, 0,
+                       "the shader is too large: the limit is %d operations after inlining",
                        MAX_COMPILED_COST);
     executable->kernel = cpu_compile(module, target, lanes ? lanes : cpu_choose_lanes(module, target), error);
     return executable->kernel != NULL;
@@ -120,7 +117,8 @@ static bool prepare(Executable *executable, const ExecutableOptions *options, Sh
         return false;
 
     executable->interpreter = interp_create(module, &executable->arena);
-    executable->hoisted = arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
+    executable->hoisted =
+        arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
     return options->interpret || compile(executable, &target, lanes, error);
 }
 
@@ -153,7 +151,8 @@ const Module *executable_module(const Executable *executable)
 size_t executable_scratch_size(const Executable *executable)
 {
     size_t setup = interp_setup_scratch_size(executable->interpreter);
-    size_t draw = executable->kernel ? cpu_scratch_size(executable->kernel) : interp_scratch_size(executable->interpreter);
+    size_t draw = executable->kernel ? cpu_scratch_size(executable->kernel)
+                                     : interp_scratch_size(executable->interpreter);
     return setup > draw ? setup : draw;
 }
 

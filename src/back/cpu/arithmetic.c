@@ -41,15 +41,16 @@ static LLVMValueRef divide(const Codegen *g, bool is_signed, LLVMValueRef x, LLV
     LLVMBuilderRef b = g->builder;
     bool is_wide = is_vector(x);
     LLVMValueRef by_zero = equals(g, y, 0), negates = is_signed ? equals(g, y, UINT32_MAX) : by_zero;
-    LLVMValueRef divisor = choose(g, LLVMBuildOr(b, by_zero, negates, ""), gen_int(g, 1, is_wide), y), quotient;
+    LLVMValueRef divisor = choose(g, LLVMBuildOr(b, by_zero, negates, ""), gen_int(g, 1, is_wide), y),
+                 quotient;
     if (!is_wide || LLVMIsConstant(divisor)) {
         quotient = LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, divisor, "");
     } else {
         LLVMTypeRef doubles = gen_shape_like(g, LLVMDoubleTypeInContext(g->context), x);
         LLVMValueRef dividend = LLVMBuildCast(b, is_signed ? LLVMSIToFP : LLVMUIToFP, x, doubles, "");
         divisor = LLVMBuildCast(b, is_signed ? LLVMSIToFP : LLVMUIToFP, divisor, doubles, "");
-        quotient = LLVMBuildCast(b, is_signed ? LLVMFPToSI : LLVMFPToUI, LLVMBuildFDiv(b, dividend, divisor, ""),
-                                 LLVMTypeOf(x), "");
+        quotient = LLVMBuildCast(b, is_signed ? LLVMFPToSI : LLVMFPToUI,
+                                 LLVMBuildFDiv(b, dividend, divisor, ""), LLVMTypeOf(x), "");
     }
     if (is_signed)
         quotient = choose(g, negates, LLVMBuildNeg(b, x, ""), quotient);
@@ -71,10 +72,13 @@ static LLVMValueRef shift(const Codegen *g, LLVMOpcode opcode, LLVMValueRef *x)
 static LLVMValueRef to_integer(const Codegen *g, bool is_signed, LLVMValueRef x)
 {
     bool is_wide = is_vector(x);
-    LLVMValueRef low = float_like(g, is_signed ? -0x1p31F : 0, x), high = float_like(g, is_signed ? 0x1p31F : 0x1p32F, x);
+    LLVMValueRef low = float_like(g, is_signed ? -0x1p31F : 0, x),
+                 high = float_like(g, is_signed ? 0x1p31F : 0x1p32F, x);
     LLVMValueRef raised = choose(g, compare(g, LLVMRealOGT, x, low), x, low);
-    LLVMValueRef whole = LLVMBuildCast(g->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, raised, gen_type(g, TYPE_I, is_wide), "");
-    whole = choose(g, compare(g, LLVMRealOGE, x, high), gen_int(g, is_signed ? INT32_MAX : UINT32_MAX, is_wide), whole);
+    LLVMValueRef whole = LLVMBuildCast(g->builder, is_signed ? LLVMFPToSI : LLVMFPToUI, raised,
+                                       gen_type(g, TYPE_I, is_wide), "");
+    whole = choose(g, compare(g, LLVMRealOGE, x, high),
+                   gen_int(g, is_signed ? INT32_MAX : UINT32_MAX, is_wide), whole);
     return is_signed ? choose(g, compare(g, LLVMRealORD, x, x), whole, gen_int(g, 0, is_wide)) : whole;
 }
 
@@ -91,7 +95,8 @@ static LLVMValueRef derivative(const Codegen *g, const Inst *inst, LLVMValueRef 
     uint32_t row = g->tile.vector_lanes / 2, step = inst->op == OP_ddx ? 1 : row;
     uint32_t cleared = inst->imm & DERIVATIVE_COARSE ? 1 | row : step;
     LLVMValueRef before = is_vector(x) ? shuffle_block(g, x, cleared, 0) : x;
-    LLVMValueRef slope = LLVMBuildFSub(g->builder, is_vector(x) ? shuffle_block(g, x, cleared, step) : x, before, "");
+    LLVMValueRef slope =
+        LLVMBuildFSub(g->builder, is_vector(x) ? shuffle_block(g, x, cleared, step) : x, before, "");
     if (!(inst->imm & DERIVATIVE_FINITE))
         return slope;
     LLVMValueRef size = gen_intrinsic(g, "llvm.fabs", &slope, 1);
@@ -106,7 +111,8 @@ static LLVMValueRef any_lane(const Codegen *g, Value mask)
     for (uint32_t part = 1; part < g->tile.parts; part++)
         merged = LLVMBuildOr(g->builder, merged, gen_value(g, mask, part, true), "");
     LLVMTypeRef bits = LLVMIntTypeInContext(g->context, g->tile.vector_lanes);
-    return LLVMBuildICmp(g->builder, LLVMIntNE, LLVMBuildBitCast(g->builder, gen_condition(g, merged), bits, ""),
+    return LLVMBuildICmp(g->builder, LLVMIntNE,
+                         LLVMBuildBitCast(g->builder, gen_condition(g, merged), bits, ""),
                          LLVMConstNull(bits), "");
 }
 

@@ -29,7 +29,8 @@ typedef struct {
     uint32_t last_block_x, last_block_y;
 } TileRun;
 
-typedef void DrawFunction(const KernelInputs *inputs, const uint32_t *hoisted, void *scratch, const TileRun *run);
+typedef void DrawFunction(const KernelInputs *inputs, const uint32_t *hoisted, void *scratch,
+                          const TileRun *run);
 #define DRAW_FUNCTION_NAME "draw"
 
 /* Every function takes these first. */

@@ -46,7 +46,8 @@ void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function)
     g->function = g->module->functions.items[index];
     g->function_rates = &g->rates.functions[index];
     g->current = function;
-    g->values = (LLVMValueRef *)arena_array(g->arena, void *, (size_t)g->function->insts.count * g->tile.parts);
+    g->values =
+        (LLVMValueRef *)arena_array(g->arena, void *, (size_t)g->function->insts.count * g->tile.parts);
     LLVMBasicBlockRef entry = new_block(g);
     LLVMTypeRef returned = LLVMGetReturnType(LLVMGlobalGetValueType(function));
     g->cancelled = new_block(g);
@@ -63,7 +64,8 @@ static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t
     LLVMPositionBuilderAtEnd(g->builder, block);
     for (Value at = owner + 1; at <= owner + count; at++)
         for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
-            gen_slot(g, at)[part] = LLVMBuildPhi(g->builder, gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)), "");
+            gen_slot(g, at)[part] =
+                LLVMBuildPhi(g->builder, gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)), "");
     LLVMPositionBuilderAtEnd(g->builder, here);
     return block;
 }
@@ -85,15 +87,18 @@ static void feed_phis(const Codegen *g, Value source, Value owner)
 
 static void branch_unless_cancelled(const Codegen *g, LLVMBasicBlockRef next)
 {
-    LLVMValueRef flag = gen_load_fixed(g, g->pointer, LLVMGetParam(g->current, ARGUMENT_INPUTS), offsetof(KernelInputs, cancel));
+    LLVMValueRef flag = gen_load_fixed(g, g->pointer, LLVMGetParam(g->current, ARGUMENT_INPUTS),
+                                       offsetof(KernelInputs, cancel));
     LLVMValueRef is_set = LLVMBuildLoad2(g->builder, g->i32, flag, "");
     LLVMSetOrdering(is_set, LLVMAtomicOrderingMonotonic);
-    LLVMValueRef branch = LLVMBuildCondBr(g->builder, LLVMBuildIsNull(g->builder, is_set, ""), next, g->cancelled);
-    LLVMMetadataRef weights[] = {LLVMMDStringInContext2(g->context, "branch_weights", strlen("branch_weights")),
-                                 LLVMValueAsMetadata(gen_int(g, 1 << 20, false)),
-                                 LLVMValueAsMetadata(gen_int(g, 1, false))};
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(g->context, "prof", strlen("prof")),
-                    LLVMMetadataAsValue(g->context, LLVMMDNodeInContext2(g->context, weights, COUNT_OF(weights))));
+    LLVMValueRef branch =
+        LLVMBuildCondBr(g->builder, LLVMBuildIsNull(g->builder, is_set, ""), next, g->cancelled);
+    LLVMMetadataRef weights[] = {
+        LLVMMDStringInContext2(g->context, "branch_weights", strlen("branch_weights")),
+        LLVMValueAsMetadata(gen_int(g, 1 << 20, false)), LLVMValueAsMetadata(gen_int(g, 1, false))};
+    LLVMSetMetadata(
+        branch, LLVMGetMDKindIDInContext(g->context, "prof", strlen("prof")),
+        LLVMMetadataAsValue(g->context, LLVMMDNodeInContext2(g->context, weights, COUNT_OF(weights))));
 }
 
 static void open_region(const Codegen *g, Region *region, Value at)
@@ -153,7 +158,8 @@ static void call(const Codegen *g, Value at)
     for (uint32_t i = 0; i < inst->operand_count; i++)
         for (uint32_t part = 0; part < part_count(g, callee_varies[1 + i]); part++)
             arguments[count++] = gen_operand(g, at, i, part, callee_varies[1 + i]);
-    LLVMValueRef returned = LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
+    LLVMValueRef returned =
+        LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
     LLVMSetInstructionCallConv(returned, LLVMFastCallConv);
     count = 0;
     for (Value result = at + 1, after = ir_skip(g->function, at); result < after; result++)
@@ -201,11 +207,14 @@ static LLVMTypeRef callee_type(Codegen *g, uint32_t index)
     g->function_rates = &g->rates.functions[index];
     Value first = ir_first_return(g->function);
     uint32_t params = ir_param_count(g->function, 0), results = g->function->insts.count - first;
-    LLVMTypeRef *types = (LLVMTypeRef *)arena_array(g->arena, void *, CONTEXT_ARGUMENTS + (params + results) * g->tile.parts);
-    LLVMTypeRef returned = LLVMStructTypeInContext(g->context, types, list_types(g, first, results, types), false);
+    LLVMTypeRef *types =
+        (LLVMTypeRef *)arena_array(g->arena, void *, CONTEXT_ARGUMENTS + (params + results) * g->tile.parts);
+    LLVMTypeRef returned =
+        LLVMStructTypeInContext(g->context, types, list_types(g, first, results, types), false);
     for (uint32_t i = 0; i < CONTEXT_ARGUMENTS; i++)
         types[i] = g->pointer;
-    return LLVMFunctionType(returned, types, CONTEXT_ARGUMENTS + list_types(g, 1, params, types + CONTEXT_ARGUMENTS), false);
+    return LLVMFunctionType(returned, types,
+                            CONTEXT_ARGUMENTS + list_types(g, 1, params, types + CONTEXT_ARGUMENTS), false);
 }
 
 void gen_callee(Codegen *g, uint32_t index)

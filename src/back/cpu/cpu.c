@@ -62,8 +62,8 @@ static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *
         fail_with_message(error, message);
         return NULL;
     }
-    return LLVMCreateTargetMachine(architecture, target->triple, target->name, target->features, LLVMCodeGenLevelLess,
-                                   LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(architecture, target->triple, target->name, target->features,
+                                   LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 static void generate(Codegen *g, LLVMTargetMachineRef machine)
@@ -104,7 +104,8 @@ static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget 
     LLVMMemoryBufferRef object = NULL;
     char *message = NULL;
     if (g.scratch_size >> 20 >= MAX_SCRATCH_MIB)
-        fail(error, "the shader's arrays are too large: the limit is %d MiB for a tile of pixels", MAX_SCRATCH_MIB);
+        fail(error, "the shader's arrays are too large: the limit is %d MiB for a tile of pixels",
+             MAX_SCRATCH_MIB);
     else if (LLVMTargetMachineEmitToMemoryBuffer(machine, g.output, LLVMObjectFile, &message, &object))
         fail_with_message(error, message);
     LLVMDisposeBuilder(g.builder);
@@ -122,7 +123,8 @@ static bool load_object(CpuKernel *kernel, LLVMMemoryBufferRef object, ShoalErro
         return false;
     }
     LLVMOrcExecutorAddress address = 0;
-    if (!succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object), error) ||
+    if (!succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object),
+                   error) ||
         !succeeded(LLVMOrcLLJITLookup(kernel->jit, &address, DRAW_FUNCTION_NAME), error))
         return false;
     memcpy((void *)&kernel->draw, &address, sizeof kernel->draw);
@@ -158,31 +160,36 @@ size_t cpu_scratch_size(const CpuKernel *kernel)
     return kernel->scratch_size;
 }
 
-static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes, uint32_t rows)
+static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes,
+                      uint32_t rows)
 {
     for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++)
         memcpy(to + row * to_stride, from + row * from_stride, bytes);
 }
 
-void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted, const KernelArea *area,
-              void *scratch)
+void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
+              const KernelArea *area, void *scratch)
 {
     const TileShape *tile = &kernel->tile;
-    TileRun run = {.last_block_x = (area->x + area->width - 1) & ~1U, .last_block_y = (area->y + area->height - 1) & ~1U};
+    TileRun run = {.last_block_x = (area->x + area->width - 1) & ~1U,
+                   .last_block_y = (area->y + area->height - 1) & ~1U};
     for (uint32_t bottom = 0; bottom < area->height && !atomic_load(inputs->cancel); bottom += tile->height) {
         char *line = (char *)area->pixels + (ptrdiff_t)bottom * area->stride;
         uint32_t rows = area->height - bottom < tile->height ? area->height - bottom : tile->height;
         uint32_t whole_tiles = rows == tile->height ? area->width / tile->width : 0;
-        run = (TileRun){line, area->stride, area->x, area->y + bottom, whole_tiles, run.last_block_x, run.last_block_y};
+        run = (TileRun){line,        area->stride,     area->x,         area->y + bottom,
+                        whole_tiles, run.last_block_x, run.last_block_y};
         if (whole_tiles)
             kernel->draw(inputs, hoisted, scratch, &run);
 
         /* A tile that overhangs the area is drawn aside, over a copy of what it may discard. */
         char aside[MAX_TILE_SIDE][MAX_TILE_SIDE * MAX_PIXEL_BYTES];
         for (uint32_t left = whole_tiles * tile->width; left < area->width; left += tile->width) {
-            size_t bytes = (area->width - left < tile->width ? area->width - left : tile->width) * kernel->pixel_bytes;
+            size_t bytes =
+                (area->width - left < tile->width ? area->width - left : tile->width) * kernel->pixel_bytes;
             char *corner = line + left * kernel->pixel_bytes;
-            run = (TileRun){aside, sizeof aside[0], area->x + left, run.y, 1, run.last_block_x, run.last_block_y};
+            run = (TileRun){aside, sizeof aside[0],  area->x + left,  run.y,
+                            1,     run.last_block_x, run.last_block_y};
             copy_rows((char *)aside, sizeof aside[0], corner, area->stride, bytes, rows);
             kernel->draw(inputs, hoisted, scratch, &run);
             copy_rows(corner, area->stride, (const char *)aside, sizeof aside[0], bytes, rows);

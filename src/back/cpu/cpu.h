@@ -15,7 +15,7 @@ CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t l
 void cpu_destroy(CpuKernel *kernel);
 
 size_t cpu_scratch_size(const CpuKernel *kernel);
-void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted, const KernelArea *area,
-              void *scratch);
+void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
+              const KernelArea *area, void *scratch);
 
 #endif

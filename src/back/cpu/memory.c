@@ -38,7 +38,8 @@ void gen_lay_out_memory(Codegen *g)
         if (is_used[i] && g->module->variables.items[i].contents)
             g->tables[i] = add_table(g, &g->module->variables.items[i]);
         else if (is_used[i])
-            g->scratch_size += (variable_bytes(g, i) + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+            g->scratch_size +=
+                (variable_bytes(g, i) + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
     }
 }
 
@@ -49,7 +50,8 @@ static LLVMValueRef base_of(const Codegen *g, const Inst *inst)
     case OP_uniform: return gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, uniforms));
     case OP_table: return g->tables[inst->imm];
     case OP_word:
-        return gen_load_fixed(g, g->pointer, gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, textures)),
+        return gen_load_fixed(g, g->pointer,
+                              gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, textures)),
                               inst->imm * sizeof(void *));
     default: return gen_offset(g, LLVMGetParam(g->current, ARGUMENT_SCRATCH), g->variable_offsets[inst->imm]);
     }
@@ -64,7 +66,8 @@ static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
         uint32_t lanes[MAX_VECTOR_LANES];
         for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
             lanes[lane] = part * g->tile.vector_lanes + lane;
-        LLVMValueRef lane = is_vector(index) ? gen_int_vector(g, lanes, g->tile.vector_lanes) : gen_int(g, lanes[0], false);
+        LLVMValueRef lane =
+            is_vector(index) ? gen_int_vector(g, lanes, g->tile.vector_lanes) : gen_int(g, lanes[0], false);
         index = LLVMBuildNSWMul(g->builder, index, gen_int(g, all_lanes(g), is_vector(index)), "");
         index = LLVMBuildNSWAdd(g->builder, index, lane, "");
     }
@@ -76,7 +79,8 @@ static LLVMValueRef call_masked(const Codegen *g, const char *name, LLVMTypeRef 
                                 uint32_t alignment_at)
 {
     LLVMTypeRef types[] = {type, LLVMVectorType(g->pointer, g->tile.vector_lanes)};
-    LLVMValueRef function = LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
+    LLVMValueRef function =
+        LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
     uint32_t count = LLVMCountParams(function);
     for (uint32_t i = alignment_at; count < 4 && i < count; i++)
         arguments[i] = arguments[i + 1];
@@ -90,12 +94,15 @@ static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
     LLVMValueRef address = address_of(g, at, part), word;
     if (is_vector(address)) {
         LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, address));
-        word = call_masked(g, "llvm.masked.gather", type,
-                           (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)}, 1);
+        word = call_masked(
+            g, "llvm.masked.gather", type,
+            (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)}, 1);
     } else {
         word = LLVMBuildLoad2(g->builder, type, address, "");
     }
-    return inst->type == TYPE_B ? gen_mask(g, LLVMBuildICmp(g->builder, LLVMIntNE, word, LLVMConstNull(type), "")) : word;
+    return inst->type == TYPE_B
+               ? gen_mask(g, LLVMBuildICmp(g->builder, LLVMIntNE, word, LLVMConstNull(type), ""))
+               : word;
 }
 
 static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
@@ -110,7 +117,8 @@ static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
         return;
     }
     if (writes != LLVMConstAllOnes(LLVMTypeOf(writes)))
-        word = LLVMBuildSelect(g->builder, writes, word, LLVMBuildLoad2(g->builder, LLVMTypeOf(word), address, ""), "");
+        word = LLVMBuildSelect(g->builder, writes, word,
+                               LLVMBuildLoad2(g->builder, LLVMTypeOf(word), address, ""), "");
     LLVMBuildStore(g->builder, word, address);
 }
 

@@ -16,7 +16,8 @@ static const Level levels[] = {
 #if defined(__x86_64__)
     {" x86-64-v4 skylake-avx512 cascadelake icelake-server sapphirerapids znver4 znver5 ",
      " avx512f avx512bw avx512cd avx512dq avx512vl ", 16, 32, true, true},
-    {" x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8, 16, true, false},
+    {" x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8, 16, true,
+     false},
     {" x86-64-v2 nehalem westmere sandybridge ivybridge ", " sse4.2 popcnt ", 4, 16, false, false},
     {" x86-64 ", " ", 4, 16, false, false},
 #else

@@ -6,7 +6,8 @@
 /* As square as can be, because near pixels tend to take the same branches. */
 TileShape tile_shape(const CpuTarget *target, uint32_t lanes)
 {
-    TileShape tile = {.vector_lanes = lanes < target->vector_lanes ? lanes : target->vector_lanes, .parts_across = 1};
+    TileShape tile = {.vector_lanes = lanes < target->vector_lanes ? lanes : target->vector_lanes,
+                      .parts_across = 1};
     tile.parts = lanes / tile.vector_lanes;
     tile.width = tile.vector_lanes / 2;
     for (; tile.width * tile.width < lanes; tile.width *= 2)
@@ -27,18 +28,21 @@ static LLVMValueRef pixel_centers(const Codegen *g, uint32_t part, uint32_t axis
     uint32_t count = g->tile.vector_lanes, blocks[MAX_VECTOR_LANES];
     LLVMValueRef centers[MAX_VECTOR_LANES];
     for (uint32_t lane = 0; lane < count; lane++) {
-        uint32_t offset = part_origin(&g->tile, part, axis) + (axis ? lane / (count / 2) : lane % (count / 2));
+        uint32_t offset =
+            part_origin(&g->tile, part, axis) + (axis ? lane / (count / 2) : lane % (count / 2));
         blocks[lane] = offset & ~1U;
         centers[lane] = LLVMConstReal(g->f32, offset & 1 ? 1.5 : .5);
     }
     LLVMValueRef limited[] = {LLVMBuildAdd(b, gen_splat(g, origin), gen_int_vector(g, blocks, count), ""),
                               gen_splat(g, last_block)};
-    LLVMValueRef block = LLVMBuildSIToFP(b, gen_intrinsic(g, "llvm.smin", limited, 2), gen_type(g, TYPE_F, true), "");
+    LLVMValueRef block =
+        LLVMBuildSIToFP(b, gen_intrinsic(g, "llvm.smin", limited, 2), gen_type(g, TYPE_F, true), "");
     return LLVMBuildFAdd(b, block, LLVMConstVector(centers, count), "");
 }
 
 /* Half of x's lanes and half of y's, alternating in groups. */
-static LLVMValueRef interleave(const Codegen *g, LLVMValueRef x, LLVMValueRef y, uint32_t group, uint32_t half)
+static LLVMValueRef interleave(const Codegen *g, LLVMValueRef x, LLVMValueRef y, uint32_t group,
+                               uint32_t half)
 {
     uint32_t count = g->tile.vector_lanes, sources[MAX_VECTOR_LANES];
     for (uint32_t i = 0; i < count; i++)
@@ -71,7 +75,8 @@ static void store_row(const Codegen *g, uint32_t part, uint32_t row, LLVMValueRe
     uint32_t count = g->tile.vector_lanes, across = count / 2, flag;
     Value end = first - 1;
     bool only_ends = g->function_rates->regions.first_arrival[0] == end;
-    bool keeps_all = only_ends && ir_is_const(g->function, ir_operands(g->function, end)[last - first], &flag) && !flag;
+    bool keeps_all =
+        only_ends && ir_is_const(g->function, ir_operands(g->function, end)[last - first], &flag) && !flag;
     LLVMValueRef is_discarded = keeps_all ? NULL : gen_condition(g, gen_value(g, last, part, true));
     if (last - first == 1) {
         store_words(g, spread(g, gen_value(g, first, part, true), row * across, 1, across),
@@ -100,7 +105,8 @@ static void store_tile(const Codegen *g, LLVMValueRef pixels, LLVMValueRef strid
         for (uint32_t row = 0; row < 2; row++) {
             LLVMValueRef rows = LLVMConstInt(g->i64, part_origin(&g->tile, part, 1) + row, false);
             LLVMValueRef offset = LLVMBuildMul(g->builder, stride, rows, "");
-            LLVMValueRef line = LLVMBuildGEP2(g->builder, LLVMInt8TypeInContext(g->context), pixels, &offset, 1, "");
+            LLVMValueRef line =
+                LLVMBuildGEP2(g->builder, LLVMInt8TypeInContext(g->context), pixels, &offset, 1, "");
             store_row(g, part, row, gen_offset(g, line, part_origin(&g->tile, part, 0) * pixel_bytes(g)));
         }
     }
@@ -117,7 +123,8 @@ void gen_draw_function(Codegen *g)
     for (uint32_t part = 0; part < g->tile.parts; part++)
         gen_slot(g, 2)[part] = pixel_centers(g, part, 1, FIELD(i32, y), FIELD(i32, last_block_y));
 
-    LLVMBasicBlockRef from = LLVMGetInsertBlock(b), head = LLVMAppendBasicBlockInContext(g->context, g->current, "");
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(b),
+                      head = LLVMAppendBasicBlockInContext(g->context, g->current, "");
     LLVMBuildBr(b, head);
     LLVMPositionBuilderAtEnd(b, head);
     LLVMValueRef index = LLVMBuildPhi(b, g->i32, ""), next = gen_int(g, 0, false);

@@ -71,8 +71,8 @@ static LLVMValueRef uniform_value(const Codegen *g, Value value)
     if (inst->op == OP_const)
         bits = gen_int(g, inst->imm, false);
     else if (inst->op == OP_hoisted)
-        bits = gen_load_fixed(g, inst->type == TYPE_F ? g->f32 : g->i32, LLVMGetParam(g->current, ARGUMENT_HOISTED),
-                              inst->imm * sizeof(uint32_t));
+        bits = gen_load_fixed(g, inst->type == TYPE_F ? g->f32 : g->i32,
+                              LLVMGetParam(g->current, ARGUMENT_HOISTED), inst->imm * sizeof(uint32_t));
     else
         return gen_slot(g, value)[0];
     return LLVMBuildTruncOrBitCast(g->builder, bits, gen_type(g, inst->type, false), "");
@@ -87,7 +87,8 @@ LLVMValueRef gen_value(const Codegen *g, Value value, uint32_t part, bool is_wid
         return scalar;
     if (ir_inst(g->function, value)->type != TYPE_B)
         return gen_splat(g, scalar);
-    return gen_splat(g, LLVMBuildSExtOrBitCast(g->builder, scalar, LLVMGetElementType(gen_type(g, TYPE_B, true)), ""));
+    return gen_splat(
+        g, LLVMBuildSExtOrBitCast(g->builder, scalar, LLVMGetElementType(gen_type(g, TYPE_B, true)), ""));
 }
 
 LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t part, bool is_wide)
@@ -99,6 +100,7 @@ LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t pa
 LLVMValueRef gen_intrinsic(const Codegen *g, const char *name, LLVMValueRef *arguments, uint32_t count)
 {
     LLVMTypeRef type = LLVMTypeOf(arguments[0]);
-    LLVMValueRef function = LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+    LLVMValueRef function =
+        LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
     return LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
 }

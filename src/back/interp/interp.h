@@ -15,7 +15,8 @@ size_t interp_setup_scratch_size(const Interpreter *interpreter);
 size_t interp_scratch_size(const Interpreter *interpreter);
 
 /* Runs the module's setup function, whose results go to `hoisted`. */
-void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted, void *scratch);
+void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted,
+                      void *scratch);
 
 void interp_draw(const Interpreter *interpreter, const KernelInputs *inputs, const uint32_t *hoisted,
                  const KernelArea *area, void *scratch);

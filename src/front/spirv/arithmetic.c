@@ -1,7 +1,8 @@
 /* SPIR-V's core operations on values: component-wise arithmetic, composites and matrices. */
 #include "front/spirv/importer.h"
 
-Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride, uint32_t count)
+Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride,
+               uint32_t count)
 {
     Value sum = ir_fmul(b, x[0], y[0]);
     for (size_t i = 1; i < count; i++)
@@ -297,12 +298,15 @@ static void multiply(Importer *im, const uint32_t *words, Scalars result)
     SpvOp opcode = opcode_of(words);
     Scalars left = value_of(im, words[3]), right = value_of(im, words[4]);
     bool left_is_row = opcode == SpvOpDot || opcode == SpvOpVectorTimesMatrix;
-    uint32_t inner = opcode == SpvOpOuterProduct ? 1 : left_is_row ? left.count : type_at(im, words[3])->length;
+    uint32_t inner = opcode == SpvOpOuterProduct ? 1
+                     : left_is_row               ? left.count
+                                                 : type_at(im, words[3])->length;
     if (im->b->unreachable)
         return;
     uint32_t rows = left.count / inner;
     for (uint32_t i = 0; i < result.count; i++)
-        result.at[i] = emit_dot(im->b, left.at + i % rows, rows, right.at + (size_t)(i / rows) * inner, 1, inner);
+        result.at[i] =
+            emit_dot(im->b, left.at + i % rows, rows, right.at + (size_t)(i / rows) * inner, 1, inner);
 }
 
 static void transpose(Importer *im, const uint32_t *words, Scalars result)

@@ -32,8 +32,9 @@ static const uint32_t *parameter_from(const uint32_t *words)
     return opcode_of(words) == SpvOpFunctionParameter ? words : NULL;
 }
 
-#define FOR_EACH_PARAMETER(words, function) \
-    for (const uint32_t *words = parameter_from(next((function)->words)); words; words = parameter_from(next(words)))
+#define FOR_EACH_PARAMETER(words, function)                                      \
+    for (const uint32_t *words = parameter_from(next((function)->words)); words; \
+         words = parameter_from(next(words)))
 
 static const SpirvType *passed_type(Importer *im, const uint32_t *parameter)
 {
@@ -67,9 +68,9 @@ static TypeList result_types(Importer *im, const Id *function)
 {
     TypeList types = {0};
     add_types(im, &types, type_at(im, function->words[1]));
-    FOR_EACH_PARAMETER (words, function)
-        if (is_copied_out(im, words))
-            add_types(im, &types, passed_type(im, words));
+    FOR_EACH_PARAMETER(words, function)
+    if (is_copied_out(im, words))
+        add_types(im, &types, passed_type(im, words));
     return types;
 }
 
@@ -115,11 +116,12 @@ static void import_call(Walk *walk, const uint32_t *call)
     for (uint32_t i = 4; i < length_of(call); i++)
         add_values(im, &arguments, argument(im, call[i]));
     TypeList types = result_types(im, callee);
-    Value result = ir_emit_with_results(im->b, OP_call, callee->function - 1, arguments.items, arguments.count,
-                                        types.items, types.count);
+    Value result = ir_emit_with_results(im->b, OP_call, callee->function - 1, arguments.items,
+                                        arguments.count, types.items, types.count);
     define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
     const uint32_t *given = call + 4;
-    FOR_EACH_PARAMETER (words, callee) {
+    FOR_EACH_PARAMETER(words, callee)
+    {
         if (is_copied_out(im, words))
             store_pointer(im, *given, take_values(im, &result, passed_type(im, words)->size));
         given++;
@@ -237,7 +239,8 @@ static void take_edge(Walk *walk, uint32_t from, uint32_t to, uint32_t stop)
 }
 
 /* Returns the block to go on with. */
-static uint32_t import_conditional(Walk *walk, uint32_t block, const uint32_t *branch, uint32_t merge, uint32_t stop)
+static uint32_t import_conditional(Walk *walk, uint32_t block, const uint32_t *branch, uint32_t merge,
+                                   uint32_t stop)
 {
     Builder *b = walk->im->b;
     Value condition = value_of(walk->im, branch[1]).at[0];
@@ -375,7 +378,9 @@ static uint32_t import_block(Walk *walk, uint32_t block, Ending ending, uint32_t
     switch (opcode_of(ending.last)) {
     case SpvOpBranch: feed_phis(im, block, ending.last[1]); return ending.last[1];
     case SpvOpBranchConditional: return import_conditional(walk, block, ending.last, merge, stop);
-    case SpvOpSwitch: import_switch(walk, block, ending.last, merge ? merge : stop); return merge ? merge : stop;
+    case SpvOpSwitch:
+        import_switch(walk, block, ending.last, merge ? merge : stop);
+        return merge ? merge : stop;
     default: import_return(walk, ending.last); return stop;
     }
 }
@@ -427,7 +432,8 @@ static void follow(Walk *walk, uint32_t block, uint32_t stop)
 static void receive_parameters(Importer *im, const Id *function)
 {
     Value given = 1;
-    FOR_EACH_PARAMETER (words, function) {
+    FOR_EACH_PARAMETER(words, function)
+    {
         const SpirvType *type = type_at(im, words[1]);
         Scalars value = take_values(im, &given, passed_type(im, words)->size);
         if (type->op == SpvOpTypePointer) {
@@ -465,8 +471,8 @@ static const char *plain_name(Importer *im, const Id *function)
 static Function *build_function(Importer *im, Id *function)
 {
     TypeList parameters = {0}, types = result_types(im, function);
-    FOR_EACH_PARAMETER (words, function)
-        add_types(im, &parameters, passed_type(im, words));
+    FOR_EACH_PARAMETER(words, function)
+    add_types(im, &parameters, passed_type(im, words));
     Builder b;
     builder_start(&b, im->module, plain_name(im, function), parameters.items, parameters.count);
     im->b = &b;
@@ -477,7 +483,8 @@ static Function *build_function(Importer *im, Id *function)
     receive_parameters(im, function);
 
     const SpirvType *returned = type_at(im, function->words[1]);
-    Walk walk = {im, function, .result = module_add_variable(im->module, "result", returned->size, returned->scalar_types)};
+    Walk walk = {im, function,
+                 .result = module_add_variable(im->module, "result", returned->size, returned->scalar_types)};
     store_scalars(im, walk.result, zero_scalars(im, returned));
     walk.body = ir_block(&b);
     follow(&walk, start, 0);
@@ -485,9 +492,9 @@ static Function *build_function(Importer *im, Id *function)
 
     ValueList results = {0};
     add_values(im, &results, load_scalars(im, walk.result));
-    FOR_EACH_PARAMETER (words, function)
-        if (is_copied_out(im, words))
-            add_values(im, &results, load_pointer(im, words[2]));
+    FOR_EACH_PARAMETER(words, function)
+    if (is_copied_out(im, words))
+        add_values(im, &results, load_pointer(im, words[2]));
     im->b = NULL;
     return builder_finish(&b, results.items, types.items, types.count);
 }

@@ -12,7 +12,9 @@ typedef struct {
 static Read start_read(Importer *im, uint32_t image, SampleForm form)
 {
     Read read = {.im = im, .image = type_at(im, image), .form = form};
-    read.axes = read.image->dim == SpvDim1D ? 1 : read.image->dim == SpvDim3D || read.image->dim == SpvDimCube ? 3 : 2;
+    read.axes = read.image->dim == SpvDim1D                                    ? 1
+                : read.image->dim == SpvDim3D || read.image->dim == SpvDimCube ? 3
+                                                                               : 2;
     for (uint32_t i = 0; i < SAMPLE_OPERANDS; i++) {
         bool is_integer = i < SAMPLE_OFFSET ? form == SAMPLE_FETCH || form == SAMPLE_SIZE : i < SAMPLE_DDX;
         read.operands[i] = ir_const(im->b, is_integer ? TYPE_I : TYPE_F, 0);
@@ -24,8 +26,9 @@ static Read start_read(Importer *im, uint32_t image, SampleForm form)
 static Scalars finish_read(const Read *read)
 {
     uint8_t type = read->form == SAMPLE_SIZE ? TYPE_I : TYPE_F;
-    Value first = ir_emit_with_results(read->im->b, OP_sample, SAMPLE_IMM(read->form, texture_kind(read->image)),
-                                       read->operands, SAMPLE_OPERANDS, (uint8_t[]){type, type, type, type}, 4);
+    Value first =
+        ir_emit_with_results(read->im->b, OP_sample, SAMPLE_IMM(read->form, texture_kind(read->image)),
+                             read->operands, SAMPLE_OPERANDS, (uint8_t[]){type, type, type, type}, 4);
     Scalars result = new_scalars(read->im, 4);
     for (uint32_t i = 0; i < 4 && first; i++)
         result.at[i] = first + i;
@@ -127,14 +130,16 @@ static Scalars gather(Importer *im, const uint32_t *words)
     const uint32_t *channel = id_at(im, words[5])->constant;
     if (read.image->dim != SpvDim2D || !channel)
         import_fail(im, "textureGather is supported on 2D textures only");
-    Scalars size = size_at_base(im, words[3]), coordinate = value_of(im, words[4]), result = new_scalars(im, 4);
+    Scalars size = size_at_base(im, words[3]), coordinate = value_of(im, words[4]),
+            result = new_scalars(im, 4);
     set_operands(&read, SAMPLE_COORD, words[4], 2 + read.image->is_arrayed);
     read_image_operands(&read, words, 6);
     for (uint32_t corner = 0; corner < 4 && channel; corner++) {
         for (uint32_t i = 0; i < 2; i++) {
             Value extent = ir_stof(b, size.at[i]);
             Value first = ir_floor(b, ir_mad(b, coordinate.at[i], extent, ir_float(b, -.5F)));
-            read.operands[SAMPLE_COORD + i] = ir_fdiv(b, ir_fadd(b, first, ir_float(b, corners[corner][i])), extent);
+            read.operands[SAMPLE_COORD + i] =
+                ir_fdiv(b, ir_fadd(b, first, ir_float(b, corners[corner][i])), extent);
         }
         result.at[corner] = finish_read(&read).at[*channel & 3];
     }
@@ -164,7 +169,8 @@ bool import_image(Importer *im, const uint32_t *words)
         define_result(im, words, fetch(im, words));
     else if (opcode == SpvOpImageGather)
         define_result(im, words, gather(im, words));
-    else if (opcode == SpvOpImageQuerySizeLod || opcode == SpvOpImageQuerySize || opcode == SpvOpImageQueryLevels)
+    else if (opcode == SpvOpImageQuerySizeLod || opcode == SpvOpImageQuerySize ||
+             opcode == SpvOpImageQueryLevels)
         define_result(im, words, query(im, words));
     else
         return false;

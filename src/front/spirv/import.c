@@ -32,10 +32,12 @@ static Value target_extent(Importer *im, uint32_t axis)
 {
     Module *module = im->module;
     uint32_t i = 0;
-    while (i < module->uniforms.count && strcmp(module->uniforms.items[i].name, SPIRV_RESOLUTION_UNIFORM) != 0)
+    while (i < module->uniforms.count &&
+           strcmp(module->uniforms.items[i].name, SPIRV_RESOLUTION_UNIFORM) != 0)
         i++;
     if (i == module->uniforms.count) {
-        Uniform size = {SPIRV_RESOLUTION_UNIFORM, SCALAR_FLOAT, 2, 1, module->uniform_defaults.count, .count = 2};
+        Uniform size = {SPIRV_RESOLUTION_UNIFORM,       SCALAR_FLOAT, 2, 1,
+                        module->uniform_defaults.count, .count = 2};
         list_push(&module->arena, &module->uniforms, size);
         list_push(&module->arena, &module->uniform_defaults, float_bits(1));
         list_push(&module->arena, &module->uniform_defaults, float_bits(1));
@@ -92,7 +94,8 @@ static void read_color(Importer *im, Value *color)
     const Id *output = NULL;
     for (uint32_t i = 0; i < im->globals.count; i++) {
         const Id *id = id_at(im, im->globals.items[i]);
-        if (storage_of(id) == SpvStorageClassOutput && !id->is_builtin && (!output || id->location < output->location))
+        if (storage_of(id) == SpvStorageClassOutput && !id->is_builtin &&
+            (!output || id->location < output->location))
             output = id;
     }
     for (uint32_t i = 0; i < 4; i++)

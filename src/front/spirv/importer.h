@@ -49,8 +49,8 @@ typedef struct {
 typedef LIST(const char *) NameList;
 
 typedef struct {
-    const uint32_t *words; /* the defining instruction of a label, function or module-level variable */
-    const uint32_t *line;  /* the OpLine just before a function */
+    const uint32_t *words;  /* the defining instruction of a label, function or module-level variable */
+    const uint32_t *line;   /* the OpLine just before a function */
     const char *name;       /* as the user wrote it */
     const char *spirv_name; /* which tells glslang's and the front end's variables from the user's */
     NameList member_names;
@@ -154,7 +154,8 @@ void trace_floats(Importer *im, Scalars value);
 bool import_arithmetic(Importer *im, const uint32_t *words);
 bool import_image(Importer *im, const uint32_t *words);
 void import_glsl_std(Importer *im, const uint32_t *words);
-Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride, uint32_t count);
+Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride,
+               uint32_t count);
 Value emit_derivative(Importer *im, Op op, Value x, uint32_t flags);
 Value emit_bit_count(Builder *b, Value x);
 

@@ -21,7 +21,8 @@ static bool is_temporary(const Id *id)
 
 static bool is_users(const Id *id)
 {
-    return id->name && *id->name && !is_temporary(id) && (!has_prefix(id, "shoal_") || has_prefix(id, SPIRV_RENAMED_PREFIX));
+    return id->name && *id->name && !is_temporary(id) &&
+           (!has_prefix(id, "shoal_") || has_prefix(id, SPIRV_RENAMED_PREFIX));
 }
 
 static Id *root_of(Importer *im, uint32_t pointer)
@@ -48,7 +49,9 @@ void scan_accesses(Importer *im, const uint32_t *function)
             for (uint32_t i = 4; i < length_of(words); i++)
                 root_of(im, words[i])->is_written = true;
             break;
-        case SpvOpExtInst: root_of(im, words[length_of(words) - 1])->is_written = true; break; /* modf, frexp */
+        case SpvOpExtInst:
+            root_of(im, words[length_of(words) - 1])->is_written = true;
+            break; /* modf, frexp */
         default: break;
         }
     }
@@ -58,7 +61,8 @@ void declare_variable(Importer *im, uint32_t id_number, const SpirvType *pointer
 {
     Id *id = id_at(im, id_number);
     const SpirvType *type = pointer_type->element;
-    uint32_t variable = module_add_variable(im->module, id->name ? id->name : "", type->size, type->scalar_types);
+    uint32_t variable =
+        module_add_variable(im->module, id->name ? id->name : "", type->size, type->scalar_types);
     id->type = pointer_type;
     id->pointer = (Pointer){.variable = variable, .root = id_number};
 }
@@ -102,8 +106,9 @@ static void list_members(Importer *im, const SpirvType *type, const char *path, 
     }
     for (uint32_t i = 0; i < type->length; i++) {
         const char *inner = type->members ? arena_format(arena, "%s.%s", path, member_name(im, type, i))
-                            : type->op == SpvOpTypeVector && i < 4 ? arena_format(arena, "%s.%c", path, "xyzw"[i])
-                                                                   : arena_format(arena, "%s[%u]", path, i);
+                            : type->op == SpvOpTypeVector && i < 4
+                                ? arena_format(arena, "%s.%c", path, "xyzw"[i])
+                                : arena_format(arena, "%s[%u]", path, i);
         const SpirvType *part = type->members ? type->members[i] : type->element;
         if (part->size)
             list_members(im, part, inner, members, kinds);
@@ -168,7 +173,8 @@ static Value address(Importer *im, Value moving, uint32_t offset)
 
 static const SpirvType *pointee(Importer *im, uint32_t pointer)
 {
-    const SpirvType *type = type_at(im, pointer)->element, *whole = type_at(im, id_at(im, pointer)->pointer.root);
+    const SpirvType *type = type_at(im, pointer)->element,
+                    *whole = type_at(im, id_at(im, pointer)->pointer.root);
     if (type->unsupported || whole->element->unsupported)
         import_fail(im, "%s", whole->element->unsupported ? whole->element->unsupported : type->unsupported);
     return type;
@@ -274,7 +280,8 @@ static void import_store(Importer *im, const uint32_t *words)
     Id *target = id_at(im, words[1]), *source = id_at(im, words[2]);
     if (has_prefix(target, SPIRV_ZERO_PREFIX) && !source->constant)
         return;
-    if (is_named(target, "indexable") && target->store_count == 1 && source->constant && !source->type->unsupported)
+    if (is_named(target, "indexable") && target->store_count == 1 && source->constant &&
+        !source->type->unsupported)
         bind_table(im, target, source);
     else
         store_pointer(im, words[1], value_of(im, words[2]));

@@ -12,8 +12,8 @@ static void declare_scalar(SpirvType *type, ScalarKind kind, uint32_t width)
     type->kind = kind;
     type->scalar_types = &types[kind];
     if (width == 64)
-        type->unsupported = kind == SCALAR_FLOAT ? "double precision is not supported"
-                                                 : "64-bit integers are not supported";
+        type->unsupported =
+            kind == SCALAR_FLOAT ? "double precision is not supported" : "64-bit integers are not supported";
     else if (width != 32)
         type->unsupported = "8-bit and 16-bit types are not supported";
 }

@@ -43,7 +43,8 @@ static void lay_out(Layout *layout, const SpirvType *type, const char *name)
     if (type->op == SpvOpTypeStruct) {
         for (uint32_t i = 0; i < type->length; i++)
             lay_out(layout, type->members[i],
-                    arena_format(&module->arena, "%s%s%s", name, *name ? "." : "", member_name(layout->im, type, i)));
+                    arena_format(&module->arena, "%s%s%s", name, *name ? "." : "",
+                                 member_name(layout->im, type, i)));
         return;
     }
     if (type->op == SpvOpTypeArray && (type->has_sampler || holds_structs(type))) {
@@ -82,7 +83,8 @@ void declare_uniform(Importer *im, uint32_t id_number)
 
     id->pointer = (Pointer){.is_uniform = true, .base = layout.base, .root = id_number};
     if (type->has_sampler)
-        id->pointer.variable = module_add_table(module, "samplers", type->size, type->scalar_types, layout.handles);
+        id->pointer.variable =
+            module_add_table(module, "samplers", type->size, type->scalar_types, layout.handles);
 }
 
 void mark_uniform_used(Importer *im, const Pointer *pointer, uint32_t size, bool is_indexed)

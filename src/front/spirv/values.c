@@ -1,9 +1,11 @@
 /* Ids and the scalars that they stand for. */
 #include "front/spirv/importer.h"
 
-#include <spirv-tools/libspirv.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+/* Debian 12's libspirv.h defines a variable, so only one C file can include it. */
+const char *spvOpcodeString(uint32_t opcode);
 
 bool import_fail(Importer *im, const char *format, ...)
 {
@@ -20,7 +22,8 @@ bool import_fail(Importer *im, const char *format, ...)
 
 bool import_unsupported(Importer *im, const uint32_t *words)
 {
-    return import_fail(im, "this operation is not supported (Op%s in SPIR-V)", spvOpcodeString(opcode_of(words)));
+    return import_fail(im, "this operation is not supported (Op%s in SPIR-V)",
+                       spvOpcodeString(opcode_of(words)));
 }
 
 Id *id_at(Importer *im, uint32_t id)
