@@ -40,7 +40,7 @@ file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(program_sources)
   add_executable(shoal ${program_sources})
   set_target_properties(shoal PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(shoal PRIVATE libshoal deps::sdl2 Threads::Threads m)
+  target_link_libraries(shoal PRIVATE libshoal deps::jansson deps::sdl2 Threads::Threads m)
 endif()
 
 if(SHOAL_TESTS)

@@ -23,6 +23,7 @@ typedef struct History {
     bool is_wanted;
     uint64_t count;
     LIST(Assignment) kept;
+    Assignment *last;
     struct History *next; /* of the same variable */
 } History;
 
@@ -32,7 +33,7 @@ struct Recorder {
     ShoalProbeOptions options;
     History **by_point;
     LIST(History *) wanted;
-    History *latest; /* NULL when anything else has happened since */
+    History *latest; /* of the last assignment to any variable */
     ShoalFault faults[2];
     size_t fault_count;
 };
@@ -40,7 +41,8 @@ struct Recorder {
 Recorder *recorder_create(Arena *arena, const Module *module, const ShoalProbeOptions *options)
 {
     Recorder *recorder = arena_new(arena, Recorder);
-    *recorder = (Recorder){arena, module, *options, .by_point = arena_array(arena, History *, module->trace_points.count)};
+    *recorder = (Recorder){arena, module, *options,
+                           .by_point = arena_array(arena, History *, module->trace_points.count)};
     if (options->max_values < 2)
         recorder->options.max_values = options->max_values ? 2 : DEFAULT_VALUES;
     return recorder;
@@ -73,7 +75,8 @@ static ShoalPlace describe_place(Recorder *recorder, SourcePlace place)
 
 static void note_fault(Recorder *recorder, uint32_t place, float value)
 {
-    bool is_new = recorder->fault_count == 0 || (recorder->fault_count == 1 && !isnan(recorder->faults[0].value) != !isnan(value));
+    bool is_new = recorder->fault_count == 0 ||
+                  (recorder->fault_count == 1 && !isnan(recorder->faults[0].value) != !isnan(value));
     if (!isfinite(value) && is_new)
         recorder->faults[recorder->fault_count++] =
             (ShoalFault){describe_place(recorder, source_place(&recorder->module->source, place)), value};
@@ -90,7 +93,8 @@ static bool ends_with(const char *name, size_t length, const char *end, const ch
 static bool is_file(const char *name, const char *wanted)
 {
     size_t length = strlen(name);
-    return ends_with(name, length, wanted, "/") || (length && name[length - 1] == ')' && ends_with(name, length - 1, wanted, "("));
+    return ends_with(name, length, wanted, "/") ||
+           (length && name[length - 1] == ')' && ends_with(name, length - 1, wanted, "("));
 }
 
 static bool is_wanted(const Recorder *recorder, const TracePoint *point, SourcePlace place)
@@ -110,18 +114,16 @@ static History *find_history(Recorder *recorder, const TracePoint *point, Source
         if (history->place.line == place.line && history->place.file == place.file)
             return history;
     History *history = arena_new(recorder->arena, History);
-    *history = (History){point, place, recorder->wanted.count, is_wanted(recorder, point, place), .next = *first};
+    *history =
+        (History){point, place, recorder->wanted.count, is_wanted(recorder, point, place), .next = *first};
     if (history->is_wanted)
         list_push(recorder->arena, &recorder->wanted, history);
     return *first = history;
 }
 
 /* `v.xy = ...` arrives as one store for each component. */
-static bool continues(const Recorder *recorder, const History *history, uint32_t first)
+static bool continues(const Assignment *last, uint32_t first)
 {
-    if (recorder->latest != history)
-        return false;
-    const Assignment *last = &history->kept.items[history->kept.count - 1];
     for (uint32_t i = 0; i < last->cells.count; i++)
         if (last->cells.items[i].index == first)
             return false;
@@ -129,20 +131,22 @@ static bool continues(const Recorder *recorder, const History *history, uint32_t
 }
 
 /* Once the history is full, its last entry is used over and over. */
-static void start_assignment(Recorder *recorder, History *history)
+static Assignment *start_assignment(Recorder *recorder, History *history)
 {
-    if (history->kept.count < recorder->options.max_values)
+    if (!history->last || history->kept.count < recorder->options.max_values)
         list_push(recorder->arena, &history->kept, (Assignment){0});
     Assignment *assignment = &history->kept.items[history->kept.count - 1];
     assignment->iteration = history->count++;
     assignment->cells.count = 0;
+    return assignment;
 }
 
-static void record(Recorder *recorder, History *history, uint32_t first, const uint32_t *values, uint32_t count)
+static void record(Recorder *recorder, History *history, uint32_t first, const uint32_t *values,
+                   uint32_t count)
 {
-    if (!continues(recorder, history, first))
-        start_assignment(recorder, history);
-    Assignment *assignment = &history->kept.items[history->kept.count - 1];
+    if (recorder->latest != history || !history->last || !continues(history->last, first))
+        history->last = start_assignment(recorder, history);
+    Assignment *assignment = history->last;
     assignment->is_cut_short = assignment->cells.count + count > MAX_SCALARS;
     for (uint32_t i = 0; i < count && assignment->cells.count < MAX_SCALARS; i++)
         list_push(recorder->arena, &assignment->cells, (Cell){first + i, values[i]});
@@ -202,7 +206,8 @@ static const char *describe_part(Recorder *recorder, const TracePoint *point, co
         inside += is_within(point->members[i], path, length);
     Text part = {.arena = recorder->arena};
     text_print(&part, "%.*s", (int)length, path);
-    for (size_t i = 0; inside != value->scalar_count && !value->is_cut_short && i < value->scalar_count; i++) {
+    for (size_t i = 0; inside != value->scalar_count && !value->is_cut_short && i < value->scalar_count;
+         i++) {
         const char *rest = value->scalars[i].member + length;
         bool is_component = strlen(rest) == 2;
         text_print(&part, "%s%s", i && !is_component ? "," : "", i && is_component ? rest + 1 : rest);
@@ -210,15 +215,24 @@ static const char *describe_part(Recorder *recorder, const TracePoint *point, co
     return part.data;
 }
 
+static int compare_cells(const void *left, const void *right)
+{
+    uint32_t a = ((const Cell *)left)->index, b = ((const Cell *)right)->index;
+    return a < b ? -1 : a > b;
+}
+
 static ShoalHistory describe_history(Recorder *recorder, const History *history)
 {
     ShoalValue *values = arena_array(recorder->arena, ShoalValue, history->kept.count);
     for (uint32_t i = 0; i < history->kept.count; i++) {
         const Assignment *assignment = &history->kept.items[i];
+        if (assignment->cells.count > 1)
+            qsort(assignment->cells.items, assignment->cells.count, sizeof(Cell), compare_cells);
         ShoalScalar *scalars = arena_array(recorder->arena, ShoalScalar, assignment->cells.count);
         for (uint32_t j = 0; j < assignment->cells.count; j++)
             scalars[j] = describe_scalar(recorder, history->point, assignment->cells.items[j]);
-        values[i] = (ShoalValue){assignment->iteration, "", scalars, assignment->cells.count, assignment->is_cut_short};
+        values[i] = (ShoalValue){assignment->iteration, "", scalars, assignment->cells.count,
+                                 assignment->is_cut_short};
         if (assignment->cells.count)
             values[i].part = describe_part(recorder, history->point, &values[i]);
     }
