@@ -143,7 +143,7 @@ typedef struct {
     uint32_t width, height;
     uint32_t frame; /* the current frame, */
     double time;    /* and its clock */
-    bool has_image, has_sound;
+    bool has_image, has_sound, has_keyboard;
     bool has_feedback;  /* a frame depends on earlier ones */
     const char *device; /* such as "cpu, 8 threads", or the OpenGL renderer's name */
 } ShoalInfo;

@@ -20,16 +20,19 @@ static bool check_variable(const Module *module, const Pass *pass, const char *v
     for (uint32_t i = 0; variable && i < module->trace_points.count; i++)
         if (module->trace_points.items[i].name && strcmp(module->trace_points.items[i].name, variable) == 0)
             return true;
-    return !variable || fail_file(error, pass->text.text.name, "nothing is assigned to a variable '%s'", variable);
+    return !variable ||
+           fail_file(error, pass->text.text.name, "nothing is assigned to a variable '%s'", variable);
 }
 
-static bool check_pixel(const Pass *pass, const Draw *draw, const ShoalProbeOptions *options, ShoalError *error)
+static bool check_pixel(const Pass *pass, const Draw *draw, const ShoalProbeOptions *options,
+                        ShoalError *error)
 {
     uint32_t height = pass->kind == GLSL_PASS_SOUND ? INT32_MAX / PROJECT_SOUND_WIDTH : draw->height;
     if (options->face >= (pass->kind == GLSL_PASS_CUBEMAP ? 6 : 1))
         return fail(error, "%s has no face %u", pass->name, options->face);
     return (options->x < draw->width && options->y < height) ||
-           fail(error, "pixel %u,%u lies outside %s, which is %ux%u", options->x, options->y, pass->name, draw->width, height);
+           fail(error, "pixel %u,%u lies outside %s, which is %ux%u", options->x, options->y, pass->name,
+                draw->width, height);
 }
 
 static bool interpret(Executable *executable, const Draw *draw, const ShoalProbeOptions *options,
@@ -39,7 +42,8 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     const uint32_t **textures = arena_array(&result->arena, const uint32_t *, module->samplers.count);
     for (uint32_t i = 0; i < module->samplers.count; i++)
         textures[i] = cpu_texture_words(draw->textures[i]);
-    void *scratch = aligned_alloc(ALIGNMENT, (executable_scratch_size(executable) / ALIGNMENT + 1) * ALIGNMENT);
+    void *scratch =
+        aligned_alloc(ALIGNMENT, (executable_scratch_size(executable) / ALIGNMENT + 1) * ALIGNMENT);
     if (!scratch)
         return fail(error, "out of memory");
 
@@ -50,7 +54,8 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     Recorder *recorder = recorder_create(&result->arena, module, options);
     KernelInputs inputs = {draw->uniforms, textures, cancel, recorder_trace, recorder};
     executable_begin_frame(executable, &inputs, scratch);
-    executable_draw(executable, &(KernelArea){options->x & ~1U, options->y & ~1U, 2, 2, block, sizeof block[0]}, scratch);
+    executable_draw(executable,
+                    &(KernelArea){options->x & ~1U, options->y & ~1U, 2, 2, block, sizeof block[0]}, scratch);
     free(scratch);
 
     result->probe.is_discarded = memcmp(pixel, untouched, sizeof untouched) == 0;
@@ -68,7 +73,8 @@ static bool probe_pass(Pipeline *pipeline, Pass *pass, const Module *traced, con
     Stage *stage = pipeline_stage(pipeline, pass);
     UniformContext context = {.face = options->face};
     Draw draw = pipeline_describe_draw(pipeline, stage, context);
-    if (!check_pixel(pass, &draw, options, error) || !pipeline_seek_pass(pipeline, options->frame, pass, error))
+    if (!check_pixel(pass, &draw, options, error) ||
+        !pipeline_seek_pass(pipeline, options->frame, pass, error))
         return false;
     draw = pipeline_describe_draw(pipeline, stage, context);
     Executable *executable = executable_create(traced,
@@ -88,13 +94,15 @@ static bool probe_pass(Pipeline *pipeline, Pass *pass, const Module *traced, con
     return ok;
 }
 
-static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedProbe *result, ShoalError *error)
+static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedProbe *result,
+                  ShoalError *error)
 {
     Project *project = &shader->project;
     if (shader->options.device == SHOAL_DEVICE_GL)
         return fail(error, "the gl device cannot be probed; use cpu or interp");
     if (options->max_values > MAX_VALUES)
-        return fail(error, "%u values of a variable are over the limit of %d", options->max_values, MAX_VALUES);
+        return fail(error, "%u values of a variable are over the limit of %d", options->max_values,
+                    MAX_VALUES);
     Pass *pass = project->shown ? project->shown : project->sound;
     if (options->pass)
         pass = project_find_pass(project, options->pass, error);

@@ -78,6 +78,14 @@ bool shoal_check(ShoalShader *shader, ShoalError *error)
            shader_leave(shader, pipeline_compile_all(&shader->pipeline, error), error);
 }
 
+static bool has_keyboard(const Project *project)
+{
+    for (uint32_t i = 0; i < project->sources.count; i++)
+        if (project->sources.items[i]->kind == SOURCE_KEYBOARD)
+            return true;
+    return false;
+}
+
 ShoalInfo shoal_info(const ShoalShader *shader)
 {
     const Pipeline *pipeline = &shader->pipeline;
@@ -87,6 +95,7 @@ ShoalInfo shoal_info(const ShoalShader *shader)
                        .time = pipeline->moment.time,
                        .has_image = shader->project.image != NULL,
                        .has_sound = shader->project.sound != NULL,
+                       .has_keyboard = has_keyboard(&shader->project),
                        .has_feedback = pipeline->has_feedback,
                        .device = pipeline->device->name};
 }
@@ -170,7 +179,7 @@ char *shoal_export_ir(ShoalShader *shader, ShoalError *error)
                        stage->pass->name);
         ir_print(cpu_program_module(stage->program), &text);
     }
-    char *copy = strdup(text.data);
+    char *copy = strdup(text.data ? text.data : "");
     arena_free(&arena);
     if (!copy)
         fail(error, "out of memory");

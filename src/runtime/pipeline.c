@@ -130,7 +130,7 @@ static bool reads(const Stage *stage, const Feed *feed)
     return false;
 }
 
-static bool bind(Pipeline *pipeline, Stage *stage, ShoalError *error)
+static bool bind_stage(Pipeline *pipeline, Stage *stage, ShoalError *error)
 {
     if (!report(stage, error))
         return false;
@@ -179,7 +179,7 @@ static bool prepare(Batch *batch, Arena *arena, ShoalError *error)
 
     batch->stages.count = asked;
     for (uint32_t i = 0; i < batch->stages.count; i++) {
-        if (!bind(batch->pipeline, batch->stages.items[i], error))
+        if (!bind_stage(batch->pipeline, batch->stages.items[i], error))
             return false;
         add_writers(batch, arena, batch->stages.items[i], true);
     }

@@ -38,7 +38,7 @@ static inline uint32_t texture_slices(const TextureShape *shape)
 /* The words that the texture takes, header included. */
 uint64_t texels_word_count(const TextureShape *shape);
 void texels_write_header(const TextureShape *shape, uint32_t *words);
-TexelLevel texels_level(const TextureShape *shape, uint32_t *words, uint32_t level);
+TexelLevel texels_level(const TextureShape *shape, uint32_t *words, uint32_t index);
 
 /* Derives the other levels and a cube's borders from level 0. */
 void texels_finish(const TextureShape *shape, uint32_t *words, Pool *pool);

@@ -86,8 +86,8 @@ static bool is_medium(const PassInput *input)
     return input && input->source->kind != SOURCE_BUFFER && input->source->kind != SOURCE_KEYBOARD;
 }
 
-static bool bind(Project *project, Pass *pass, const Sampler *sampler, bool is_declared,
-                 const ShoalChannel *channel, ShoalError *error)
+static bool bind_channel(Project *project, Pass *pass, const Sampler *sampler, bool is_declared,
+                         const ShoalChannel *channel, ShoalError *error)
 {
     const PassInput *replaced = pass_input(pass, sampler->name);
     PassInput before = is_medium(replaced) ? *replaced : (PassInput){0};
@@ -152,14 +152,14 @@ static bool apply(Project *project, const ShoalChannel *channel, ShoalError *err
         bool is_declared = !is_host_channel(passes[i], key);
         if (!is_medium(input) && !(sampler.name && is_declared && !input))
             continue;
-        if (!bind(project, passes[i], &sampler, is_declared, channel, error))
+        if (!bind_channel(project, passes[i], &sampler, is_declared, channel, error))
             return false;
         bound = true;
     }
     if (bound || !identify(chosen, key, &sampler, error))
         return bound;
     if (sampler.name)
-        return bind(project, chosen, &sampler, !is_host_channel(chosen, key), channel, error);
+        return bind_channel(project, chosen, &sampler, !is_host_channel(chosen, key), channel, error);
     return whole_number(key) >= 0 || channels_number(key) >= 0 || fail_unknown(project, chosen, key, error);
 }
 

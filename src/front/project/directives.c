@@ -69,8 +69,8 @@ static void read_settings(const Pass *pass, const char *sampler, int settings[SE
     }
 }
 
-static bool bind(Project *project, Pass *pass, const GlslDirective *directive, const char *address,
-                 ShoalError *error)
+static bool bind_directive(Project *project, Pass *pass, const GlslDirective *directive, const char *address,
+                           ShoalError *error)
 {
     int settings[SETTING_COUNT];
     read_settings(pass, directive->name, settings);
@@ -95,7 +95,7 @@ static bool map_buffer(Project *project, Pass *pass, const GlslDirective *direct
 {
     const char *value = directive->value;
     size_t length = strcspn(value, ";");
-    if (!bind(project, pass, directive, arena_string(&project->arena, value, length), error))
+    if (!bind_directive(project, pass, directive, arena_string(&project->arena, value, length), error))
         return false;
     Source *source = pass_input(pass, directive->name)->source;
     if (source->kind != SOURCE_BUFFER)
@@ -111,7 +111,7 @@ static bool map(Project *project, Pass *pass, const GlslDirective *directive, Sh
                                               {"RGBA Noise Medium", "stock:rgba-noise-medium"}};
     const char *loader = directive->key;
     if (strcmp(loader, "image") == 0 || strcmp(loader, "video") == 0 || strcmp(loader, "audio") == 0)
-        return bind(project, pass, directive, directive->value, error);
+        return bind_directive(project, pass, directive, directive->value, error);
     if (strcmp(loader, "buffer") == 0)
         return map_buffer(project, pass, directive, error);
     if (strcmp(loader, "builtin") != 0)
@@ -119,7 +119,7 @@ static bool map(Project *project, Pass *pass, const GlslDirective *directive, Sh
                     loader);
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
         if (strcasecmp(directive->value, builtins[i][0]) == 0)
-            return bind(project, pass, directive, builtins[i][1], error);
+            return bind_directive(project, pass, directive, builtins[i][1], error);
     return fail(error, "there is no builtin '%s'; there are %s, %s and %s", directive->value, builtins[0][0],
                 builtins[1][0], builtins[2][0]);
 }
@@ -127,9 +127,9 @@ static bool map(Project *project, Pass *pass, const GlslDirective *directive, Sh
 static bool obey(Project *project, Pass *pass, const GlslDirective *directive, ShoalError *error)
 {
     switch (directive->kind) {
-    case GLSL_DIRECTIVE_CHANNEL: return bind(project, pass, directive, directive->value, error);
+    case GLSL_DIRECTIVE_CHANNEL: return bind_directive(project, pass, directive, directive->value, error);
     case GLSL_DIRECTIVE_OPTION: return check_option(pass, directive, error);
-    case GLSL_DIRECTIVE_KEYBOARD: return bind(project, pass, directive, "stock:keyboard", error);
+    case GLSL_DIRECTIVE_KEYBOARD: return bind_directive(project, pass, directive, "stock:keyboard", error);
     case GLSL_DIRECTIVE_MAP: return map(project, pass, directive, error);
     case GLSL_DIRECTIVE_UNIFORM: break;
     }

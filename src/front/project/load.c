@@ -58,7 +58,7 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
     if (spirv_has_magic(bytes, size) || path_has_extension(project->name, ".spv"))
         return read_spirv(project, bytes, size, error);
     size_t length;
-    const char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
+    char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
     char first = text[strspn(text, " \t\n")];
     if (first == '{' || first == '[' || path_has_extension(project->name, ".json"))
         return shadertoy_read(project, text, length, error);

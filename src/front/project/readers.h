@@ -4,8 +4,8 @@
 
 #include "front/project/project.h"
 
-/* shadertoy.c: `text` is UTF-8. */
-bool shadertoy_read(Project *project, const char *text, size_t length, ShoalError *error);
+/* shadertoy.c: `text` is UTF-8, and may be changed. */
+bool shadertoy_read(Project *project, char *text, size_t length, ShoalError *error);
 
 /* directives.c: adds the pass in a GLSL file after those that its directives name, or finds it again. */
 Pass *directives_read_pass(Project *project, GlslText text, ShoalError *error);

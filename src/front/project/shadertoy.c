@@ -284,8 +284,28 @@ static const json_t *find_shader(Project *project, const json_t *root)
     return json_object_get(root, "Shader") ? json_object_get(root, "Shader") : root;
 }
 
-bool shadertoy_read(Project *project, const char *text, size_t length, ShoalError *error)
+/* Whether the text opens with the escape of a UTF-16 surrogate whose second digit is one of these. */
+static bool is_surrogate(const char *text, const char *digits)
 {
+    return text[0] == '\\' && text[1] == 'u' && (text[2] == 'd' || text[2] == 'D') && text[3] &&
+           strchr(digits, text[3]) && text[4] && text[5];
+}
+
+/* Browsers write half an emoji as an escape, which jansson refuses. It becomes U+FFFD. */
+static void mend_surrogates(char *text)
+{
+    static const char high[] = "89abAB", low[] = "cdefCDEF";
+    for (char *at = text; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (is_surrogate(at, high) && is_surrogate(at + 6, low))
+            at += 6;
+        else if (is_surrogate(at, high) || is_surrogate(at, low))
+            at[2] = at[3] = at[4] = 'f', at[5] = 'd';
+    }
+}
+
+bool shadertoy_read(Project *project, char *text, size_t length, ShoalError *error)
+{
+    mend_surrogates(text);
     json_error_t problem;
     json_t *root = json_loadb(text, length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);
     if (!root)

@@ -3,6 +3,8 @@
 #include "base/error.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MAX_DEVICES = 16 };
 
@@ -28,6 +30,16 @@ static bool try_display(GlContext *context, EGLDisplay display)
     return context->own.context != EGL_NO_CONTEXT;
 }
 
+/* Mesa ignores its own variable once a program has picked a GPU, so it is obeyed here. */
+static bool is_allowed(EGLDeviceEXT device)
+{
+    const char *software = getenv("LIBGL_ALWAYS_SOFTWARE");
+    if (!software || !*software || strchr("0fFnN", *software))
+        return true;
+    const char *extensions = eglQueryDeviceStringEXT(device, EGL_EXTENSIONS);
+    return extensions && strstr(extensions, "EGL_MESA_device_software");
+}
+
 static bool try_devices(GlContext *context)
 {
     EGLDeviceEXT devices[MAX_DEVICES];
@@ -36,7 +48,8 @@ static bool try_devices(GlContext *context)
         !eglQueryDevicesEXT(MAX_DEVICES, devices, &count))
         return false;
     for (EGLint i = 0; i < count; i++)
-        if (try_display(context, eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, devices[i], NULL)))
+        if (is_allowed(devices[i]) &&
+            try_display(context, eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, devices[i], NULL)))
             return true;
     return false;
 }

@@ -37,7 +37,7 @@ static bool check_size(GLenum limit_name, uint32_t width, uint32_t height, const
 
 /* Textures. */
 
-static GLenum bind(const Texture *texture)
+static GLenum bind_texture(const Texture *texture)
 {
     glBindTexture(targets[texture->shape.kind], ((const GlTexture *)texture)->name);
     return targets[texture->shape.kind];
@@ -61,7 +61,7 @@ static void finish(Device *device, Texture *texture)
 {
     (void)device;
     if (texture->shape.mipmapped)
-        glGenerateMipmap(bind(texture));
+        glGenerateMipmap(bind_texture(texture));
 }
 
 static void destroy_texture(Device *device, Texture *texture)
@@ -77,7 +77,7 @@ static void allocate(Texture *texture)
     GLint floats = shape->half ? GL_RGBA16F : GL_RGBA32F;
     GLint format = shape->format == TEXELS_RGBA8 ? GL_RGBA8 : floats;
     GLsizei width = (GLsizei)shape->width, height = (GLsizei)shape->height;
-    GLenum target = bind(texture);
+    GLenum target = bind_texture(texture);
     if (!shape->mipmapped)
         glTexParameteri(target, GL_TEXTURE_MAX_LEVEL, 0);
     if (shape->kind == TEXTURE_3D)
@@ -130,7 +130,7 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
     copy_rows(packed, (ptrdiff_t)row, texels, stride, row, shape->height);
     GLsizei width = (GLsizei)shape->width, height = (GLsizei)shape->height;
     GLenum type = shape->format == TEXELS_RGBA8 ? GL_UNSIGNED_BYTE : GL_FLOAT;
-    if (bind(texture) == GL_TEXTURE_3D)
+    if (bind_texture(texture) == GL_TEXTURE_3D)
         glTexSubImage3D(GL_TEXTURE_3D, 0, 0, 0, (GLint)slice, width, height, 1, GL_RGBA, type, packed);
     else
         glTexSubImage2D(face_target(texture, slice), 0, 0, 0, width, height, GL_RGBA, type, packed);
@@ -143,7 +143,7 @@ static void copy(Device *device, Texture *from, Texture *to)
     (void)device;
     const TextureShape *a = &from->shape, *b = &to->shape;
     attach(from, 0);
-    glCopyTexSubImage2D(bind(to), 0, 0, 0, 0, 0, (GLsizei)(a->width < b->width ? a->width : b->width),
+    glCopyTexSubImage2D(bind_texture(to), 0, 0, 0, 0, 0, (GLsizei)(a->width < b->width ? a->width : b->width),
                         (GLsizei)(a->height < b->height ? a->height : b->height));
 }
 
@@ -178,7 +178,7 @@ static void bind_inputs(const GlDevice *gl, const GlProgram *program, const Draw
         glActiveTexture(GL_TEXTURE0 + unit);
         glBindSampler(unit, gl->samplers[state->filter][state->wrap]);
         if (draw->textures[unit])
-            bind(draw->textures[unit]);
+            bind_texture(draw->textures[unit]);
         else
             glBindTexture(targets[program->interface->samplers.items[unit].kind], 0);
     }

@@ -239,7 +239,7 @@ void gl_program_destroy(GlProgram *program)
     module_destroy(program->interface);
 }
 
-static void send(const Uniform *uniform, GLint location, const void *words)
+static void send_uniform(const Uniform *uniform, GLint location, const void *words)
 {
     const PFNGLUNIFORM1FVPROC floats[] = {glUniform1fv, glUniform2fv, glUniform3fv, glUniform4fv};
     const PFNGLUNIFORM1IVPROC ints[] = {glUniform1iv, glUniform2iv, glUniform3iv, glUniform4iv};
@@ -264,6 +264,6 @@ void gl_program_use(const GlProgram *program, const uint32_t *words)
     glUseProgram(program->name);
     for (uint32_t i = 0; i < program->locations.count; i++) {
         const Uniform *uniform = &program->interface->uniforms.items[i];
-        send(uniform, program->locations.items[i], words + uniform->offset);
+        send_uniform(uniform, program->locations.items[i], words + uniform->offset);
     }
 }
