@@ -43,3 +43,11 @@ def mesa(tmp_path_factory: pytest.TempPathFactory) -> None:
         if failure.status != 1:
             raise
         missing(f"Mesa is not available: {failure.message}")
+
+
+@pytest.fixture(params=["cpu", "llvmpipe"])
+def host(request: pytest.FixtureRequest) -> str:
+    """Runs a test on compiled code and again through OpenGL."""
+    if request.param == "llvmpipe":
+        request.getfixturevalue("mesa")
+    return str(request.param)
