@@ -51,8 +51,32 @@ void pass_hoist_frame(Module *module);
 /* Moves what is the same on every iteration out of its loop. */
 void pass_hoist_loops(Module *module);
 
-/* Replaces control flow on which lanes may disagree by masks and selects. Afterwards every `if` has a
- * uniform condition, so a group of lanes follows one path. Run pass_promote and pass_simplify next. */
-void pass_predicate(Module *module);
+typedef enum {
+    /* Uniform branches stay, and arms that no lane takes are skipped. */
+    PREDICATE_VARYING,
+    /* For machines that do not branch: the only `if`s left are a loop's tests for `any` active lane. */
+    PREDICATE_ALL
+} PredicateMode;
+
+/* Replaces control flow on which lanes may disagree by masks and selects, so that a group of lanes
+ * follows one path. Run pass_make_values next. */
+void pass_predicate(Module *module, PredicateMode mode);
+
+/* Stages */
+
+/* Promotes the variables that have constant indices, and simplifies. */
+void pass_make_values(Module *module);
+
+/* The first stage for an imported module, once its `is_precise` and `has_fma` are set. */
+void pass_fix_meaning(Module *module);
+
+typedef struct {
+    uint32_t inline_budget;
+    UnrollLimits unroll;
+    SelectLimits selects;
+} SpecializeLimits;
+
+/* Inlines and unrolls, and removes the arrays that this makes unnecessary. */
+void pass_specialize(Module *module, SpecializeLimits limits);
 
 #endif

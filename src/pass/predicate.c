@@ -34,6 +34,7 @@ typedef struct {
     Accumulator *accumulators; /* by opener */
     const WaitingPoint *waiting;
     uint32_t loop_depth;
+    bool skips;
 } Predicator;
 
 static Value get_mask(const Rewrite *r)
@@ -122,7 +123,8 @@ static void resume(Rewrite *r, Value opener, Value entry_mask)
     bool loses_lanes = p->rates->regions.outermost_exit[opener] < opener;
     set_mask(r, loses_lanes ? accumulated(b, accumulator, accumulator->count) : entry_mask);
     if (loses_lanes && p->waiting &&
-        (p->loop_depth > p->waiting->loop_depth || is_worth_skipping(r->from, end, p->waiting->old_end))) {
+        (p->loop_depth > p->waiting->loop_depth ||
+         (p->skips && is_worth_skipping(r->from, end, p->waiting->old_end)))) {
         ir_if(b, ir_not(b, ir_op1(b, OP_any, get_mask(r))));
         leave(r);
         ir_close(b);
@@ -154,7 +156,8 @@ static void predicate_if(Rewrite *r, Value at)
     for (uint32_t turn = 0; turn < 2; turn++) {
         uint32_t side = first_side ^ turn;
         Value lanes = side ? ir_not(b, condition) : condition, mask = ir_and(b, entry_mask, lanes);
-        bool may_skip = is_worth_skipping(r->from, bounds[side] + 1, bounds[side + 1]);
+        bool may_skip = ((const Predicator *)r->pass)->skips &&
+                        is_worth_skipping(r->from, bounds[side] + 1, bounds[side + 1]);
         set_mask(r, mask);
         if (may_skip)
             ir_if(b, ir_op1(b, OP_any, mask));
@@ -235,13 +238,14 @@ static void predicate_inst(Rewrite *r, Value at)
     }
 }
 
-static void predicate_function(Module *module, uint32_t index, const Rates *rates)
+static void predicate_function(Module *module, uint32_t index, const Rates *rates, PredicateMode mode)
 {
     Arena arena = {0};
     const Function *function = module->functions.items[index];
     Predicator p = {rates, &rates->functions[index],
                     module_add_variable(module, "mask", 1, (uint8_t[]){TYPE_B}),
-                    .accumulators = arena_array(&arena, Accumulator, function->insts.count)};
+                    .accumulators = arena_array(&arena, Accumulator, function->insts.count),
+                    .skips = mode == PREDICATE_VARYING};
     uint32_t count = ir_param_count(function, 0);
     uint8_t *types = follower_types(function, 0, count, 1, &arena);
     types[count] = TYPE_B;
@@ -265,11 +269,11 @@ static void predicate_function(Module *module, uint32_t index, const Rates *rate
     arena_free(&arena);
 }
 
-void pass_predicate(Module *module)
+void pass_predicate(Module *module, PredicateMode mode)
 {
     Arena arena = {0};
-    Rates rates = rates_of(module, &arena);
+    Rates rates = mode == PREDICATE_ALL ? rates_without_branches(module, &arena) : rates_of(module, &arena);
     for (uint32_t i = 0; i < module->functions.count; i++)
-        predicate_function(module, i, &rates);
+        predicate_function(module, i, &rates, mode);
     arena_free(&arena);
 }

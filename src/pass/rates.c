@@ -11,7 +11,7 @@ typedef struct {
     const Module *module;
     Rates rates;
     Declaration *declarations;
-    bool changed;
+    bool masks_every_if, changed;
 } Analysis;
 
 typedef struct {
@@ -82,7 +82,7 @@ static void visit(Analysis *a, const Scope *scope, Value at)
     FunctionRates *rates = scope->rates;
     uint32_t waiting = at ? scope->waiting[rates->regions.parent[at]] : 0;
     switch (inst->op) {
-    case OP_if: mark(a, &rates->is_masked[at], has_varying_operand(scope, at)); break;
+    case OP_if: mark(a, &rates->is_masked[at], a->masks_every_if || has_varying_operand(scope, at)); break;
     case OP_loop: flow(a, scope, at, rates->is_varying + at + 1); break;
     case OP_exit: mark(a, &rates->is_masked[inst->imm], waiting > inst->imm + 1); break;
     case OP_end: visit_end(a, scope, at); break;
@@ -112,10 +112,10 @@ static void visit_function(Analysis *a, const Scope *scope)
             a->declarations[ir_inst(function, at)->imm] = (Declaration){0};
 }
 
-Rates rates_of(const Module *module, Arena *arena)
+static Rates analyze(const Module *module, bool masks_every_if, Arena *arena)
 {
     uint32_t count = module->functions.count;
-    Analysis a = {.module = module, .changed = true};
+    Analysis a = {.module = module, .masks_every_if = masks_every_if, .changed = true};
     a.rates.functions = arena_array(arena, FunctionRates, count);
     a.rates.variable_is_varying = arena_array(arena, bool, module->variables.count);
     a.declarations = arena_array(arena, Declaration, module->variables.count);
@@ -134,4 +134,14 @@ Rates rates_of(const Module *module, Arena *arena)
             visit_function(&a, &scopes[i]);
     }
     return a.rates;
+}
+
+Rates rates_of(const Module *module, Arena *arena)
+{
+    return analyze(module, false, arena);
+}
+
+Rates rates_without_branches(const Module *module, Arena *arena)
+{
+    return analyze(module, true, arena);
 }

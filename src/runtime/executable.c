@@ -7,9 +7,12 @@
 #include "pass/pass.h"
 
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
-enum { INLINE_BUDGET = 6000, MAX_UNROLL_ROUNDS = 4, MAX_COMPILED_COST = 1 << 20 };
-static const UnrollLimits unroll_limits = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000};
-static const SelectLimits select_limits = {.with_uniform_index = 4, .with_varying_index = 32};
+enum { MAX_COMPILED_COST = 1 << 20 };
+static const SpecializeLimits limits = {
+    .inline_budget = 6000,
+    .unroll = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000},
+    .selects = {.with_uniform_index = 4, .with_varying_index = 32},
+};
 
 struct Executable {
     Arena arena;
@@ -22,31 +25,16 @@ struct Executable {
 
 typedef void Step(Module *module, const ExecutableOptions *options);
 
-static void make_values(Module *module, const ExecutableOptions *options)
+static void fix_meaning(Module *module, const ExecutableOptions *options)
 {
     (void)options;
-    pass_promote(module, (SelectLimits){0});
-    pass_simplify(module);
-}
-
-static void choose_rounding(Module *module, const ExecutableOptions *options)
-{
-    (void)options;
-    pass_choose_rounding(module);
-    pass_simplify(module);
+    pass_fix_meaning(module);
 }
 
 static void specialize(Module *module, const ExecutableOptions *options)
 {
-    UnrollLimits limits = unroll_limits;
-    pass_make_tables(module);
-    pass_inline(module, INLINE_BUDGET);
-    make_values(module, options);
-    for (int round = 0; round < MAX_UNROLL_ROUNDS && pass_unroll(module, &limits); round++)
-        make_values(module, options);
-    pass_make_tables(module);
-    pass_promote(module, select_limits);
-    pass_simplify(module);
+    (void)options;
+    pass_specialize(module, limits);
 }
 
 static void lower(Module *module, const ExecutableOptions *options)
@@ -68,15 +56,16 @@ static void hoist(Module *module, const ExecutableOptions *options)
 
 static void predicate(Module *module, const ExecutableOptions *options)
 {
-    pass_predicate(module);
-    make_values(module, options);
+    (void)options;
+    pass_predicate(module, PREDICATE_VARYING);
+    pass_make_values(module);
 }
 
 static bool run_passes(Module *module, const ExecutableOptions *options, ShoalError *error)
 {
     bool optimizes = !options->unoptimized;
-    Step *const steps[] = {make_values, choose_rounding,          optimizes ? specialize : NULL,
-                           lower,       optimizes ? hoist : NULL, options->interpret ? NULL : predicate};
+    Step *const steps[] = {fix_meaning, optimizes ? specialize : NULL, lower, optimizes ? hoist : NULL,
+                           options->interpret ? NULL : predicate};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         if (options->cancel && atomic_load(options->cancel))
             return fail(error, "cancelled");
