@@ -19,7 +19,9 @@ def test_own_shader_is_green(shoal, shader, device):
 
 
 @pytest.mark.unsanitized
-@each(SHADERS.glob("language/*.glsl"))
+@each(
+    set(SHADERS.glob("language/*.glsl")) - {SHADERS / "language" / "big-arrays.glsl"}
+)  # takes Mesa a minute
 def test_mesa_expects_the_same_of_the_language(shoal, mesa, shader):
     assert_green(shoal.render(shader, device="llvmpipe"))
 
