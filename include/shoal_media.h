@@ -69,6 +69,11 @@ void shoal_writer_cancel(ShoalWriter *writer);
 /* Cancels unless finished. Accepts NULL. */
 void shoal_writer_free(ShoalWriter *writer);
 
+/* Letters UTF-8 text in white over the top of a picture of four bytes a pixel, wrapping long lines. Returns
+ * how many rows the text takes, with its margins. Characters beyond Latin-1 appear as boxes. */
+uint32_t shoal_draw_text(void *pixels, uint32_t width, uint32_t height, const char *text,
+                         uint32_t line_height);
+
 /* Replaces a file as the writers do: whole, or not at all. */
 bool shoal_write_file(const char *path, const void *bytes, size_t size, struct ShoalError *error);
 

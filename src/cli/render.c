@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const RenderSettings *settings;
     const char *source, *output;
-    ShoalOptions options; /* with the size and the rate filled in */
+    ShoalOptions options;
     ShoalOutputFormat format;
     FrameRange frames;
     ShoalShader *shader;
@@ -172,9 +172,6 @@ static int plan(Render *render)
     ShoalOptions *options = &render->options;
     *options = shader_options(&settings->shader);
     options->format = render->format.floats ? SHOAL_RGBA32F : SHOAL_RGBA8;
-    options->fps = options->fps > 0 ? options->fps : SHOAL_DEFAULT_FPS;
-    options->width = options->width ? options->width : SHOAL_DEFAULT_WIDTH;
-    options->height = options->height ? options->height : SHOAL_DEFAULT_HEIGHT;
     return choose_frames(render);
 }
 

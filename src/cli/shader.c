@@ -249,6 +249,9 @@ static void on_warning(void *user, const char *message)
 ShoalOptions shader_options(const ShaderSettings *settings)
 {
     ShoalOptions options = settings->options;
+    options.width = options.width ? options.width : SHOAL_DEFAULT_WIDTH;
+    options.height = options.height ? options.height : SHOAL_DEFAULT_HEIGHT;
+    options.fps = options.fps > 0 ? options.fps : SHOAL_DEFAULT_FPS;
     options.channels = settings->channels.items;
     options.channel_count = settings->channels.count;
     options.defines = settings->defines.items;

@@ -32,8 +32,8 @@ extern const Option shader_clock_options[], shader_input_options[], shader_devic
         "Execution", shader_device_options, (offset)                                                \
     }
 
-/* Complete options, which point into `settings`. Warnings go to standard error, and work stops on Ctrl-C or
- * at --timeout, which runs from the first call. */
+/* Options with the size and the rate filled in, which point into `settings`. Warnings go to standard error,
+ * and work stops on Ctrl-C or at --timeout, which runs from the first call. */
 ShoalOptions shader_options(const ShaderSettings *settings);
 
 /* Opens a file, or standard input for "-", and applies --set and --mouse. */

@@ -17,42 +17,74 @@ static Spot direction_of(uint32_t face, uint32_t column, uint32_t row, uint32_t 
 }
 
 /* A sharp cubemap and its blurred twin share the seed, and so the scene. */
-enum { SKY_SEED = 7, BLUR_SAMPLES = 40 };
+enum { SKY_SEED = 7 };
 
-static bool fill_face(Picture *picture, const Recipe *recipe, const Spot *offsets, int count)
+bool generate_sky(Picture *picture, const Recipe *recipe)
 {
     Clouds *clouds = clouds_create(SKY_SEED);
     if (!clouds)
         return false;
     uint8_t *texel = picture->texels;
     for (uint32_t row = 0; row < picture->height; row++)
-        for (uint32_t column = 0; column < picture->width; column++, texel += 4) {
-            Spot centre = direction_of(recipe->face, column, row, picture->width);
-            Color mean = {0};
-            for (int i = 0; i < count; i++) {
-                Spot ray = {centre.x + offsets[i].x, centre.y + offsets[i].y, centre.z + offsets[i].z};
-                mean = blend(mean, recipe->paint(clouds, i ? normalize(ray) : centre), 1 / (float)(i + 1));
-            }
-            store_color(texel, mean);
-        }
+        for (uint32_t column = 0; column < picture->width; column++, texel += 4)
+            store_color(texel,
+                        recipe->paint(clouds, direction_of(recipe->face, column, row, picture->width)));
     free(clouds);
     return true;
 }
 
-bool generate_sky(Picture *picture, const Recipe *recipe)
+/* Blurring sums lamps that are spread over the whole sphere, each the mean of its patch of the scene. Every
+ * face sees the same lamps, so no seam shows. */
+enum { LAMP_SIDE = 7, LAMP_COUNT = 6 * LAMP_SIDE * LAMP_SIDE, PATCH_SIDE = 5 };
+
+typedef struct {
+    Spot direction;
+    Color color;
+} Lamp;
+
+static Lamp make_lamp(const Clouds *clouds, Painter *paint, uint32_t index)
 {
-    return fill_face(picture, recipe, &(Spot){0}, 1);
+    uint32_t face = index / LAMP_SIDE / LAMP_SIDE, row = index / LAMP_SIDE % LAMP_SIDE,
+             column = index % LAMP_SIDE;
+    Lamp lamp = {.direction = direction_of(face, column, row, LAMP_SIDE)};
+    for (uint32_t i = 0; i < PATCH_SIDE * PATCH_SIDE; i++) {
+        Spot ray = direction_of(face, column * PATCH_SIDE + i % PATCH_SIDE, row * PATCH_SIDE + i / PATCH_SIDE,
+                                LAMP_SIDE * PATCH_SIDE);
+        lamp.color = blend(lamp.color, paint(clouds, ray), 1 / (float)(i + 1));
+    }
+    return lamp;
 }
 
-/* The offsets lie on a spiral over a small sphere. They are the same for every face, so no seam shows. */
+static Color gather_light(const Lamp *lamps, Spot ray)
+{
+    Color mean = {0};
+    float total = 0;
+    for (const Lamp *lamp = lamps; lamp < lamps + LAMP_COUNT; lamp++) {
+        float closeness =
+            ray.x * lamp->direction.x + ray.y * lamp->direction.y + ray.z * lamp->direction.z - 0.88f;
+        if (closeness > 1e-4f) {
+            total += closeness * closeness;
+            mean = blend(mean, lamp->color, closeness * closeness / total);
+        }
+    }
+    return mean;
+}
+
 bool generate_blurred_sky(Picture *picture, const Recipe *recipe)
 {
-    Spot offsets[BLUR_SAMPLES] = {{0}};
-    for (int i = 1; i < BLUR_SAMPLES; i++) {
-        float y = 2 * (float)i / BLUR_SAMPLES - 1, ring = sqrtf(1 - y * y), turn = 2.39996f * (float)i;
-        offsets[i] = (Spot){0.25f * ring * cosf(turn), 0.25f * y, 0.25f * ring * sinf(turn)};
-    }
-    return fill_face(picture, recipe, offsets, BLUR_SAMPLES);
+    Clouds *clouds = clouds_create(SKY_SEED);
+    if (!clouds)
+        return false;
+    Lamp lamps[LAMP_COUNT];
+    for (uint32_t i = 0; i < LAMP_COUNT; i++)
+        lamps[i] = make_lamp(clouds, recipe->paint, i);
+    free(clouds);
+
+    uint8_t *texel = picture->texels;
+    for (uint32_t row = 0; row < picture->height; row++)
+        for (uint32_t column = 0; column < picture->width; column++, texel += 4)
+            store_color(texel, gather_light(lamps, direction_of(recipe->face, column, row, picture->width)));
+    return true;
 }
 
 static Color open_sky(const Clouds *clouds, Spot at, Color horizon, Color zenith, float cloudiness)

@@ -79,9 +79,10 @@ Color paint_leather(const Clouds *clouds, Spot at)
 
 Color paint_granite(const Clouds *clouds, Spot at)
 {
-    float speck = clouds_at(clouds, 6 * at.x - at.y, 6 * at.y + at.x), patch = clouds_at(clouds, at.x, at.y);
-    Color color = blend(rgb(0x8b7465), rgb(0xc6b9a8), ramp(0.2f, 0.8f, patch));
-    return shade(blend(color, rgb(0x2c2826), ramp(0.5f, 0.72f, speck)), grain(clouds, at.y, at.x, 0.7f));
+    float rough = grain(clouds, at.x, at.y, 1), patch = clouds_at(clouds, at.x, at.y);
+    float mineral = cell_at(clouds, at.x + 0.03f * rough, at.y + 0.06f * patch, 64).value;
+    Color color = blend(rgb(0x8b7465), rgb(0xc6b9a8), saturate(patch + mineral - 0.5f));
+    return shade(mineral > 0.85f ? rgb(0x3a3532) : color, 0.4f + 0.6f * rough);
 }
 
 Color paint_lichen(const Clouds *clouds, Spot at)

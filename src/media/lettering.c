@@ -1,0 +1,66 @@
+/* Lettering on a picture, in the stroke font. */
+#include "media/glyphs.h"
+#include "shoal.h"
+
+#include <math.h>
+
+/* A character's cell, in the font's units. */
+enum { CELL_WIDTH = 9, CELL_HEIGHT = 18, TAB_WIDTH = 4 };
+
+typedef struct {
+    uint8_t *pixels;
+    uint32_t width, height;
+    uint32_t cell_width, cell_height;
+} Page;
+
+/* Bytes that are not UTF-8 come out as characters that the font lacks. */
+static uint32_t next_character(const char **text)
+{
+    uint32_t code = (unsigned char)*(*text)++;
+    if (code < 0x80)
+        return code;
+    uint32_t value = code & (code < 0xe0 ? 0x1f : 0x0f), length = 1;
+    for (; ((unsigned char)**text & 0xc0) == 0x80; length++)
+        value = value << 6 | ((unsigned char)*(*text)++ & 0x3f);
+    return length > 1 ? value : 0x80;
+}
+
+static void draw_character(const Page *page, uint32_t code, uint32_t left, uint32_t top)
+{
+    Glyph glyph;
+    glyph_outline(code, &glyph);
+    float unit = (float)page->cell_height / CELL_HEIGHT;
+    for (uint32_t y = 0; y < page->cell_height && top + y < page->height; y++)
+        for (uint32_t x = 0; x < page->cell_width && left + x < page->width; x++) {
+            GlyphPoint away = glyph_offset(
+                &glyph, (GlyphPoint){((float)x + 0.5f) / unit - 1.5f, 15.5f - ((float)y + 0.5f) / unit});
+            float coverage = fminf(fmaxf(0.5f + unit * (0.62f - hypotf(away.x, away.y)), 0), 1);
+            uint8_t *pixel = page->pixels + 4 * ((size_t)(top + y) * page->width + left + x);
+            for (int i = 0; i < 4; i++)
+                pixel[i] = (uint8_t)lrintf((float)pixel[i] + coverage * (float)(255 - pixel[i]));
+        }
+}
+
+uint32_t shoal_draw_text(void *pixels, uint32_t width, uint32_t height, const char *text,
+                         uint32_t line_height)
+{
+    line_height = line_height < 2 ? 2 : line_height > SHOAL_MAX_SIZE ? SHOAL_MAX_SIZE : line_height;
+    Page page = {pixels, width, height, line_height * CELL_WIDTH / CELL_HEIGHT, line_height};
+    uint32_t margin = page.cell_width,
+             columns = width / page.cell_width > 3 ? width / page.cell_width - 2 : 1;
+    uint32_t column = 0, top = margin;
+    while (*text && top < height) {
+        uint32_t code = next_character(&text);
+        if (code == '\n' || column >= columns) {
+            column = 0;
+            top += line_height;
+        }
+        if (code == '\n')
+            continue;
+        draw_character(&page, code, margin + column * page.cell_width, top);
+        /* East Asian characters take two columns, as on a terminal. */
+        column += code == '\t' ? TAB_WIDTH - column % TAB_WIDTH : code >= 0x3000 ? 2 : 1;
+    }
+    uint32_t used = top + (column ? line_height : 0) + margin;
+    return used < height ? used : height;
+}
