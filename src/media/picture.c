@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,6 +50,15 @@ float load_float(const uint8_t *bytes, bool big_endian)
         float value;
     } word = {(uint32_t)load_integer(bytes, 4, big_endian)};
     return word.value;
+}
+
+float load_half(const uint8_t *bytes, bool big_endian)
+{
+    int bits = (int)load_integer(bytes, 2, big_endian), exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = (float)(exponent ? (int64_t)(1024 + fraction) << (exponent - 1) : fraction) * 0x1p-24f;
+    if (exponent == 31)
+        size = fraction ? NAN : INFINITY;
+    return bits >> 15 ? -size : size;
 }
 
 bool fail_truncated(const EncodedPicture *file, ShoalError *error)

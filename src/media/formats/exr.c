@@ -28,24 +28,12 @@ static int slot_of(const char *name)
     return found ? (int)(found - order) % 4 : -1;
 }
 
-/* Points a chunk's channels at interleaved floats. */
-static void aim_channels(exr_coding_channel_info_t *channels, int count, uint8_t *texels, uint32_t width)
-{
-    for (exr_coding_channel_info_t *channel = channels; channel < channels + count; channel++) {
-        int slot = slot_of(channel->channel_name);
-        channel->decode_to_ptr = slot < 0 ? NULL : texels + (size_t)slot * sizeof(float);
-        channel->user_data_type = EXR_PIXEL_FLOAT;
-        channel->user_bytes_per_element = sizeof(float);
-        channel->user_pixel_stride = TEXEL_SIZE;
-        channel->user_line_stride = (int32_t)(width * TEXEL_SIZE);
-    }
-}
-
 typedef struct {
     const EncodedPicture *file;
     ShoalError *error;
     exr_context_t context;
-    exr_decode_pipeline_t pipeline;
+    float *corner; /* where the chunk being decoded goes */
+    size_t width;
 } Reader;
 
 static int64_t on_size(exr_const_context_t context, void *user)
@@ -74,24 +62,50 @@ static bool read_ok(const Reader *reader, exr_result_t result)
                      exr_get_default_error_message(result));
 }
 
+static float load_sample(const uint8_t *bytes, uint16_t type)
+{
+    if (type == EXR_PIXEL_HALF)
+        return load_half(bytes, false);
+    return type == EXR_PIXEL_FLOAT ? load_float(bytes, false) : (float)load_integer(bytes, 4, false);
+}
+
+/* In place of the library's own routines, which in version 3.1 reorder four half channels, and crash when one
+ * of them is not wanted. A chunk holds each row's channels one after another. */
+static exr_result_t unpack(exr_decode_pipeline_t *pipeline)
+{
+    const Reader *reader = pipeline->decoding_user_data;
+    const uint8_t *sample = pipeline->unpacked_buffer;
+    for (size_t y = 0; y < (size_t)pipeline->chunk.height; y++)
+        for (int i = 0; i < pipeline->channel_count; i++) {
+            const exr_coding_channel_info_t *channel = &pipeline->channels[i];
+            int slot = slot_of(channel->channel_name);
+            for (size_t x = 0; x < (size_t)channel->width; x++, sample += channel->bytes_per_element)
+                if (slot >= 0)
+                    reader->corner[4 * (y * reader->width + x) + (size_t)slot] =
+                        load_sample(sample, channel->data_type);
+        }
+    return EXR_ERR_SUCCESS;
+}
+
 static bool decode_chunk(Reader *reader, const exr_chunk_info_t *chunk, Picture *picture, size_t x, size_t y)
 {
-    exr_decode_pipeline_t *pipeline = &reader->pipeline;
-    /* The library fills a short uncompressed chunk with zeros. */
-    if (chunk->data_offset + chunk->packed_size > reader->file->size)
+    /* The library would fill a short uncompressed chunk with zeros. */
+    if (chunk->data_offset + chunk->packed_size > reader->file->size ||
+        (chunk->compression == EXR_COMPRESSION_NONE && chunk->packed_size < chunk->unpacked_size))
         return fail_truncated(reader->file, reader->error);
-    if (!read_ok(reader, pipeline->channels ? exr_decoding_update(reader->context, 0, chunk, pipeline)
-                                            : exr_decoding_initialize(reader->context, 0, chunk, pipeline)))
-        return false;
-    aim_channels(pipeline->channels, pipeline->channel_count,
-                 (uint8_t *)picture->texels + (y * picture->width + x) * TEXEL_SIZE, picture->width);
-    if (!read_ok(reader, exr_decoding_choose_default_routines(reader->context, 0, pipeline)))
-        return false;
-    exr_result_t result = exr_decoding_run(reader->context, 0, pipeline);
-    if (result != EXR_ERR_SUCCESS && chunk->compression >= EXR_COMPRESSION_DWAA)
-        return fail_file(reader->error, reader->file->path,
-                         "this OpenEXR library cannot read DWA compression; use ZIP or PIZ");
-    return read_ok(reader, result);
+    if (x + (size_t)chunk->width > picture->width || y + (size_t)chunk->height > picture->height)
+        return read_ok(reader, EXR_ERR_CORRUPT_CHUNK);
+
+    exr_decode_pipeline_t pipeline = EXR_DECODE_PIPELINE_INITIALIZER;
+    bool ok = read_ok(reader, exr_decoding_initialize(reader->context, 0, chunk, &pipeline)) &&
+              read_ok(reader, exr_decoding_choose_default_routines(reader->context, 0, &pipeline));
+    reader->corner = (float *)picture->texels + 4 * (y * picture->width + x);
+    reader->width = picture->width;
+    pipeline.decoding_user_data = reader;
+    pipeline.unpack_and_convert_fn = unpack;
+    ok = ok && read_ok(reader, exr_decoding_run(reader->context, 0, &pipeline));
+    exr_decoding_destroy(reader->context, &pipeline);
+    return ok;
 }
 
 static bool decode_chunks(Reader *reader, bool tiled, int top, Picture *picture)
@@ -112,16 +126,32 @@ static bool decode_chunks(Reader *reader, bool tiled, int top, Picture *picture)
     return true;
 }
 
+/* Version 3.1 lacks DWA, and gives wrong values for B44 unless the channels are halves. */
+static bool can_decompress(exr_compression_t compression, exr_pixel_type_t type)
+{
+    int major, minor, patch;
+    const char *extra;
+    exr_get_library_version(&major, &minor, &patch, &extra);
+    return major > 3 || minor > 1 || compression < EXR_COMPRESSION_B44 ||
+           (compression < EXR_COMPRESSION_DWAA && type == EXR_PIXEL_HALF);
+}
+
 static bool inspect_channels(const Reader *reader, bool *grey, bool *has_alpha)
 {
     const exr_attr_chlist_t *list;
-    if (!read_ok(reader, exr_get_channels(reader->context, 0, &list)))
+    exr_compression_t compression;
+    if (!read_ok(reader, exr_get_channels(reader->context, 0, &list)) ||
+        !read_ok(reader, exr_get_compression(reader->context, 0, &compression)))
         return false;
     bool colour = false;
     for (const exr_attr_chlist_entry_t *entry = list->entries; entry < list->entries + list->num_channels;
          entry++) {
         if (entry->x_sampling != 1 || entry->y_sampling != 1)
             return fail_file(reader->error, reader->file->path, "subsampled EXR channels are not supported");
+        if (!can_decompress(compression, entry->pixel_type))
+            return fail_file(
+                reader->error, reader->file->path,
+                "this OpenEXR library cannot read the file's lossy compression; save it with ZIP or PIZ");
         if (slot_of(entry->name.str) < 0)
             continue;
         *grey |= entry->name.str[0] == 'Y';
@@ -170,7 +200,6 @@ bool exr_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
     if (!read_ok(&reader, exr_start_read(&reader.context, file->path, &setup)))
         return false;
     bool ok = read_picture(&reader, picture);
-    exr_decoding_destroy(reader.context, &reader.pipeline);
     exr_finish(&reader.context);
     return ok;
 }
@@ -239,7 +268,14 @@ static bool write_chunk(Encoder *encoder)
                                ? exr_encoding_update(writer->context, 0, &chunk, pipeline)
                                : exr_encoding_initialize(writer->context, 0, &chunk, pipeline)))
         return false;
-    aim_channels(pipeline->channels, pipeline->channel_count, writer->rows, encoder->options.width);
+    for (int i = 0; i < pipeline->channel_count; i++) {
+        exr_coding_channel_info_t *channel = &pipeline->channels[i];
+        channel->encode_from_ptr = writer->rows + (size_t)slot_of(channel->channel_name) * sizeof(float);
+        channel->user_data_type = EXR_PIXEL_FLOAT;
+        channel->user_bytes_per_element = sizeof(float);
+        channel->user_pixel_stride = TEXEL_SIZE;
+        channel->user_line_stride = (int32_t)(encoder->options.width * TEXEL_SIZE);
+    }
     writer->rows_written += writer->rows_held;
     writer->rows_held = 0;
     return write_ok(encoder, exr_encoding_choose_default_routines(writer->context, 0, pipeline)) &&

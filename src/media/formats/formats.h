@@ -35,6 +35,7 @@ bool fail_truncated(const EncodedPicture *file, ShoalError *error);
 
 /* An unsigned integer of 1 to 8 bytes. */
 uint64_t load_integer(const uint8_t *bytes, size_t size, bool big_endian);
+float load_half(const uint8_t *bytes, bool big_endian);
 float load_float(const uint8_t *bytes, bool big_endian);
 
 /* One file being encoded. */

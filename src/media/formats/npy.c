@@ -3,7 +3,6 @@
 #include "media/formats/formats.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,15 +67,6 @@ bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *ar
     return array->count <= (size - start - length) / array->item_size || fail_truncated(&file, error);
 }
 
-static double half_to_double(uint64_t bits)
-{
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
 static size_t column_major_index(const NpyArray *array, size_t index)
 {
     size_t stored = 0;
@@ -100,7 +90,7 @@ double npy_item(const NpyArray *array, size_t index)
     if (array->kind != 'f')
         return (double)word.bits;
     if (array->item_size == 2)
-        return half_to_double(word.bits);
+        return load_half(item, array->big_endian);
     return array->item_size == 4 ? load_float(item, array->big_endian) : word.value;
 }
 
