@@ -179,7 +179,20 @@ def test_a_closed_pipe_is_a_message_not_a_signal(shoal, line):
 
 def test_progress_appears_only_on_a_terminal(shoal):
     shoal.write("a.glsl", GRADIENT)
-    line = "render a.glsl -o f%d.ppm --size 2000x2000 --frames 100000 --device interp --timeout 1.5".split()
+    line = [
+        "render",
+        "a.glsl",
+        "-o",
+        "f%d.ppm",
+        "--size",
+        "2000x2000",
+        "--frames",
+        "100000",
+        "--device",
+        "interp",
+        "--timeout",
+        "1.5",
+    ]
     screen, terminal = pty.openpty()
     with subprocess.Popen(
         [SHOAL, *line], cwd=shoal.folder, stderr=terminal, env={**os.environ, "TERM": "xterm"}

@@ -195,7 +195,7 @@ def test_npy(shoal, array, expected):
 def test_exr(shoal, precision, compression):
     values = FLOATS.astype(np.float16).astype(np.float32)
     planes = values.transpose(2, 0, 1)[[1, 2, 0, 3]].tobytes()
-    source = "-f rawvideo -pix_fmt gbrapf32le -s 13x9 -i -".split()
+    source = ["-f", "rawvideo", "-pix_fmt", "gbrapf32le", "-s", "13x9", "-i", "-"]
     ffmpeg(*source, "-format", precision, "-compression", compression, shoal.folder / "a.exr", data=planes)
     assert_texels(shoal, "a.exr", values, 0)
 

@@ -154,7 +154,12 @@ def numbered_video(path, count, *options):
     bits = (np.arange(count)[:, None] >> np.arange(8)) & 1
     pictures = np.zeros((count, 16, 64), np.uint8)
     pictures[:, :8] = 255 * bits.repeat(8, axis=1)[:, None]
-    ffmpeg(*"-f rawvideo -pix_fmt gray -s 64x16 -r 10 -i -".split(), *options, path, data=pictures.tobytes())
+    ffmpeg(
+        *["-f", "rawvideo", "-pix_fmt", "gray", "-s", "64x16", "-r", "10", "-i", "-"],
+        *options,
+        path,
+        data=pictures.tobytes(),
+    )
     return path
 
 

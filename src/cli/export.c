@@ -30,7 +30,7 @@ static void *make_ir(ShoalShader *shader, const ExportSettings *settings, size_t
 static const ExportTarget targets[] = {{"ir", make_ir}, {0}};
 #define TARGET_NAMES "ir"
 
-static const char *parse_target(char *text, void *field)
+static const char *parse_target(const char *text, void *field)
 {
     for (const ExportTarget *target = targets; target->name; target++)
         if (strcmp(text, target->name) == 0) {

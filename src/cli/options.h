@@ -9,8 +9,9 @@
 
 enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
 
-/* Returns NULL, or what was expected instead, as in "a whole number". It may cut `text` in pieces. */
-typedef const char *OptionParser(char *text, void *field);
+/* Returns NULL, or what was expected instead, as in "a whole number". `text` lies in argv, so a parser may
+ * keep it and cut it in pieces. */
+typedef const char *OptionParser(const char *text, void *field);
 
 typedef struct {
     const char *name;  /* "--size", or "-o" */

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MAX_INPUTS = 256, MOUSE_BUTTON = 0 /* no key has this code */ };
+enum { MAX_INPUTS = 256, LEISURE_ROWS = 64, MOUSE_BUTTON = 0 /* no key has this code */ };
 
 typedef struct {
     uint8_t key;
@@ -34,8 +34,8 @@ struct Player {
     bool fresh;  /* it has not drawn yet, or has been rewound */
     bool coarse; /* the picture on show is smaller than the window */
     Pace pace;
-    double clock, last_frame_at;
-    uint32_t frames_played;
+    double clock, last_frame_at, frame_interval;
+    uint32_t frame, frames_played;
     Input mouse;
     bool has_mouse;
     uint8_t *canvas;
@@ -131,6 +131,7 @@ static void load(Player *player)
     bool wanted = options.cancel && !player->requests.quit;
     player->compiling = options.cancel;
     player->view.compiling = true;
+    watch_renew(&player->watch);
     unlock_with_news(player);
 
     ShoalShader *shader =
@@ -187,7 +188,7 @@ static void feed_inputs(Player *player)
     memmove(player->inputs, player->inputs + count, player->input_count * sizeof(Input));
 }
 
-/* --mouse is in the window's pixels, and the mouse keeps its place when the picture changes size. */
+/* The mouse keeps its place when the picture changes size. */
 static void restore_mouse(Player *player)
 {
     ShoalInfo info = shoal_info(player->shader);
@@ -215,7 +216,7 @@ static bool draw(Player *player, ShoalError *error)
     return shoal_draw(player->shader, &(ShoalRows){.pixels = player->canvas}, error);
 }
 
-static void publish(Player *player, double seconds_since_last)
+static void publish(Player *player)
 {
     ShoalInfo info = shoal_info(player->shader);
     player_lock(player);
@@ -227,7 +228,8 @@ static void publish(Player *player, double seconds_since_last)
     view->height = info.height;
     view->frame = info.frame;
     view->time = info.time;
-    view->fps = view->fps > 0 ? 1 / (0.9 / view->fps + 0.1 * seconds_since_last) : player->setup.options.fps;
+    view->fps = view->fps > 0 ? 1 / (0.9 / view->fps + 0.1 * fmin(player->frame_interval, 1))
+                              : player->setup.options.fps;
     view->has_keyboard = info.has_keyboard;
     view->picture_serial++;
     unlock_with_news(player);
@@ -254,49 +256,84 @@ static bool calibrate(Player *player, const Requests *requests, ShoalError *erro
     return true;
 }
 
-/* Goes to the first frame. After a reload the clock goes on, and only the frame count starts again. */
+/* After a reload, a shader without feedback goes on from where the last one was. Anything else starts over.
+ */
 static bool begin(Player *player, ShoalError *error)
 {
-    bool on_schedule = player->clock == player->setup.options.time;
-    if (!shoal_seek(player->shader, on_schedule ? player->setup.frames.first : 0, error))
+    ShoalShader *shader = player->shader;
+    if (player->frame > 0 && !shoal_info(shader).has_feedback)
+        return shoal_seek(shader, player->frame - 1, error) && shoal_step(shader, player->clock, error);
+    /* Going by way of frame 0 clears what the trial frames left in the buffers. */
+    uint32_t first = player->setup.frames.first;
+    if (!shoal_seek(shader, 0, error) || (first && !shoal_seek(shader, first, error)))
         return false;
-    if (!on_schedule)
-        return shoal_step(player->shader, player->clock, error);
-    player->clock = shoal_info(player->shader).time;
+    player->clock = shoal_info(shader).time;
     return true;
+}
+
+static bool is_wanted_elsewhere(Player *player)
+{
+    const Requests *requests = &player->requests;
+    bool wanted = !player_lock(player)->paused || requests->quit || requests->reload || requests->rewind ||
+                  requests->redraw || requests->steps;
+    player_unlock(player);
+    return wanted;
+}
+
+/* A full-size picture may take seconds, so it is drawn in bands and given up for anything more urgent. */
+static bool draw_at_leisure(Player *player, bool *complete, ShoalError *error)
+{
+    ShoalInfo info = shoal_info(player->shader);
+    ShoalRows rows = {.count = (info.height - 1) % LEISURE_ROWS + 1};
+    for (; rows.first < info.height && !is_wanted_elsewhere(player);
+         rows.first += rows.count, rows.count = LEISURE_ROWS) {
+        rows.pixels = player->canvas + (size_t)rows.first * info.width * 4;
+        if (!shoal_draw(player->shader, &rows, error))
+            return false;
+    }
+    *complete = rows.first == info.height;
+    return true;
+}
+
+static bool advance(Player *player, const Requests *requests, bool paused, ShoalError *error)
+{
+    player_lock(player);
+    feed_inputs(player);
+    player_unlock(player);
+
+    double now = seconds_now();
+    player->frame_interval = now - player->last_frame_at;
+    player->last_frame_at = now;
+    if (player->fresh)
+        return begin(player, error);
+    player->clock += !paused ? player->frame_interval : requests->steps ? 1 / player->setup.options.fps : 0;
+    return shoal_step(player->shader, player->clock, error);
 }
 
 static bool play_frame(Player *player, const Requests *requests, bool paused, ShoalError *error)
 {
-    bool feedback = shoal_info(player->shader).has_feedback, fresh = player->fresh;
-    double elapsed = seconds_now() - player->last_frame_at;
-    if (!shoal_info(player->shader).has_image)
+    ShoalInfo info = shoal_info(player->shader);
+    if (!info.has_image)
         return fail_with(error, player->setup.path, "there is only a Sound pass; render it to a .wav file");
-    if (fresh && !calibrate(player, requests, error))
+    if (player->fresh && !calibrate(player, requests, error))
         return false;
 
     /* A still picture is worth waiting for, so it is drawn at full size once the input rests. */
-    bool sharp = paused && !feedback && !requests->redraw && !fresh;
-    double scale = !is_adaptive(player) ? player->setup.scale : sharp ? 1 : pace_scale(&player->pace);
-    if (!set_size(player, requests, scale, error))
+    bool may_sharpen = is_adaptive(player) && !info.has_feedback, complete = true;
+    bool sharp = may_sharpen && paused && !requests->redraw && !player->fresh;
+    double scale = sharp ? 1 : is_adaptive(player) ? pace_scale(&player->pace) : player->setup.scale;
+    if (!set_size(player, requests, scale, error) || !advance(player, requests, paused, error) ||
+        !(sharp ? draw_at_leisure(player, &complete, error) : draw(player, error)))
         return false;
-    player->coarse = is_adaptive(player) && !feedback && scale < 1;
-    player->fresh = false;
-    if (!fresh)
-        player->clock += !paused ? elapsed : requests->steps ? 1 / player->setup.options.fps : 0;
+    player->coarse = may_sharpen && (scale < 1 || !complete);
+    player->frame = shoal_info(player->shader).frame;
 
-    player_lock(player);
-    feed_inputs(player);
-    player_unlock(player);
-    player->last_frame_at = seconds_now();
-    if (!(fresh ? begin(player, error) : shoal_step(player->shader, player->clock, error)) ||
-        !draw(player, error))
-        return false;
-    double took = seconds_now() - player->last_frame_at;
-    if (is_adaptive(player) && !sharp && !fresh &&
-        pace_update(&player->pace, took, feedback ? PACE_RELUCTANT : PACE_NORMAL))
-        player->fresh = feedback;
-    publish(player, fmax(elapsed, 1e-6));
+    bool typical = is_adaptive(player) && !sharp && !player->fresh;
+    PaceMood mood = info.has_feedback ? PACE_RELUCTANT : PACE_NORMAL;
+    bool rescaled = typical && pace_update(&player->pace, seconds_now() - player->last_frame_at, mood);
+    player->fresh = rescaled && info.has_feedback;
+    if (complete)
+        publish(player);
     return true;
 }
 
@@ -345,7 +382,7 @@ static void *play(void *argument)
     bool paused;
     for (Requests requests; !(requests = wait_for_requests(player, &paused)).quit;) {
         if (requests.rewind) {
-            player->clock = player->setup.options.time;
+            player->frame = 0;
             player->fresh = true;
         }
         if (requests.reload) {

@@ -218,7 +218,7 @@ static int run(void *settings, Operands operands)
     return status;
 }
 
-static const char *parse_quality(char *text, void *field)
+static const char *parse_quality(const char *text, void *field)
 {
     return is_whole_between(text, 1, 100, field) ? NULL : "a whole number from 1 to 100";
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *parse_size(char *text, void *field)
+static const char *parse_size(const char *text, void *field)
 {
     ShoalOptions *options = field;
     const char *at = text;
@@ -18,18 +18,18 @@ static const char *parse_size(char *text, void *field)
     return ok ? NULL : "a width and a height in pixels, as in 640x360";
 }
 
-static const char *parse_frame(char *text, void *field)
+static const char *parse_frame(const char *text, void *field)
 {
     FrameRange *range = field;
     range->count = 1;
     return is_whole_between(text, 0, INT32_MAX - 1, &range->first) ? NULL : "a whole number from 0";
 }
 
-static const char *parse_frames(char *text, void *field)
+static const char *parse_frames(const char *text, void *field)
 {
     const char *at = text;
     uint32_t first = 0, end = 0;
-    bool ok = !strchr(text, ':') || (scan_whole(&at, INT32_MAX, &first) && *at++ == ':');
+    bool ok = !strchr(text, ':') || (scan_whole(&at, INT32_MAX, &first) && scan_one_of(&at, ":"));
     if (!ok || !is_whole_between(at, first + 1, INT32_MAX, &end))
         return "a count from 1, or a range A:B with A below B";
     *(FrameRange *)field = (FrameRange){first, end - first};
@@ -42,38 +42,32 @@ static bool scan_digits(const char **text, int digits, uint32_t most, uint32_t *
     return scan_whole(text, most, number) && *text - start == digits;
 }
 
-static bool skip(const char **text, const char *any_of)
-{
-    bool found = **text && strchr(any_of, **text);
-    *text += found;
-    return found;
-}
-
 /* A shader sees local time, so a zone changes nothing: the time is taken as written. */
 static bool scan_time_of_day(const char **text, double *seconds)
 {
     uint32_t hour, minute, zone;
     double second = 0;
-    if (!scan_digits(text, 2, 23, &hour) || !skip(text, ":") || !scan_digits(text, 2, 59, &minute))
+    if (!scan_digits(text, 2, 23, &hour) || !scan_one_of(text, ":") || !scan_digits(text, 2, 59, &minute))
         return false;
-    if (skip(text, ":") && !(isdigit((unsigned char)**text) && scan_number(text, &second) && second < 61))
+    if (scan_one_of(text, ":") &&
+        !(isdigit((unsigned char)**text) && scan_number(text, &second) && second < 61))
         return false;
     *seconds = hour * 3600 + minute * 60 + second;
-    if (skip(text, "Z") || !skip(text, "+-"))
+    if (scan_one_of(text, "Z") || !scan_one_of(text, "+-"))
         return true;
-    return scan_whole(text, 2359, &zone) && (!skip(text, ":") || scan_digits(text, 2, 59, &zone));
+    return scan_whole(text, 2359, &zone) && (!scan_one_of(text, ":") || scan_digits(text, 2, 59, &zone));
 }
 
-static const char *parse_date(char *text, void *field)
+static const char *parse_date(const char *text, void *field)
 {
     static const char expected[] = "a date such as 2024-12-31 or 2024-12-31T23:59:30";
     static const uint8_t month_days[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     const char *at = text;
     uint32_t year, month, day;
     double seconds = 0;
-    if (!scan_digits(&at, 4, 9999, &year) || !skip(&at, "-") || !scan_digits(&at, 2, 12, &month) ||
-        !skip(&at, "-") || !scan_digits(&at, 2, 31, &day) ||
-        (skip(&at, "T ") && !scan_time_of_day(&at, &seconds)) || *at)
+    if (!scan_digits(&at, 4, 9999, &year) || !scan_one_of(&at, "-") || !scan_digits(&at, 2, 12, &month) ||
+        !scan_one_of(&at, "-") || !scan_digits(&at, 2, 31, &day) ||
+        (scan_one_of(&at, "T ") && !scan_time_of_day(&at, &seconds)) || *at)
         return expected;
     bool leap_day = month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     if (!day || day > (uint32_t)month_days[month] + leap_day)
@@ -105,7 +99,7 @@ static bool take_sampler_setting(const char *setting, ShoalChannel *channel, con
 }
 
 /* Settings are peeled off the end, so that a file's name may hold commas and equals signs. */
-static const char *parse_channel(char *text, void *field)
+static const char *parse_channel(const char *text, void *field)
 {
     ChannelList *list = field;
     char *path = strchr(text, '=');
@@ -137,13 +131,13 @@ static size_t scan_uniform_values(const char *text, double *values)
             return 0;
         if (values)
             values[count - 1] = value;
-        if (!skip(&text, ","))
+        if (!scan_one_of(&text, ","))
             return *text ? 0 : count;
     }
 }
 
 /* Leaves the name with its values behind the terminator. */
-static const char *parse_uniform(char *text, void *field)
+static const char *parse_uniform(const char *text, void *field)
 {
     char *equals = strchr(text, '=');
     if (!equals || equals == text || !scan_uniform_values(equals + 1, NULL))
@@ -152,20 +146,20 @@ static const char *parse_uniform(char *text, void *field)
     return parse_text_list(text, field);
 }
 
-static const char *parse_define(char *text, void *field)
+static const char *parse_define(const char *text, void *field)
 {
     bool named = isalpha((unsigned char)text[0]) || text[0] == '_';
     return named ? parse_text_list(text, field) : "a macro's name, as in STEPS=64";
 }
 
-static const char *parse_math(char *text, void *field)
+static const char *parse_math(const char *text, void *field)
 {
     int index = choice_index(text, "fast|precise");
     *(bool *)field = index == 1;
     return index < 0 ? "fast or precise" : NULL;
 }
 
-static const char *parse_device(char *text, void *field)
+static const char *parse_device(const char *text, void *field)
 {
     int index = choice_index(text, "cpu|interp|gl");
     if (index < 0)
@@ -174,19 +168,19 @@ static const char *parse_device(char *text, void *field)
     return NULL;
 }
 
-static const char *parse_threads(char *text, void *field)
+static const char *parse_threads(const char *text, void *field)
 {
     _Static_assert(SHOAL_MAX_THREADS == 1024, "the message states the limit");
     return is_whole_between(text, 1, SHOAL_MAX_THREADS, field) ? NULL : "a whole number from 1 to 1024";
 }
 
-static const char *parse_samples(char *text, void *field)
+static const char *parse_samples(const char *text, void *field)
 {
     _Static_assert(SHOAL_MAX_SAMPLES == 4096, "the message states the limit");
     return is_whole_between(text, 1, SHOAL_MAX_SAMPLES, field) ? NULL : "a whole number from 1 to 4096";
 }
 
-static const char *parse_lanes(char *text, void *field)
+static const char *parse_lanes(const char *text, void *field)
 {
     int index = choice_index(text, "4|8|16|32|64");
     if (index < 0)

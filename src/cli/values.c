@@ -6,6 +6,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+bool scan_one_of(const char **text, const char *characters)
+{
+    bool found = **text && strchr(characters, **text);
+    *text += found;
+    return found;
+}
+
 bool scan_whole(const char **text, uint32_t most, uint32_t *number)
 {
     if (!isdigit((unsigned char)**text))
@@ -42,51 +49,49 @@ int choice_index(const char *text, const char *choices)
     return -1;
 }
 
-const char *parse_text(char *text, void *field)
+const char *parse_text(const char *text, void *field)
 {
     *(const char **)field = text;
     return *text ? NULL : "a name";
 }
 
-const char *parse_text_list(char *text, void *field)
+const char *parse_text_list(const char *text, void *field)
 {
     TextList *list = field;
     return list->count < MAX_REPEATS ? parse_text(text, (void *)&list->items[list->count++])
                                      : "fewer repeats";
 }
 
-const char *parse_number(char *text, void *field)
+const char *parse_number(const char *text, void *field)
 {
     const char *at = text;
     return scan_number(&at, field) && !*at && isfinite(*(double *)field) ? NULL : "a number";
 }
 
-const char *parse_positive(char *text, void *field)
+const char *parse_positive(const char *text, void *field)
 {
     const char *at = text;
     double number, divisor = 1;
     bool ok = scan_number(&at, &number);
-    if (*at == '/') {
-        at++;
+    if (scan_one_of(&at, "/"))
         ok = ok && scan_number(&at, &divisor) && divisor > 0;
-    }
     if (!ok || *at || !(number / divisor > 0) || !isfinite(number / divisor))
         return "a number above 0";
     *(double *)field = number / divisor;
     return NULL;
 }
 
-const char *parse_count(char *text, void *field)
+const char *parse_count(const char *text, void *field)
 {
     return is_whole_between(text, 1, INT32_MAX, field) ? NULL : "a whole number from 1";
 }
 
-const char *parse_point(char *text, void *field)
+const char *parse_point(const char *text, void *field)
 {
     Point *point = field;
     const char *at = text;
-    point->given = scan_number(&at, &point->x) && *at++ == ',' && scan_number(&at, &point->y) && !*at &&
-                   isfinite(point->x) && isfinite(point->y);
+    point->given = scan_number(&at, &point->x) && scan_one_of(&at, ",") && scan_number(&at, &point->y) &&
+                   !*at && isfinite(point->x) && isfinite(point->y);
     return point->given ? NULL : "two numbers, as in 320,180";
 }
 

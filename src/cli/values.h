@@ -23,7 +23,8 @@ OptionParser parse_positive;  /* double; also a fraction, such as 30000/1001 */
 OptionParser parse_count;     /* uint32_t, from 1 */
 OptionParser parse_point;     /* Point, from X,Y */
 
-/* Pieces for other parsers. The first two advance `*text` past what they accept. */
+/* Pieces for other parsers. Each scan advances `*text` past what it accepts. */
+bool scan_one_of(const char **text, const char *characters);
 bool scan_whole(const char **text, uint32_t most, uint32_t *number);
 bool scan_number(const char **text, double *number); /* also "inf" and "nan" */
 bool is_whole_between(const char *text, uint32_t least, uint32_t most, uint32_t *number);

@@ -261,7 +261,7 @@ static int run(void *untyped, Operands operands)
     return status;
 }
 
-static const char *parse_scale(char *text, void *field)
+static const char *parse_scale(const char *text, void *field)
 {
     return !parse_positive(text, field) && *(double *)field <= 1 ? NULL : "a fraction above 0 and up to 1";
 }

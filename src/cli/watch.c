@@ -51,15 +51,20 @@ void watch_add_folder_of(Watch *watch, const char *path)
     free(copy);
 }
 
+void watch_renew(Watch *watch)
+{
+    for (size_t i = 0; i < watch->count; i++)
+        watch->files[i].wanted = false;
+}
+
 void watch_prune(Watch *watch)
 {
     size_t kept = 0;
     for (size_t i = 0; i < watch->count; i++) {
-        WatchedFile file = watch->files[i];
-        if (file.wanted)
-            watch->files[kept++] = (WatchedFile){file.path, file.stamp, false};
+        if (watch->files[i].wanted)
+            watch->files[kept++] = watch->files[i];
         else
-            free(file.path);
+            free(watch->files[i].path);
     }
     watch->count = kept;
 }

@@ -20,7 +20,8 @@ typedef struct {
 void watch_add(Watch *watch, const char *path);
 void watch_add_folder_of(Watch *watch, const char *path);
 
-/* Drops the files that have not been added again since the last call. */
+/* Pruning drops the files that have not been added again since the renewal. */
+void watch_renew(Watch *watch);
 void watch_prune(Watch *watch);
 
 /* True once for each save, when the files have stopped changing. Call it about twenty times a second. */
