@@ -4,6 +4,7 @@
 
 #include "options.h"
 
-extern const Command render_command, view_command, check_command, bench_command, export_command, probe_command;
+extern const Command render_command, view_command, check_command, bench_command, export_command,
+    probe_command;
 
 #endif

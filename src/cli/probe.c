@@ -206,7 +206,7 @@ static void print_json(const ShoalProbe *probe, const ShoalProbeOptions *options
 
 /* The command. */
 
-static const char *parse_line(char *text, void *field)
+static const char *parse_line(const char *text, void *field)
 {
     ShoalProbeOptions *options = field;
     char *colon = strrchr(text, ':');
@@ -218,7 +218,7 @@ static const char *parse_line(char *text, void *field)
     return NULL;
 }
 
-static const char *parse_face(char *text, void *field)
+static const char *parse_face(const char *text, void *field)
 {
     int index = choice_index(text, "+x|-x|+y|-y|+z|-z");
     *(uint32_t *)field = (uint32_t)index;
