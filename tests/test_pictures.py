@@ -39,7 +39,7 @@ def opaque(values):
 
 def refusal(shoal, name, content):
     shoal.write(name, content)
-    shoal.write("copy.glsl", COPY)
+    shoal.write("copy.glsl", image("vec4(textureSize(iChannel0, 0).x)"))
     message = shoal("check", "copy.glsl", "--channel", f"0={name}", status=1).stderr
     assert message.startswith(f"{name}: ")
     return message
@@ -203,6 +203,7 @@ def test_exr(shoal, precision, compression):
 @pytest.mark.parametrize("name", ["a.bmp", "a.tga", "a.tiff", "a.webp", "a.gif"])
 def test_other_formats_through_ffmpeg(shoal, name):
     require_tool("ffmpeg")
+    name = f"%d {name}"
     Image.fromarray(NOISE[..., :3]).save(shoal.folder / name, lossless=True)
     with Image.open(shoal.folder / name) as saved:
         assert_texels(shoal, name, rgba(saved))

@@ -20,20 +20,19 @@ static bool is_continuation(char byte)
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
-/* Blanks that reach as far as the first `count` bytes of `line` do. Characters from U+3000 on are nearly all
+/* Blanks that reach as far as the first `count` characters of `line` do. Those from U+3000 on are nearly all
  * twice as wide. Fails when the line is shorter than that. */
 static bool indent_like(const char *line, size_t count, char *blanks)
 {
-    if (count > strlen(line))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!is_continuation(line[i]))
-            *blanks++ = line[i] == '\t' ? '\t' : ' ';
-        if ((unsigned char)line[i] >= 0xe3 && i + 1 < count && is_continuation(line[i + 1]))
+    for (; count && *line; count--) {
+        *blanks++ = *line == '\t' ? '\t' : ' ';
+        if ((unsigned char)line[0] >= 0xe3 && is_continuation(line[1]))
             *blanks++ = ' ';
+        for (line++; is_continuation(*line);)
+            line++;
     }
     *blanks = 0;
-    return true;
+    return !count;
 }
 
 void format_error(const ShoalError *error, char text[ERROR_TEXT_SIZE])

@@ -39,8 +39,20 @@ void ffmpeg_add(FfmpegCommand *command, const char *format, ...)
         list_push(&command->arena, &command->words, arena_string(&command->arena, word, strlen(word)));
 }
 
+void ffmpeg_add_file(FfmpegCommand *command, const char *path)
+{
+    char *word = arena_format(&command->arena, "file:%s", path);
+    list_push(&command->arena, &command->words, word);
+}
+
 bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error)
 {
+    /* Targa is the one common format that only its extension can tell. */
+    if (path_has_extension(command->path, ".tga")) {
+        ffmpeg_add(command, "-protocol_whitelist file -f image2 -pattern_type none -i");
+        ffmpeg_add_file(command, command->path);
+        return true;
+    }
     command->extra = open(command->path, O_RDONLY | O_CLOEXEC);
     if (command->extra < 0) {
         fail_file(error, command->path, "cannot open: %s", strerror(errno));
@@ -48,9 +60,6 @@ bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error)
         return false;
     }
     command->owns_extra = true;
-    /* Targa is the one common format with no signature. */
-    if (path_has_extension(command->path, ".tga"))
-        ffmpeg_add(command, "-f image2 -c:v targa");
     ffmpeg_add(command, "-protocol_whitelist file -i " FFMPEG_EXTRA_FILE);
     return true;
 }

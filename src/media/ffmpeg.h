@@ -1,7 +1,7 @@
 /* Running the ffmpeg and ffprobe programs.
  *
- * No shell is involved. A file to be read is handed over already open, so its name is never taken for an
- * option, a URL or a pattern, and only the file protocol is allowed. */
+ * No shell is involved, and no name is ever taken for an option, a URL or a pattern. A file to be read is
+ * handed over already open where that is possible, and only the file protocol is allowed. */
 #ifndef SHOAL_MEDIA_FFMPEG_H
 #define SHOAL_MEDIA_FFMPEG_H
 
@@ -35,6 +35,9 @@ FfmpegCommand ffmpeg_command(const char *program, const char *path);
 
 /* Adds words separated by spaces; not for text from the user. */
 void ffmpeg_add(FfmpegCommand *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds a name that can only be taken for a file's. */
+void ffmpeg_add_file(FfmpegCommand *command, const char *path);
 
 /* Adds the words that make the command's path its input. Frees the command on failure. */
 bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error);

@@ -33,8 +33,7 @@ static bool start(Encoder *encoder, FfmpegCommand *command)
 {
     ffmpeg_add(command, "-fflags +bitexact -flags +bitexact -y");
     if (encoder->file->temporary[0]) {
-        char *name = arena_format(&command->arena, "file:%s", encoder->file->temporary);
-        list_push(&command->arena, &command->words, name);
+        ffmpeg_add_file(command, encoder->file->temporary);
     } else {
         command->output = encoder->file->descriptor;
         ffmpeg_add(command, "pipe:1");
