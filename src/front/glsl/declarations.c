@@ -90,23 +90,28 @@ static uint64_t bit(uint32_t index)
     return (uint64_t)1 << (index < 63 ? index : 63);
 }
 
-/* A function that overloads one of its dialect's built-ins keeps its name, for glslang to choose between
- * them. One that merely shares a name with a later version's is renamed. */
+/* An overload of one of the dialect's built-ins keeps its name where only types can choose between them.
+ * Otherwise it is renamed, since Mesa lets it hide the built-in altogether. */
+void spell_function(Parser *p, uint32_t token, uint32_t argument_count)
+{
+    Word word = p->tokens[token].name->word;
+    if (word.kind == WORD_FUNCTION && word.since <= p->program->own_version &&
+        (!word.arity || word.arity == argument_count))
+        return;
+    bool is_displaced = token_is(&p->tokens[token], "main") && p->program->host_main;
+    parser_rename(p, token, word.kind == WORD_HOST || is_displaced);
+}
+
 static Overloads *declare_function(Parser *p, uint32_t token, const GlslType *result)
 {
     Name *name = p->tokens[token].name;
     parser_count_global(p);
     if (!name->function) {
-        bool overloads = name->word.kind == WORD_FUNCTION && name->word.since <= p->program->own_version;
-        bool displaced =
-            name->word.kind == WORD_HOST || (token_is(&p->tokens[token], "main") && p->program->host_main);
         name->function = arena_new(p->arena, Overloads);
-        name->function->spelling = overloads ? name->text : parser_rename(p, token, displaced);
         name->function->result = result;
     } else if (name->function->result->base != result->base) {
         name->function->result = &type_unknown;
     }
-    p->program->edits[token].spelling = name->function->spelling;
     return name->function;
 }
 
@@ -160,6 +165,7 @@ static void parse_function(Parser *p, const GlslType *result)
         } while (parser_accept(p, ","));
     }
     parser_expect(p, ")");
+    spell_function(p, token, count);
 
     if (parser_is(p, "{") && p->scope == 1) {
         if (token_is(&p->tokens[token], "main") && !p->program->host_main)

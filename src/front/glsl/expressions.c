@@ -121,7 +121,7 @@ static Expression finish_authors_call(Parser *p, uint32_t token, ArgumentList li
                  "pairs of caller and callee");
     function->last_caller = p->body;
     Expression result = finish_call(p, token, list, function->written, TARGET_BOTH);
-    p->program->edits[token].spelling = function->spelling;
+    spell_function(p, token, list.count);
     p->function_has_effects |= function->has_effects;
     result.has_effects |= function->has_effects || function->written;
     result.constant = false;

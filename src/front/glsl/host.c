@@ -171,7 +171,8 @@ const char *host_varying(Names *names, const Name *name)
     if (strcmp(name->text, "surfacePosition") != 0)
         return position;
     /* GLSL Sandbox's view is centred, and one unit high. */
-    return "(gl_FragCoord.xy - .5 * " SPIRV_RESOLUTION_UNIFORM ") / " SPIRV_RESOLUTION_UNIFORM ".y, 0, 1";
+    return "vec4((gl_FragCoord.xy - .5 * " SPIRV_RESOLUTION_UNIFORM ") / " SPIRV_RESOLUTION_UNIFORM
+           ".y, 0, 1)";
 }
 
 void host_prepare_main(GlslShader *shader)

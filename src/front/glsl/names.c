@@ -11,6 +11,7 @@ typedef struct {
 /* clang-format off */
 #define TYPES(version, kind_of_base, count) {.kind = WORD_TYPE, .since = (version), .base = (kind_of_base), .scalars = (count)}
 #define FUNCTIONS(version, how) {.kind = WORD_FUNCTION, .since = (version), .folding = (how)}
+#define OLDEST(arguments, how) {.kind = WORD_FUNCTION, .arity = (arguments), .folding = (how)}
 #define BINARY(level) {.kind = WORD_BINARY, .precedence = (level)}
 /* clang-format on */
 
@@ -74,12 +75,19 @@ static const WordGroup word_groups[] = {
      "imageBuffer image2DMS image2DMSArray iimage1D iimage2D iimage3D iimageCube iimage2DArray iimageBuffer "
      "uimage1D uimage2D uimage3D uimageCube uimage2DArray uimageBuffer"},
 
-    {FUNCTIONS(0, FOLD_DIFFERENT), "cos fract mod pow sin smoothstep tan"},
-    {FUNCTIONS(0, FOLD_CLOSELY),
-     "abs acos all any asin atan ceil clamp cross degrees distance dot equal exp exp2 faceforward floor "
-     "greaterThan greaterThanEqual inversesqrt length lessThan lessThanEqual log log2 max min mix normalize "
-     "not notEqual radians reflect refract sign sqrt step"},
-    {FUNCTIONS(0, FOLD_NEVER), "dFdx dFdy fwidth matrixCompMult"},
+    {OLDEST(1, FOLD_DIFFERENT), "cos fract sin tan"},
+    {OLDEST(2, FOLD_DIFFERENT), "mod pow"},
+    {OLDEST(3, FOLD_DIFFERENT), "smoothstep"},
+    {OLDEST(0, FOLD_CLOSELY), "atan"},
+    {OLDEST(1, FOLD_CLOSELY),
+     "abs acos all any asin ceil degrees exp exp2 floor inversesqrt length log log2 normalize not radians "
+     "sign sqrt"},
+    {OLDEST(2, FOLD_CLOSELY),
+     "cross distance dot equal greaterThan greaterThanEqual lessThan lessThanEqual max min notEqual reflect "
+     "step"},
+    {OLDEST(3, FOLD_CLOSELY), "clamp faceforward mix refract"},
+    {OLDEST(1, FOLD_NEVER), "dFdx dFdy fwidth"},
+    {OLDEST(2, FOLD_NEVER), "matrixCompMult"},
     {FUNCTIONS(120, FOLD_CLOSELY), "outerProduct"},
     {FUNCTIONS(120, FOLD_NEVER), "transpose"},
     {FUNCTIONS(130, FOLD_DIFFERENT), "isinf isnan round"},

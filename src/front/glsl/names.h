@@ -33,6 +33,7 @@ typedef struct {
     uint8_t scalars;    /* WORD_TYPE */
     Base base;          /* WORD_TYPE */
     Folding folding;    /* WORD_FUNCTION */
+    uint8_t arity;      /* WORD_FUNCTION: 0 when it varies, or is not recorded */
 } Word;
 
 typedef struct Name {

@@ -24,7 +24,6 @@ typedef struct Symbol {
 
 /* All the author's overloads of one name. Bit n of each set is for n arguments, or argument n. */
 typedef struct Overloads {
-    const char *spelling;
     const GlslType *result;
     uint64_t arities, written;
     uint32_t last_caller; /* the opening brace of its body */
@@ -124,6 +123,7 @@ typedef struct {
 } Qualifiers;
 
 Qualifiers parse_qualifiers(Parser *p);
+void spell_function(Parser *p, uint32_t token, uint32_t argument_count);
 bool declaration_starts_here(const Parser *p);
 void parse_declaration(Parser *p);
 
