@@ -12,6 +12,7 @@ option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 
 pkg_check_modules(cmocka QUIET cmocka)
 option(SHOAL_TESTS "Build the unit tests, which need cmocka" ${cmocka_FOUND})
@@ -28,11 +29,12 @@ endif()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(libshoal STATIC ${library_sources})
+shoal_embed(libshoal bake)
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE
   deps::llvm deps::glslang deps::spirv_tools deps::spirv_headers
-  deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy
+  deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy deps::archive
   Threads::Threads m)
 
 # glslang and SPIRV-Tools are C++ archives, so programs are linked with the C++ run time.
