@@ -12,6 +12,7 @@ option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Onnx.cmake)
 include(cmake/Embed.cmake)
 
 pkg_check_modules(cmocka QUIET cmocka)
@@ -34,7 +35,7 @@ set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE
   deps::llvm deps::glslang deps::spirv_tools deps::spirv_headers
-  deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy deps::archive
+  deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy deps::onnx deps::archive
   Threads::Threads m)
 
 # glslang and SPIRV-Tools are C++ archives, so programs are linked with the C++ run time.
