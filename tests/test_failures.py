@@ -95,7 +95,7 @@ def test_a_full_device(shoal):
 
 
 def test_a_missing_ffmpeg(shoal, untouched):
-    result = shoal(*untouched(GRADIENT, "a.mp4"), "--frames", 2, env={"PATH": str(shoal.folder)}, status=1)
+    result = shoal(*untouched(ENDLESS, "a.mp4"), "--frames", 2, env={"PATH": str(shoal.folder)}, status=1)
     assert "install ffmpeg" in result.stderr
 
 

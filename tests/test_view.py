@@ -193,7 +193,7 @@ def test_a_shader_that_reads_the_keyboard_gets_the_keys(shoal, view):
 
 def test_a_slow_shader_is_drawn_smaller_until_paused(shoal, view):
     source = (
-        "void mainImage(out vec4 c, vec2 p) { for (int i = 0; i < 6000; i++) c.x = sin(c.x + p.x + p.y); }\n"
+        "void mainImage(out vec4 c, vec2 p) { for (int i = 0; i < 600; i++) c.x = sin(c.x + p.x + p.y); }\n"
     )
     with view(shoal.write("a.glsl", source), "--threads", 1, "--lanes", 4) as window:
         assert int(window.wait_for_title(r"(\d+)x\d+, \d+ fps")[1]) < 320

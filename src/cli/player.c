@@ -42,7 +42,8 @@ struct Player {
 
     /* Shared, under the lock. */
     pthread_mutex_t lock;
-    pthread_cond_t wake;
+    pthread_cond_t wake, news; /* for the player, and for the window */
+    bool has_news;
     Requests requests;
     Input inputs[MAX_INPUTS];
     size_t input_count;
@@ -77,8 +78,9 @@ static struct timespec deadline_in(double seconds)
 
 static void unlock_with_news(Player *player)
 {
+    player->has_news = true;
+    pthread_cond_signal(&player->news);
     player_unlock(player);
-    player->setup.on_news(player->setup.user);
 }
 
 /* NULL clears the error. */
@@ -427,6 +429,7 @@ Player *player_start(const PlayerSetup *setup, ShoalError *error)
         .has_mouse = mouse.given,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
+        .news = PTHREAD_COND_INITIALIZER,
         .requests = {.reload = true, .width = setup->options.width, .height = setup->options.height},
         .view = {.paused = setup->paused},
     };
@@ -496,7 +499,7 @@ static void interrupt(Player *player, double patience)
         shoal_cancel_request(player->playing);
 }
 
-void player_poll(Player *player)
+void player_wait(Player *player, double seconds)
 {
     player_lock(player);
     if (seconds_now() - player->polled_at >= 0.04) {
@@ -508,6 +511,10 @@ void player_poll(Player *player)
         interrupt(player, 0.5);
         pthread_cond_signal(&player->wake);
     }
+    struct timespec deadline = deadline_in(seconds);
+    if (!player->has_news)
+        pthread_cond_timedwait(&player->news, &player->lock, &deadline);
+    player->has_news = false;
     player_unlock(player);
 }
 

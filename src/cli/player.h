@@ -16,9 +16,7 @@ typedef struct {
     ShoalOptions options;
     FrameRange frames; /* where to start; with a count, the player ends after that many */
     bool paused;
-    double scale;                /* of the window's size; 0 to adapt it */
-    void (*on_news)(void *user); /* called on the player's thread when its PlayerView has changed */
-    void *user;
+    double scale; /* of the window's size; 0 to adapt it */
 } PlayerSetup;
 
 typedef struct {
@@ -42,8 +40,8 @@ void player_resize(Player *player, uint32_t width, uint32_t height);
 void player_mouse(Player *player, double x, double y, bool down);
 void player_key(Player *player, uint8_t key, bool down);
 
-/* Looks for saved files. Call it often. */
-void player_poll(Player *player);
+/* Looks for saved files, then waits until the PlayerView changes, but no longer than `seconds`. */
+void player_wait(Player *player, double seconds);
 
 /* The player waits between these two, so be brief. */
 const PlayerView *player_lock(Player *player);

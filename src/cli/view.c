@@ -29,11 +29,6 @@ typedef struct {
     double titled_at;
 } Window;
 
-static void on_news(void *user)
-{
-    ((Window *)user)->sdl.PushEvent(&(SDL_Event){.type = SDL_USEREVENT});
-}
-
 /* Replaces a texture's pixels, and the texture itself when the size differs. A height of 0 removes it. */
 static void upload(Window *window, SDL_Texture **texture, const uint8_t *pixels, int width, int height)
 {
@@ -189,14 +184,14 @@ static void handle(Window *window, const SDL_Event *event)
     }
 }
 
+/* SDL's own wait is not used, because waking it from another thread races with closing the window on X11. */
 static void show(Window *window)
 {
     while (!window->closing && !stop_requested()) {
-        SDL_Event event;
-        for (int got = window->sdl.WaitEventTimeout(&event, 40); got; got = window->sdl.PollEvent(&event))
+        for (SDL_Event event; window->sdl.PollEvent(&event);)
             handle(window, &event);
-        player_poll(window->player);
         refresh(window);
+        player_wait(window->player, 0.01);
     }
 }
 
@@ -229,9 +224,7 @@ static int run(void *untyped, Operands operands)
                          .settings = &settings->shader,
                          .options = shader_options(&settings->shader),
                          .paused = settings->paused || settings->shader.frame.count,
-                         .scale = settings->scale,
-                         .on_news = on_news,
-                         .user = &window};
+                         .scale = settings->scale};
     if (shader_frames(&view_command, &settings->shader, &setup.frames) != STATUS_OK)
         return STATUS_USAGE;
     setup.frames.count = settings->shader.frames.count;

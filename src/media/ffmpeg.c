@@ -122,6 +122,14 @@ static int open_and_spawn(Ffmpeg *process, FfmpegCommand *command)
     return cause;
 }
 
+static bool fail_missing(const char *program, const char *path, bool writing, ShoalError *error)
+{
+    return fail_file(error, path, "%s needs the %s program, which is not on the PATH; install ffmpeg",
+                     writing ? "writing video"
+                             : "this is not PNG, JPEG, PPM, EXR, NPY or a volume, so reading it",
+                     program);
+}
+
 bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error)
 {
     *process = (Ffmpeg){.program = command->program, .path = command->path};
@@ -132,10 +140,20 @@ bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error)
     process->pid = 0;
     if (cause != ENOENT)
         return fail_file(error, process->path, "cannot start %s: %s", process->program, strerror(cause));
-    return fail_file(
-        error, process->path, "%s needs the %s program, which is not on the PATH; install ffmpeg",
-        command->feed ? "writing video" : "this is not PNG, JPEG, PPM, EXR, NPY or a volume, so reading it",
-        process->program);
+    return fail_missing(process->program, process->path, command->feed, error);
+}
+
+bool ffmpeg_check_installed(const char *path, ShoalError *error)
+{
+    Arena arena = {0};
+    const char *folders = getenv("PATH");
+    bool found = false;
+    for (const char *at = folders ? folders : "/bin:/usr/bin", *end = at; !found && *end; at = end + 1) {
+        end = at + strcspn(at, ":");
+        found = access(path_join(&arena, arena_string(&arena, at, (size_t)(end - at)), "ffmpeg"), X_OK) == 0;
+    }
+    arena_free(&arena);
+    return found || fail_missing("ffmpeg", path, true, error);
 }
 
 static void wait_unreaped(pid_t pid)

@@ -42,6 +42,9 @@ void ffmpeg_add_file(FfmpegCommand *command, const char *path);
 /* Adds the words that make the command's path its input. Frees the command on failure. */
 bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error);
 
+/* For finding out before a long render. `path` is the video to be written. */
+bool ffmpeg_check_installed(const char *path, ShoalError *error);
+
 /* Frees the command, whatever the result. */
 bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error);
 

@@ -229,7 +229,9 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     char name[FILE_MAX_PATH];
     bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
     if ((fits || fail_file(error, path, "cannot write: %s", strerror(ENAMETOOLONG))) &&
-        take_options(writer, *options, error) && name_file(writer, name, error) && output_check(name, error))
+        take_options(writer, *options, error) && name_file(writer, name, error) &&
+        output_check(name, error) &&
+        (format.kind != SHOAL_OUTPUT_VIDEO || ffmpeg_check_installed(path, error)))
         return writer;
     shoal_writer_free(writer);
     return NULL;

@@ -7,8 +7,9 @@
 #include <math.h>
 #include <unistd.h>
 
-/* Players guess the matrix of untagged video from its size, so it is converted and tagged explicitly. */
-#define TO_REC709 "scale=out_color_matrix=bt709:out_range=tv:flags=bicubic+accurate_rnd"
+/* Players guess the matrix of untagged video from its size, so it is converted and tagged explicitly. Without
+ * full_chroma_inp, the last column of an odd width is mixed with whatever follows it in memory. */
+#define TO_REC709 "scale=out_color_matrix=bt709:out_range=tv:flags=bicubic+accurate_rnd+full_chroma_inp"
 #define REC709_TAGS "-colorspace bt709 -color_primaries bt709 -color_trc iec61966-2-1 -color_range tv"
 
 static FfmpegCommand describe_inputs(const Encoder *encoder, double fps)
