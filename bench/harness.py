@@ -145,13 +145,10 @@ def add_shader_arguments(parser: argparse.ArgumentParser, *, size: str, timeout:
 
 
 def _shaders_in(folder: Path) -> list[Path]:
-    # Kodi keeps its vertex shaders and its own wrappers beside the real ones.
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix in (".glsl", ".frag", ".shader", ".json")
-        and not re.fullmatch(r"main_.*\.frag\.glsl|.*\.vert\.glsl", path.name)
-    )
+    # Kodi's folder also holds vertex shaders, and wrappers of its own.
+    if wrappers := set(folder.glob("main_*.frag.glsl")):
+        return sorted(set(folder.glob("*.frag.glsl")) - wrappers)
+    return sorted(path for path in folder.iterdir() if path.suffix in (".glsl", ".frag", ".shader", ".json"))
 
 
 def chosen_shaders(

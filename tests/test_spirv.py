@@ -11,6 +11,7 @@ from bench.generator import generate
 from tests.helpers import ROOT, assert_green, require_tool
 
 SHADERS = ROOT / "tests" / "shaders"
+LANGUAGE = sorted(SHADERS.glob("language/*.glsl"))
 TARGETS = {
     "opengl": ["-G"],
     "vulkan-1.0": ["-V"],
@@ -44,11 +45,11 @@ def self_checking(path):
 
 
 @pytest.mark.parametrize("optimize", [False, True], ids=["plain", "optimized"])
-@pytest.mark.parametrize("number", range(len(list(SHADERS.glob("language/*.glsl")))))
-def test_the_language_shaders_are_green(shoal, number, optimize):
-    shader = sorted(SHADERS.glob("language/*.glsl"))[number]
-    target = list(TARGETS)[(number + 3 * optimize) % len(TARGETS)]
-    assert_green(shoal.render(assemble(shoal, self_checking(shader), target, optimize)))
+@pytest.mark.parametrize("shader", LANGUAGE, ids=lambda path: path.stem)
+def test_the_language_shaders_are_green(shoal, shader, optimize):
+    target = list(TARGETS)[(LANGUAGE.index(shader) + 3 * optimize) % len(TARGETS)]
+    # With an even height, the 2x2 blocks are the same whichever edge the rows are counted from.
+    assert_green(shoal.render(assemble(shoal, self_checking(shader), target, optimize), size="13x8"))
 
 
 @pytest.mark.parametrize("seed", range(8))
