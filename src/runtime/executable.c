@@ -9,7 +9,7 @@
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
 enum { MAX_COMPILED_COST = 1 << 20 };
 static const SpecializeLimits limits = {
-    .inline_budget = 6000,
+    .inline_budget = 2500,
     .unroll = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000},
     .selects = {.with_uniform_index = 4, .with_varying_index = 32},
 };

@@ -27,11 +27,17 @@ static LLVMValueRef equals(const Codegen *g, LLVMValueRef x, uint32_t value)
     return LLVMBuildICmp(g->builder, LLVMIntEQ, x, gen_int(g, value, is_vector(x)), "");
 }
 
+/* LLVM would push a later multiply into both sides of a select with 1, and lose the min or max instruction. */
+static LLVMValueRef fenced(const Codegen *g, LLVMValueRef x)
+{
+    return is_vector(x) ? gen_intrinsic(g, "llvm.arithmetic.fence", &x, 1) : x;
+}
+
 static LLVMValueRef min_or_max(const Codegen *g, Value at, LLVMRealPredicate prefers, LLVMValueRef *x)
 {
     LLVMValueRef result = choose(g, compare(g, prefers, x[0], x[1]), x[0], x[1]);
     if (ir_is_never_nan(g->function, ir_operands(g->function, at)[1]))
-        return result;
+        return LLVMIsConstant(x[1]) ? fenced(g, result) : result;
     return choose(g, compare(g, LLVMRealORD, x[1], x[1]), result, x[0]);
 }
 
@@ -116,6 +122,15 @@ static LLVMValueRef any_lane(const Codegen *g, Value mask)
                          LLVMConstNull(bits), "");
 }
 
+static LLVMValueRef select_of(const Codegen *g, Value at, LLVMValueRef *x)
+{
+    const Value *operands = ir_operands(g->function, at), *compared = ir_operands(g->function, operands[0]);
+    LLVMValueRef result = choose(g, gen_condition(g, x[0]), x[1], x[2]);
+    bool is_bound = ir_inst(g->function, operands[0])->op == OP_flt && LLVMIsConstant(x[1]) &&
+                    (compared[0] == operands[2] || compared[1] == operands[2]);
+    return is_bound ? fenced(g, result) : result;
+}
+
 static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRef type)
 {
     LLVMBuilderRef b = g->builder;
@@ -165,7 +180,7 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
     case OP_ieq: return gen_mask(g, LLVMBuildICmp(b, LLVMIntEQ, x[0], x[1], ""));
     case OP_slt: return gen_mask(g, LLVMBuildICmp(b, LLVMIntSLT, x[0], x[1], ""));
     case OP_ult: return gen_mask(g, LLVMBuildICmp(b, LLVMIntULT, x[0], x[1], ""));
-    case OP_select: return choose(g, gen_condition(g, x[0]), x[1], x[2]);
+    case OP_select: return select_of(g, at, x);
 
     case OP_stof: return LLVMBuildSIToFP(b, x[0], type, "");
     case OP_utof: return LLVMBuildUIToFP(b, x[0], type, "");

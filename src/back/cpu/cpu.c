@@ -9,6 +9,7 @@
 #include <assert.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <pthread.h>
@@ -33,6 +34,9 @@ static void initialize_llvm(void)
 {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    /* LLVM's scheduler would undo the interleaving of the parts, and take a third of the time to do it. */
+    const char *const arguments[] = {"shoal", "-enable-misched=false"};
+    LLVMParseCommandLineOptions(COUNT_OF(arguments), arguments, "");
 }
 
 static bool fail_with_message(ShoalError *error, char *message)
