@@ -1,0 +1,96 @@
+/* Baking an ONNX network into fragment shaders, and running the result. shoal.h includes this file. */
+#ifndef SHOAL_BAKE_H
+#define SHOAL_BAKE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ShoalError;
+struct ShoalOptions;
+
+enum { SHOAL_MAX_RANK = 8 };
+
+typedef enum { SHOAL_HOST_GL, SHOAL_HOST_UNITY, SHOAL_HOST_WEBGL, SHOAL_HOST_MPV } ShoalHost;
+typedef enum { SHOAL_FP16, SHOAL_FP32 } ShoalPrecision;
+
+typedef struct ShoalBakeOptions {
+    ShoalHost host;
+    ShoalPrecision precision;
+    /* Each is "[INPUT=]1x3x256x480", "[INPUT=]WIDTHxHEIGHT" for a picture, or "SYMBOL=SIZE". */
+    const char *const *shapes;
+    size_t shape_count;
+    uint32_t max_texture_size; /* 16384; textures stay within 2048 on a side whenever they can */
+    bool one_value_per_texel;  /* for measurements: the plain layout that packing is compared with */
+} ShoalBakeOptions;
+
+typedef struct ShoalBakeSummary {
+    uint32_t passes, shaders;
+    uint32_t grabs, decoding_grabs; /* the first includes the second */
+    uint32_t buffer_width, buffer_height;
+    uint64_t buffer_bytes, weight_bytes;
+    uint64_t multiply_adds, texel_reads;
+    char notes[2048]; /* lines that the host has to add */
+} ShoalBakeSummary;
+
+/* Creates the folder if need be. Files of an earlier bake are replaced only once all the new ones are
+ * written. `options` and `summary` may be NULL. */
+bool shoal_bake(const char *model, const char *folder, const ShoalBakeOptions *options,
+                ShoalBakeSummary *summary, struct ShoalError *error);
+
+/* Running a folder that was baked for OpenGL. */
+
+typedef struct ShoalNetwork ShoalNetwork;
+
+typedef struct ShoalTensor {
+    const char *name;
+    uint32_t rank;
+    size_t shape[SHOAL_MAX_RANK];
+    size_t count;        /* of elements */
+    const float *values; /* of an output, row-major, from one run until the next */
+} ShoalTensor;
+
+typedef struct ShoalNetworkPass {
+    const char *name, *kind;
+    uint32_t step;
+    uint64_t multiply_adds, texel_reads;
+    double seconds; /* in the last profiled run */
+} ShoalNetworkPass;
+
+typedef struct ShoalNetworkInfo {
+    const ShoalTensor *inputs, *outputs;
+    size_t input_count, output_count;
+    const ShoalNetworkPass *passes;
+    size_t pass_count;
+    double grab_seconds; /* in the last profiled run */
+    const char *device;
+} ShoalNetworkInfo;
+
+/* Of the options, which may be NULL, those from `device` to `cancel` apply. */
+ShoalNetwork *shoal_network_open(const char *folder, const struct ShoalOptions *options,
+                                 struct ShoalError *error);
+void shoal_network_close(ShoalNetwork *network);
+ShoalNetworkInfo shoal_network_info(const ShoalNetwork *network);
+
+/* `name` may be NULL when there is one input. The values are row-major, and are copied. */
+bool shoal_network_set_input(ShoalNetwork *network, const char *name, const float *values, size_t count,
+                             struct ShoalError *error);
+/* The same from a .npy file. */
+bool shoal_network_load_input(ShoalNetwork *network, const char *name, const char *path,
+                              struct ShoalError *error);
+
+/* The first run compiles the shaders. With `profile`, each pass is waited for and timed. */
+bool shoal_network_run(ShoalNetwork *network, bool profile, struct ShoalError *error);
+
+/* Writes the outputs of the last run as a .npz file, each under its name. */
+bool shoal_network_save(ShoalNetwork *network, const char *path, struct ShoalError *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,155 @@
+/* A network as whole-tensor operators with static shapes.
+ *
+ * ONNX's operators are spelled in the few kinds of node below. A node and the tensor that it gives are one
+ * thing. Every element is a float at run time, and all that does not depend on an input is a constant. */
+#ifndef SHOAL_BAKE_GRAPH_GRAPH_H
+#define SHOAL_BAKE_GRAPH_GRAPH_H
+
+#include "bake/graph/formula.h"
+#include "shoal.h"
+
+#include <setjmp.h>
+
+enum {
+    GRAPH_MAX_RANK = SHOAL_MAX_RANK,
+    GRAPH_MAX_ELEMENTS = 1 << 27, /* in one tensor */
+    GRAPH_MAX_NODES = 1 << 18,
+    TAKE_FILL = -1
+};
+
+typedef struct {
+    int rank;
+    int sizes[GRAPH_MAX_RANK];
+} Shape;
+
+typedef enum { ELEMENT_FLOAT, ELEMENT_INTEGER, ELEMENT_BOOL } ElementType;
+
+typedef enum {
+    NODE_INPUT,
+    NODE_CONSTANT,
+    /* These four only move values, */
+    NODE_RESHAPE,
+    NODE_TRANSPOSE,
+    NODE_TAKE, /* Slice, Gather, Pad, Tile, Expand and nearest Resize, one axis at a time */
+    NODE_CONCAT,
+    /* this one is only its formula, */
+    NODE_MAP,
+    /* and the rest may have a formula fused in. The first three take and give [1, C, H, W]. */
+    NODE_CONV, /* also Gemm, ConvTranspose and MatMul with a constant */
+    NODE_POOL,
+    NODE_RESAMPLE,
+    NODE_REDUCE, /* keeps the reduced axes, with size 1 */
+    NODE_MATMUL  /* [B, M, K] by [B, K, N] */
+} NodeKind;
+
+/* Along one axis, output i reads inputs i * stride - before + k * dilation, for k below size. */
+typedef struct {
+    int size, stride, dilation, before, after;
+} Window;
+
+/* Along one axis, output i is the sum of weights[i * taps + k] * input[indices[i * taps + k]]. */
+typedef struct {
+    int taps;
+    const int *indices;
+    const float *weights;
+} Filter;
+
+typedef enum { POOL_MAX, POOL_MEAN, POOL_MEAN_WITH_PADDING } PoolKind;
+
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_MAX,
+    REDUCE_PRODUCT,
+    REDUCE_FIRST_MAX, /* these two give an index */
+    REDUCE_LAST_MAX
+} ReduceKind;
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+typedef struct {
+    Window windows[2]; /* rows, then columns */
+    int groups;
+    const float *weights; /* [output channel][input channel within the group][row][column] */
+    const float *biases;  /* never NULL */
+} Convolution;
+
+struct Node {
+    NodeKind kind;
+    Shape shape;
+    ElementType type;
+    uint32_t index;   /* in the graph's list */
+    const char *name; /* the model's, so any bytes: see graph_safe_name */
+    NodeList inputs;
+
+    Formula formula;   /* empty for none */
+    NodeList operands; /* of the formula; each has this node's rank, and a size of 1 is broadcast */
+
+    union {
+        struct {
+            const float *floats; /* one of the two, by `type` */
+            const double *integers;
+        } constant;
+        int permutation[GRAPH_MAX_RANK]; /* for each axis, the input's */
+        struct {
+            int axis;
+            const int *indices; /* for each position along the axis; TAKE_FILL gives `fill` */
+            float fill;
+        } take;
+        int concat_axis;
+        Convolution conv;
+        struct {
+            Window windows[2];
+            PoolKind kind;
+        } pool;
+        Filter filters[2];
+        struct {
+            ReduceKind kind;
+            uint32_t axes; /* a bit for each */
+        } reduce;
+    };
+};
+
+/* An input or an output of the model. */
+typedef struct {
+    const char *name; /* valid UTF-8, but otherwise anything */
+    Node *node;
+} Port;
+
+typedef struct {
+    Arena *arena;
+    NodeList nodes; /* each comes after all that it reads */
+    LIST(Port) inputs, outputs;
+
+    /* While it is built: see build.h. */
+    jmp_buf *on_refusal;
+    const char *refusal, *current_name;
+    uint64_t bytes;
+} Graph;
+
+int64_t shape_count(Shape shape);
+bool shape_equal(Shape a, Shape b);
+/* "1x3x224x224", or "scalar". */
+const char *shape_text(Arena *arena, Shape shape);
+
+static inline bool node_moves(const Node *node)
+{
+    return node->kind >= NODE_RESHAPE && node->kind <= NODE_CONCAT;
+}
+
+/* The element of a constant at a row-major index. */
+static inline double node_value(const Node *node, int64_t index)
+{
+    return node->type == ELEMENT_FLOAT ? node->constant.floats[index] : node->constant.integers[index];
+}
+
+/* Up to 48 ASCII letters, digits and single underscores, which are harmless in code, markup and paths. Two
+ * names may give the same. */
+const char *graph_safe_name(Arena *arena, const char *name);
+
+/* Folds scales, shifts and padding into convolutions, joins formulas, fuses each into the node that feeds it,
+ * and drops what no output needs. */
+void graph_fuse(Graph *graph);
+
+#endif

@@ -1,0 +1,47 @@
+/* What a host is given, and how it hands back files. Nothing is written until the host has succeeded. */
+#ifndef SHOAL_BAKE_HOSTS_HOST_H
+#define SHOAL_BAKE_HOSTS_HOST_H
+
+#include "bake/plan/plan.h"
+
+#include <jansson.h>
+
+enum { MANIFEST_VERSION = 1 };
+#define MANIFEST_NAME "manifest.json"
+#define MANIFEST_FORMAT "shoal-network"
+
+typedef struct {
+    const char *path; /* within the folder; may have folders of its own */
+    const void *bytes;
+    size_t size;
+} BakedFile;
+
+typedef struct {
+    Arena *arena;
+    const ShoalBakeOptions *options;
+    const char *model_path;
+    const char *name; /* of the model's file, safe anywhere */
+    Graph *graph;     /* fused */
+    Plan *plan;       /* scheduled; NULL for a host that works from the graph */
+
+    json_t *description; /* an object whose members go into the manifest */
+    /* GLSL ES that declares the picture's sampler, which is named `picture`, and whatever else the picture's
+     * parts expect of a host. */
+    const char *picture_glsl;
+
+    LIST(BakedFile) files;
+    ShoalBakeSummary summary; /* filled from the plan before the host runs, which may then correct it */
+    Text notes;               /* whole lines, shown after the summary */
+} Bake;
+
+/* The bytes are not copied. */
+void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size);
+
+typedef bool Host(Bake *bake, ShoalError *error);
+
+Host host_gl;
+
+/* Adds the gl host's shaders (GLSL ES 3.00) and weights as files, and returns a new manifest for them. */
+json_t *host_gl_add_network(Bake *bake);
+
+#endif
