@@ -14,6 +14,7 @@
 #ifndef SHOAL_H
 #define SHOAL_H
 
+#include "shoal_bake.h"
 #include "shoal_media.h"
 
 #include <stdbool.h>
