@@ -105,7 +105,8 @@ static bool is_shift_jis(Bytes bytes)
     for (const uint8_t *at = bytes.at; at < bytes.end; at++) {
         if (!is_shift_jis_lead(*at))
             continue;
-        if (++at == bytes.end || *at < 0x40 || *at == 0x7f || *at > 0xfc)
+        at++;
+        if (at == bytes.end || *at < 0x40 || *at == 0x7f || *at > 0xfc)
             return false;
         bool in_run = at + 1 < bytes.end && at[1] >= 0x80;
         if (in_run || *at >= 0x80 || *at == '\\')

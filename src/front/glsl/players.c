@@ -90,15 +90,18 @@ static const char *read_default(Preprocessor *pp, TokenSpan span, GlslDirective 
 {
     bool bracketed = span_has(span, 1, "(");
     uint32_t start = bracketed ? 2 : 0, at = start;
-    do {
+    for (;; at++) {
         bool negative = span_has(span, at, "-"), is_float;
         at += negative || span_has(span, at, "+");
         double value;
         if (at >= span.count || directive->number_count == COUNT_OF(directive->numbers) ||
-            !lexer_number(&span.items[at++], &value, &is_float))
+            !lexer_number(&span.items[at], &value, &is_float))
             return NULL;
         directive->numbers[directive->number_count++] = (float)(negative ? -value : value);
-    } while (bracketed && span_has(span, at, ",") && ++at);
+        at++;
+        if (!bracketed || !span_has(span, at, ","))
+            break;
+    }
     if (bracketed && !span_has(span, at, ")"))
         return NULL;
     return preprocess_spell(pp, (TokenSpan){span.items + start, at - start});
