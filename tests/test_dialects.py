@@ -184,6 +184,7 @@ SHADERS = {
         float next() { return ++counter; }
         vec2 pair(float a, float b) { return vec2(a, b); }""",
     ),
+    "idle qualifiers": image("ok = a + b == 3.;", "flat float a = 1.; precise highp float b = 2.;"),
     "golf": image("float, a = 1.; float; ;; ok = f(void) == a;", "float f(void) { return 1.; };;"),
 }
 
@@ -219,13 +220,13 @@ def test_types_choose_between_an_overload_and_the_built_in(shoal):
     assert_green(shoal.render(source, device="interp"))
 
 
-def test_members_of_uniform_blocks_are_set_like_any_uniform(shoal):
+def test_members_of_uniform_blocks_are_set_like_any_uniform(shoal, target):
     source = """#version 450
-        layout(push_constant) uniform Push { float red; } push;
+        layout(push_constant) uniform Push { layout(offset = 16) float red; } push;
         layout(set = 0, binding = 2, std140) uniform Inputs { vec3 iResolution; float sample; };
         out vec4 color;
         void main() { color = vec4(push.red, sample, iResolution.x, 1); }"""
-    picture = shoal.render(source, "--set", "Push.red=2", "--set", "sample=3", device="interp")
+    picture = shoal.render(source, "--set", "push.red=2", "--set", "sample=3", device=target)
     assert picture[0, 0].tolist() == [2, 3, 13, 1]
 
 

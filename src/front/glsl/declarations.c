@@ -322,20 +322,40 @@ void parse_condition_declaration(Parser *p)
 
 /* Whole declarations */
 
-static void parse_block(Parser *p)
+static bool block_has_instance_name(const Parser *p)
 {
-    parser_need_version(p, 330);
-    parser_rename(p, parser_take_name(p), false);
     uint32_t close = 0;
     while (parser_peek(p, close)->kind != TOKEN_END && !token_is(parser_peek(p, close), "}"))
         close++;
-    bool named = !token_is(parser_peek(p, close + 1), ";");
-    const GlslType *type = parse_members(p, NULL, !named);
+    return !token_is(parser_peek(p, close + 1), ";");
+}
+
+/* Uniforms are set by name on every device, so a block of them becomes a struct, or loose uniforms. */
+static void parse_block(Parser *p, const Qualifiers *qualifiers)
+{
+    uint32_t name = parser_take_name(p);
+    bool named = block_has_instance_name(p), is_uniform = qualifiers->is_uniform;
+    MemberForm form =
+        (named ? MEMBERS_PLAIN : MEMBERS_GLOBAL) | (is_uniform ? MEMBERS_UNIFORM : MEMBERS_PLAIN);
+    const GlslType *type = parse_members(p, NULL, form);
     if (named) {
         uint32_t token = parser_take_name(p);
         parser_declare(p, token, parse_array_sizes(p, type), false);
     }
     parser_expect(p, ";");
+    if (p->error->failed)
+        return;
+
+    if (!is_uniform) {
+        parser_rename(p, name, false);
+        parser_need_version(p, 330);
+    } else if (named) {
+        parser_drop(p, qualifiers->first, name);
+        p->program->edits[name].spelling = arena_format(p->arena, "uniform struct shoal_block_%u", name);
+    } else {
+        parser_drop(p, qualifiers->first, name + 2);
+        parser_drop(p, p->at - 2, p->at);
+    }
 }
 
 static bool precision_is_here(const Parser *p)
@@ -371,6 +391,14 @@ static bool skip_idle_declaration(Parser *p)
     return true;
 }
 
+/* glslang takes a global with a qualifier such as `flat` but no storage for a local of `main`. */
+static void make_plain_global(Parser *p, const Qualifiers *qualifiers)
+{
+    parser_drop(p, qualifiers->first, qualifiers->end);
+    if (qualifiers->is_const)
+        p->program->edits[qualifiers->constant].spelling = NULL;
+}
+
 void parse_declaration(Parser *p)
 {
     if (skip_idle_declaration(p))
@@ -381,7 +409,7 @@ void parse_declaration(Parser *p)
     if (qualified && parser_accept(p, ";"))
         return;
     if (qualified && !parser_is(p, "struct") && token_is(parser_peek(p, 1), "{")) {
-        parse_block(p);
+        parse_block(p, q);
         return;
     }
 
@@ -396,12 +424,12 @@ void parse_declaration(Parser *p)
         parse_function(p, d.type);
         return;
     }
-    bool is_output = q->is_out && !p->scope;
+
     d.is_varying =
         q->is_in && !q->is_out && !p->scope && strncmp(parser_peek(p, 0)->name->text, "gl_", 3) != 0;
     /* Beside the host's output, one of the author's is left over from another host. */
-    q->is_out &= !(is_output && p->program->host_main);
-    if (d.is_varying || (is_output && !q->is_out))
-        parser_drop(p, q->first, q->end);
+    q->is_out &= p->scope || !p->program->host_main;
+    if (!p->scope && !q->is_uniform && !q->is_shared && !q->is_out && (d.is_varying || !q->is_in))
+        make_plain_global(p, q);
     parse_variables(p, &d);
 }

@@ -111,8 +111,14 @@ bool type_starts_here(const Parser *p);
 const GlslType *parse_type(Parser *p);
 const GlslType *parse_array_sizes(Parser *p, const GlslType *element);
 
-/* Reads from the opening brace to the closing one. The members of a block with no name are globals. */
-GlslType *parse_members(Parser *p, const char *spelling, bool are_globals);
+typedef enum {
+    MEMBERS_PLAIN = 0,
+    MEMBERS_GLOBAL = 1,  /* of a block with no instance name */
+    MEMBERS_UNIFORM = 2, /* of a uniform block */
+} MemberForm;
+
+/* Reads from the opening brace to the closing one. */
+GlslType *parse_members(Parser *p, const char *spelling, MemberForm form);
 
 /* declarations.c */
 

@@ -82,17 +82,21 @@ static void parse_member(Parser *p, GlslType *type, const GlslType *base, bool i
     check_size(p, type);
 }
 
-GlslType *parse_members(Parser *p, const char *spelling, bool are_globals)
+GlslType *parse_members(Parser *p, const char *spelling, MemberForm form)
 {
     GlslType *type = arena_new(p->arena, GlslType);
     *type = (GlslType){.base = BASE_STRUCT, .spelling = spelling, .has_zero = spelling != NULL};
     parser_expect(p, "{");
     parser_nest(p);
     do {
-        parse_qualifiers(p);
+        Qualifiers qualifiers = parse_qualifiers(p);
+        if (form & MEMBERS_UNIFORM)
+            parser_drop(p, qualifiers.first, qualifiers.end);
+        if (form == (MEMBERS_UNIFORM | MEMBERS_GLOBAL))
+            parser_insert(p, &p->program->edits[p->at].before, (Insertion){TARGET_BOTH, .text = "uniform"});
         const GlslType *base = parse_type(p);
         do
-            parse_member(p, type, base, are_globals);
+            parse_member(p, type, base, form & MEMBERS_GLOBAL);
         while (parser_accept(p, ","));
         parser_expect(p, ";");
     } while (!parser_at_end(p) && !parser_is(p, "}"));
@@ -106,13 +110,13 @@ static const GlslType *parse_struct(Parser *p)
     if (parser_is(p, "{")) {
         const char *spelling = arena_format(p->arena, "shoal_struct_%u", p->at);
         parser_insert(p, &p->program->edits[p->at].before, (Insertion){TARGET_BOTH, .text = spelling});
-        return parse_members(p, spelling, false);
+        return parse_members(p, spelling, MEMBERS_PLAIN);
     }
     Symbol *symbol = parser_declare(p, parser_take_name(p), &type_unknown, false);
     symbol->is_type = true;
     if (p->scope)
         parser_count_global(p);
-    return symbol->type = parse_members(p, symbol->spelling, false);
+    return symbol->type = parse_members(p, symbol->spelling, MEMBERS_PLAIN);
 }
 
 bool type_starts_here(const Parser *p)
