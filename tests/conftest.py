@@ -45,7 +45,7 @@ def mesa(tmp_path_factory: pytest.TempPathFactory) -> None:
         missing(f"Mesa is not available: {failure.message}")
 
 
-@pytest.fixture(params=["cpu", "llvmpipe"])
+@pytest.fixture(params=["cpu", pytest.param("llvmpipe", marks=pytest.mark.unsanitized)])
 def host(request: pytest.FixtureRequest) -> str:
     """Runs a test on compiled code and again through OpenGL."""
     if request.param == "llvmpipe":

@@ -114,3 +114,20 @@ def test_the_marbling_example_agrees_with_llvmpipe(shoal: Shoal) -> None:
     )
     assert psnr(ours, first) < 15
     assert psnr(ours, theirs) > 45
+
+
+def test_one_file_holds_a_picture_and_its_sound(shoal: Shoal) -> None:
+    save_picture(shoal.folder / "level.png", [[[255, 0, 0, 0]]])
+    sound = "vec2 mainSound(float time) { return texture(iChannel0, vec2(time)).xy - .5; }"
+    shoal.write("s.glsl", image("c = vec4(1);", sound))
+    shoal("render", "s.glsl", "-o", "o.wav", "--frames", 1, "--channel", "0=level.png")
+    last = np.frombuffer((shoal.folder / "o.wav").read_bytes()[-4:], "<i2")
+    np.testing.assert_allclose(last, [16384, -16384], atol=1)
+
+
+@pytest.mark.unsanitized
+def test_a_cubemap_alone_is_shown_as_a_panorama(shoal: Shoal) -> None:
+    picture = shoal.render(
+        "void mainCubemap(out vec4 c, vec2 p, vec3 o, vec3 ray) { c.xyz = ray; }", size="2x1"
+    )
+    np.testing.assert_allclose(picture[0, :, :3], [[-1, 0, 0], [1, 0, 0]], atol=1e-3)

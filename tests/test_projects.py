@@ -238,3 +238,20 @@ def test_a_channel_replaces_the_medium_and_not_the_buffer(shoal: Shoal) -> None:
 def test_export_has_every_pass(shoal: Shoal) -> None:
     text = shoal("export", shoal.write("p.json", project(*COUNTER)), "--to", "ir", "-o", "-").stdout
     assert text.index("pass Buffer A") < text.index("pass Image")
+
+
+@pytest.mark.usefixtures("mesa")
+def test_the_mipmaps_of_a_large_odd_buffer_match_mesas(shoal: Shoal) -> None:
+    tabs = [
+        tab("A", image("c = vec4(ivec4(p.x * p.x, p.x * p.y, p.y * 7., p.x * 3.) % 17);")),
+        tab(
+            "image",
+            image("ivec2 q = ivec2(p); c = texelFetch(iChannel0, q, 1) + texelFetch(iChannel0, q, 3);"),
+            reads(0, "A", filter="mipmap"),
+        ),
+    ]
+    ours, mesas = (
+        render(shoal, tabs, size="601x131", device=device)[-65:, :300] for device in ("cpu", "llvmpipe")
+    )
+    assert ours.std() > 1
+    np.testing.assert_allclose(ours, mesas, atol=0.005)

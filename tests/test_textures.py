@@ -33,6 +33,11 @@ FLAT_FORMS = [
 MIP_FORMS = ["texelFetch(S, ivec2(p) % 2, 2)", "vec4(textureSize(S, 1), textureSize(S, 3))"]
 
 
+each_filter = pytest.mark.parametrize(
+    "mode", [*(pytest.param(mode, marks=pytest.mark.unsanitized) for mode in ("nearest", "linear")), "mipmap"]
+)
+
+
 def noise(*shape: int) -> np.ndarray:
     return np.random.default_rng(7).integers(0, 256, (*shape, 4))
 
@@ -57,7 +62,7 @@ def compare(
 
 @pytest.mark.usefixtures("mesa")
 @pytest.mark.parametrize(("wrap", "shape"), [("repeat", (16, 32)), ("clamp", (16, 32)), ("repeat", (13, 22))])
-@pytest.mark.parametrize("mode", ["nearest", "linear", "mipmap"])
+@each_filter
 def test_pictures(shoal: Shoal, device: str, mode: str, wrap: str, shape: tuple[int, int]) -> None:
     path = save_picture(shoal.folder / "noise.png", noise(*shape))
     forms = FLAT_FORMS + (MIP_FORMS if mode == "mipmap" else [])
@@ -67,7 +72,7 @@ def test_pictures(shoal: Shoal, device: str, mode: str, wrap: str, shape: tuple[
 
 
 @pytest.mark.usefixtures("mesa")
-@pytest.mark.parametrize("mode", ["nearest", "linear", "mipmap"])
+@each_filter
 def test_cubes(shoal: Shoal, device: str, mode: str) -> None:
     path = save_cube(shoal.folder / "sky.png", noise(6, 8, 8))
     setup = "vec2 q = (p - 7.93) * .157; vec3 r = vec3(q, 1);"

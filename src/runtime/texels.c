@@ -4,7 +4,10 @@
 
 #include <string.h>
 
-enum { SHARED_LEVEL_TEXELS = 1 << 14 }; /* a smaller level is quicker on one thread */
+enum {
+    SHARED_LEVEL_TEXELS = 1 << 14, /* a smaller level is quicker on one thread */
+    STRIP_TEXELS = 256
+};
 
 static uint32_t level_size(uint32_t size, uint32_t level)
 {
@@ -92,13 +95,12 @@ typedef struct {
 typedef struct {
     uint32_t index[2];
     float weight[2];
-    int count;
 } Taps;
 
 static Taps taps_for(uint32_t index, uint32_t from_size, uint32_t to_size)
 {
     if (from_size == to_size)
-        return (Taps){{index}, {1}, 1};
+        return (Taps){{index, index}, {1, 0}};
     float second = from_size % 2 ? ((float)index + 0.5F) / (float)to_size : 0.5F;
     /* Halving an odd size, the centre drifts by one texel along the way. */
     uint32_t first = 2 * index;
@@ -106,22 +108,43 @@ static Taps taps_for(uint32_t index, uint32_t from_size, uint32_t to_size)
         first += second >= 0.5F;
         second += second >= 0.5F ? -0.5F : 0.5F;
     }
-    return (Taps){{first, first + 1}, {1 - second, second}, second > 0 ? 2 : 1};
+    return (Taps){{first, first + (second > 0)}, {1 - second, second}};
 }
 
-static void reduce_row(const Reduction *reduction, uint32_t y, uint32_t slice)
+static void add_row(float (*restrict sums)[4], const Taps *columns, uint32_t count, const uint8_t *row,
+                    ptrdiff_t texel_bytes, float weight)
+{
+    for (uint32_t x = 0; x < count; x++) {
+        float left = weight * columns[x].weight[0], right = weight * columns[x].weight[1];
+        const uint8_t *a = row + columns[x].index[0] * texel_bytes,
+                      *b = row + columns[x].index[1] * texel_bytes;
+        if (texel_bytes == sizeof sums[0])
+            for (int c = 0; c < 4; c++)
+                sums[x][c] += left * ((const float *)a)[c] + right * ((const float *)b)[c];
+        else
+            for (int c = 0; c < 4; c++)
+                sums[x][c] += left * (float)a[c] + right * (float)b[c];
+    }
+}
+
+/* Any sizes. A strip of columns at a time, so that their taps are worked out once for all the rows. */
+static void reduce_strip(const Reduction *reduction, uint32_t left, uint32_t first_row, uint32_t end_row)
 {
     const TexelLevel *from = &reduction->from, *to = &reduction->to;
-    Taps rows = taps_for(y, from->height, to->height), slices = taps_for(slice, from->slices, to->slices);
-    for (uint32_t x = 0; x < to->width; x++) {
-        Taps columns = taps_for(x, from->width, to->width);
-        float sum[4] = {0};
-        for (int k = 0; k < slices.count; k++)
-            for (int j = 0; j < rows.count; j++)
-                for (int i = 0; i < columns.count; i++)
-                    add_texel(sum, texel_at(from, columns.index[i], rows.index[j], slices.index[k]),
-                              from->texel_bytes, columns.weight[i] * rows.weight[j] * slices.weight[k]);
-        store_texel(texel_at(to, x, y, slice), to->texel_bytes, sum);
+    uint32_t count = to->width - left < STRIP_TEXELS ? to->width - left : STRIP_TEXELS;
+    Taps columns[STRIP_TEXELS];
+    for (uint32_t x = 0; x < count; x++)
+        columns[x] = taps_for(left + x, from->width, to->width);
+    for (uint32_t row = first_row; row < end_row; row++) {
+        uint32_t y = row % to->height, slice = row / to->height;
+        Taps rows = taps_for(y, from->height, to->height), slices = taps_for(slice, from->slices, to->slices);
+        float sums[STRIP_TEXELS][4] = {0};
+        for (int k = 0; k < 2 && slices.weight[k] > 0; k++)
+            for (int j = 0; j < 2 && rows.weight[j] > 0; j++)
+                add_row(sums, columns, count, texel_at(from, 0, rows.index[j], slices.index[k]),
+                        from->texel_bytes, rows.weight[j] * slices.weight[k]);
+        for (uint32_t x = 0; x < count; x++)
+            store_texel(texel_at(to, left + x, y, slice), to->texel_bytes, sums[x]);
     }
 }
 
@@ -150,12 +173,10 @@ static void reduce_rows(void *context, uint32_t first, uint32_t end, uint32_t th
     const Reduction *reduction = context;
     const TexelLevel *from = &reduction->from, *to = &reduction->to;
     bool halves = from->width % 2 == 0 && from->height % 2 == 0 && from->slices == to->slices;
-    for (uint32_t row = first; row < end; row++) {
+    for (uint32_t left = 0; !halves && left < to->width; left += STRIP_TEXELS)
+        reduce_strip(reduction, left, first, end);
+    for (uint32_t row = first; halves && row < end; row++) {
         uint32_t y = row % to->height, slice = row / to->height;
-        if (!halves) {
-            reduce_row(reduction, y, slice);
-            continue;
-        }
         void *target = texel_at(to, 0, y, slice);
         void *low = texel_at(from, 0, 2L * y, slice), *high = texel_at(from, 0, 2L * y + 1, slice);
         if (to->texel_bytes == sizeof(uint32_t))

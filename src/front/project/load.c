@@ -28,9 +28,11 @@ static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalEr
 }
 
 /* One file may hold a picture and its sound. */
-static bool add_sound(Project *project, const Pass *image, ShoalError *error)
+static bool add_sound(Project *project, ShoalError *error)
 {
-    if (image->glsl.dialect != GLSL_DIALECT_SHADERTOY || pass_first_mention(image, "mainSound") == UINT32_MAX)
+    const Pass *image = project->shown;
+    if (!image || image->text.untrusted || image->glsl.dialect != GLSL_DIALECT_SHADERTOY ||
+        pass_first_mention(image, "mainSound") == UINT32_MAX)
         return true;
     project->sound = project_new_pass(project, "Sound", GLSL_PASS_SOUND, image->text.text, error);
     for (uint32_t i = 0; project->sound && i < image->inputs.count; i++)
@@ -50,7 +52,7 @@ static bool read_glsl(Project *project, const void *bytes, size_t size, ShoalErr
     project->image = project->shown = pass;
     if (pass->kind == GLSL_PASS_CUBEMAP)
         project_target(project, pass);
-    return add_sound(project, pass, error) && hosts_add_viewer_buffers(project, error);
+    return hosts_add_viewer_buffers(project, error);
 }
 
 static bool read_any(Project *project, const void *bytes, size_t size, ShoalError *error)
@@ -97,5 +99,6 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
         return false;
     if (project->shown)
         project_move_last(project, project->shown);
-    return hosts_add_backbuffer(project, error) && add_showing_pass(project, error);
+    return add_sound(project, error) && hosts_add_backbuffer(project, error) &&
+           add_showing_pass(project, error);
 }
