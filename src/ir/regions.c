@@ -40,6 +40,14 @@ uint32_t *use_counts(const Function *function, Arena *arena)
     return uses;
 }
 
+Value loop_next_exit(const Function *function, Value loop, Value after)
+{
+    for (Value at = after + 1; at < ir_inst(function, loop)->imm; at++)
+        if (ir_inst(function, at)->op == OP_exit && ir_inst(function, at)->imm <= loop)
+            return at;
+    return 0;
+}
+
 /* Trip bounds. Only what the builder would also fold is known, so unrolling that often ends the loop. */
 
 typedef struct {

@@ -20,6 +20,9 @@ Regions regions_of(const Function *function, Arena *arena);
 /* How many times each value is an operand. Traces do not count, so that they change no decision. */
 uint32_t *use_counts(const Function *function, Arena *arena);
 
+/* The first `exit` after `after` that leaves the loop, or 0. */
+Value loop_next_exit(const Function *function, Value loop, Value after);
+
 /* An upper bound on how often the loop's body starts, found by running whatever is constant in it;
  * 0 when there is none within `limit`. */
 uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit);

@@ -99,13 +99,28 @@ static void inline_inst(Rewrite *r, Value at)
     arena_free(&arena);
 }
 
+static void inline_into_kept(Module *module, Node *nodes)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        if (nodes[i].is_kept)
+            rewrite_function(module, &module->functions.items[i], inline_inst, nodes);
+}
+
+void pass_inline_chosen(Module *module, const bool *is_chosen)
+{
+    Arena arena = {0};
+    Node *nodes = call_graph(module, &arena);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        nodes[i].is_kept |= !is_chosen[i];
+    inline_into_kept(module, nodes);
+    arena_free(&arena);
+}
+
 void pass_inline(Module *module, uint32_t budget)
 {
     Arena arena = {0};
     Node *nodes = call_graph(module, &arena);
     choose_kept(nodes, module->functions.count, budget);
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        if (nodes[i].is_kept)
-            rewrite_function(module, &module->functions.items[i], inline_inst, nodes);
+    inline_into_kept(module, nodes);
     arena_free(&arena);
 }

@@ -8,6 +8,7 @@
 /* An array that is indexed at run time becomes selects when it has at most this many scalars. */
 typedef struct {
     uint32_t with_uniform_index, with_varying_index;
+    bool spares_tables; /* constant tables stay, whatever their size */
 } SelectLimits;
 
 /* Turns variables into values. Globals become parameters and results of the functions that use them. */
@@ -23,6 +24,12 @@ void pass_choose_rounding(Module *module);
 /* Inlines until the cost of the code reaches the budget; the functions that would add most stay calls. */
 void pass_inline(Module *module, uint32_t budget);
 
+/* Inlines exactly the chosen functions, and leaves them uncalled. */
+void pass_inline_chosen(Module *module, const bool *is_chosen);
+
+/* Removes the parameters and results that are constant or unused at every call. */
+void pass_trim_calls(Module *module);
+
 /* Limits on the cost of a loop once unrolled. */
 typedef struct {
     uint32_t any_loop;
@@ -32,6 +39,10 @@ typedef struct {
 
 /* Unrolls the innermost loops that have a constant bound and fit. Returns whether it found any. */
 bool pass_unroll(Module *module, UnrollLimits *limits);
+
+/* Replaces each loop by `copies[loop]` copies of its body, where that is not 0. Unless it is the loop's
+ * bound, the last copy takes the loop's first exit, whatever the conditions for that say. */
+void pass_unroll_chosen(Module *module, Function **slot, const uint32_t *copies, const bool *is_cut_short);
 
 /* Turns arrays that are filled once, with constants, into tables. */
 void pass_make_tables(Module *module);
@@ -54,7 +65,8 @@ void pass_hoist_loops(Module *module);
 typedef enum {
     /* Uniform branches stay, and arms that no lane takes are skipped. */
     PREDICATE_VARYING,
-    /* For machines that do not branch: the only `if`s left are a loop's tests for `any` active lane. */
+    /* For machines that do not branch: the only `if`s left are tests for `any` active lane, one in each
+     * loop. It comes last in the body, or after a few instructions with no call or loop among them. */
     PREDICATE_ALL
 } PredicateMode;
 
@@ -78,5 +90,25 @@ typedef struct {
 
 /* Inlines and unrolls, and removes the arrays that this makes unnecessary. */
 void pass_specialize(Module *module, SpecializeLimits limits);
+
+/* For machines without branches or per-lane memory. Sizes count instructions, with every call inlined. */
+typedef struct {
+    bool is_static;          /* leave no loop; otherwise only short ones with a fixed count are unrolled */
+    uint32_t max_iterations; /* where a static loop is cut short if it has no bound that fits; 0 to fail */
+    uint32_t max_size;
+    const atomic_int *cancel; /* optional */
+    uint32_t largest_loop;    /* a result: the place of the loop that unrolling made most of, or 0 */
+} LoopPlan;
+
+/* Unrolls by the plan, and inlines the functions whose loops need their callers' constants. It fails, naming
+ * the loop, on one that never ends, has no bound when it needs one, or is far over `max_size`. */
+bool pass_resolve_loops(Module *module, LoopPlan *plan, ShoalError *error);
+
+/* How many instructions there would be with every call inlined. */
+double module_inlined_size(const Module *module);
+
+/* Turns arrays into selects and branches into masks, after pass_resolve_loops. What is left is straight-line
+ * code, calls, and loops as PREDICATE_ALL leaves them. It fails on an array that is too large. */
+bool pass_flatten(Module *module, bool spares_tables, ShoalError *error);
 
 #endif

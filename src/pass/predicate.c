@@ -13,6 +13,8 @@
 
 /* Less work than this is done under an empty mask, since testing for one would cost as much. */
 enum { MIN_SKIPPED_COST = 14 };
+/* Without branches, a loop's one test may follow this much work, which a back end may have to repeat. */
+enum { MAX_COST_BEFORE_TEST = 40 };
 
 typedef struct {
     uint32_t values; /* a variable with the region's results, and then the lanes that have arrived */
@@ -25,6 +27,7 @@ typedef struct {
     Value label;         /* in the new function */
     Value old_end;       /* the closer that it stands for */
     uint32_t loop_depth; /* outside it */
+    bool is_tested;      /* something jumps to it when no lane is left */
 } WaitingPoint;
 
 typedef struct {
@@ -32,7 +35,7 @@ typedef struct {
     const FunctionRates *rates;
     uint32_t mask;
     Accumulator *accumulators; /* by opener */
-    const WaitingPoint *waiting;
+    WaitingPoint *waiting;
     uint32_t loop_depth;
     bool skips;
 } Predicator;
@@ -47,16 +50,21 @@ static void set_mask(const Rewrite *r, Value mask)
     ir_store(r->b, ((const Predicator *)r->pass)->mask, ir_int(r->b, 0), mask);
 }
 
-static bool is_worth_skipping(const Function *function, Value first, Value last)
+static bool costs_at_least(const Function *function, Value first, Value last, uint32_t least)
 {
     uint32_t cost = 0;
-    for (Value at = first; at <= last && cost < MIN_SKIPPED_COST; at++) {
+    for (Value at = first; at <= last && cost < least; at++) {
         const Inst *inst = ir_inst(function, at);
         if (inst->op == OP_loop || inst->op == OP_call)
             return true;
         cost += ir_ops[inst->op].cost + (inst->op == OP_exit ? inst->operand_count : 0);
     }
-    return cost >= MIN_SKIPPED_COST;
+    return cost >= least;
+}
+
+static bool is_worth_skipping(const Function *function, Value first, Value last)
+{
+    return costs_at_least(function, first, last, MIN_SKIPPED_COST);
 }
 
 /* Accumulators */
@@ -89,9 +97,11 @@ static void arrive(const Rewrite *r, Accumulator *accumulator, Value at, Value l
         return;
     bool blends = accumulator->is_started || p->loop_depth > accumulator->loop_depth;
     accumulator->is_started = true;
+    Value results = ir_inst(r->from, ir_inst(r->from, at)->imm)->imm + 1;
     for (uint32_t i = 0; i < accumulator->count; i++) {
         Value value = rewrite_operand(r, at, i);
         value = blends ? ir_select(b, lanes, value, accumulated(b, accumulator, i)) : value;
+        ir_name(b, value, ir_inst(r->from, results + i)->name);
         ir_store(b, accumulator->values, ir_int(b, i), value);
     }
     Value arrived = ir_or(b, get_mask(r), accumulated(b, accumulator, accumulator->count));
@@ -101,6 +111,26 @@ static void arrive(const Rewrite *r, Accumulator *accumulator, Value at, Value l
 static void leave(const Rewrite *r)
 {
     ir_exit(r->b, ((const Predicator *)r->pass)->waiting->label, NULL, 0);
+}
+
+static void leave_if_idle(const Rewrite *r)
+{
+    ir_if(r->b, ir_not(r->b, ir_op1(r->b, OP_any, get_mask(r))));
+    leave(r);
+    ir_close(r->b);
+    ((Predicator *)r->pass)->waiting->is_tested = true;
+}
+
+/* Whether to look for active lanes after a region that may have lost them all. */
+static bool should_test(const Rewrite *r, Value end)
+{
+    const Predicator *p = r->pass;
+    const WaitingPoint *point = p->waiting;
+    bool is_in_loop = p->loop_depth > point->loop_depth;
+    if (p->skips)
+        return is_in_loop || is_worth_skipping(r->from, end, point->old_end);
+    return is_in_loop && !point->is_tested &&
+           !costs_at_least(r->from, ir_inst(r->from, point->old_end)->imm + 1, end, MAX_COST_BEFORE_TEST);
 }
 
 /* Goes on with the lanes that reached the end of a masked region. */
@@ -122,13 +152,8 @@ static void resume(Rewrite *r, Value opener, Value entry_mask)
         r->map[end + 1 + i] = accumulated(b, accumulator, i);
     bool loses_lanes = p->rates->regions.outermost_exit[opener] < opener;
     set_mask(r, loses_lanes ? accumulated(b, accumulator, accumulator->count) : entry_mask);
-    if (loses_lanes && p->waiting &&
-        (p->loop_depth > p->waiting->loop_depth ||
-         (p->skips && is_worth_skipping(r->from, end, p->waiting->old_end)))) {
-        ir_if(b, ir_not(b, ir_op1(b, OP_any, get_mask(r))));
-        leave(r);
-        ir_close(b);
-    }
+    if (loses_lanes && p->waiting && should_test(r, end))
+        leave_if_idle(r);
 }
 
 /* Regions */
@@ -137,7 +162,7 @@ static void resume(Rewrite *r, Value opener, Value entry_mask)
 static void run_arm(Rewrite *r, Accumulator *accumulator, Value first, Value closer, Value lanes)
 {
     Predicator *p = r->pass;
-    const WaitingPoint *outer = p->waiting, point = {ir_block(r->b), closer, p->loop_depth};
+    WaitingPoint *outer = p->waiting, point = {ir_block(r->b), closer, p->loop_depth, false};
     p->waiting = &point;
     rewrite_arm(r, first);
     arrive(r, accumulator, closer, lanes ? lanes : get_mask(r));
@@ -182,12 +207,14 @@ static void predicate_loop(Rewrite *r, Value at)
     Value entry_mask = get_mask(r), end = ir_inst(r->from, at)->imm;
     uint32_t count = ir_inst(r->from, at)->operand_count;
     start_accumulator(r, at);
-    const WaitingPoint *outer = p->waiting,
-                       point = {ir_loop(r->b, rewrite_operands(r, at, 0), count), end, p->loop_depth};
+    WaitingPoint *outer = p->waiting,
+                 point = {ir_loop(r->b, rewrite_operands(r, at, 0), count), end, p->loop_depth, false};
     rewrite_map_followers(r, at, count, point.label + 1);
     p->waiting = &point;
     p->loop_depth++;
     rewrite_arm(r, at + 1);
+    if (!p->skips && !point.is_tested)
+        leave_if_idle(r);
     p->loop_depth--;
     p->waiting = outer;
     ir_end(r->b, rewrite_operands(r, end, 0), ir_inst(r->from, end)->operand_count, NULL, 0);

@@ -273,8 +273,9 @@ static bool is_small_table(const Rewrite *r, Value at)
 {
     const Promotion *p = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    return inst->op == OP_table && p->module->variables.items[inst->imm].size <=
-                                       select_limit(p, p->is_varying, ir_operands(r->from, at)[0]);
+    return inst->op == OP_table && !p->limits.spares_tables &&
+           p->module->variables.items[inst->imm].size <=
+               select_limit(p, p->is_varying, ir_operands(r->from, at)[0]);
 }
 
 static void promote_inst(Rewrite *r, Value at)

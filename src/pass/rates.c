@@ -83,7 +83,10 @@ static void visit(Analysis *a, const Scope *scope, Value at)
     uint32_t waiting = at ? scope->waiting[rates->regions.parent[at]] : 0;
     switch (inst->op) {
     case OP_if: mark(a, &rates->is_masked[at], a->masks_every_if || has_varying_operand(scope, at)); break;
-    case OP_loop: flow(a, scope, at, rates->is_varying + at + 1); break;
+    case OP_loop:
+        mark(a, &rates->is_masked[at], a->masks_every_if);
+        flow(a, scope, at, rates->is_varying + at + 1);
+        break;
     case OP_exit: mark(a, &rates->is_masked[inst->imm], waiting > inst->imm + 1); break;
     case OP_end: visit_end(a, scope, at); break;
     case OP_call: visit_call(a, scope, at, waiting || rates->is_called_divergently); break;

@@ -21,7 +21,7 @@ typedef struct {
 } Rates;
 
 Rates rates_of(const Module *module, Arena *arena);
-/* As if every `if` were masked. */
+/* As if every `if` and loop were masked. */
 Rates rates_without_branches(const Module *module, Arena *arena);
 
 #endif

@@ -46,22 +46,62 @@ static uint32_t choose_copies(const Function *function, const bool *is_varying, 
     return starts;
 }
 
-static void unroll_inst(Rewrite *r, Value at)
+typedef struct {
+    const uint32_t *copies;
+    const bool *is_cut_short; /* may be NULL */
+    Value forced_exit;        /* while the copy that must take it is being made */
+} Unroller;
+
+static void force_exit(Rewrite *r, Value exit)
 {
-    const uint32_t *copies = r->pass;
-    if (!copies[at]) {
-        rewrite_copy(r, at);
-        return;
-    }
-    Value end = ir_inst(r->from, at)->imm;
+    /* A lane that a `continue` took past the exit has no values for it. */
+    Value end = ir_inst(r->from, ir_inst(r->from, exit)->imm)->imm;
+    uint32_t count = ir_inst(r->from, exit)->operand_count;
+    Value *values = rewrite_operands(r, exit, 0);
+    for (uint32_t i = 0; i < count; i++)
+        if (!ir_is_visible(r->b, values[i]))
+            values[i] = ir_const(r->b, ir_inst(r->from, end + 1 + i)->type, 0);
+    ir_exit(r->b, r->map[ir_inst(r->from, exit)->imm], values, count);
+}
+
+static void unroll_loop(Rewrite *r, Value at)
+{
+    Unroller *unroller = r->pass;
+    bool is_cut_short = unroller->is_cut_short && unroller->is_cut_short[at];
+    Value outer_exit = unroller->forced_exit, exit = is_cut_short ? loop_next_exit(r->from, at, at) : 0;
     const Value *params = rewrite_operands(r, at, 0);
     r->map[at] = ir_block(r->b);
-    for (uint32_t copy = 0; copy < copies[at] && !r->b->unreachable; copy++) {
+    for (uint32_t left = unroller->copies[at]; left > 0 && !r->b->unreachable; left--) {
+        if (exit && left == 1)
+            unroller->forced_exit = exit;
         memcpy(r->map + at + 1, params, ir_inst(r->from, at)->operand_count * sizeof *params);
         params = rewrite_operands(r, rewrite_arm(r, at + 1), 0);
     }
+    if (exit && !r->b->unreachable)
+        force_exit(r, exit);
+    unroller->forced_exit = outer_exit;
     assert(r->b->unreachable);
-    rewrite_end(r, end);
+    rewrite_end(r, ir_inst(r->from, at)->imm);
+}
+
+static void unroll_inst(Rewrite *r, Value at)
+{
+    const Unroller *unroller = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    Value exit = unroller->forced_exit;
+    if (unroller->copies[at]) {
+        unroll_loop(r, at);
+    } else if (inst->op == OP_if && at < exit && exit < inst->imm) {
+        Value separator = ir_else_of(r->from, at);
+        rewrite_forward_results(r, rewrite_arm(r, exit < separator ? at + 1 : separator + 1));
+    } else {
+        rewrite_copy(r, at);
+    }
+}
+
+void pass_unroll_chosen(Module *module, Function **slot, const uint32_t *copies, const bool *is_cut_short)
+{
+    rewrite_function(module, slot, unroll_inst, &(Unroller){copies, is_cut_short, 0});
 }
 
 bool pass_unroll(Module *module, UnrollLimits *limits)
@@ -82,7 +122,7 @@ bool pass_unroll(Module *module, UnrollLimits *limits)
             last_chosen = copies[loop] ? loop : last_chosen;
         }
         if (last_chosen)
-            rewrite_function(module, &module->functions.items[i], unroll_inst, copies);
+            pass_unroll_chosen(module, &module->functions.items[i], copies, NULL);
         found |= last_chosen != 0;
     }
     arena_free(&arena);
