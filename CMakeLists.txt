@@ -43,7 +43,9 @@ file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(program_sources)
   add_executable(shoal ${program_sources})
   set_target_properties(shoal PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(shoal PRIVATE libshoal deps::jansson deps::sdl2 Threads::Threads m)
+  target_link_libraries(shoal PRIVATE libshoal deps::jansson Threads::Threads m)
+  # SDL2 itself is loaded only when a window is wanted.
+  target_include_directories(shoal SYSTEM PRIVATE $<TARGET_PROPERTY:deps::sdl2,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 
 if(SHOAL_TESTS)

@@ -209,6 +209,12 @@ def test_other_formats_through_ffmpeg(shoal, name):
         assert_texels(shoal, name, rgba(saved))
 
 
+def test_a_deep_tiff_with_tags_that_ffmpeg_does_not_know(shoal):
+    require_tool("ffmpeg")
+    Image.fromarray(DEEP[..., 0]).save(shoal.folder / "a.tiff", tiffinfo={0x112: 1})
+    assert_texels(shoal, "a.tiff", opaque(DEEP[..., 0] / 65535))
+
+
 @pytest.mark.parametrize(("texels", "code", "white"), [(NOISE[..., :2], 0, 255), (FLOATS[..., :2], 10, 1)])
 def test_volume(shoal, texels, code, white):
     volume = shoal.write("a.bin", struct.pack("<4s3IBBH", b"BIN", WIDTH, 3, 3, 2, 0, code) + texels.tobytes())

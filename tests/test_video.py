@@ -178,6 +178,7 @@ def frames_seen(shoal, video, start, fps, count):
         ("a.mp4", "-pix_fmt yuv420p -g 25"),
         ("a.webm", "-f lavfi -i sine=d=21 -c:v libvpx -pix_fmt yuv420p"),
         ("a.gif", ""),
+        ("a.ts", "-c:v libx264 -pix_fmt yuv420p -g 70"),
     ],
 )
 def test_video_follows_the_clock_through_seeks_and_loops(shoal, name, options):

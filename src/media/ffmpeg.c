@@ -47,8 +47,8 @@ void ffmpeg_add_file(FfmpegCommand *command, const char *path)
 
 bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error)
 {
-    /* Targa is the one common format that only its extension can tell. */
-    if (path_has_extension(command->path, ".tga")) {
+    /* ffmpeg can tell these formats only by their extensions. */
+    if (path_has_extension(command->path, ".tga") || path_has_extension(command->path, ".pam")) {
         ffmpeg_add(command, "-protocol_whitelist file -f image2 -pattern_type none -i");
         ffmpeg_add_file(command, command->path);
         return true;

@@ -66,6 +66,7 @@ bool ffmpeg_collect(FfmpegCommand *command, size_t limit, FileContents *output, 
 typedef struct {
     MediaKind kind;
     bool has_sound;
+    bool indexed;           /* a seek lands on a key frame at or before the time asked for */
     bool floats;            /* samples may lie outside 0 to 1 */
     int stream;             /* of the picture or video */
     uint32_t width, height; /* once turned upright */

@@ -78,6 +78,7 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
                  strcmp(container, "ico") == 0 || number_of(stream, "nb_frames") == 1;
     bool turned = is_on_its_side(stream);
     facts->kind = still ? MEDIA_PICTURE : MEDIA_VIDEO;
+    facts->indexed = strstr(container, "mp4") || strstr(container, "matroska");
     facts->stream = (int)number_of(stream, "index");
     facts->floats = strstr(text_of(stream, "pix_fmt"), "f32") != NULL;
     facts->width = (uint32_t)number_of(stream, turned ? "height" : "width");
@@ -86,7 +87,8 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
         !take_rate(text_of(stream, "avg_frame_rate"), facts))
         take_rate("60/1", facts);
     double frames = duration_of(stream, format) * facts->rate_frames / facts->rate_seconds;
-    facts->frame_count = (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
+    /* An MPEG program stream states no length, and ffprobe's estimate can be out by half. */
+    facts->frame_count = strcmp(container, "mpeg") == 0 ? 0 : (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
 }
 
 static bool describe(const json_t *root, const char *path, MediaFacts *facts, ShoalError *error)

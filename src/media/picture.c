@@ -192,7 +192,7 @@ static bool convert(const char *path, FileContents *contents, ShoalError *error)
     if (!picture_check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
         return false;
     FfmpegCommand command = ffmpeg_command("ffmpeg", path);
-    ffmpeg_add(&command, "-xerror -err_detect explode");
+    ffmpeg_add(&command, "-xerror");
     if (!ffmpeg_add_input(&command, error))
         return false;
     ffmpeg_add(&command,

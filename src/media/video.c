@@ -78,7 +78,7 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
     int64_t microseconds = llround((double)frame * frame_seconds(video) * 1e6);
     FfmpegCommand command = ffmpeg_command("ffmpeg", video->path);
     ffmpeg_add(&command, "-copyts -start_at_zero");
-    if (microseconds > 1000000)
+    if (facts->indexed && microseconds > 1000000)
         ffmpeg_add(&command, "-noaccurate_seek -ss %" PRId64 "us", microseconds - 1000000);
     if (!ffmpeg_add_input(&command, error))
         return false;
@@ -117,7 +117,7 @@ static bool decode(Video *video, uint64_t frame, ShoalError *error)
     uint64_t second = (uint64_t)ceil(1 / frame_seconds(video));
     uint64_t safe_end = video->facts.frame_count > second ? video->facts.frame_count - second : 0;
     bool can_go_on = (video->decoder.pid || video->ran_out) && frame >= video->next &&
-                     frame - video->next <= MAX_SKIPPED_SECONDS * second;
+                     (!video->facts.indexed || frame - video->next <= MAX_SKIPPED_SECONDS * second);
     if (!can_go_on && !start_decoder(video, frame < safe_end ? frame : safe_end, error))
         return false;
     uint64_t began = video->next;
