@@ -178,28 +178,18 @@ def test_a_closed_pipe_is_a_message_not_a_signal(shoal, line):
 
 
 def test_progress_appears_only_on_a_terminal(shoal):
-    shoal.write("a.glsl", GRADIENT)
-    line = [
-        "render",
-        "a.glsl",
-        "-o",
-        "f%d.ppm",
-        "--size",
-        "2000x2000",
-        "--frames",
-        "100000",
-        "--device",
-        "interp",
-        "--timeout",
-        "1.5",
-    ]
+    shoal.write("a.glsl", image("vec4(p, iTime, 1)"))
+    line = ["render", "a.glsl", "-o", "f%d.png", "--frames", "999999"]
+    assert shoal(*line, "--timeout", 0.6, status=1).stderr == "shoal: timed out after 0.6 s (--timeout)\n"
+
     screen, terminal = pty.openpty()
+    env = {**os.environ, "TERM": "xterm"}
     with subprocess.Popen(
-        [SHOAL, *line], cwd=shoal.folder, stderr=terminal, env={**os.environ, "TERM": "xterm"}
-    ):
-        assert shoal(*line, status=1).stderr == "shoal: timed out after 1.5 s (--timeout)\n"
-    shown = os.read(screen, 1 << 16).decode()
+        [SHOAL, *line, "--timeout", "60"], cwd=shoal.folder, stderr=terminal, env=env
+    ) as process:
+        os.close(terminal)
+        shown = os.read(screen, 4096).decode()
+        process.terminate()
+    assert os.read(screen, 4096).endswith(b"\r\x1b[Kshoal: interrupted\r\n")
     os.close(screen)
-    os.close(terminal)
-    assert re.search(r"\r +0% \[ +\] [\d:]+ left  frame \d+ of 100000", shown)
-    assert "\r\x1b[Kshoal: timed out" in shown
+    assert re.match(r"\r +0% \[ +\] [\d:]+ left  frame \d+ of 999999", shown)

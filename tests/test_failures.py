@@ -129,6 +129,20 @@ def test_a_signal_during_an_endless_loop(shoal, untouched, name, number):
         assert process.returncode == 1
 
 
+def test_an_interrupted_sequence_leaves_only_whole_frames(shoal):
+    shoal.write("a.glsl", GRADIENT)
+    for attempt in range(5):
+        folder = shoal.folder / str(attempt)
+        folder.mkdir()
+        with running(
+            shoal, "render", "a.glsl", "-o", folder / "%d.ppm", "--size", "1x1", "--frames", 10**9
+        ) as process:
+            wait_for((folder / "3.ppm").exists, "a few frames")
+            process.terminate()
+            assert process.wait(timeout=10) == 1
+        assert {(path.suffix, path.stat().st_size) for path in folder.iterdir()} == {(".ppm", 14)}
+
+
 def test_timeout_during_an_endless_loop(shoal, untouched, device):
     line = untouched(STALLS_HALFWAY, "a.png")
     assert "timed out" in shoal(*line, "--device", device, "--timeout", 0.5, status=1, timeout=10).stderr

@@ -46,6 +46,7 @@ def project(shoal):
 # Writing
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["a.mp4", "a.webm", "a.gif"])
 def test_frames_come_back_in_order_and_the_bytes_repeat(shoal, name):
     require_tool("ffmpeg")
@@ -154,8 +155,9 @@ def numbered_video(path, count, *options):
     bits = (np.arange(count)[:, None] >> np.arange(8)) & 1
     pictures = np.zeros((count, 16, 64), np.uint8)
     pictures[:, :8] = 255 * bits.repeat(8, axis=1)[:, None]
+    source = ["-f", "rawvideo", "-pix_fmt", "gray", "-s", "64x16", "-r", "10", "-i", "-"]
     ffmpeg(
-        *["-f", "rawvideo", "-pix_fmt", "gray", "-s", "64x16", "-r", "10", "-i", "-"],
+        *source,
         *options,
         path,
         data=pictures.tobytes(),
@@ -176,8 +178,10 @@ def frames_seen(shoal, video, start, fps, count):
     ("name", "options"),
     [
         ("a.mp4", "-pix_fmt yuv420p -g 25"),
-        ("a.webm", "-f lavfi -i sine=d=21 -c:v libvpx -pix_fmt yuv420p"),
-        ("a.gif", ""),
+        pytest.param(
+            "a.webm", "-f lavfi -i sine=d=21 -c:v libvpx -pix_fmt yuv420p", marks=pytest.mark.unsanitized
+        ),
+        pytest.param("a.gif", "", marks=pytest.mark.unsanitized),
         ("a.ts", "-c:v libx264 -pix_fmt yuv420p -g 70"),
     ],
 )

@@ -11,9 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, PAIR_SIZE = 2 * sizeof(float) };
+enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, CANCEL_MILLISECONDS = 300, PAIR_SIZE = 2 * sizeof(float) };
 
 _Static_assert(SLOT_SIZE >= 16 * SHOAL_MAX_SIZE, "a slot holds at least one row");
 
@@ -62,6 +63,7 @@ struct ShoalWriter {
     Slot slots[SLOT_COUNT];
     size_t first_full, full_count;
     bool closing;
+    bool encoding;        /* the thread is at work */
     bool file_unfinished; /* `file` is open, and its names will not change while this is set */
     ShoalError error;
 };
@@ -156,6 +158,10 @@ static void return_slot(ShoalWriter *writer)
 static void *encode(void *argument)
 {
     ShoalWriter *writer = argument;
+    pthread_mutex_lock(&writer->lock);
+    writer->encoding = true;
+    pthread_mutex_unlock(&writer->lock);
+
     bool ok = true;
     uint64_t items = 0;
     for (const Slot *slot; ok && (slot = wait_for_full_slot(writer)); return_slot(writer)) {
@@ -175,6 +181,7 @@ static void *encode(void *argument)
     pthread_mutex_lock(&writer->lock);
     if (!writer->error.failed)
         writer->error = writer->encoder_error;
+    writer->encoding = false;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
     return NULL;
@@ -357,10 +364,17 @@ void shoal_writer_cancel(ShoalWriter *writer)
     bool done = writer->closing && !writer->full_count && !writer->file_unfinished;
     if (!done)
         fail_file(&writer->error, writer->path, "writing was cancelled");
-    ffmpeg_kill(&writer->encoder.process);
+    pthread_cond_broadcast(&writer->changed);
+    /* The caller may be about to exit, and the thread about to create a file, so the thread gets time to
+     * notice and clean up. Only one that is blocked on a pipe or a device outlasts that. */
+    for (int waited = 0; writer->encoding && waited < CANCEL_MILLISECONDS; waited++) {
+        ffmpeg_kill(&writer->encoder.process);
+        pthread_mutex_unlock(&writer->lock);
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        pthread_mutex_lock(&writer->lock);
+    }
     if (writer->file_unfinished && writer->file.temporary[0])
         unlink(writer->file.temporary);
-    pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
 }
 
