@@ -175,6 +175,16 @@ static Reduced reduce(Math *math, Value x, bool is_cosine)
     return (Reduced){first, first + 1};
 }
 
+/* An even polynomial on the sine's reduction, which the two then share. Its error is absolute. */
+static Value fast_cosine(Builder *b, Value x)
+{
+    static const float terms[] = {1, -4.999993e-01F, 4.1663956e-02F, -1.3855618e-03F, 2.3186421e-05F};
+    Reduced reduced = reduce_near(b, x, false);
+    Value square = ir_fmul(b, reduced.angle, reduced.angle);
+    square = ir_select(b, is_above(b, square, 9), ir_float(b, 9), square); /* once the reduction has given out */
+    return ir_asfloat(b, ir_ixor(b, ir_asint(b, POLYNOMIAL(b, square, terms)), reduced.sign));
+}
+
 static Value sine(Math *math, Value x, bool is_cosine)
 {
     static const float fast[] = {-1.6666657e-01F, 8.333008e-03F, -1.98059e-04F, 2.5984252e-06F};
@@ -452,7 +462,7 @@ static Value lower(Math *math, Op op, Value x, Value y)
     Builder *b = math->b;
     switch (op) {
     case OP_sin: return sine(math, x, false);
-    case OP_cos: return sine(math, x, true);
+    case OP_cos: return is_precise(b) ? sine(math, x, true) : fast_cosine(b, x);
     case OP_tan: y = sine(math, x, true); return ir_fdiv(b, sine(math, x, false), y);
     case OP_asin: return arc_sine(b, x, false);
     case OP_acos: return arc_sine(b, x, true);
