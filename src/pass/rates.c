@@ -115,7 +115,8 @@ static void visit_function(Analysis *a, const Scope *scope)
             a->declarations[ir_inst(function, at)->imm] = (Declaration){0};
 }
 
-static Rates analyze(const Module *module, bool masks_every_if, Arena *arena)
+/* `varying_params` has a bit for each of the entry's parameters. */
+static Rates analyze(const Module *module, uint32_t varying_params, bool masks_every_if, Arena *arena)
 {
     uint32_t count = module->functions.count;
     Analysis a = {.module = module, .masks_every_if = masks_every_if, .changed = true};
@@ -130,7 +131,8 @@ static Rates analyze(const Module *module, bool masks_every_if, Arena *arena)
                                                arena_array(arena, bool, size), false};
         scopes[i] = (Scope){function, &a.rates.functions[i], arena_array(arena, uint32_t, size)};
     }
-    memset(a.rates.functions[count - 1].is_varying + 1, true, ir_param_count(module_entry(module), 0));
+    for (uint32_t i = 0; i < ir_param_count(module_entry(module), 0); i++)
+        a.rates.functions[count - 1].is_varying[1 + i] = varying_params >> i & 1;
     while (a.changed) {
         a.changed = false;
         for (uint32_t i = count; i-- > 0;)
@@ -141,10 +143,15 @@ static Rates analyze(const Module *module, bool masks_every_if, Arena *arena)
 
 Rates rates_of(const Module *module, Arena *arena)
 {
-    return analyze(module, false, arena);
+    return analyze(module, UINT32_MAX, false, arena);
+}
+
+Rates rates_along(const Module *module, uint32_t axis, Arena *arena)
+{
+    return analyze(module, 1U << axis, false, arena);
 }
 
 Rates rates_without_branches(const Module *module, Arena *arena)
 {
-    return analyze(module, true, arena);
+    return analyze(module, UINT32_MAX, true, arena);
 }

@@ -21,6 +21,8 @@ typedef struct {
 } Rates;
 
 Rates rates_of(const Module *module, Arena *arena);
+/* Counting only what differs along one axis of the picture: 0 for x, 1 for y. */
+Rates rates_along(const Module *module, uint32_t axis, Arena *arena);
 /* As if every `if` and loop were masked. */
 Rates rates_without_branches(const Module *module, Arena *arena);
 

@@ -85,19 +85,21 @@ static Level level_at(const Read *read, Value index)
 
 static const float byte_scales[4] = {255.F, 255.F * 0x100, 255.F * 0x10000, 255.F};
 
+static Texel unpack_bytes(Builder *b, Value packed)
+{
+    Texel texel;
+    for (uint32_t i = 0; i < 4; i++)
+        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24)) : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
+    return texel;
+}
+
 static Texel load_texel(const Read *read, Value address)
 {
-    Builder *b = read->b;
+    if (read->state.format == TEXELS_RGBA8)
+        return unpack_bytes(read->b, word(read, TYPE_I, address));
     Texel texel;
-    for (uint32_t i = 0; i < 4; i++) {
-        if (read->state.format == TEXELS_RGBA32F) {
-            texel.at[i] = word(read, TYPE_F, ir_iadd(b, address, ir_int(b, i)));
-            continue;
-        }
-        Value packed = word(read, TYPE_I, address);
-        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24))
-                                        : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
-    }
+    for (uint32_t i = 0; i < 4; i++)
+        texel.at[i] = word(read, TYPE_F, ir_iadd(read->b, address, ir_int(read->b, i)));
     return texel;
 }
 
@@ -177,6 +179,36 @@ static Span span_of(const Read *read, const Level *level, uint32_t axis)
     return (Span){ir_imul(b, low, level->stride[axis]), ir_imul(b, high, level->stride[axis]), weight};
 }
 
+/* Except at a picture's edge the two texels of a row lie side by side, where one load can fetch both. */
+static Texel interpolate_bytes(const Read *read, const Span *spans, Value first_word)
+{
+    Builder *b = read->b;
+    uint32_t count = read->axes == 3 ? 4 : 2;
+    Value rows[4], left[4], right[4];
+    for (uint32_t i = 0; i < count; i++) {
+        rows[i] = ir_iadd(b, first_word, i & 1 ? spans[1].high : spans[1].low);
+        if (read->axes == 3)
+            rows[i] = ir_iadd(b, rows[i], i & 2 ? spans[2].high : spans[2].low);
+        Value address = ir_iadd(b, rows[i], spans[0].high);
+        left[i] = word(read, TYPE_I, ir_isub(b, address, ir_int(b, 1)));
+        right[i] = word(read, TYPE_I, address);
+    }
+    ir_if(b, ir_or(b, ir_bool(b, read->kind == TEXTURE_CUBE), ir_slt(b, spans[0].low, spans[0].high)));
+    ir_else(b, left, count);
+    for (uint32_t i = 0; i < count; i++)
+        left[i] = word(read, TYPE_I, ir_iadd(b, rows[i], spans[0].low));
+    Value first_left = ir_end(b, left, count, (uint8_t[]){TYPE_I, TYPE_I, TYPE_I, TYPE_I}, count);
+
+    Texel texels[4];
+    for (uint32_t i = 0; i < count; i++) {
+        Texel from = unpack_bytes(b, first_left + i);
+        texels[i] = blend(b, from, unpack_bytes(b, right[i]), spans[0].weight);
+    }
+    for (size_t i = 0; i < count / 2; i++)
+        texels[i] = blend(b, texels[2 * i], texels[2 * i + 1], spans[1].weight);
+    return read->axes == 3 ? blend(b, texels[0], texels[1], spans[2].weight) : texels[0];
+}
+
 static Texel interpolate(const Read *read, const Span *spans, uint32_t axes, Value address)
 {
     if (!axes)
@@ -198,7 +230,7 @@ static Texel read_linear(const Read *read, const Level *level)
         is_centered = ir_and(b, is_centered, ir_feq(b, spans[axis].weight, ir_float(b, 0)));
     }
     if (read->state.format == TEXELS_RGBA8)
-        return interpolate(read, spans, read->axes, level->first_word);
+        return interpolate_bytes(read, spans, level->first_word);
     Texel alone = load_texel(read, corner);
     ir_if(b, is_centered);
     ir_else(b, alone.at, 4);

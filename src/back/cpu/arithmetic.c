@@ -114,8 +114,8 @@ static LLVMValueRef any_lane(const Codegen *g, Value mask)
     LLVMValueRef merged = gen_value(g, mask, 0, false);
     if (!is_varying(g, mask))
         return merged;
-    for (uint32_t part = 1; part < g->tile.parts; part++)
-        merged = LLVMBuildOr(g->builder, merged, gen_value(g, mask, part, true), "");
+    FOR_EACH_PART (part, g, axes_of(g, mask))
+        merged = part ? LLVMBuildOr(g->builder, merged, gen_value(g, mask, part, true), "") : merged;
     LLVMTypeRef bits = LLVMIntTypeInContext(g->context, g->tile.vector_lanes);
     return LLVMBuildICmp(g->builder, LLVMIntNE,
                          LLVMBuildBitCast(g->builder, gen_condition(g, merged), bits, ""),
@@ -204,7 +204,7 @@ void gen_arithmetic(const Codegen *g, Value at)
     }
     bool is_wide = is_varying(g, at);
     LLVMValueRef x[3] = {0};
-    for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+    FOR_EACH_PART (part, g, axes_of(g, at)) {
         for (uint32_t i = 0; i < inst->operand_count; i++)
             if (part == 0 || is_varying(g, operands[i]))
                 x[i] = gen_value(g, operands[i], part, is_wide);

@@ -2,6 +2,7 @@
  *
  * A uniform value is one LLVM scalar. A varying one is several native vectors, its "parts", and each op
  * is emitted for every part in turn, which gives the processor independent work to hide latency with.
+ * Parts that are known to be equal, because the value depends on x or on y alone, are computed once.
  * A vector covers two rows of pixels, so derivatives never cross parts. Nothing is ever undefined or
  * poison, since idle lanes compute on whatever they hold. */
 #ifndef SHOAL_BACK_CPU_CODEGEN_H
@@ -33,6 +34,9 @@ typedef void DrawFunction(const KernelInputs *inputs, const uint32_t *hoisted, v
                           const TileRun *run);
 #define DRAW_FUNCTION_NAME "draw"
 
+/* The axes along which a value differs within a tile; none for a uniform one. */
+typedef enum { ALONG_X = 1, ALONG_Y = 2, ALONG_BOTH = 3 } Axes;
+
 /* Every function takes these first. */
 enum { ARGUMENT_INPUTS, ARGUMENT_HOISTED, ARGUMENT_SCRATCH, CONTEXT_ARGUMENTS };
 
@@ -40,7 +44,7 @@ typedef struct {
     const Module *module;
     const CpuTarget *target;
     TileShape tile;
-    Rates rates;
+    Rates along[2];
     Arena *arena;
 
     LLVMContextRef context;
@@ -52,9 +56,10 @@ typedef struct {
 
     /* For the function being emitted */
     const Function *function;
-    const FunctionRates *function_rates;
+    uint32_t function_index;
     LLVMValueRef current;
     LLVMValueRef *values; /* `parts` for each value; a uniform one uses the first */
+    bool *is_emitted;     /* ahead of its place in the function */
     LLVMBasicBlockRef cancelled;
 } Codegen;
 
@@ -79,15 +84,36 @@ static inline bool is_vector(LLVMValueRef value)
     return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
 }
 
-static inline bool is_varying(const Codegen *g, Value value)
+static inline Axes axes_in(const Codegen *g, uint32_t function, Value value)
 {
-    return g->function_rates->is_varying[value];
+    return g->along[0].functions[function].is_varying[value] * ALONG_X | g->along[1].functions[function].is_varying[value] * ALONG_Y;
 }
 
-static inline uint32_t part_count(const Codegen *g, bool is_wide)
+static inline Axes axes_of(const Codegen *g, Value value)
 {
-    return is_wide ? g->tile.parts : 1;
+    return axes_in(g, g->function_index, value);
 }
+
+static inline bool is_varying(const Codegen *g, Value value)
+{
+    return axes_of(g, value) != 0;
+}
+
+static inline const Regions *gen_regions(const Codegen *g)
+{
+    return &g->along[0].functions[g->function_index].regions;
+}
+
+/* The first part that equals this one. */
+static inline uint32_t shared_part(const Codegen *g, Axes axes, uint32_t part)
+{
+    uint32_t column = part % g->tile.parts_across;
+    return (axes & ALONG_X ? column : 0) + (axes & ALONG_Y ? part - column : 0);
+}
+
+#define FOR_EACH_PART(part, g, axes)                              \
+    for (uint32_t part = 0; (part) < (g)->tile.parts; (part)++) \
+        if (shared_part((g), (axes), (part)) == (part))
 
 static inline LLVMValueRef *gen_slot(const Codegen *g, Value value)
 {
@@ -101,12 +127,20 @@ void gen_arithmetic(const Codegen *g, Value at);
 void gen_lay_out_memory(Codegen *g);
 void gen_memory(const Codegen *g, Value at);
 
+/* gather.c. It uses the start of scratch, for an index and four words of each of 64 lanes. */
+enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };
+/* Emits a varying `word` and its neighbours, unless a gather instruction would do better. */
+bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture);
+
 /* control.c */
+LLVMBasicBlockRef gen_next_block(const Codegen *g);
 LLVMValueRef gen_add_function(const Codegen *g, const char *name, LLVMTypeRef type);
 void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function);
 /* Emits the body, whose parameters have their values, and leaves the builder after its results.
  * Returns false when the function never returns. */
 bool gen_body(Codegen *g);
+/* Emits one instruction that is neither a call nor part of a region. */
+void gen_inst(const Codegen *g, Value at);
 void gen_callee(Codegen *g, uint32_t index);
 
 /* tiles.c */

@@ -41,13 +41,21 @@ static void continue_in(const Codegen *g, LLVMBasicBlockRef block)
     LLVMPositionBuilderAtEnd(g->builder, block);
 }
 
+LLVMBasicBlockRef gen_next_block(const Codegen *g)
+{
+    LLVMBasicBlockRef block = new_block(g);
+    LLVMMoveBasicBlockAfter(block, LLVMGetInsertBlock(g->builder));
+    return block;
+}
+
 void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function)
 {
     g->function = g->module->functions.items[index];
-    g->function_rates = &g->rates.functions[index];
+    g->function_index = index;
     g->current = function;
     g->values =
         (LLVMValueRef *)arena_array(g->arena, void *, (size_t)g->function->insts.count * g->tile.parts);
+    g->is_emitted = arena_array(g->arena, bool, g->function->insts.count);
     LLVMBasicBlockRef entry = new_block(g);
     LLVMTypeRef returned = LLVMGetReturnType(LLVMGlobalGetValueType(function));
     g->cancelled = new_block(g);
@@ -63,7 +71,7 @@ static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t
     LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder), block = new_block(g);
     LLVMPositionBuilderAtEnd(g->builder, block);
     for (Value at = owner + 1; at <= owner + count; at++)
-        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+        FOR_EACH_PART (part, g, axes_of(g, at))
             gen_slot(g, at)[part] =
                 LLVMBuildPhi(g->builder, gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)), "");
     LLVMPositionBuilderAtEnd(g->builder, here);
@@ -76,7 +84,7 @@ static void feed_phis(const Codegen *g, Value source, Value owner)
     LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder);
     for (uint32_t i = 0; i < ir_inst(g->function, source)->operand_count; i++) {
         bool is_wide = is_varying(g, owner + 1 + i);
-        for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+        FOR_EACH_PART (part, g, axes_of(g, owner + 1 + i)) {
             LLVMValueRef value = gen_operand(g, source, i, part, is_wide);
             LLVMAddIncoming(gen_slot(g, owner + 1 + i)[part], &value, &here, 1);
         }
@@ -104,7 +112,7 @@ static void branch_unless_cancelled(const Codegen *g, LLVMBasicBlockRef next)
 static void open_region(const Codegen *g, Region *region, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
-    if (g->function_rates->regions.first_arrival[at])
+    if (gen_regions(g)->first_arrival[at])
         region->after = block_with_phis(g, inst->imm, ir_result_count(g->function, inst->imm));
     if (inst->op == OP_if) {
         LLVMBasicBlockRef first = new_block(g);
@@ -141,7 +149,7 @@ static uint32_t list_types(const Codegen *g, Value first, uint32_t count, LLVMTy
 {
     uint32_t listed = 0;
     for (Value at = first; at < first + count; at++)
-        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+        FOR_EACH_PART (part, g, axes_of(g, at))
             types[listed++] = gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at));
     return listed;
 }
@@ -149,21 +157,20 @@ static uint32_t list_types(const Codegen *g, Value first, uint32_t count, LLVMTy
 static void call(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
-    const bool *callee_varies = g->rates.functions[inst->imm].is_varying;
     LLVMValueRef callee = g->functions[inst->imm];
     LLVMValueRef *arguments = (LLVMValueRef *)arena_array(g->arena, void *, LLVMCountParams(callee));
     uint32_t count = 0;
     for (; count < CONTEXT_ARGUMENTS; count++)
         arguments[count] = LLVMGetParam(g->current, count);
     for (uint32_t i = 0; i < inst->operand_count; i++)
-        for (uint32_t part = 0; part < part_count(g, callee_varies[1 + i]); part++)
-            arguments[count++] = gen_operand(g, at, i, part, callee_varies[1 + i]);
+        FOR_EACH_PART (part, g, axes_in(g, inst->imm, 1 + i))
+            arguments[count++] = gen_operand(g, at, i, part, axes_in(g, inst->imm, 1 + i));
     LLVMValueRef returned =
         LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
     LLVMSetInstructionCallConv(returned, LLVMFastCallConv);
     count = 0;
     for (Value result = at + 1, after = ir_skip(g->function, at); result < after; result++)
-        for (uint32_t part = 0; part < part_count(g, is_varying(g, result)); part++)
+        FOR_EACH_PART (part, g, axes_of(g, result))
             gen_slot(g, result)[part] = LLVMBuildExtractValue(g->builder, returned, count++, "");
     /* A tree of calls can run for ever with no loop in it. */
     LLVMBasicBlockRef next = new_block(g);
@@ -171,32 +178,40 @@ static void call(const Codegen *g, Value at)
     continue_in(g, next);
 }
 
+void gen_inst(const Codegen *g, Value at)
+{
+    if (g->is_emitted[at])
+        return;
+    g->is_emitted[at] = true;
+    switch (ir_inst(g->function, at)->op) {
+    case OP_const:
+    case OP_hoisted:
+    case OP_param:
+    case OP_result:
+    case OP_trace: break;
+    case OP_uniform:
+    case OP_table:
+    case OP_word:
+    case OP_load:
+    case OP_store:
+    case OP_clear: gen_memory(g, at); break;
+    default: gen_arithmetic(g, at);
+    }
+}
+
 bool gen_body(Codegen *g)
 {
     Region *regions = arena_array(g->arena, Region, g->function->insts.count);
     for (Value at = 0; at < g->function->insts.count; at++) {
         const Inst *inst = ir_inst(g->function, at);
-        switch (inst->op) {
-        case OP_const:
-        case OP_hoisted:
-        case OP_param:
-        case OP_result:
-        case OP_trace: break;
-        case OP_if:
-        case OP_block:
-        case OP_loop: open_region(g, &regions[at], at); break;
-        case OP_else:
-        case OP_end:
-        case OP_exit: leave_arm(g, &regions[inst->imm], at); break;
-        case OP_call: call(g, at); break;
-        case OP_uniform:
-        case OP_table:
-        case OP_word:
-        case OP_load:
-        case OP_store:
-        case OP_clear: gen_memory(g, at); break;
-        default: gen_arithmetic(g, at);
-        }
+        if (ir_has(g->function, at, OPENS))
+            open_region(g, &regions[at], at);
+        else if (ir_has(g->function, at, CLOSES) || inst->op == OP_exit)
+            leave_arm(g, &regions[inst->imm], at);
+        else if (inst->op == OP_call)
+            call(g, at);
+        else
+            gen_inst(g, at);
     }
     return regions[0].after != NULL;
 }
@@ -204,7 +219,7 @@ bool gen_body(Codegen *g)
 static LLVMTypeRef callee_type(Codegen *g, uint32_t index)
 {
     g->function = g->module->functions.items[index];
-    g->function_rates = &g->rates.functions[index];
+    g->function_index = index;
     Value first = ir_first_return(g->function);
     uint32_t params = ir_param_count(g->function, 0), results = g->function->insts.count - first;
     LLVMTypeRef *types =
@@ -227,14 +242,14 @@ void gen_callee(Codegen *g, uint32_t index)
 
     uint32_t count = CONTEXT_ARGUMENTS;
     for (Value at = 1, last = ir_param_count(g->function, 0); at <= last; at++)
-        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+        FOR_EACH_PART (part, g, axes_of(g, at))
             gen_slot(g, at)[part] = LLVMGetParam(function, count++);
     if (!gen_body(g))
         return;
     LLVMValueRef returned = LLVMGetPoison(LLVMGetReturnType(type));
     count = 0;
     for (Value at = ir_first_return(g->function); at < g->function->insts.count; at++)
-        for (uint32_t part = 0; part < part_count(g, is_varying(g, at)); part++)
+        FOR_EACH_PART (part, g, axes_of(g, at))
             returned = LLVMBuildInsertValue(g->builder, returned, gen_slot(g, at)[part], count++, "");
     LLVMBuildRet(g->builder, returned);
 }

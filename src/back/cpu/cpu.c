@@ -81,7 +81,8 @@ static void generate(Codegen *g, LLVMTargetMachineRef machine)
     g->i64 = LLVMInt64TypeInContext(g->context);
     g->f32 = LLVMFloatTypeInContext(g->context);
     g->pointer = LLVMPointerTypeInContext(g->context, 0);
-    g->rates = rates_of(g->module, g->arena);
+    for (uint32_t axis = 0; axis < 2; axis++)
+        g->along[axis] = rates_along(g->module, axis, g->arena);
     g->functions = (LLVMValueRef *)arena_array(g->arena, void *, g->module->functions.count);
 
     gen_lay_out_memory(g);

@@ -9,9 +9,14 @@ static uint32_t all_lanes(const Codegen *g)
     return g->tile.vector_lanes * g->tile.parts;
 }
 
+static bool is_per_lane(const Codegen *g, uint32_t variable)
+{
+    return g->along[0].variable_is_varying[variable] || g->along[1].variable_is_varying[variable];
+}
+
 static size_t variable_bytes(const Codegen *g, uint32_t variable)
 {
-    size_t lanes = g->rates.variable_is_varying[variable] ? all_lanes(g) : 1;
+    size_t lanes = is_per_lane(g, variable) ? all_lanes(g) : 1;
     return g->module->variables.items[variable].size * lanes * WORD;
 }
 
@@ -32,6 +37,7 @@ void gen_lay_out_memory(Codegen *g)
     uint32_t count = g->module->variables.count;
     const bool *is_used = module_used_variables(g->module, g->arena);
     g->tables = (LLVMValueRef *)arena_array(g->arena, void *, count);
+    g->scratch_size = GATHER_SCRATCH_BYTES;
     g->variable_offsets = arena_array(g->arena, size_t, count);
     for (uint32_t i = 0; i < count; i++) {
         g->variable_offsets[i] = g->scratch_size;
@@ -62,7 +68,7 @@ static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
 {
     const Inst *inst = ir_inst(g->function, at);
     LLVMValueRef index = gen_operand(g, at, 0, part, false);
-    if (ir_touches_memory(inst) && g->rates.variable_is_varying[inst->imm]) {
+    if (ir_touches_memory(inst) && is_per_lane(g, inst->imm)) {
         uint32_t lanes[MAX_VECTOR_LANES];
         for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
             lanes[lane] = part * g->tile.vector_lanes + lane;
@@ -130,10 +136,12 @@ void gen_memory(const Codegen *g, Value at)
                         LLVMConstInt(g->i64, variable_bytes(g, inst->imm), false), SCRATCH_ALIGNMENT);
         return;
     }
-    bool is_wide = inst->op == OP_store ? g->rates.variable_is_varying[inst->imm] : is_varying(g, at);
-    for (uint32_t part = 0; part < part_count(g, is_wide); part++) {
+    if (inst->op == OP_word && is_varying(g, at) && gen_gather_texels(g, at, base_of(g, inst)))
+        return;
+    Axes axes = inst->op != OP_store ? axes_of(g, at) : is_per_lane(g, inst->imm) ? ALONG_BOTH : 0;
+    FOR_EACH_PART (part, g, axes) {
         if (inst->op == OP_store)
-            store(g, at, part, is_wide);
+            store(g, at, part, axes != 0);
         else
             gen_slot(g, at)[part] = load(g, at, part);
     }

@@ -74,7 +74,7 @@ static void store_row(const Codegen *g, uint32_t part, uint32_t row, LLVMValueRe
     Value first = ir_first_return(g->function), last = g->function->insts.count - 1;
     uint32_t count = g->tile.vector_lanes, across = count / 2, flag;
     Value end = first - 1;
-    bool only_ends = g->function_rates->regions.first_arrival[0] == end;
+    bool only_ends = gen_regions(g)->first_arrival[0] == end;
     bool keeps_all =
         only_ends && ir_is_const(g->function, ir_operands(g->function, end)[last - first], &flag) && !flag;
     LLVMValueRef is_discarded = keeps_all ? NULL : gen_condition(g, gen_value(g, last, part, true));
@@ -112,6 +112,20 @@ static void store_tile(const Codegen *g, LLVMValueRef pixels, LLVMValueRef strid
     }
 }
 
+/* What depends on y alone is the same for the whole row of tiles. */
+static void emit_row_work(const Codegen *g)
+{
+    g->is_emitted[2] = true;
+    for (Value at = 3; at < g->function->insts.count; at++) {
+        const Inst *inst = ir_inst(g->function, at);
+        bool is_ready = ir_has(g->function, at, PURE) && inst->op != OP_word;
+        for (uint32_t i = 0; is_ready && i < inst->operand_count; i++)
+            is_ready = g->is_emitted[ir_operands(g->function, at)[i]];
+        if (is_ready)
+            gen_inst(g, at);
+    }
+}
+
 void gen_draw_function(Codegen *g)
 {
     LLVMBuilderRef b = g->builder;
@@ -120,8 +134,9 @@ void gen_draw_function(Codegen *g)
     gen_start_function(g, g->module->functions.count - 1, gen_add_function(g, DRAW_FUNCTION_NAME, type));
     LLVMValueRef run = LLVMGetParam(g->current, CONTEXT_ARGUMENTS);
 #define FIELD(type, name) gen_load_fixed(g, g->type, run, offsetof(TileRun, name))
-    for (uint32_t part = 0; part < g->tile.parts; part++)
+    FOR_EACH_PART (part, g, ALONG_Y)
         gen_slot(g, 2)[part] = pixel_centers(g, part, 1, FIELD(i32, y), FIELD(i32, last_block_y));
+    emit_row_work(g);
 
     LLVMBasicBlockRef from = LLVMGetInsertBlock(b),
                       head = LLVMAppendBasicBlockInContext(g->context, g->current, "");
@@ -131,7 +146,7 @@ void gen_draw_function(Codegen *g)
     LLVMAddIncoming(index, &next, &from, 1);
     LLVMValueRef left = LLVMBuildMul(b, index, gen_int(g, g->tile.width, false), "");
     LLVMValueRef x = LLVMBuildAdd(b, FIELD(i32, x), left, "");
-    for (uint32_t part = 0; part < g->tile.parts; part++)
+    FOR_EACH_PART (part, g, ALONG_X)
         gen_slot(g, 1)[part] = pixel_centers(g, part, 0, x, FIELD(i32, last_block_x));
     if (!gen_body(g))
         return;
