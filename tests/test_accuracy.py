@@ -72,7 +72,9 @@ CASES = {
     "log near 1": Case("log(x)", np.log, linear(0.5, 2), absolute_in_fast=True),
     "log2": Case("log2(x)", np.log2, FAR_FROM_ONE),
     "log2 near 1": Case("log2(x)", np.log2, linear(0.5, 2), absolute_in_fast=True),
-    "pow": Case("pow(x, y)", np.power, mixed(spread(0.01, 100, signed=False), linear(0.5, 2)), linear(-16, 16)),
+    "pow": Case(
+        "pow(x, y)", np.power, mixed(spread(0.01, 100, signed=False), linear(0.5, 2)), linear(-16, 16)
+    ),
     "sqrt": Case("sqrt(x)", np.sqrt, POSITIVE),
     "inversesqrt": Case("inversesqrt(x)", lambda x: x**-0.5, POSITIVE),
     "x / y": Case("x / y", np.divide, spread(1e-15, 1e15), spread(1e-15, 1e15)),
@@ -112,7 +114,9 @@ def vulkan_allows(name, x, y):
 
 
 def documented_errors():
-    rows = re.findall(r"^\| `(.+?)` \|[^|]*\| (\S+)[^|]*\| (\S+)[^|]*\|$", (ROOT / "docs/accuracy.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(.+?)` \|[^|]*\| (\S+)[^|]*\| (\S+)[^|]*\|$", (ROOT / "docs/accuracy.md").read_text(), re.M
+    )
     return {name: {"fast": float(fast), "precise": float(precise)} for name, fast, precise in rows}
 
 
@@ -166,7 +170,9 @@ def test_edges_of_the_domain(shoal, mode):
     ]  # fmt: skip
     expressions, x, y, _ = zip(*edges, strict=True)
     found = edge_results(shoal, mode, expressions, x, y)
-    wrong = [(edge, got) for edge, got in zip(edges, found, strict=True) if not np.array_equal(got, edge[3], True)]
+    wrong = [
+        (edge, got) for edge, got in zip(edges, found, strict=True) if not np.array_equal(got, edge[3], True)
+    ]
     assert wrong == []
 
 

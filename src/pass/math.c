@@ -181,7 +181,8 @@ static Value fast_cosine(Builder *b, Value x)
     static const float terms[] = {1, -.5F, 4.1666657e-02F, -1.3888584e-03F, 2.4770052e-05F, -2.620565e-07F};
     Reduced reduced = reduce_near(b, x, false);
     Value square = ir_fmul(b, reduced.angle, reduced.angle);
-    square = ir_select(b, is_above(b, square, 8), ir_float(b, 8), square); /* once the reduction has given out */
+    square =
+        ir_select(b, is_above(b, square, 8), ir_float(b, 8), square); /* once the reduction has given out */
     return ir_asfloat(b, ir_ixor(b, ir_asint(b, POLYNOMIAL(b, square, terms)), reduced.sign));
 }
 

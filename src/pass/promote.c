@@ -139,8 +139,8 @@ static SlotList slots_touched(Promotion *p, const Function *function, Value firs
         } else if (ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT &&
                    (reads || inst->op != OP_load)) {
             Reach reach = reach_of_access(function, at);
-            FOR_EACH_ELEMENT(element, reach, &p->module->variables.items[inst->imm])
-            add_slot(p, &list, p->first_slot[inst->imm] + element, below);
+            FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm])
+                add_slot(p, &list, p->first_slot[inst->imm] + element, below);
         }
     }
     return list;
@@ -238,8 +238,7 @@ static void promote_load(Rewrite *r, Value at)
     const Variable *variable = &p->module->variables.items[inst->imm];
     Reach reach = reach_of_access(r->from, at);
     Value result = 0;
-    FOR_EACH_ELEMENT(element, reach, variable)
-    {
+    FOR_EACH_ELEMENT (element, reach, variable) {
         if (variable->types[element] != inst->type)
             continue;
         Value value = variable->contents ? ir_const(r->b, inst->type, variable->contents[element])
@@ -256,8 +255,7 @@ static void promote_store(Rewrite *r, Value at)
     const Inst *inst = ir_inst(r->from, at);
     const Variable *variable = &p->module->variables.items[inst->imm];
     Reach reach = reach_of_access(r->from, at);
-    FOR_EACH_ELEMENT(element, reach, variable)
-    {
+    FOR_EACH_ELEMENT (element, reach, variable) {
         uint32_t slot = p->first_slot[inst->imm] + element;
         if (inst->op == OP_clear) {
             p->current[slot] = 0;

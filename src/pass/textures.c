@@ -89,7 +89,8 @@ static Texel unpack_bytes(Builder *b, Value packed)
 {
     Texel texel;
     for (uint32_t i = 0; i < 4; i++)
-        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24)) : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
+        texel.at[i] = ir_stof(b, i == 3 ? ir_ushr(b, packed, ir_int(b, 24))
+                                        : ir_iand(b, packed, ir_int(b, 0xffU << 8 * i)));
     return texel;
 }
 

@@ -167,6 +167,7 @@ static bool compile(Device *device, Program *base, const ProgramOptions *options
                                                    .opaque = options->opaque,
                                                    .samplers = options->samplers,
                                                    .lanes = cpu->options->lanes,
+                                                   .pixels = options->pixels,
                                                    .cpu = cpu->options->cpu,
                                                    .unoptimized = cpu->options->unoptimized,
                                                    .cancel = cpu->cancel},

@@ -26,6 +26,7 @@ typedef struct {
     PixelFormat format;
     bool opaque;
     const SamplerState *samplers; /* must outlive the program */
+    uint64_t pixels;              /* about how many a draw covers; 0 when unknown */
 } ProgramOptions;
 
 typedef struct {

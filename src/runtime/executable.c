@@ -77,14 +77,16 @@ static bool run_passes(Module *module, const ExecutableOptions *options, ShoalEr
     return true;
 }
 
-static bool compile(Executable *executable, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+static bool compile(Executable *executable, const CpuTarget *target, const ExecutableOptions *options,
+                    ShoalError *error)
 {
     const Module *module = executable->module;
     if (module_cost(module) > MAX_COMPILED_COST)
         return fail_at(error, &module->source, 0,
                        "the shader is too large: the limit is %d operations after inlining",
                        MAX_COMPILED_COST);
-    executable->kernel = cpu_compile(module, target, lanes ? lanes : cpu_choose_lanes(module, target), error);
+    uint32_t lanes = options->lanes ? options->lanes : cpu_choose_lanes(module, target, options->pixels);
+    executable->kernel = cpu_compile(module, target, lanes, error);
     return executable->kernel != NULL;
 }
 
@@ -108,7 +110,7 @@ static bool prepare(Executable *executable, const ExecutableOptions *options, Sh
     executable->interpreter = interp_create(module, &executable->arena);
     executable->hoisted =
         arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
-    return options->interpret || compile(executable, &target, lanes, error);
+    return options->interpret || compile(executable, &target, options, error);
 }
 
 Executable *executable_create(const Module *module, const ExecutableOptions *options, ShoalError *error)

@@ -11,6 +11,7 @@ typedef struct {
     bool opaque;                  /* write 1 for alpha, whatever the shader gives */
     const SamplerState *samplers; /* one for each of the module's samplers */
     uint32_t lanes;               /* pixels at a time: 4, 8, 16, 32 or 64; 0 chooses */
+    uint64_t pixels;              /* about how many a frame has, which guides that choice; 0 for many */
     const char *cpu;              /* an LLVM processor name that this machine can run; NULL is the host */
     bool unoptimized;             /* run only the passes that the device needs */
     const atomic_int *cancel;     /* optional: compiling stops between passes once it is not zero */

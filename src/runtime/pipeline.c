@@ -56,11 +56,19 @@ static PixelFormat target_format(const Pipeline *pipeline, const Stage *stage)
     return is_direct && pipeline->options->format == SHOAL_RGBA8 ? PIXELS_RGBA8 : PIXELS_RGBA32F;
 }
 
+static bool follows_canvas(const Pipeline *pipeline, const Stage *stage)
+{
+    const Source *target = stage->pass->target;
+    return target ? target->texture == TEXTURE_2D : stage->pass == pipeline->project->image;
+}
+
 static bool compile(Pipeline *pipeline, Stage *stage, ShoalError *error)
 {
-    ProgramOptions options = {.format = target_format(pipeline, stage),
-                              .opaque = stage->pass == pipeline->project->image && !pipeline->options->alpha,
-                              .samplers = stage->samplers};
+    ProgramOptions options = {
+        .format = target_format(pipeline, stage),
+        .opaque = stage->pass == pipeline->project->image && !pipeline->options->alpha,
+        .samplers = stage->samplers,
+        .pixels = follows_canvas(pipeline, stage) ? (uint64_t)pipeline->width * pipeline->height : 0};
     if (!stage->is_compiled)
         stage->is_compiled =
             pipeline->device->ops->compile(pipeline->device, stage->program, &options, error);

@@ -27,7 +27,8 @@ static LLVMValueRef equals(const Codegen *g, LLVMValueRef x, uint32_t value)
     return LLVMBuildICmp(g->builder, LLVMIntEQ, x, gen_int(g, value, is_vector(x)), "");
 }
 
-/* LLVM would push a later multiply into both sides of a select with 1, and lose the min or max instruction. */
+/* LLVM would push a later multiply into both sides of a select with 1, and lose the min or max instruction.
+ */
 static LLVMValueRef fenced(const Codegen *g, LLVMValueRef x)
 {
     return is_vector(x) ? gen_intrinsic(g, "llvm.arithmetic.fence", &x, 1) : x;

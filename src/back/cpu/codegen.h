@@ -86,7 +86,8 @@ static inline bool is_vector(LLVMValueRef value)
 
 static inline Axes axes_in(const Codegen *g, uint32_t function, Value value)
 {
-    return g->along[0].functions[function].is_varying[value] * ALONG_X | g->along[1].functions[function].is_varying[value] * ALONG_Y;
+    return g->along[0].functions[function].is_varying[value] * ALONG_X |
+           g->along[1].functions[function].is_varying[value] * ALONG_Y;
 }
 
 static inline Axes axes_of(const Codegen *g, Value value)
@@ -111,7 +112,7 @@ static inline uint32_t shared_part(const Codegen *g, Axes axes, uint32_t part)
     return (axes & ALONG_X ? column : 0) + (axes & ALONG_Y ? part - column : 0);
 }
 
-#define FOR_EACH_PART(part, g, axes)                              \
+#define FOR_EACH_PART(part, g, axes)                            \
     for (uint32_t part = 0; (part) < (g)->tile.parts; (part)++) \
         if (shared_part((g), (axes), (part)) == (part))
 

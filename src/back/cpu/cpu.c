@@ -24,10 +24,15 @@ struct CpuKernel {
     size_t pixel_bytes, scratch_size;
 };
 
-uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target)
+/* Four vectors at a time run about twice as fast as one and take four times as long to compile, which a
+ * thumbnail or a very large shader does not repay. */
+uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_t pixels)
 {
-    (void)module;
-    return 4 * target->vector_lanes;
+    enum { THUMBNAIL_PIXELS = 128 * 72, LARGE_COST = 8000, HUGE_COST = 40000 };
+    uint32_t cost = module_cost(module);
+    if ((pixels && pixels <= THUMBNAIL_PIXELS) || cost > HUGE_COST)
+        return target->vector_lanes;
+    return (cost > LARGE_COST ? 2 : 4) * target->vector_lanes;
 }
 
 static void initialize_llvm(void)

@@ -7,8 +7,8 @@
 
 typedef struct CpuKernel CpuKernel;
 
-/* How many pixels to run at a time. */
-uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target);
+/* How many pixels to run at a time, for frames of about `pixels`; 0 stands for many. */
+uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_t pixels);
 
 /* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. */
 CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);

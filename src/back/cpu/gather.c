@@ -23,7 +23,8 @@ static Address address_of(const Function *function, Value load)
 {
     Value index = ir_operands(function, load)[0];
     uint32_t offset;
-    if (ir_inst(function, index)->op == OP_iadd && ir_is_const(function, ir_operands(function, index)[1], &offset))
+    if (ir_inst(function, index)->op == OP_iadd &&
+        ir_is_const(function, ir_operands(function, index)[1], &offset))
         return (Address){ir_operands(function, index)[0], (int32_t)offset};
     return (Address){index, 0};
 }
@@ -36,7 +37,8 @@ static Group find_group(const Codegen *g, Value first)
     for (Value at = first + 1; at < first + SEARCHED_INSTS && group.count < MAX_WORDS; at++) {
         if (ir_has(function, at, OPENS | CLOSES))
             break;
-        if (ir_inst(function, at)->op != OP_word || ir_inst(function, at)->imm != ir_inst(function, first)->imm)
+        if (ir_inst(function, at)->op != OP_word ||
+            ir_inst(function, at)->imm != ir_inst(function, first)->imm)
             continue;
         Address address = address_of(function, at);
         int32_t lowest = address.offset < group.lowest ? address.offset : group.lowest;
@@ -59,7 +61,8 @@ static LLVMValueRef element_at(const Codegen *g, LLVMTypeRef type, LLVMValueRef 
 static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, uint32_t words)
 {
     LLVMBuilderRef b = g->builder;
-    LLVMValueRef indices = LLVMGetParam(g->current, ARGUMENT_SCRATCH), copies = gen_offset(g, indices, INDEX_BYTES);
+    LLVMValueRef indices = LLVMGetParam(g->current, ARGUMENT_SCRATCH),
+                 copies = gen_offset(g, indices, INDEX_BYTES);
     LLVMTypeRef texel = words == 1 ? g->i32 : words == 2 ? g->i64 : LLVMVectorType(g->i32, words);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(b), after = gen_next_block(g), body = gen_next_block(g);
     LLVMBuildBr(b, body);
@@ -76,7 +79,8 @@ static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, ui
     }
     next = LLVMBuildAdd(b, first, LLVMConstInt(g->i64, step, false), "");
     LLVMAddIncoming(first, &next, &body, 1);
-    LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntNE, next, LLVMConstInt(g->i64, lanes, false), ""), body, after);
+    LLVMBuildCondBr(b, LLVMBuildICmp(b, LLVMIntNE, next, LLVMConstInt(g->i64, lanes, false), ""), body,
+                    after);
     LLVMPositionBuilderAtEnd(b, after);
 }
 
@@ -89,7 +93,8 @@ static LLVMValueRef deinterleave(const Codegen *g, LLVMValueRef address, uint32_
     for (uint32_t lane = 0; lane < count; lane++)
         sources[lane] = 2 * lane + word / half;
     LLVMValueRef low = deinterleave(g, address, half, word % half);
-    LLVMValueRef high = deinterleave(g, gen_offset(g, address, (size_t)half * count * WORD), half, word % half);
+    LLVMValueRef high =
+        deinterleave(g, gen_offset(g, address, (size_t)half * count * WORD), half, word % half);
     return LLVMBuildShuffleVector(g->builder, low, high, gen_int_vector(g, sources, count), "");
 }
 
@@ -103,7 +108,8 @@ bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture)
     int32_t first = group.highest + 1 - (int32_t)words;
     LLVMValueRef scratch = LLVMGetParam(g->current, ARGUMENT_SCRATCH);
     FOR_EACH_PART (part, g, axes_of(g, at)) {
-        LLVMBuildStore(g->builder, gen_value(g, group.base, part, true), gen_offset(g, scratch, (size_t)lanes * WORD));
+        LLVMBuildStore(g->builder, gen_value(g, group.base, part, true),
+                       gen_offset(g, scratch, (size_t)lanes * WORD));
         lanes += g->tile.vector_lanes;
     }
     copy_lanes(g, element_at(g, g->i32, texture, gen_int(g, (uint32_t)first, false)), lanes, words);
@@ -112,8 +118,9 @@ bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture)
     FOR_EACH_PART (part, g, axes_of(g, at)) {
         for (const Value *member = group.members; member < group.members + group.count; member++) {
             uint32_t word = (uint32_t)(address_of(g->function, *member).offset - first);
-            gen_slot(g, *member)[part] = LLVMBuildBitCast(g->builder, deinterleave(g, gen_offset(g, scratch, offset), words, word),
-                                                          gen_type(g, ir_inst(g->function, *member)->type, true), "");
+            gen_slot(g, *member)[part] =
+                LLVMBuildBitCast(g->builder, deinterleave(g, gen_offset(g, scratch, offset), words, word),
+                                 gen_type(g, ir_inst(g->function, *member)->type, true), "");
             g->is_emitted[*member] = true;
         }
         offset += (size_t)words * g->tile.vector_lanes * WORD;

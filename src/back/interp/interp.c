@@ -50,8 +50,8 @@ static uint32_t *operand(const Machine *m, Value at, uint32_t index)
 
 static void copy_lanes(uint32_t *to, const uint32_t *from, Lanes lanes)
 {
-    FOR_EACH_LANE(lane, lanes)
-    to[lane] = from[lane];
+    FOR_EACH_LANE (lane, lanes)
+        to[lane] = from[lane];
 }
 
 /* Copies an instruction's operands into consecutive rows, all at once, since the two may overlap. */
@@ -78,8 +78,8 @@ static Lanes run_if(Machine *m, Value at, Lanes active)
 {
     Lanes chosen = 0;
     Value closer;
-    FOR_EACH_LANE(lane, active)
-    chosen |= operand(m, at, 0)[lane] << lane;
+    FOR_EACH_LANE (lane, active)
+        chosen |= operand(m, at, 0)[lane] << lane;
     Lanes after = fall_out(m, at + 1, chosen, &closer);
     return after | fall_out(m, closer + 1, active & ~chosen, &closer);
 }
@@ -158,8 +158,7 @@ static void trace(const Machine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
     Lanes traced = m->inputs->trace ? active & m->is_real : 0;
-    FOR_EACH_LANE(lane, traced)
-    {
+    FOR_EACH_LANE (lane, traced) {
         for (uint32_t i = 0; i < inst->operand_count; i++)
             m->staging[i] = operand(m, at, i)[lane];
         m->inputs->trace(m->inputs->trace_user, m->x + lane % STRIP_WIDTH, m->y + lane / STRIP_WIDTH,
@@ -201,13 +200,13 @@ static Lanes run_inst(Machine *m, Value at, Lanes active)
     case OP_word:
     case OP_load:
         memset(row(m, at), 0, m->width * sizeof *m->memory);
-        FOR_EACH_LANE(lane, active)
-        row(m, at)[lane] = read_word(m, inst, operand(m, at, 0)[lane], lane);
+        FOR_EACH_LANE (lane, active)
+            row(m, at)[lane] = read_word(m, inst, operand(m, at, 0)[lane], lane);
         break;
     case OP_store:
-        FOR_EACH_LANE(lane, active)
-        if (operand(m, at, 2)[lane])
-            element(m, inst->imm, operand(m, at, 0)[lane])[lane] = operand(m, at, 1)[lane];
+        FOR_EACH_LANE (lane, active)
+            if (operand(m, at, 2)[lane])
+                element(m, inst->imm, operand(m, at, 0)[lane])[lane] = operand(m, at, 1)[lane];
         break;
     case OP_clear:
         for (uint32_t i = 0; i < m->interpreter->module->variables.items[inst->imm].size; i++)
@@ -302,8 +301,7 @@ static void draw_strip(Machine *m, const KernelArea *area, uint32_t left, uint32
 
     Value first = ir_first_return(m->function);
     size_t words = m->function->insts.count - first - 1;
-    FOR_EACH_LANE(lane, finished)
-    {
+    FOR_EACH_LANE (lane, finished) {
         char *line = (char *)area->pixels + (ptrdiff_t)(bottom + lane / STRIP_WIDTH) * area->stride;
         for (size_t i = 0; i < words && !row(m, first + words)[lane]; i++)
             memcpy(line + ((left + lane % STRIP_WIDTH) * words + i) * 4, &row(m, first + i)[lane], 4);

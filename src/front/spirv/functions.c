@@ -68,9 +68,9 @@ static TypeList result_types(Importer *im, const Id *function)
 {
     TypeList types = {0};
     add_types(im, &types, type_at(im, function->words[1]));
-    FOR_EACH_PARAMETER(words, function)
-    if (is_copied_out(im, words))
-        add_types(im, &types, passed_type(im, words));
+    FOR_EACH_PARAMETER (words, function)
+        if (is_copied_out(im, words))
+            add_types(im, &types, passed_type(im, words));
     return types;
 }
 
@@ -120,8 +120,7 @@ static void import_call(Walk *walk, const uint32_t *call)
                                         arguments.count, types.items, types.count);
     define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
     const uint32_t *given = call + 4;
-    FOR_EACH_PARAMETER(words, callee)
-    {
+    FOR_EACH_PARAMETER (words, callee) {
         if (is_copied_out(im, words))
             store_pointer(im, *given, take_values(im, &result, passed_type(im, words)->size));
         given++;
@@ -432,8 +431,7 @@ static void follow(Walk *walk, uint32_t block, uint32_t stop)
 static void receive_parameters(Importer *im, const Id *function)
 {
     Value given = 1;
-    FOR_EACH_PARAMETER(words, function)
-    {
+    FOR_EACH_PARAMETER (words, function) {
         const SpirvType *type = type_at(im, words[1]);
         Scalars value = take_values(im, &given, passed_type(im, words)->size);
         if (type->op == SpvOpTypePointer) {
@@ -471,8 +469,8 @@ static const char *plain_name(Importer *im, const Id *function)
 static Function *build_function(Importer *im, Id *function)
 {
     TypeList parameters = {0}, types = result_types(im, function);
-    FOR_EACH_PARAMETER(words, function)
-    add_types(im, &parameters, passed_type(im, words));
+    FOR_EACH_PARAMETER (words, function)
+        add_types(im, &parameters, passed_type(im, words));
     Builder b;
     builder_start(&b, im->module, plain_name(im, function), parameters.items, parameters.count);
     im->b = &b;
@@ -492,9 +490,9 @@ static Function *build_function(Importer *im, Id *function)
 
     ValueList results = {0};
     add_values(im, &results, load_scalars(im, walk.result));
-    FOR_EACH_PARAMETER(words, function)
-    if (is_copied_out(im, words))
-        add_values(im, &results, load_pointer(im, words[2]));
+    FOR_EACH_PARAMETER (words, function)
+        if (is_copied_out(im, words))
+            add_values(im, &results, load_pointer(im, words[2]));
     im->b = NULL;
     return builder_finish(&b, results.items, types.items, types.count);
 }
