@@ -160,6 +160,18 @@ def test_pause_step_and_rewind(shoal, view):
         window.close()
 
 
+def test_feedback_starts_clean_after_the_trial_frames_and_after_a_rewind(shoal, view):
+    shoal.write("count.glsl", image("texelFetch(iChannel0, ivec2(p), 0) + 1.0", '#iChannel0 "self"'))
+    source = image("texelFetch(iChannel0, ivec2(p), 0) / 255.0", '#iChannel0 "count.glsl"')
+    with view(shoal.write("a.glsl", source), "--frame", 9) as window:
+        window.wait_for_color((10, 10, 10))
+        window.xdotool("key", "Right")
+        window.wait_for_color((11, 11, 11))
+        window.xdotool("key", "Home")
+        window.wait_for_color((10, 10, 10))
+        window.close()
+
+
 def test_mouse(shoal, view):
     source = image("vec4(iMouse.xy, iMouse.z > 0.0 ? 255.0 : -iMouse.z + 1.0, 1) / 255.0")
     with view(shoal.write("a.glsl", source), "--scale", 1) as window:
