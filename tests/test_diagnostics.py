@@ -49,6 +49,7 @@ STATEMENTS = {
 
 SHADERS = {in_main(body, PRELUDE): message for body, message in STATEMENTS.items()} | {
     "void ‸mainImage(out vec3 c, vec2 p) {}": "must take (out vec4 color, in vec2 pixel)",
+    "#define ‸mainImage(c) c": "'mainImage' takes 1 argument, not 2",
     "float ‸f(float x) { return f(x); }\nvoid main() { f(1.); }": "'f' is recursive",
     "void ‸f();\nvoid main() { f(); }": "'f' is called but never defined",
     "void main() { ‸f(); }\nvoid f() {}": "'f' is called before it is declared",

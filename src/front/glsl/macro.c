@@ -139,9 +139,9 @@ static bool collect_arguments(Preprocessor *pp, const Macro *macro, const Token 
     }
     bool empty = arguments->count == 1 && pp->marks.items[arguments->first] == pp->expanded.count;
     if (arguments->count != macro->parameter_count && !(empty && !macro->parameter_count))
-        return preprocess_fail(pp, use, "macro '%s' takes %u argument%s, not %u", use->name->text,
-                               macro->parameter_count, macro->parameter_count == 1 ? "" : "s",
-                               empty ? 0 : arguments->count);
+        return preprocess_fail(pp, use->line ? use : &macro->name, "macro '%s' takes %u argument%s, not %u",
+                               use->name->text, macro->parameter_count,
+                               macro->parameter_count == 1 ? "" : "s", empty ? 0 : arguments->count);
     return true;
 }
 
