@@ -415,7 +415,7 @@ class _Writer:
                 self.declare: 2,
                 self.visit: 3,
                 self.call: 2.5,
-                self.derivative: 0.7,
+                self.derivative: 2,
                 self.exit: self.exit_weight * (1 if scope.can_break else 0.2),
                 self.branch: nesting,
                 self.loop: nesting,
