@@ -457,13 +457,20 @@ class _Writer:
         self.lines.append("}")
         self.functions.append(function)
 
+    def add_to_sum(self, variable: _Variable, scope: _Scope) -> None:
+        loop = ""
+        if array := _array(variable.kind):  # all of it, or a stray store would seldom show
+            loop = f"for (int k = 0; k < {array[1]}; k++) "
+            variable = _Variable(f"{variable.name}[k]", array[0])
+        self.emit(scope, f"{loop}sum = sum * 0x01000193u + {self.checksum(variable, scope)};")
+
     def main(self, visible: list[_Variable], setup: list[str]) -> None:
         scope = _Scope(_Function("mainImage", "void"), list(visible))
         self.lines.append("void mainImage(out vec4 color, in vec2 pixel) {")
         for line in setup:
             self.emit(scope, line)
-        for _ in range(3):
-            self.declare(scope)
+        for kind in (None, None, self.random.choice(["uint[7]", "int[40]", "Item[9]"])):
+            self.declare(scope, kind)
         self.statements_left = 16
         while self.statements_left > 0:
             self.block(scope, 1)
@@ -472,8 +479,8 @@ class _Writer:
         # Leaving some variables unread gives the compiler dead values to get wrong.
         self.emit(scope, "uint sum = 0u;")
         for variable in scope.variables:
-            if variable.name not in {v.name for v in visible if not v.writable} and self.chance(0.8):
-                self.emit(scope, f"sum = sum * 0x01000193u + {self.checksum(variable, scope)};")
+            if (variable.writable or variable not in visible) and self.chance(0.8):
+                self.add_to_sum(variable, scope)
         plain = "float({int} & 0xffff)" if self.portable else "{float}"
         values = self.fill(f"{plain}, {plain}", scope, 1, False)
         self.emit(
