@@ -62,6 +62,9 @@ void pass_hoist_frame(Module *module);
 /* Moves what is the same on every iteration out of its loop. */
 void pass_hoist_loops(Module *module);
 
+/* Cuts each function that costs several times `piece_cost` into calls of about that cost. */
+void pass_outline(Module *module, uint32_t piece_cost);
+
 typedef enum {
     /* Uniform branches stay, and arms that no lane takes are skipped. */
     PREDICATE_VARYING,

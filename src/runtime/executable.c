@@ -7,7 +7,7 @@
 #include "pass/pass.h"
 
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
-enum { MAX_COMPILED_COST = 1 << 20 };
+enum { PIECE_COST = 1500, MAX_COMPILED_COST = 1 << 20 };
 static const SpecializeLimits limits = {
     .inline_budget = 2500,
     .unroll = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000},
@@ -57,6 +57,8 @@ static void hoist(Module *module, const ExecutableOptions *options)
 static void predicate(Module *module, const ExecutableOptions *options)
 {
     (void)options;
+    pass_outline(module, PIECE_COST);
+    pass_simplify(module);
     pass_predicate(module, PREDICATE_VARYING);
     pass_make_values(module);
 }
