@@ -7,7 +7,9 @@ Run with -s to print the measured rows.
 import math
 import platform
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pytest
@@ -43,9 +45,9 @@ def near_one(random):
 @dataclass
 class Case:
     glsl: str
-    exact: object
-    x: object
-    y: object = linear(0, 1)
+    exact: Callable[..., Any]
+    x: Callable[..., Any]
+    y: Callable[..., Any] | None = None
     absolute_in_fast: bool = False
 
 
@@ -79,6 +81,10 @@ CASES = {
     "inversesqrt": Case("inversesqrt(x)", lambda x: x**-0.5, POSITIVE),
     "x / y": Case("x / y", np.divide, spread(1e-15, 1e15), spread(1e-15, 1e15)),
 }
+
+
+def as_floats(rows):
+    return np.array(rows, np.float32).astype(np.float64)
 
 
 def evaluate(shoal, expressions, x, y, *options):
@@ -127,13 +133,13 @@ def test_worst_errors(shoal, mode, cpu):
     if cpu != "native" and platform.machine() != "x86_64":
         pytest.skip("only x86 has processors without a fused multiply-add")
     random = np.random.default_rng(1)
-    x = np.float64(np.float32([case.x(random) for case in CASES.values()]))
-    y = np.float64(np.float32([case.y(random) for case in CASES.values()]))
+    x = as_floats([case.x(random) for case in CASES.values()])
+    y = as_floats([(case.y or case.x)(random) for case in CASES.values()])
     options = ("--math", mode, "--cpu", cpu, "--lanes", 16)
     found = evaluate(shoal, [case.glsl for case in CASES.values()], x, y, *options)
     worst = {}
     for i, (name, case) in enumerate(CASES.items()):
-        exact = case.exact(x[i], y[i]) if "y" in case.glsl else case.exact(x[i])
+        exact = case.exact(x[i], y[i]) if case.y else case.exact(x[i])
         is_absolute = mode == "fast" and case.absolute_in_fast
         errors = np.abs(found[i] - exact) if is_absolute else ulps(found[i], exact)
         worst[name] = errors.max()
@@ -160,12 +166,13 @@ def test_edges_of_the_domain(shoal, mode):
         ("exp2(x)", 10, 0, 1024), ("exp2(x)", -200, 0, 0), ("exp2(x)", inf, 0, inf),
         ("log(x)", 1, 0, 0), ("log(x)", 0, 0, -inf), ("log(x)", -1, 0, nan), ("log(x)", inf, 0, inf),
         ("log2(x)", 1024, 0, 10), ("log2(x)", nan, 0, nan),
-        ("pow(x, y)", 0, 0, 1), ("pow(x, y)", 0, 0.01, 0), ("pow(x, y)", 0, -1, inf), ("pow(x, y)", 1, 77.7, 1),
+        ("pow(x, y)", 0, 0, 1), ("pow(x, y)", 0, 0.01, 0), ("pow(x, y)", 0, -1, inf),
+        ("pow(x, y)", 1, 77.7, 1),
         ("pow(x, y)", 2, 10, 1024), ("pow(x, y)", -2, 2, nan), ("pow(x, y)", nan, 0.5, nan),
         ("pow(x, y)", inf, 0.5, inf), ("pow(x, 3.)", -2, 0, -8), ("pow(x, 20.)", -2, 0, nan),
         ("asin(x)", 1.5, 0, nan), ("acos(x)", 1, 0, 0), ("atan(x, y)", 0, 0, 0), ("atan(x, y)", nan, 0, nan),
-        ("atan(x, y)", 0, nan, nan), ("tanh(x)", inf, 0, 1), ("tanh(x)", -50, 0, -1), ("sinh(x)", -inf, 0, -inf),
-        ("cosh(x)", 0, 0, 1), ("asinh(x)", inf, 0, inf), ("acosh(x)", 1, 0, 0), ("acosh(x)", -9, 0, nan),
+        ("atan(x, y)", 0, nan, nan), ("tanh(x)", inf, 0, 1), ("tanh(x)", -50, 0, -1),
+        ("sinh(x)", -inf, 0, -inf), ("cosh(x)", 0, 0, 1), ("asinh(x)", inf, 0, inf), ("acosh(x)", 1, 0, 0), ("acosh(x)", -9, 0, nan),
         ("atanh(x)", 1, 0, inf), ("atanh(x)", 2, 0, nan),
     ]  # fmt: skip
     expressions, x, y, _ = zip(*edges, strict=True)
@@ -180,11 +187,11 @@ def test_edges_of_the_domain(shoal, mode):
     ("mode", "largest", "allowed"), [("fast", 1e6, 3e-7), ("fast", 1e7, 1e-3), ("precise", 3e38, 2e-7)]
 )
 def test_sine_of_large_angles(shoal, mode, largest, allowed):
-    x = np.float64(np.float32([spread(1e5, largest)(np.random.default_rng(2))[: 64 * SIDE]] * 2))
+    x = as_floats([spread(1e5, largest)(np.random.default_rng(2))[: 64 * SIDE]] * 2)
     found = evaluate(shoal, ["sin(x)", "cos(x)"], x, x, "--math", mode)
     assert np.abs(found - [np.sin(x[0]), np.cos(x[1])]).max() <= allowed
 
 
 def test_fast_sine_stays_bounded(shoal):
-    x = np.float64(np.float32([spread(1, 3e38)(np.random.default_rng(3))[: 64 * SIDE]] * 2))
+    x = as_floats([spread(1, 3e38)(np.random.default_rng(3))[: 64 * SIDE]] * 2)
     assert np.abs(evaluate(shoal, ["sin(x)", "cos(x)"], x, x)).max() <= 1

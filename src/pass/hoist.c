@@ -13,7 +13,10 @@ enum { MAX_SPECULATED_TRIPS = 1024 };
 typedef struct {
     Rewrite setup; /* its map says which values are the same all frame */
     Regions regions;
+    Value **arguments; /* by function and parameter: the setup value that every call passes, or MIXED */
 } FrameHoist;
+
+enum { MIXED = INT32_MAX };
 
 static bool has_hoisted_operands(const FrameHoist *h, Value at, Value defined_from)
 {
@@ -61,6 +64,15 @@ static void read_hoisted(Rewrite *r, Value at)
                      : ir_emit(r->b, OP_hoisted, computed->type, h->setup.map[at], NULL, 0);
 }
 
+static void note_arguments(const FrameHoist *h, Value call)
+{
+    const Inst *inst = ir_inst(h->setup.from, call);
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        Value *known = &h->arguments[inst->imm][i], given = rewrite_operand(&h->setup, call, i);
+        *known = given && (!*known || *known == given) ? given : MIXED;
+    }
+}
+
 static void hoist_frame_inst(Rewrite *r, Value at)
 {
     FrameHoist *h = r->pass;
@@ -73,8 +85,27 @@ static void hoist_frame_inst(Rewrite *r, Value at)
              result++)
             read_hoisted(r, result);
     } else {
+        if (ir_inst(r->from, at)->op == OP_call)
+            note_arguments(h, at);
         rewrite_copy(r, at);
     }
+}
+
+static void hoist_from_function(Builder *setup, uint32_t index, Value **arguments)
+{
+    Arena arena = {0};
+    Function **slot = &setup->module->functions.items[index];
+    FrameHoist h = {rewrite_start(setup, *slot, rewrite_copy, NULL, &arena), regions_of(*slot, &arena),
+                    arguments};
+    Builder b;
+    Rewrite r = rewrite_start_function(&b, setup->module, *slot, hoist_frame_inst, &h, &arena);
+    for (Value param = 1, last = ir_param_count(*slot, 0); param <= last; param++) {
+        h.setup.map[param] = arguments[index][param - 1] == MIXED ? 0 : arguments[index][param - 1];
+        if (h.setup.map[param])
+            read_hoisted(&r, param);
+    }
+    replace_function(slot, rewrite_finish_function(&r));
+    arena_free(&arena);
 }
 
 static Function *finish_setup(Module *module, Builder *setup, Arena *arena)
@@ -105,11 +136,11 @@ void pass_hoist_frame(Module *module)
     Arena arena = {0};
     Builder setup;
     builder_start(&setup, module, "frame", NULL, 0);
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        Function **slot = &module->functions.items[i];
-        FrameHoist h = {rewrite_start(&setup, *slot, rewrite_copy, NULL, &arena), regions_of(*slot, &arena)};
-        rewrite_function(module, slot, hoist_frame_inst, &h);
-    }
+    Value **arguments = (Value **)arena_array(&arena, void *, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        arguments[i] = arena_array(&arena, Value, ir_param_count(module->functions.items[i], 0));
+    for (uint32_t i = module->functions.count; i-- > 0;)
+        hoist_from_function(&setup, i, arguments);
     pass_simplify(module);
     module->setup = finish_setup(module, &setup, &arena);
     arena_free(&arena);
@@ -130,8 +161,12 @@ static bool is_leaving_arm(const Function *function, Value at, Value loop)
 static void hoist_loop_inst(Rewrite *r, Value loop)
 {
     const Function *function = r->from;
-    Value end = ir_inst(function, loop)->op == OP_loop ? ir_inst(function, loop)->imm : loop;
-    bool *is_invariant = end > loop ? arena_array(r->arena, bool, end - loop) : NULL;
+    if (ir_inst(function, loop)->op != OP_loop) {
+        rewrite_copy(r, loop);
+        return;
+    }
+    Value end = ir_inst(function, loop)->imm;
+    bool *is_invariant = arena_array(r->arena, bool, end - loop);
     for (Value at = loop + 1; at < end; at++) {
         if (is_leaving_arm(function, at, loop))
             at = ir_else_of(function, at);
@@ -145,7 +180,6 @@ static void hoist_loop_inst(Rewrite *r, Value loop)
             rewrite_inst(r, at);
     }
     r->b->place = ir_inst(function, loop)->place;
-    r->b->flags = ir_inst(function, loop)->flags & INST_EXACT;
     rewrite_copy(r, loop);
 }
 

@@ -18,13 +18,14 @@ typedef struct {
 static Value *arm_ends(const Function *function, Arena *arena)
 {
     Value *ends = arena_array(arena, Value, function->insts.count);
-    LIST(Value) open = {0};
+    Value *open = arena_array(arena, Value, function->insts.count);
+    uint32_t depth = 0;
     for (Value at = function->insts.count; at-- > 1;) {
         if (ir_inst(function, at)->op == OP_else || ir_has(function, at, OPENS))
-            open.count--;
+            depth--;
         if (ir_has(function, at, CLOSES))
-            list_push(arena, &open, at);
-        ends[at] = open.count ? open.items[open.count - 1] : 0;
+            open[++depth] = at;
+        ends[at] = open[depth];
     }
     return ends;
 }

@@ -223,7 +223,7 @@ static Texel interpolate(const Read *read, const Span *spans, uint32_t axes, Val
 static Texel read_linear(const Read *read, const Level *level)
 {
     Builder *b = read->b;
-    Span spans[3];
+    Span spans[3] = {0};
     Value corner = level->first_word, is_centered = ir_bool(b, true);
     for (uint32_t axis = read->axes; axis-- > 0;) {
         spans[axis] = span_of(read, level, axis);

@@ -7,7 +7,7 @@
 #include "pass/pass.h"
 
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
-enum { PIECE_COST = 1500, MAX_COMPILED_COST = 1 << 20 };
+enum { PIECE_COST = 1500, MAX_COMPILED_COST = 500000 };
 static const SpecializeLimits limits = {
     .inline_budget = 2500,
     .unroll = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000},

@@ -276,7 +276,7 @@ void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs
     const Function *setup = interpreter->module->setup;
     if (!setup)
         return;
-    Machine m = {interpreter, inputs, .width = 1, .function = setup, .registers = scratch};
+    Machine m = {interpreter, inputs, hoisted, .width = 1, .function = setup, .registers = scratch};
     Value first = ir_first_return(setup);
     m.staging = row(&m, setup->insts.count);
     size_t size = (setup->insts.count - first) * sizeof *hoisted;

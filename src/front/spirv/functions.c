@@ -32,9 +32,9 @@ static const uint32_t *parameter_from(const uint32_t *words)
     return opcode_of(words) == SpvOpFunctionParameter ? words : NULL;
 }
 
-#define FOR_EACH_PARAMETER(words, function)                                      \
-    for (const uint32_t *words = parameter_from(next((function)->words)); words; \
-         words = parameter_from(next(words)))
+#define FOR_EACH_PARAMETER(parameter, function)                                              \
+    for (const uint32_t *(parameter) = parameter_from(next((function)->words)); (parameter); \
+         (parameter) = parameter_from(next(parameter)))
 
 static const SpirvType *passed_type(Importer *im, const uint32_t *parameter)
 {

@@ -94,7 +94,7 @@ Scalars value_of(Importer *im, uint32_t id_number)
         import_fail(im, "%s", type->unsupported);
     else if (!id->constant && !id->scalars)
         import_fail(im, "SPIR-V id %u has no value here", id_number);
-    if (im->b->unreachable)
+    if (im->b->unreachable || (!id->constant && !id->scalars))
         return new_scalars(im, type->size);
 
     if (id->constant) {

@@ -1,0 +1,121 @@
+"""What the passes make of a shader, read from the IR's text, and that it still computes the same."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+
+
+def compiled(shoal, body, prelude=""):
+    """The setup function's text and the text of the code that runs for each pixel."""
+    path = shoal.write("shader.glsl", f"{prelude}\nvoid mainImage(out vec4 color, vec2 p) {{\n{body}\n}}\n")
+    text = shoal("export", path, "--to", "ir").stdout
+    head, _, kernel = text.partition("\nfunction ")
+    return head, kernel
+
+
+def count(text, op):
+    return len(re.findall(rf"(?:= |: |^ +){op}\b", text, re.M))
+
+
+def test_per_frame_work_runs_once(shoal):
+    setup, kernel = compiled(
+        shoal,
+        """float sum = 0.;
+        for (int i = 0; i < iFrame; i++) sum += sqrt(iTime + float(i));
+        color = vec4(p.x * sum + sqrt(iResolution.x));""",
+    )
+    assert (count(setup, "sqrt"), count(setup, "loop")) == (2, 1)
+    assert (count(kernel, "sqrt"), count(kernel, "loop"), count(kernel, "uniform")) == (0, 0, 0)
+
+
+def test_per_frame_work_leaves_a_function_that_stays_a_call(shoal):
+    steps = "x = sin(x * sqrt(clock));" * 40
+    prelude = f"float clock; float field(float x) {{ {steps} return x; }}"
+    setup, kernel = compiled(
+        shoal, "clock = iTime + 2.; color.r = p.x;" + "color.r = field(color.r);" * 8, prelude
+    )
+    assert (count(kernel, "call"), count(kernel, "sqrt"), count(setup, "sqrt")) == (8, 0, 1)
+
+
+def test_a_guarded_endless_loop_is_not_hoisted(shoal):
+    source = """void mainImage(out vec4 color, vec2 p) {
+        float x = iTime;
+        if (p.x < 0.) { while (x != -1.) x += 1.; }
+        color = vec4(x + 2.);
+    }"""
+    assert (shoal.render(source, "--timeout", 20)[..., 0] == 2).all()
+
+
+def test_a_uniform_branch_stays_a_jump(shoal):
+    _, kernel = compiled(shoal, "if (iTime > 1.) color.r = sqrt(p.x) / p.y; else color.r = p.x / sqrt(p.y);")
+    assert (count(kernel, "if"), count(kernel, "any"), count(kernel, "select")) == (1, 0, 0)
+
+
+def test_idle_arms_are_skipped_and_cheap_ones_are_not(shoal):
+    _, costly = compiled(shoal, "if (p.x > 9.) color.r = atan(p.y, p.x);")
+    _, cheap = compiled(shoal, "if (p.x > 9.) color.r = p.y * 2.;")
+    assert (count(costly, "any"), count(cheap, "any"), count(cheap, "if")) == (1, 0, 0)
+
+
+def test_maths_is_inline_and_sine_and_cosine_share_a_reduction(shoal):
+    _, both = compiled(shoal, "color.r = sin(p.x) + cos(p.x);")
+    assert (count(both, "sin"), count(both, "cos"), count(both, "call")) == (0, 0, 0)
+    assert both.count("-3.14159274") == 1
+
+
+def test_hashes_are_not_fused_and_other_arithmetic_is(shoal):
+    hashed = "float hash(float n) { return fract(n * 437.585); }"
+    _, kernel = compiled(shoal, "color.rg = vec2(hash(p.x * 57. + p.y), p.x * 3. + p.y);", hashed)
+    assert re.search(r"fmul %\d+, 57\.0", kernel)
+    if "fma" in shoal("export", shoal.folder / "shader.glsl", "--to", "ir").stdout.partition("\n")[0]:
+        assert re.search(r"fma %\d+, 3\.0", kernel)
+
+
+def test_a_filled_array_becomes_a_table(shoal):
+    palette = f"float palette[40] = float[]({', '.join(f'{i * i}.' for i in range(40))});"
+    _, kernel = compiled(shoal, "color.r = palette[int(p.x)];", palette)
+    assert (count(kernel, "table"), count(kernel, "store")) == (1, 0)
+
+
+def test_an_array_indexed_by_a_counter_disappears(shoal):
+    _, kernel = compiled(
+        shoal,
+        """float a[50];
+        for (int i = 0; i < 50; i++) a[i] = p.x * float(i);
+        for (int i = 49; i >= 0; i--) color.r = color.r * p.y + a[i];""",
+    )
+    assert (count(kernel, "load"), count(kernel, "store"), count(kernel, "loop")) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("lanes", [4, 32])
+def test_a_huge_function_is_cut_into_pieces(shoal, lanes):
+    choose = random.Random(lanes)
+    steps = "".join(
+        f"v = sqrt(abs(v / (w + {choose.random():.3f})) / (abs(v) + 1.) + w);"
+        f"kept[(int(p.x) + {i}) % 40] += v; w = fract(w + v);"
+        f"if (w > .99) {choose.choice(['break', 'continue', '{ color.b = v; return; }'])};\n"
+        for i in range(96)
+    )
+    body = f"""float v = p.x, w = p.y, kept[40];
+        for (int turn = 0; turn < iFrame + 3; turn++) {{ {steps} }}
+        color.rg = vec2(v, kept[int(p.y)]);"""
+    assert count(compiled(shoal, body)[1], "call") >= 3
+    path = shoal.folder / "shader.glsl"
+    picture = shoal.render(path, "--lanes", lanes, size="20x10")
+    assert np.array_equal(picture, shoal.render(path, size="20x10", device="interp"))
+    assert 0 < np.count_nonzero(picture[..., 2]) < 200
+
+
+@pytest.mark.parametrize("options", [("--lanes", 64), ("--lanes", 8), ("--lanes", 16, "--threads", 1)])
+def test_work_shared_along_an_axis_is_right_in_every_part(shoal, options):
+    source = """float wave(float t) {
+        for (int i = 0; i < 40; i++) { t = fract(t * 1.7 + .1); if (t < .05) break; }
+        return t;
+    }
+    void mainImage(out vec4 color, vec2 p) {
+        color = vec4(wave(p.x / 7.), wave(p.y / 7.) + dFdy(p.y * p.y), sqrt(p.y) * sqrt(p.x), 1);
+    }"""
+    wanted = shoal.render(source, size="45x27", device="interp")
+    assert np.array_equal(shoal.render(source, *options, size="45x27"), wanted)
