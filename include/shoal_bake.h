@@ -18,6 +18,45 @@ enum { SHOAL_MAX_RANK = 8 };
 typedef enum { SHOAL_HOST_GL, SHOAL_HOST_UNITY, SHOAL_HOST_WEBGL, SHOAL_HOST_MPV } ShoalHost;
 typedef enum { SHOAL_FP16, SHOAL_FP32 } ShoalPrecision;
 
+/* How Unity hands the buffer from step to step. STAGED is GrabPass with a new camera where the buffer
+ * shrinks. */
+typedef enum { SHOAL_CHAIN_GRABPASS, SHOAL_CHAIN_CAMERAS, SHOAL_CHAIN_CRT, SHOAL_CHAIN_STAGED } ShoalChain;
+
+/* LETTERBOX puts the whole picture at the top left, and CENTRE in the middle. CROP fills the input. */
+typedef enum {
+    SHOAL_FIT_DEFAULT,
+    SHOAL_FIT_STRETCH,
+    SHOAL_FIT_LETTERBOX,
+    SHOAL_FIT_CENTRE,
+    SHOAL_FIT_CROP
+} ShoalFit;
+typedef enum { SHOAL_ORDER_DEFAULT, SHOAL_ORDER_RGB, SHOAL_ORDER_BGR } ShoalChannelOrder;
+
+/* How a picture becomes the first input: (colour from 0 to 255 - mean) * scale, for each of the model's
+ * channels. One channel is luma. The defaults are STRETCH, RGB and a scale of 1/255, unless a detector has
+ * its own. */
+typedef struct ShoalPictureOptions {
+    ShoalFit fit;
+    ShoalChannelOrder order;
+    float mean[3], scale[3];
+    bool linear; /* the model works on linear light, rather than on sRGB-encoded values */
+    bool has_pad;
+    float pad;             /* the grey around a letterbox, from 0 to 255 */
+    float result_range[2]; /* black and white in an output picture; by default as in the input, or 0 and 1 */
+} ShoalPictureOptions;
+
+typedef enum { SHOAL_DETECT_NONE, SHOAL_DETECT_YOLOX, SHOAL_DETECT_YUNET } ShoalDetectorKind;
+enum { SHOAL_MAX_BOXES = 256 };
+
+/* Adds passes that decode boxes and suppress those that overlap, and an output named "detections". */
+typedef struct ShoalDetectOptions {
+    ShoalDetectorKind kind;
+    float threshold;    /* the score to exceed: 0.3 for YOLOX, 0.5 for YuNet */
+    float overlap;      /* the most intersection over union within a class: 0.45 and 0.3 */
+    uint32_t max_boxes; /* 16 */
+    const char *labels; /* a file with a class's name on each line */
+} ShoalDetectOptions;
+
 typedef struct ShoalBakeOptions {
     ShoalHost host;
     ShoalPrecision precision;
@@ -26,6 +65,9 @@ typedef struct ShoalBakeOptions {
     size_t shape_count;
     uint32_t max_texture_size; /* 16384; textures stay within 2048 on a side whenever they can */
     bool one_value_per_texel;  /* for measurements: the plain layout that packing is compared with */
+    ShoalPictureOptions picture;
+    ShoalDetectOptions detect;
+    ShoalChain chain;
 } ShoalBakeOptions;
 
 typedef struct ShoalBakeSummary {

@@ -35,3 +35,25 @@ void text_print(Text *text, const char *format, ...)
     vsnprintf(extend(text, length), length + 1, format, arguments);
     va_end(arguments);
 }
+
+void text_append_hex(Text *text, const void *bytes, size_t length)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (const uint8_t *byte = bytes; length--; byte++)
+        text_append(text, (char[]){digits[*byte >> 4], digits[*byte & 15]}, 2);
+}
+
+void text_append_base64(Text *text, const void *bytes, size_t length)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < length; at += 3) {
+        size_t count = length - at < 3 ? length - at : 3;
+        uint32_t bits = 0;
+        for (size_t i = 0; i < count; i++)
+            bits |= (uint32_t)((const uint8_t *)bytes)[at + i] << (16 - 8 * i);
+        char group[] = "====";
+        for (size_t i = 0; i <= count; i++)
+            group[i] = digits[bits >> (18 - 6 * i) & 63];
+        text_append(text, group, 4);
+    }
+}

@@ -14,4 +14,8 @@ typedef struct {
 void text_append(Text *text, const void *bytes, size_t length);
 void text_print(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Two lower-case digits for each byte. */
+void text_append_hex(Text *text, const void *bytes, size_t length);
+void text_append_base64(Text *text, const void *bytes, size_t length);
+
 #endif

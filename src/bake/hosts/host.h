@@ -24,6 +24,9 @@ typedef struct {
     Graph *graph;     /* fused */
     Plan *plan;       /* scheduled; NULL for a host that works from the graph */
 
+    const struct Pictures *pictures; /* NULL unless the first input is a picture */
+    const struct Detector *detector; /* NULL unless boxes are decoded */
+
     json_t *description; /* an object whose members go into the manifest */
     /* GLSL ES that declares the picture's sampler, which is named `picture`, and whatever else the picture's
      * parts expect of a host. */
@@ -39,7 +42,7 @@ void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size)
 
 typedef bool Host(Bake *bake, ShoalError *error);
 
-Host host_gl;
+Host host_gl, host_unity, host_webgl, host_mpv;
 
 /* Adds the gl host's shaders (GLSL ES 3.00) and weights as files, and returns a new manifest for them. */
 json_t *host_gl_add_network(Bake *bake);

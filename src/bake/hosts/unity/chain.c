@@ -1,0 +1,127 @@
+#include "bake/hosts/unity/chain.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* Other people's measurements in Unity; docs/unity.md gives the sources. */
+static const double camera_ms = 0.1, copy_ms = 0.0043, copy_ms_per_mib = 0.0066;
+
+typedef struct {
+    uint32_t cameras, copies;
+    double memory_mib, copied_mib, ms;
+} Cost;
+
+static double mib_of(const Plan *plan, uint32_t rows)
+{
+    return 16.0 * plan->width * rows / (1 << 20);
+}
+
+/* Rows up to the last that a step writes or that later steps read. */
+static uint32_t rows_after(const Plan *plan, uint32_t step)
+{
+    uint32_t rows = 0;
+    for (uint32_t i = 0; i < plan->passes.count; i++) {
+        const PlanPass *pass = plan->passes.items[i];
+        if (pass->step == step || (pass->step < step && pass->last_step > step))
+            rows = MAX(rows, pass->first_row + pass->rows);
+    }
+    return rows;
+}
+
+/* `since` is the first step whose results the stage's texture lacks. */
+static Stage make_stage(const Plan *plan, uint32_t first_step, uint32_t end_step, uint32_t since)
+{
+    Stage stage = {.first_step = first_step, .end_step = end_step};
+    for (uint32_t i = 0; i < plan->passes.count; i++) {
+        const PlanPass *pass = plan->passes.items[i];
+        if (pass->step < since || pass->step >= first_step || pass->last_step <= first_step)
+            continue;
+        stage.carried_from = stage.carried_to ? MIN(stage.carried_from, pass->first_row) : pass->first_row;
+        stage.carried_to = MAX(stage.carried_to, pass->first_row + pass->rows);
+    }
+    return stage;
+}
+
+/* Two textures take turns, so each lacks only what the step before drew. */
+static void alternate(const Plan *plan, Chain *chain)
+{
+    for (uint32_t step = 0; step < plan->step_count; step++) {
+        Stage stage = make_stage(plan, step, step + 1, step ? step - 1 : 0);
+        stage.texture = step % 2;
+        list_push(plan->arena, &chain->stages, stage);
+        if (step < 2)
+            list_push(plan->arena, &chain->heights, plan->height);
+    }
+}
+
+/* A new camera is worth its cost where the grabs after it become smaller. The best cuts are a shortest path.
+ */
+static void shrink(const Plan *plan, Chain *chain)
+{
+    typedef struct {
+        double ms; /* from this step to the last, if a stage starts here */
+        uint32_t rows, end_step, height;
+    } Choice;
+    Choice *best = arena_array(plan->arena, Choice, plan->step_count + 1);
+    for (uint32_t first = plan->step_count; first-- > 0;) {
+        best[first] = (Choice){.ms = INFINITY, .rows = rows_after(plan, first)};
+        uint32_t height = 0;
+        for (uint32_t end = first + 1; end <= plan->step_count; end++) {
+            height = MAX(height, best[end - 1].rows);
+            double grab = copy_ms + copy_ms_per_mib * mib_of(plan, height);
+            double ms = camera_ms + (end - first) * grab + best[end].ms;
+            if (ms < best[first].ms)
+                best[first] = (Choice){ms, best[first].rows, end, height};
+        }
+    }
+    for (uint32_t first = 0; first < plan->step_count; first = best[first].end_step) {
+        Stage stage = make_stage(plan, first, best[first].end_step, 0);
+        stage.texture = chain->heights.count;
+        list_push(plan->arena, &chain->stages, stage);
+        list_push(plan->arena, &chain->heights, best[first].height);
+    }
+}
+
+Chain chain_create(const Plan *plan, ShoalChain kind)
+{
+    Chain chain = {.kind = kind};
+    if (kind == SHOAL_CHAIN_CAMERAS) {
+        alternate(plan, &chain);
+    } else if (kind == SHOAL_CHAIN_STAGED) {
+        shrink(plan, &chain);
+    } else {
+        list_push(plan->arena, &chain.stages, (Stage){.end_step = plan->step_count});
+        list_push(plan->arena, &chain.heights, plan->height);
+    }
+    return chain;
+}
+
+static Cost chain_cost(const Plan *plan, const Chain *chain)
+{
+    /* One more camera draws the result. */
+    Cost cost = {.cameras = chain->kind == SHOAL_CHAIN_CRT ? 0 : chain->stages.count + 1};
+    for (uint32_t i = 0; i < chain->heights.count; i++)
+        cost.memory_mib += mib_of(plan, chain->heights.items[i]);
+    for (uint32_t i = 0; i < chain->stages.count; i++) {
+        const Stage *stage = &chain->stages.items[i];
+        uint32_t grabs = stage->end_step - stage->first_step - 1;
+        double size = mib_of(plan, chain->heights.items[stage->texture]);
+        cost.memory_mib += grabs ? size : 0;
+        cost.copies += grabs + (stage->carried_to > 0);
+        cost.copied_mib += grabs * size + mib_of(plan, stage->carried_to - stage->carried_from);
+    }
+    cost.ms = cost.cameras * camera_ms + cost.copies * copy_ms + cost.copied_mib * copy_ms_per_mib;
+    return cost;
+}
+
+void chain_compare(Text *notes, const Plan *plan, ShoalChain chosen)
+{
+    static const char *const names[] = {"grabpass", "cameras", "crt", "staged"};
+    text_print(notes, "  chain     cameras  copies     memory  copied a frame  estimated overhead\n");
+    for (ShoalChain kind = 0; kind < COUNT_OF(names); kind++) {
+        Chain chain = chain_create(plan, kind);
+        Cost cost = chain_cost(plan, &chain);
+        text_print(notes, "%c %-8s %8u %7u %6.2f MiB %11.1f MiB %16.2f ms\n", kind == chosen ? '*' : ' ',
+                   names[kind], cost.cameras, cost.copies, cost.memory_mib, cost.copied_mib, cost.ms);
+    }
+}

@@ -1,0 +1,237 @@
+#include "bake/hosts/unity/rig.h"
+
+#include <string.h>
+
+#include "bake/hosts/unity/chain.h"
+#include "bake/vision/pictures.h"
+
+typedef struct {
+    const char *property;
+    const Asset *texture; /* NULL leaves it to the user */
+} Slot;
+
+typedef LIST(Slot) Slots;
+
+static const char *decimal(Arena *arena, uint32_t value)
+{
+    return arena_format(arena, "%u", value);
+}
+
+static void include_layer(Text *code, const char *file)
+{
+    /* The sRGB curve is in every pass already. */
+    if (strcmp(file, "vision/srgb.glsl") != 0)
+        text_print(code, "#include \"../Layers/%.*s.cginc\"\n", (int)strcspn(file, "."), file);
+}
+
+const PlanStyle rig_style = {.from_picture = true, .include = include_layer};
+
+/* Adds the files that a shader includes from Layers, the first time that each is met. */
+static void add_layers(Package *package, const char *shader)
+{
+    Arena *arena = package->bake->arena;
+    for (const char *at = shader; (at = strstr(at, "\"../Layers/")); at++) {
+        const char *path = at + strlen("\"../");
+        path = arena_string(arena, path, strcspn(path, "."));
+        Asset *layer = package_asset(package, ASSET_INCLUDE, path);
+        if (layer->text.length)
+            continue;
+        const char *stem = path + strlen("Layers/");
+        bool is_ours = strncmp(stem, "unity/", strlen("unity/")) == 0;
+        text_print(&layer->text, "%s",
+                   is_ours ? embedded_text(arena_format(arena, "bake/hosts/%s.cginc", stem))
+                           : plan_library(arena_format(arena, "%s.glsl", stem)).text);
+    }
+}
+
+static const char *indented(Arena *arena, const char *code)
+{
+    Text text = {.arena = arena};
+    while (*code) {
+        int length = (int)strcspn(code, "\n");
+        text_print(&text, "%*s%.*s\n", length ? 12 : 0, "", length, code);
+        code += length + (code[length] != 0);
+    }
+    return text.data;
+}
+
+static void add_target(Package *package, Target *target, AssetKind kind, const char *path)
+{
+    Arena *arena = package->bake->arena;
+    bool is_custom = kind == ASSET_CUSTOM_TEXTURE, is_filmed = target->format == FORMAT_SRGB8;
+    target->asset = package_asset(package, kind, path);
+    asset_fill(&target->asset->text, "render_texture.yaml", {"class", is_custom ? "86" : "84"},
+               {"type", is_custom ? "CustomRenderTexture" : "RenderTexture"}, {"name", target->asset->name},
+               {"width", decimal(arena, target->width)}, {"height", decimal(arena, target->height)},
+               {"format", decimal(arena, target->format)}, {"depth", is_filmed ? "2" : "0"},
+               {"srgb", is_filmed ? "1" : "0"}, {"filter", target->format == FORMAT_FLOATS ? "0" : "1"});
+}
+
+void rig_add_render_texture(Package *package, Target *target, const char *path)
+{
+    add_target(package, target, ASSET_RENDER_TEXTURE, path);
+}
+
+static bool is_custom(const Rig *rig)
+{
+    return rig->package->bake->options->chain == SHOAL_CHAIN_CRT;
+}
+
+static const Asset *add_material(Package *package, const char *path, const Asset *shader, const Slots *slots)
+{
+    Asset *material = package_asset(package, ASSET_MATERIAL, path);
+    asset_fill(&material->text, "material.yaml", {"name", material->name}, {"shader", shader->reference});
+    for (uint32_t i = 0; i < slots->count; i++)
+        asset_fill(&material->text, "material_texture.yaml", {"property", slots->items[i].property},
+                   {"texture", slots->items[i].texture ? slots->items[i].texture->reference : "{fileID: 0}"});
+    return material;
+}
+
+static bool starts_step(const Draws *draws, uint32_t index)
+{
+    return index > 0 && draws->items[index].step != draws->items[index - 1].step;
+}
+
+/* A GrabPass with a name would copy only once a frame, so these have none. */
+static const char *print_passes(const Rig *rig, const Draws *draws)
+{
+    Arena *arena = rig->plan->arena;
+    const char *copy = is_custom(rig) ? "_SelfTexture2D" : "_GrabTexture";
+    Text text = {.arena = arena};
+    for (uint32_t i = 0; i < draws->count; i++) {
+        const Draw *draw = &draws->items[i];
+        text_print(&text, "\n%s", starts_step(draws, i) && !is_custom(rig) ? "        GrabPass { }\n\n" : "");
+        asset_fill(&text, "pass.shader", {"name", draw->name}, {"buffer", draw->step ? copy : "_Previous"},
+                   {"first_row", decimal(arena, draw->first_row)}, {"rows", decimal(arena, draw->rows)},
+                   {"code", indented(arena, draw->code)});
+    }
+    return text.data;
+}
+
+static void add_update_zones(const Target *target, const Asset *material, const Draws *draws)
+{
+    Text *text = &target->asset->text;
+    asset_fill(text, "custom_texture.yaml", {"material", material->reference},
+               {"double_buffered", draws->items[draws->count - 1].step ? "1" : "0"});
+    for (uint32_t i = 0; i < draws->count; i++)
+        asset_fill(text, "update_zone.yaml", {"pass", decimal(text->arena, i)},
+                   {"swap", starts_step(draws, i) ? "1" : "0"});
+}
+
+static Slots stage_slots(const Rig *rig, const Target *previous)
+{
+    Arena *arena = rig->plan->arena;
+    Slots slots = {0};
+    list_push(arena, &slots, (Slot){"_Weights", rig->weights});
+    if (previous)
+        list_push(arena, &slots, (Slot){"_Previous", previous->asset});
+    if (rig->picture)
+        list_push(arena, &slots, (Slot){"_Picture", rig->picture});
+    for (uint32_t i = rig->picture != NULL; rig->plan->graph && i < rig->plan->graph->inputs.count; i++)
+        list_push(arena, &slots, (Slot){arena_format(arena, "_Input%u", i), NULL});
+    return slots;
+}
+
+static void add_stage(Rig *rig, const char *name, const Draws *draws, const Target *previous,
+                      const Target *target)
+{
+    Arena *arena = rig->plan->arena;
+    const char *path = arena_format(arena, "%s/%s", rig->stages, name);
+    Slots slots = stage_slots(rig, previous);
+    Text properties = {.arena = arena};
+    for (uint32_t i = 0; i < slots.count; i++)
+        text_print(&properties, "        %s (\"%s\", 2D) = \"black\" {}\n", slots.items[i].property,
+                   slots.items[i].property + 1);
+
+    Asset *shader = package_asset(rig->package, ASSET_SHADER, path);
+    asset_fill(&shader->text, "stage.shader",
+               {"title", arena_format(arena, "%s/%s", rig->package->bake->name, path)},
+               {"properties", properties.data}, {"custom", is_custom(rig) ? "1" : "0"},
+               {"width", decimal(arena, target->width)}, {"height", decimal(arena, target->height)},
+               {"passes", print_passes(rig, draws)});
+    add_layers(rig->package, shader->text.data);
+
+    const Asset *material = add_material(rig->package, path, shader, &slots);
+    if (is_custom(rig))
+        add_update_zones(target, material, draws);
+    else
+        prefab_add_stage(&rig->prefab, material, target->asset);
+}
+
+static Draw copy_rows(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row, uint32_t rows)
+{
+    Text code = {.arena = plan->arena};
+    text_print(&code, "#define COPIED %u\n", from_row * plan->width);
+    pictures_print_storage(&code, plan, &rig_style);
+    include_layer(&code, "unity/copy");
+    return (Draw){name, code.data, to_row, rows, 0};
+}
+
+Draw rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows)
+{
+    return copy_rows(rig->plan, pass->name, pass->first_row, first_row, rows);
+}
+
+static const char *print_pass(const Rig *rig, const PlanPass *pass)
+{
+    Text code = {.arena = rig->plan->arena};
+    for (uint32_t i = rig->picture != NULL; i < PLAN_MAX_INPUTS; i++)
+        if (pass->inputs >> i & 1)
+            asset_fill(&code, "input.cginc", {"number", decimal(code.arena, i)});
+    PlanStyle style = rig_style;
+    style.from_picture = rig->picture;
+    plan_print_pass(&code, rig->plan, pass, &style);
+    return code.data;
+}
+
+static Draws stage_draws(const Rig *rig, const Stage *stage)
+{
+    const Plan *plan = rig->plan;
+    Draws draws = {0};
+    if (stage->carried_to)
+        list_push(plan->arena, &draws,
+                  copy_rows(plan, "carry", stage->carried_from, stage->carried_from,
+                            stage->carried_to - stage->carried_from));
+    for (uint32_t i = 0; i < plan->passes.count; i++) {
+        const PlanPass *pass = plan->passes.items[i];
+        if (pass->step >= stage->first_step && pass->step < stage->end_step)
+            list_push(plan->arena, &draws,
+                      (Draw){pass->name, print_pass(rig, pass), pass->first_row, pass->rows,
+                             pass->step - stage->first_step});
+    }
+    return draws;
+}
+
+void rig_add_stages(Rig *rig, const Draws *last)
+{
+    Arena *arena = rig->plan->arena;
+    AssetKind kind = is_custom(rig) ? ASSET_CUSTOM_TEXTURE : ASSET_RENDER_TEXTURE;
+    Chain chain = chain_create(rig->plan, rig->package->bake->options->chain);
+    Target *buffers = arena_array(arena, Target, chain.heights.count);
+    for (uint32_t i = 0; i < chain.heights.count; i++) {
+        buffers[i] = (Target){rig->plan->width, chain.heights.items[i], FORMAT_FLOATS, NULL};
+        add_target(rig->package, &buffers[i], kind, arena_format(arena, "%s/Buffer%u", rig->stages, i));
+    }
+
+    const Target *previous = NULL;
+    for (uint32_t i = 0; i < chain.stages.count; i++) {
+        const Stage *stage = &chain.stages.items[i];
+        Draws draws = stage_draws(rig, stage);
+        add_stage(rig, arena_format(arena, "Stage%u", i), &draws, previous, &buffers[stage->texture]);
+        previous = &buffers[stage->texture];
+    }
+    add_target(rig->package, &rig->result, kind, arena_format(arena, "%sResult", rig->folder));
+    add_stage(rig, "Finish", last, previous, &rig->result);
+}
+
+const Asset *rig_add_viewer(Rig *rig, const char *name, const char *view)
+{
+    Arena *arena = rig->plan->arena;
+    const char *path = arena_format(arena, "%s%s", rig->folder, name);
+    Asset *shader = package_asset(rig->package, ASSET_SHADER, path);
+    asset_fill(&shader->text, "viewer.shader",
+               {"title", arena_format(arena, "%s/%s", rig->package->bake->name, path)},
+               {"view", indented(arena, view)});
+    Slot slots[] = {{"_Picture", rig->picture}, {"_Result", rig->result.asset}};
+    return add_material(rig->package, path, shader, &(Slots){slots, COUNT_OF(slots), 0});
+}

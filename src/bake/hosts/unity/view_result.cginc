@@ -1,0 +1,4 @@
+float3 view(float2 position)
+{
+    return color_at(_Result, position);
+}

@@ -1,0 +1,306 @@
+// A neural network as WebGL 2 shaders, baked by shoal. This module needs nothing else.
+//
+//     const network = await createNetwork();
+//     const { detections, picture, outputs } = await network.run(image);
+
+const VERTEX_SHADER = `#version 300 es
+void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }`;
+
+const pause = () => new Promise((resume) => setTimeout(resume));
+const countOf = (shape) => shape.reduce((a, b) => a * b, 1);
+
+/** Compiles the shaders and uploads the weights, on the given WebGL 2 context or on one of its own. */
+export async function createNetwork(gl) {
+  const context = gl ?? new OffscreenCanvas(1, 1).getContext("webgl2");
+  if (!context) throw new Error("this browser has no WebGL 2");
+  if (!context.getExtension("EXT_color_buffer_float")) throw new Error("this GPU cannot draw floats");
+  const network = new Network(context, !gl);
+  try {
+    await network.compile(Boolean(MODEL.picture));
+  } catch (error) {
+    network.dispose();
+    throw error;
+  }
+  return network;
+}
+
+class Network {
+  /** The model's inputs and outputs, each as { name, shape }. */
+  inputs = MODEL.inputs.map(({ name, shape }) => ({ name, shape }));
+  outputs = MODEL.outputs.map(({ name, shape }) => ({ name, shape }));
+  takesPicture = Boolean(MODEL.picture);
+
+  #gl;
+  #ownsContext;
+  #programs = new Map();
+  #textures = new Map(); // by the name of their sampler
+  #disposers = [];
+  #buffer;
+  #result;
+  #vertices;
+
+  constructor(gl, ownsContext) {
+    this.#gl = gl;
+    this.#ownsContext = ownsContext;
+    const { buffer, weights, result_picture: result } = MODEL;
+    const largest = Math.max(buffer.width, buffer.height, weights.width, weights.height);
+    const limit = gl.getParameter(gl.MAX_TEXTURE_SIZE);
+    if (largest > limit) throw new Error(`this GPU's textures stop at ${limit}, but the network needs ${largest}`);
+
+    this.#resetState();
+    const text = atob(MODEL.files[weights.file]);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+    this.#upload("weights", weights.width, weights.height, new Float32Array(bytes.buffer));
+    this.#upload("buffer_copy", buffer.width, buffer.height, null);
+    this.#buffer = this.#target("finished", gl.RGBA32F, buffer);
+    if (result) this.#result = this.#target("result", gl.RGBA8, result);
+    this.#vertices = this.#create("VertexArray");
+  }
+
+  /**
+   * Runs the network on a picture (an image, video, canvas, ImageBitmap, ImageData or WebGLTexture), or on
+   * { inputName: Float32Array }. Resolves to { outputs }, with `detections` or `picture` where there are any.
+   */
+  async run(source) {
+    const isPicture = this.draw(source);
+    const gl = this.#gl;
+    const { width } = MODEL.buffer;
+    const reads = MODEL.outputs.map(({ row, shape }) => {
+      const rows = Math.ceil(countOf(shape) / (4 * width));
+      return this.#read(this.#buffer, row, width, rows, gl.FLOAT, new Float32Array(4 * width * rows));
+    });
+    if (this.#result && isPicture) {
+      const { width, height } = MODEL.result_picture;
+      reads.push(this.#read(this.#result, 0, width, height, gl.UNSIGNED_BYTE, new Uint8ClampedArray(4 * width * height)));
+    }
+    const arrays = await Promise.all(reads);
+
+    const tensors = MODEL.outputs.map(({ name, shape }, i) => [name, { shape, data: arrays[i].subarray(0, countOf(shape)) }]);
+    const result = { outputs: Object.fromEntries(tensors) };
+    if (MODEL.detector) result.detections = readDetections(tensors.at(-1)[1]);
+    if (arrays.length > tensors.length) result.picture = new ImageData(arrays.at(-1), MODEL.result_picture.width);
+    return result;
+  }
+
+  /** The same with nothing read back. The results stay in `bufferTexture` and `pictureTexture`. */
+  draw(source) {
+    const gl = this.#gl;
+    if (gl.isContextLost()) throw new Error("the WebGL context was lost");
+    this.#resetState();
+    gl.bindVertexArray(this.#vertices);
+    const isPicture = this.#setInputs(source);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, this.#buffer);
+    let drawn = [];
+    for (const pass of MODEL.passes) {
+      if (drawn[0] && drawn[0].step !== pass.step) {
+        this.#grab(drawn);
+        drawn = [];
+      }
+      this.#drawRows(shaderOf(pass, isPicture), pass.row, MODEL.buffer.width, pass.rows, pass.arguments);
+      drawn.push(pass);
+    }
+    if (this.#result && isPicture) {
+      gl.bindFramebuffer(gl.FRAMEBUFFER, this.#result);
+      this.#drawRows("result", 0, MODEL.result_picture.width, MODEL.result_picture.height, []);
+    }
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    gl.bindVertexArray(null);
+    return isPicture;
+  }
+
+  get bufferTexture() {
+    return this.#textures.get("finished");
+  }
+
+  /** Row 0 is the top. */
+  get pictureTexture() {
+    return this.#textures.get("result");
+  }
+
+  dispose() {
+    for (const dispose of this.#disposers.splice(0)) dispose();
+    if (this.#ownsContext) this.#gl.getExtension("WEBGL_lose_context")?.loseContext();
+  }
+
+  // Every link is started before any is asked about, so that the browser can work on several at once.
+  async compile(forPictures) {
+    const gl = this.#gl;
+    const names = new Set(MODEL.passes.map((pass) => shaderOf(pass, forPictures)));
+    const programs = [...names].map((name) => this.#program(name).handle);
+    const parallel = gl.getExtension("KHR_parallel_shader_compile");
+    while (parallel && !programs.every((p) => gl.getProgramParameter(p, parallel.COMPLETION_STATUS_KHR))) await pause();
+    for (const name of names) this.#use(name);
+  }
+
+  #create(kind, ...details) {
+    const object = this.#gl[`create${kind}`](...details);
+    this.#disposers.push(() => this.#gl[`delete${kind}`](object));
+    return object;
+  }
+
+  // A shared context may have been left in any state, and packed halves survive no blending.
+  #resetState() {
+    const gl = this.#gl;
+    for (const feature of ["BLEND", "CULL_FACE", "DEPTH_TEST", "DITHER", "RASTERIZER_DISCARD", "SCISSOR_TEST"])
+      gl.disable(gl[feature]);
+    for (const setting of ["FLIP_Y_WEBGL", "PREMULTIPLY_ALPHA_WEBGL", "ROW_LENGTH", "SKIP_ROWS", "SKIP_PIXELS"])
+      gl.pixelStorei(gl[`UNPACK_${setting}`], 0);
+    gl.bindBuffer(gl.PIXEL_UNPACK_BUFFER, null);
+    gl.colorMask(true, true, true, true);
+  }
+
+  #bindTexture(name) {
+    const gl = this.#gl;
+    if (!this.#textures.has(name)) this.#textures.set(name, this.#create("Texture"));
+    gl.bindTexture(gl.TEXTURE_2D, this.#textures.get(name));
+    for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
+  }
+
+  #upload(name, width, height, floats) {
+    const gl = this.#gl;
+    this.#bindTexture(name);
+    gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA32F, width, height, 0, gl.RGBA, gl.FLOAT, floats);
+  }
+
+  #target(name, format, { width, height }) {
+    const gl = this.#gl;
+    this.#bindTexture(name);
+    gl.texStorage2D(gl.TEXTURE_2D, 1, format, width, height);
+    const framebuffer = this.#create("Framebuffer");
+    gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
+    gl.framebufferTexture2D(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, this.#textures.get(name), 0);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    return framebuffer;
+  }
+
+  // Returns whether the first input is a picture.
+  #setInputs(source) {
+    const isNamed = Object.getPrototypeOf(source) === Object.prototype;
+    const values = isNamed ? source : { [MODEL.inputs[0].name]: source };
+    let isPicture = false;
+    MODEL.inputs.forEach((input, index) => {
+      const value = values[input.name];
+      if (index === 0 && MODEL.picture && value && !ArrayBuffer.isView(value) && !Array.isArray(value)) {
+        this.#setPicture(value);
+        isPicture = true;
+      } else {
+        this.#setTensor(input, value);
+      }
+    });
+    return isPicture;
+  }
+
+  #setPicture(picture) {
+    const gl = this.#gl;
+    if (picture instanceof WebGLTexture) return this.#textures.set("picture", picture);
+    const size = [picture.videoWidth ?? picture.naturalWidth ?? picture.width, picture.videoHeight ?? picture.naturalHeight ?? picture.height];
+    if (size.includes(0)) throw new Error("the picture has not loaded");
+    if (Math.max(...size) > gl.getParameter(gl.MAX_TEXTURE_SIZE)) throw new Error("the picture is too large for this GPU");
+    this.#bindTexture("upload");
+    gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, picture);
+    this.#textures.set("picture", this.#textures.get("upload"));
+  }
+
+  #setTensor({ name, shape, sampler }, values) {
+    if (values?.length !== countOf(shape)) throw new Error(`input ${name} needs ${countOf(shape)} values`);
+    const rows = Math.ceil(values.length / (4 * MODEL.input_width));
+    const padded = new Float32Array(4 * MODEL.input_width * rows);
+    padded.set(values);
+    this.#upload(sampler, MODEL.input_width, rows, padded);
+  }
+
+  #program(name) {
+    const gl = this.#gl;
+    if (!this.#programs.has(name)) {
+      const handle = this.#create("Program");
+      for (const [stage, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, MODEL.files[name]]]) {
+        const shader = this.#create("Shader", stage);
+        gl.shaderSource(shader, source);
+        gl.compileShader(shader);
+        gl.attachShader(handle, shader);
+      }
+      gl.linkProgram(handle);
+      this.#programs.set(name, { handle });
+    }
+    return this.#programs.get(name);
+  }
+
+  #use(name) {
+    const gl = this.#gl;
+    const program = this.#program(name);
+    const { handle } = program;
+    if (!program.samplers) {
+      if (!gl.getProgramParameter(handle, gl.LINK_STATUS)) {
+        const logs = gl.getAttachedShaders(handle).map((shader) => gl.getShaderInfoLog(shader));
+        throw new Error(`${name} did not compile: ${logs.join("")}${gl.getProgramInfoLog(handle)}`);
+      }
+      const names = ["finished", "buffer_copy", "weights", "picture", ...MODEL.inputs.map((input) => input.sampler)];
+      program.samplers = names.map((sampler) => [sampler, gl.getUniformLocation(handle, sampler)]).filter(([, at]) => at);
+      program.arguments = gl.getUniformLocation(handle, "arguments");
+    }
+    gl.useProgram(handle);
+    return program;
+  }
+
+  #drawRows(shader, row, width, rows, values) {
+    const gl = this.#gl;
+    const program = this.#use(shader);
+    program.samplers.forEach(([name, location], unit) => {
+      gl.activeTexture(gl.TEXTURE0 + unit);
+      gl.bindTexture(gl.TEXTURE_2D, this.#textures.get(name) ?? null);
+      gl.bindSampler(unit, null);
+      gl.uniform1i(location, unit);
+    });
+    if (program.arguments) gl.uniform4iv(program.arguments, values);
+    gl.viewport(0, row, width, rows);
+    gl.drawArrays(gl.TRIANGLES, 0, 3);
+  }
+
+  // WebGL refuses to read the texture being drawn into, so passes read a copy. Only new rows need copying.
+  #grab(passes) {
+    const gl = this.#gl;
+    gl.bindTexture(gl.TEXTURE_2D, this.#textures.get("buffer_copy"));
+    for (const { row, rows } of passes) gl.copyTexSubImage2D(gl.TEXTURE_2D, 0, 0, row, 0, row, MODEL.buffer.width, rows);
+  }
+
+  // Through a pixel buffer and a fence, so that the page never waits for the GPU.
+  async #read(framebuffer, row, width, rows, type, array) {
+    const gl = this.#gl;
+    const pixels = gl.createBuffer();
+    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, framebuffer);
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, pixels);
+    gl.bufferData(gl.PIXEL_PACK_BUFFER, array.byteLength, gl.STREAM_READ);
+    gl.readPixels(0, row, width, rows, gl.RGBA, type, 0);
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, null);
+    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, null);
+    const fence = gl.fenceSync(gl.SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gl.flush();
+    while (gl.clientWaitSync(fence, 0, 0) === gl.TIMEOUT_EXPIRED) await pause();
+    if (gl.isContextLost()) throw new Error("the WebGL context was lost");
+    gl.bindBuffer(gl.PIXEL_PACK_BUFFER, pixels);
+    gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, array);
+    gl.deleteBuffer(pixels);
+    gl.deleteSync(fence);
+    return array;
+  }
+}
+
+function shaderOf(pass, isPicture) {
+  return MODEL.shaders[(isPicture ? pass.picture_shader : undefined) ?? pass.shader];
+}
+
+// Positions are fractions of the picture, from its top left corner.
+function readDetections({ shape: [count, texels], data }) {
+  const { labels, key_points: length } = MODEL.detector;
+  const rows = Array.from({ length: count }, (_, i) => Array.from(data.subarray(4 * texels * i, 4 * texels * (i + 1))));
+  return rows.filter((row) => row[4] > 0).map((row) => ({
+    box: row.slice(0, 4),
+    score: row[4],
+    class: row[5],
+    label: labels[row[5]] ?? `class ${row[5]}`,
+    points: Array.from({ length }, (_, i) => row.slice(8 + 2 * i, 10 + 2 * i)),
+  }));
+}
+
+const MODEL = {{model}};

@@ -1,0 +1,244 @@
+#include "bake/vision/detector.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "bake/vision/pictures.h"
+#include "base/embedded.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/file.h"
+
+enum { DEFAULT_BOXES = 16, MAX_GRIDS = 4, MAX_LABEL_BYTES = 1 << 20 };
+
+typedef struct {
+    const char *macro;
+    PlanPass *pass;
+} Head;
+
+typedef struct {
+    Bake *bake;
+    Detector *detector;
+    const char *decoder; /* the file that reads the heads */
+    LIST(Head) heads;
+    int grids, candidates;
+    float threshold, overlap;
+} Decoding;
+
+static int cells_in_grid(const Decoding *decoding, int grid)
+{
+    PictureShape input = decoding->bake->pictures->input;
+    int stride = 8 << grid;
+    return ((input.width + stride - 1) / stride) * ((input.height + stride - 1) / stride);
+}
+
+static bool find_yolox_heads(Decoding *decoding, ShoalError *error)
+{
+    Bake *bake = decoding->bake;
+    const PlanOutput *output = &bake->plan->outputs.items[0];
+    Shape shape = output->shape;
+    while (decoding->grids < MAX_GRIDS && decoding->candidates < shape.sizes[1])
+        decoding->candidates += cells_in_grid(decoding, decoding->grids++);
+    if (shape.rank != 3 || shape.sizes[0] != 1 || shape.sizes[1] != decoding->candidates ||
+        shape.sizes[2] < 6)
+        return fail_file(error, bake->model_path,
+                         "this is not YOLOX: the first output is %s, but should be 1x%dx(5 + classes)",
+                         shape_text(bake->arena, shape),
+                         cells_in_grid(decoding, 0) + cells_in_grid(decoding, 1) +
+                             cells_in_grid(decoding, 2));
+    list_push(bake->arena, &decoding->heads, (Head){"ROWS", output->pass});
+    decoding->decoder = "vision/yolox.glsl";
+    decoding->detector->classes = shape.sizes[2] - 5;
+    decoding->threshold = 0.3f;
+    decoding->overlap = 0.45f;
+    return true;
+}
+
+static bool find_yunet_head(Decoding *decoding, const char *kind, int grid, int columns, ShoalError *error)
+{
+    Bake *bake = decoding->bake;
+    char *name = arena_format(bake->arena, "%s_%d", kind, 8 << grid);
+    Shape shape = {3, {1, cells_in_grid(decoding, grid), columns}};
+    for (uint32_t i = 0; i < bake->plan->outputs.count; i++) {
+        const PlanOutput *output = &bake->plan->outputs.items[i];
+        if (strcmp(output->name, name) != 0 || !shape_equal(output->shape, shape))
+            continue;
+        for (char *letter = name; *letter; letter++)
+            *letter = (char)toupper(*letter);
+        list_push(bake->arena, &decoding->heads, (Head){name, output->pass});
+        return true;
+    }
+    return fail_file(error, bake->model_path, "this is not YuNet: there is no output %s of shape %s", name,
+                     shape_text(bake->arena, shape));
+}
+
+static bool find_yunet_heads(Decoding *decoding, ShoalError *error)
+{
+    decoding->decoder = "vision/yunet.glsl";
+    decoding->detector->classes = 1;
+    decoding->detector->key_points = 5;
+    decoding->threshold = 0.5f;
+    decoding->overlap = 0.3f;
+    for (decoding->grids = 0; decoding->grids < 3; decoding->grids++) {
+        int grid = decoding->grids;
+        decoding->candidates += cells_in_grid(decoding, grid);
+        if (!find_yunet_head(decoding, "cls", grid, 1, error) ||
+            !find_yunet_head(decoding, "obj", grid, 1, error) ||
+            !find_yunet_head(decoding, "bbox", grid, 4, error) ||
+            !find_yunet_head(decoding, "kps", grid, 10, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_labels(Arena *arena, Detector *detector, const char *path, ShoalError *error)
+{
+    size_t size;
+    const char *bytes = file_read_into(arena, path, MAX_LABEL_BYTES, &size, error);
+    if (!bytes)
+        return false;
+    for (const char *line = encoding_to_utf8(arena, bytes, size, NULL); *(line += strspn(line, " \t\n"));) {
+        size_t length = strcspn(line, "\n"), kept = length;
+        while (line[kept - 1] == ' ' || line[kept - 1] == '\t')
+            kept--;
+        const char *label = arena_string(arena, line, kept);
+        list_push(arena, &detector->labels, label);
+        line += length;
+    }
+    return detector->labels.count == (uint32_t)detector->classes ||
+           fail_file(error, path, "there are %u labels, but the model has %d classes", detector->labels.count,
+                     detector->classes);
+}
+
+static int score_texels(const Decoding *decoding)
+{
+    return (decoding->candidates + 3) / 4;
+}
+
+/* `name` is also that of the pass's file. */
+static PlanPass *add_pass(const Decoding *decoding, const char *name, int texels, bool reads_heads)
+{
+    Plan *plan = decoding->bake->plan;
+    PictureShape input = decoding->bake->pictures->input;
+    PlanPass *pass = plan_add_pass(plan, name, "decode", (uint32_t)texels);
+    pass->is_decoding = true;
+    plan_define(pass, "INPUT_WIDTH", "%d", input.width);
+    plan_define(pass, "INPUT_HEIGHT", "%d", input.height);
+    plan_define(pass, "CANDIDATES", "%d", decoding->candidates);
+    plan_define(pass, "SCORE_TEXELS", "%d", score_texels(decoding));
+    plan_define(pass, "KEY_POINTS", "%d", decoding->detector->key_points);
+    if (reads_heads) {
+        plan_define(pass, "GRIDS", "%d", decoding->grids);
+        plan_define(pass, "CLASSES", "%d", decoding->detector->classes);
+        plan_define(pass, "THRESHOLD", "%s", formula_literal(plan->arena, decoding->threshold));
+        for (uint32_t i = 0; i < decoding->heads.count; i++)
+            plan_read(plan, pass, decoding->heads.items[i].macro, decoding->heads.items[i].pass, 0);
+        plan_add_part(plan, pass, plan_library("vision/grids.glsl"));
+        plan_add_part(plan, pass, plan_library(decoding->decoder));
+    }
+    plan_add_part(plan, pass, plan_library(arena_format(plan->arena, "vision/%s.glsl", name)));
+    return pass;
+}
+
+static PlanPass *add_passes(const Decoding *decoding)
+{
+    Plan *plan = decoding->bake->plan;
+    const Detector *detector = decoding->detector;
+    PlanPass *scores = add_pass(decoding, "score", score_texels(decoding), true);
+
+    PlanPass *ranks = add_pass(decoding, "rank", score_texels(decoding) + 1, false);
+    plan_read(plan, ranks, "SCORES", scores, 0);
+
+    PlanPass *sorted = add_pass(decoding, "sort", 2 * decoding->candidates, true);
+    plan_read(plan, sorted, "RANKS", ranks, 0);
+
+    PlanPass *boxes =
+        add_pass(decoding, "suppress", detector->max_boxes * detector->box_texels, detector->key_points > 0);
+    plan_read(plan, boxes, "RANKS", ranks, 0);
+    plan_read(plan, boxes, "SORTED", sorted, 0);
+    plan_define(boxes, "OVERLAP", "%s", formula_literal(plan->arena, decoding->overlap));
+    plan_define(boxes, "MAX_BOXES", "%d", detector->max_boxes);
+    plan_define(boxes, "BOX_TEXELS", "%d", detector->box_texels);
+    boxes->inputs = 1; /* for the picture's size */
+    boxes->is_kept = true;
+    return boxes;
+}
+
+static const char *unused_output_name(const Plan *plan, const char *name)
+{
+    for (uint32_t i = 0; i < plan->outputs.count; i++)
+        if (strcmp(plan->outputs.items[i].name, name) == 0)
+            return unused_output_name(plan, arena_format(plan->arena, "%s_", name));
+    return name;
+}
+
+/* Only `infer` has a use for the model's own outputs once they are decoded. */
+static void add_output(Bake *bake, const Detector *detector)
+{
+    Plan *plan = bake->plan;
+    for (uint32_t i = 0; i < plan->outputs.count; i++)
+        plan->outputs.items[i].pass->is_kept = bake->options->host == SHOAL_HOST_GL;
+    PlanOutput output = {unused_output_name(plan, "detections"),
+                         {3, {detector->max_boxes, detector->box_texels, 4}},
+                         ELEMENT_FLOAT,
+                         detector->boxes};
+    list_push(bake->arena, &plan->outputs, output);
+
+    json_t *labels = json_array();
+    for (uint32_t i = 0; i < detector->labels.count; i++)
+        json_array_append_new(labels, json_string(detector->labels.items[i]));
+    json_object_set_new(bake->description, "detector",
+                        json_pack("{si so}", "key_points", detector->key_points, "labels", labels));
+}
+
+const char *detector_include(Arena *arena, const Detector *detector, const char *file)
+{
+    Text text = {.arena = arena};
+    embedded_fill(&text, file,
+                  (Blank[]){{"max_boxes", arena_format(arena, "%d", detector->max_boxes)},
+                            {"key_points", arena_format(arena, "%d", detector->key_points)},
+                            {0}});
+    return text.data;
+}
+
+static bool check_options(const ShoalDetectOptions *options, bool has_plan, ShoalError *error)
+{
+    if (!has_plan)
+        return fail(error, "mpv shows pictures, so it cannot run a detector");
+    if (options->max_boxes > SHOAL_MAX_BOXES)
+        return fail(error, "a detector keeps at most %d boxes", SHOAL_MAX_BOXES);
+    return (options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
+            options->overlap <= 1) ||
+           fail(error, "a detector's threshold and overlap must be between 0 and 1");
+}
+
+bool detector_add(Bake *bake, ShoalError *error)
+{
+    const ShoalDetectOptions *options = &bake->options->detect;
+    if (!options->kind)
+        return true;
+    Detector *detector = arena_new(bake->arena, Detector);
+    Decoding decoding = {.bake = bake, .detector = detector};
+    bool is_yolox = options->kind == SHOAL_DETECT_YOLOX;
+    if (!check_options(options, bake->plan, error) ||
+        !(is_yolox ? find_yolox_heads : find_yunet_heads)(&decoding, error) ||
+        (options->labels && !read_labels(bake->arena, detector, options->labels, error)))
+        return false;
+    if (!is_yolox && !options->labels)
+        list_push(bake->arena, &detector->labels, "face");
+    if (options->threshold > 0)
+        decoding.threshold = options->threshold;
+    if (options->overlap > 0)
+        decoding.overlap = options->overlap;
+
+    detector->max_boxes = options->max_boxes ? (int)options->max_boxes : DEFAULT_BOXES;
+    detector->box_texels = 2 + (detector->key_points + 1) / 2;
+    detector->boxes = add_passes(&decoding);
+    add_output(bake, detector);
+    bake->detector = detector;
+    if (bake->options->host == SHOAL_HOST_GL) {
+        const char *include = detector_include(bake->arena, detector, "bake/vision/detections.glsl");
+        bake_add_file(bake, "detections.glsl", include, strlen(include));
+    }
+    return true;
+}

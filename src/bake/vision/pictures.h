@@ -1,0 +1,33 @@
+/* Networks that take a picture, and those that also give one. */
+#ifndef SHOAL_BAKE_VISION_PICTURES_H
+#define SHOAL_BAKE_VISION_PICTURES_H
+
+#include "bake/hosts/host.h"
+
+typedef struct {
+    int width, height;
+    int channels; /* 1 or 3; 0 when the tensor is no picture */
+    bool channels_last;
+} PictureShape;
+
+typedef struct Pictures {
+    PictureShape input, result;  /* the model's first input and first output */
+    ShoalPictureOptions options; /* with no defaults left */
+    float black[3], white[3];    /* the result's values for them */
+} Pictures;
+
+/* Sets bake->pictures if the first input is a picture. Then it gives the plan, if any, its picture parts and
+ * describes them for the manifest. */
+bool pictures_add(Bake *bake, ShoalError *error);
+
+/* The macros that layers/vision/color.glsl and picture.glsl take. */
+const char *pictures_defines(Arena *arena, const Pictures *pictures);
+
+/* For a shader outside the plan that reads the finished buffer: the macros that storage.glsl takes, and it.
+ */
+void pictures_print_storage(Text *code, const Plan *plan, const PlanStyle *style);
+
+/* A shader of that kind which defines `vec3 result_color(ivec2 pixel)`. */
+void pictures_print_result(Text *code, const Plan *plan, const PlanStyle *style);
+
+#endif
