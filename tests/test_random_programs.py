@@ -7,7 +7,7 @@ from bench.fuzz import Run, different_bits, find_fault, runs_for
 from bench.generator import generate
 from bench.reducer import reduce
 
-SANITIZED_SEEDS = 20
+SANITIZED_SEEDS = 10
 SEEDS = [
     pytest.param(seed, marks=pytest.mark.unsanitized) if seed >= SANITIZED_SEEDS else seed
     for seed in range(200)

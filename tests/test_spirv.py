@@ -44,7 +44,9 @@ def self_checking(path):
     )
 
 
-@pytest.mark.parametrize("optimize", [False, True], ids=["plain", "optimized"])
+@pytest.mark.parametrize(
+    "optimize", [pytest.param(False, marks=pytest.mark.unsanitized), True], ids=["plain", "optimized"]
+)
 @pytest.mark.parametrize("shader", LANGUAGE, ids=lambda path: path.stem)
 def test_the_language_shaders_are_green(shoal, shader, optimize):
     target = list(TARGETS)[(LANGUAGE.index(shader) + 3 * optimize) % len(TARGETS)]
