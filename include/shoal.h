@@ -93,7 +93,7 @@ typedef struct {
     double seconds;       /* since midnight */
 } ShoalDate;
 
-typedef struct {
+typedef struct ShoalOptions {
     uint32_t width, height; /* 1280 by 720 */
     ShoalFormat format;     /* of the pixels that shoal_draw writes */
     bool alpha;             /* keep the shader's alpha, rather than writing 1 */

@@ -109,6 +109,20 @@ static void copy(Device *device, Texture *from, Texture *to)
                (size_t)(source.width < target.width ? source.row_bytes : target.row_bytes));
 }
 
+static void download(Device *device, Texture *texture, uint32_t y, uint32_t rows, float *texels)
+{
+    (void)device;
+    TexelLevel level = base_level(texture);
+    if (rows)
+        memcpy(texels, texel_at(&level, 0, y, 0), rows * (size_t)level.row_bytes);
+}
+
+static void copy_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
+{
+    TexelLevel level = base_level(to);
+    download(device, from, y, rows, (float *)texel_at(&level, 0, y, 0));
+}
+
 static void finish(Device *device, Texture *texture)
 {
     texels_finish(&texture->shape, ((CpuTexture *)texture)->words, ((CpuDevice *)device)->pool);
@@ -252,9 +266,9 @@ static void draw_area(CpuDevice *cpu, const CpuProgram *program, KernelArea area
     pool_run(cpu->pool, job.columns * ((area.height + CELL_HEIGHT - 1) / CELL_HEIGHT), draw_cells, &job);
 }
 
-static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, const Draw *draw, ShoalError *error)
+static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, KernelArea area, bool clears,
+                      ShoalError *error)
 {
-    KernelArea area = {0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride};
     if (!area.pixels)
         return fail(error, "there is no memory to draw into");
     if (area.y % 2) {
@@ -263,14 +277,14 @@ static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, const Draw *dra
         uint8_t *pair = malloc(2 * row);
         if (!pair)
             return fail(error, "out of memory");
-        draw_area(cpu, program, (KernelArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row},
-                  program->discards);
+        memcpy(pair + row, area.pixels, row);
+        draw_area(cpu, program, (KernelArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row}, clears);
         memcpy(area.pixels, pair + row, row);
         free(pair);
         area.y++;
         area.pixels = --area.height ? (uint8_t *)area.pixels + area.stride : NULL;
     }
-    draw_area(cpu, program, area, program->discards);
+    draw_area(cpu, program, area, clears);
     return true;
 }
 
@@ -283,13 +297,13 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
     KernelInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
     executable_begin_frame(program->executable, &inputs, program->scratch);
     if (!draw->target)
-        return draw_rows(cpu, program, draw, error);
+        return draw_rows(cpu, program,
+                         (KernelArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride},
+                         program->discards, error);
     TexelLevel level = base_level(draw->target);
-    draw_area(
-        cpu, program,
-        (KernelArea){0, 0, level.width, level.height, texel_at(&level, 0, 0, draw->face), level.row_bytes},
-        false);
-    return true;
+    KernelArea area = {
+        0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
+    return draw_rows(cpu, program, area, false, error);
 }
 
 static void destroy(Device *device)
@@ -311,9 +325,9 @@ static void leave(Device *device)
 Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
                           ShoalError *error)
 {
-    static const DeviceOps ops = {true,   destroy, enter,  leave,     create_texture, destroy_texture,
-                                  upload, copy,    finish, translate, compile,        destroy_program,
-                                  draw};
+    static const DeviceOps ops = {true,   destroy,   enter,   leave,     create_texture, destroy_texture,
+                                  upload, copy,      finish,  translate, compile,        destroy_program,
+                                  draw,   copy_rows, download};
     CpuDevice *cpu = malloc(sizeof *cpu);
     if (!cpu) {
         fail(error, "out of memory");

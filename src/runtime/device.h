@@ -34,12 +34,12 @@ typedef struct {
     const uint32_t *uniforms;
     Texture *const *textures; /* one for each sampler; NULL where unbound */
     uint32_t width, height;   /* of the whole target */
+    uint32_t y, rows;         /* those that are drawn, from row `y` upward */
 
-    /* Either a whole face of a texture, where a discarded pixel keeps its value, */
+    /* Either a face of a texture, where a discarded pixel keeps its value, */
     Texture *target;
     uint32_t face;
-    /* or `rows` rows from row `y` upward, in main memory, where it is black. */
-    uint32_t y, rows;
+    /* or main memory, where it is black. */
     void *pixels;
     ptrdiff_t stride;
 } Draw;
@@ -67,6 +67,10 @@ typedef struct {
     void (*destroy_program)(Device *device, Program *program);
 
     bool (*draw)(Device *device, const Draw *draw, ShoalError *error);
+
+    /* These two take 2D textures of floats. Downloading waits for the device, even when it takes no rows. */
+    void (*copy_rows)(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows);
+    void (*download)(Device *device, Texture *texture, uint32_t y, uint32_t rows, float *texels);
 } DeviceOps;
 
 struct Device {

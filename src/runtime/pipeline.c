@@ -231,15 +231,21 @@ bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error)
     return ok;
 }
 
-bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error)
+bool pipeline_compile(Pipeline *pipeline, Pass *const *passes, size_t count, ShoalError *error)
 {
     Arena arena = {0};
     Batch batch = {.pipeline = pipeline};
-    for (uint32_t i = 0; i < pipeline->project->passes.count; i++)
-        add_once(&batch, &arena, &pipeline->stages[i]);
+    for (size_t i = 0; i < count; i++)
+        add_once(&batch, &arena, pipeline_stage(pipeline, passes[i]));
     bool ok = prepare(&batch, &arena, error);
     arena_free(&arena);
     return ok;
+}
+
+bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error)
+{
+    return pipeline_compile(pipeline, pipeline->project->passes.items, pipeline->project->passes.count,
+                            error);
 }
 
 static bool create_device(Pipeline *pipeline, ShoalError *error)

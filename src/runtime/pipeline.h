@@ -50,7 +50,8 @@ Stage *pipeline_stage(const Pipeline *pipeline, const Pass *pass);
 
 /* Makes a pass ready to draw, with all that it reads. */
 bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error);
-/* Compiles every pass, without making any more of them run. */
+/* These compile some passes or every one, without making any more of them run. */
+bool pipeline_compile(Pipeline *pipeline, Pass *const *passes, size_t count, ShoalError *error);
 bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error);
 
 bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *values, size_t count,

@@ -40,6 +40,8 @@ typedef struct {
 /* The bytes are not copied. */
 void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size);
 
+bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error);
+
 typedef bool Host(Bake *bake, ShoalError *error);
 
 Host host_gl, host_unity, host_webgl, host_mpv;

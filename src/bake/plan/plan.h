@@ -4,9 +4,8 @@
  * was taken (a "grab") before its step, so it may overwrite its own inputs. Step 0 reads no copy. Texel n
  * of the buffer, of the weights or of an input is at column n % width of row n / width.
  *
- * Passes are written in a subset common to GLSL ES 3.00 and HLSL: see layers/storage.glsl. A host puts its own
- * text around plan_print_pass. Before it, the host defines
- *     vec4 fetch_buffer(ivec2), fetch_weights(ivec2)
+ * Passes are written in a subset common to GLSL ES 3.00 and HLSL: see layers/storage.glsl. A host puts its
+ * own text around plan_print_pass. Before it, the host defines vec4 fetch_buffer(ivec2), fetch_weights(ivec2)
  *     vec4 fetch_input_N(ivec2)    for each input that the pass reads as a tensor: row-major floats, four
  *                                  to a texel, in rows of PLAN_INPUT_WIDTH texels
  *     whatever the picture's part needs, if it reads that
@@ -33,8 +32,8 @@ typedef struct {
     const char *text;
 } PlanPart;
 
-/* An int that is a macro where each pass has its own shader, and otherwise a uniform, so that passes can share
- * a program. It cannot be used in #if or as an array's size. */
+/* An int that is a macro where each pass has its own shader, and otherwise a uniform, so that passes can
+ * share a program. It cannot be used in #if or as an array's size. */
 typedef struct {
     const char *name;
     int value;
@@ -121,7 +120,9 @@ typedef struct {
     void (*include)(Text *code, const char *file);
 } PlanStyle;
 
-/* Arguments in order, with addresses resolved. */
+/* A pass's arguments are those in its list, then PLAN_OWN_ARGUMENTS that say where it draws. */
+enum { PLAN_OWN_ARGUMENTS = 2 };
+PlanArgument plan_pass_argument(const PlanPass *pass, uint32_t index);
 int plan_argument_value(const Plan *plan, const PlanArgument *argument);
 
 /* HLSL needs layers/hlsl.glsl before this text. */

@@ -15,8 +15,9 @@ void project_note(Project *project, NameList *list, const char *name)
 
 Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text, ShoalError *error)
 {
-    if (project->passes.count == PROJECT_MAX_PASSES) {
-        fail_file(error, project->name, "the project is over the limit of %d passes", PROJECT_MAX_PASSES);
+    uint32_t limit = project->max_passes ? project->max_passes : PROJECT_MAX_PASSES;
+    if (project->passes.count == limit) {
+        fail_file(error, project->name, "the project is over the limit of %u passes", limit);
         return NULL;
     }
     const ShoalOptions *options = project->options;

@@ -77,6 +77,7 @@ typedef struct {
     const char *name;
     const ShoalOptions *options;
     LIST(Pass *) passes; /* buffers and cubes in the order that they run; the others anywhere */
+    uint32_t max_passes; /* 0 for PROJECT_MAX_PASSES */
     LIST(Source *) sources;
     Pass *image, *sound; /* either may be NULL */
     Pass *shown;         /* the author's pass whose result is the picture */

@@ -147,6 +147,24 @@ static void copy(Device *device, Texture *from, Texture *to)
                         (GLsizei)(a->height < b->height ? a->height : b->height));
 }
 
+static void copy_texture_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
+{
+    (void)device;
+    attach(from, 0);
+    glCopyTexSubImage2D(bind_texture(to), 0, 0, (GLint)y, 0, (GLint)y, (GLsizei)from->shape.width,
+                        (GLsizei)rows);
+}
+
+static void download(Device *device, Texture *texture, uint32_t y, uint32_t rows, float *texels)
+{
+    (void)device;
+    attach(texture, 0);
+    if (rows)
+        glReadPixels(0, (GLint)y, (GLsizei)texture->shape.width, (GLsizei)rows, GL_RGBA, GL_FLOAT, texels);
+    else
+        glFinish();
+}
+
 /* Programs. */
 
 static Program *translate(Device *device, Pass *pass, bool jitter, ShoalError *error)
@@ -232,6 +250,7 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
     glViewport(0, 0, (GLsizei)draw->width, (GLsizei)draw->height);
     if (draw->target) {
         attach(draw->target, draw->face);
+        glViewport(0, (GLint)draw->y, (GLsizei)draw->width, (GLsizei)draw->rows);
         glDrawArrays(GL_TRIANGLES, 0, 3);
         return gl_check("draw", error);
     }
@@ -302,9 +321,9 @@ static void set_up(GlDevice *gl)
 
 Device *gl_device_create(ShoalError *error)
 {
-    static const DeviceOps ops = {false,           destroy,         enter, leave,  create_texture,
-                                  destroy_texture, upload,          copy,  finish, translate,
-                                  compile,         destroy_program, draw};
+    static const DeviceOps ops = {
+        false,  destroy,   enter,   leave,           create_texture, destroy_texture,   upload,  copy,
+        finish, translate, compile, destroy_program, draw,           copy_texture_rows, download};
     GlDevice *gl = calloc(1, sizeof *gl);
     if (!gl || !gl_context_create(&gl->context, error)) {
         free(gl);

@@ -1,0 +1,156 @@
+/* Opening and running a baked network, and its tensors as NumPy's files. */
+#include "api/network.h"
+
+#include "api/cancel.h"
+#include "base/file.h"
+#include "media/formats/npy.h"
+#include "media/formats/npz.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_INPUT_MIB = 1100 };
+
+ShoalNetwork *shoal_network_open(const char *folder, const ShoalOptions *options, ShoalError *error)
+{
+    ShoalNetwork *network = calloc(1, sizeof *network);
+    if (!network) {
+        fail(error, "out of memory");
+        return NULL;
+    }
+    ShoalShader *shader = &network->shader;
+    if (shader_take_options(shader, options, error) &&
+        network_load(&network->network, &shader->project, folder, &shader->options, error) &&
+        pipeline_init(&shader->pipeline, &shader->project, cancel_flag(shader->options.cancel), error)) {
+        shader->options.on_file = NULL;
+        network->network.info.device = shader->pipeline.device->name;
+        return network;
+    }
+    shoal_network_close(network);
+    return NULL;
+}
+
+void shoal_network_close(ShoalNetwork *network)
+{
+    if (!network)
+        return;
+    network_free(&network->network);
+    shoal_close(&network->shader); /* which frees the whole, being its first member */
+}
+
+ShoalNetworkInfo shoal_network_info(const ShoalNetwork *network)
+{
+    return network->network.info;
+}
+
+static const ShoalTensor *find_input(ShoalNetwork *network, const char *name, ShoalError *error)
+{
+    const ShoalNetworkInfo *info = &network->network.info;
+    Text names = {.arena = &network->shader.arena};
+    for (size_t i = 0; i < info->input_count; i++)
+        if (name ? strcmp(name, info->inputs[i].name) == 0 : info->input_count == 1)
+            return &info->inputs[i];
+    for (size_t i = 0; i < info->input_count; i++)
+        text_print(&names, i ? ", '%s'" : "'%s'", info->inputs[i].name);
+    if (name)
+        fail(error, "there is no input '%s'; the inputs are: %s", name, names.length ? names.data : "none");
+    else
+        fail(error, "say which input is meant, as NAME=FILE; the inputs are: %s",
+             names.length ? names.data : "none");
+    return NULL;
+}
+
+bool shoal_network_set_input(ShoalNetwork *network, const char *name, const float *values, size_t count,
+                             ShoalError *error)
+{
+    const ShoalTensor *input = find_input(network, name, error);
+    if (!input)
+        return false;
+    if (count != input->count)
+        return fail(error, "the input '%s' has %zu elements, not %zu", input->name, input->count, count);
+    ShoalShader *shader = &network->shader;
+    size_t index = (size_t)(input - network->network.info.inputs);
+    return shader_enter(shader, error) &&
+           shader_leave(shader, network_set_input(&network->network, &shader->pipeline, index, values, error),
+                        error);
+}
+
+/* Without its axes of size 1, which do not change the order of the elements, if `squeezed`. */
+static const char *describe_shape(Arena *arena, const size_t *shape, uint32_t rank, bool squeezed)
+{
+    Text text = {.arena = arena};
+    for (uint32_t axis = 0; axis < rank; axis++)
+        if (!squeezed || shape[axis] != 1)
+            text_print(&text, text.length ? "x%zu" : "%zu", shape[axis]);
+    return text.length ? text.data : "a scalar";
+}
+
+static bool set_array(ShoalNetwork *network, const ShoalTensor *input, const NpyArray *array,
+                      const char *path, ShoalError *error)
+{
+    Arena *arena = &network->shader.arena;
+    if (strcmp(describe_shape(arena, array->shape, array->rank, true),
+               describe_shape(arena, input->shape, input->rank, true)) != 0)
+        return fail_file(error, path, "the array is %s, but the input '%s' was baked as %s",
+                         describe_shape(arena, array->shape, array->rank, false), input->name,
+                         describe_shape(arena, input->shape, input->rank, false));
+    float *values = malloc(array->count * sizeof *values);
+    for (size_t i = 0; values && i < array->count; i++)
+        values[i] = (float)npy_item(array, i);
+    bool ok = values ? shoal_network_set_input(network, input->name, values, array->count, error)
+                     : fail(error, "out of memory for an input");
+    free(values);
+    return ok;
+}
+
+bool shoal_network_load_input(ShoalNetwork *network, const char *name, const char *path, ShoalError *error)
+{
+    const ShoalTensor *input = find_input(network, name, error);
+    FileContents file;
+    if (!input || !file_read(path, (size_t)MAX_INPUT_MIB << 20, &file, error))
+        return false;
+    NpyArray array;
+    bool ok = npy_parse(file.bytes, file.size, path, &array, error) &&
+              set_array(network, input, &array, path, error);
+    free(file.bytes);
+    return ok;
+}
+
+bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
+{
+    ShoalShader *shader = &network->shader;
+    return shader_enter(shader, error) &&
+           shader_leave(shader, network_run(&network->network, &shader->pipeline, profile, error), error);
+}
+
+static NpzArray output_array(Arena *arena, const ShoalTensor *tensor, NetworkType type)
+{
+    NpzArray array = {tensor->name, "<f4",          tensor->shape,
+                      tensor->rank, tensor->values, tensor->count * sizeof(float)};
+    if (type == NETWORK_INTEGER) {
+        int64_t *integers = arena_array(arena, int64_t, tensor->count);
+        for (size_t i = 0; i < tensor->count; i++)
+            integers[i] = llrintf(tensor->values[i]);
+        array.type = "<i8", array.items = integers, array.size = tensor->count * sizeof *integers;
+    } else if (type == NETWORK_BOOL) {
+        uint8_t *truths = arena_array(arena, uint8_t, tensor->count);
+        for (size_t i = 0; i < tensor->count; i++)
+            truths[i] = tensor->values[i] != 0;
+        array.type = "|b1", array.items = truths, array.size = tensor->count;
+    }
+    return array;
+}
+
+bool shoal_network_save(ShoalNetwork *network, const char *path, ShoalError *error)
+{
+    const ShoalNetworkInfo *info = &network->network.info;
+    if (!network->network.has_run)
+        return fail(error, "the network has not been run");
+    Arena arena = {0};
+    NpzArray *arrays = arena_array(&arena, NpzArray, info->output_count);
+    for (size_t i = 0; i < info->output_count; i++)
+        arrays[i] = output_array(&arena, &info->outputs[i], network->network.outputs[i].type);
+    bool ok = npz_write(path, arrays, info->output_count, error);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,13 @@
+/* What a ShoalNetwork is. */
+#ifndef SHOAL_API_NETWORK_H
+#define SHOAL_API_NETWORK_H
+
+#include "api/shader.h"
+#include "runtime/network.h"
+
+struct ShoalNetwork {
+    ShoalShader shader; /* its options, project and pipeline */
+    Network network;
+};
+
+#endif

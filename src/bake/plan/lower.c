@@ -1,0 +1,289 @@
+/* Chooses the nodes that are stored, and makes a pass for each. */
+#include "bake/plan/lowering.h"
+
+#include "bake/graph/build.h"
+#include "base/error.h"
+
+enum {
+    MAX_COST =
+        40, /* nodes that one reader may pass through before a result is stored to keep shaders short */
+    MAX_WEIGHT_TEXELS = 1 << 26
+};
+
+Grid lowering_grid(const Lowering *lowering, Shape shape)
+{
+    shape = shape_with_rank(shape, 2);
+    int depth = lowering->depth, side = lowering->side, planes = (int)shape_span(shape, 0, shape.rank - 2);
+    int rows = shape.sizes[shape.rank - 2], columns = shape.sizes[shape.rank - 1];
+    return (Grid){planes,
+                  rows,
+                  columns,
+                  (planes + depth - 1) / depth,
+                  (rows + side - 1) / side,
+                  (columns + side - 1) / side};
+}
+
+bool lowering_has_room(Lowering *lowering, int64_t texels)
+{
+    return lowering->plan->weights.count / 4 + texels <= MAX_WEIGHT_TEXELS ||
+           fail(lowering->error, "the network is too large: its weights need over %d MiB",
+                MAX_WEIGHT_TEXELS >> 16);
+}
+
+void lowering_define_windows(PlanPass *pass, const Window windows[2])
+{
+    for (int axis = 0; axis < 2; axis++) {
+        const char *names[] = {"SIZE", "STRIDE", "DILATION", "BEFORE", "AFTER"};
+        const Window *window = &windows[axis];
+        int values[] = {window->size, window->stride, window->dilation, window->before, window->after};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            text_print(&pass->defines, "#define %s_%c %d\n", names[i], "YX"[axis], values[i]);
+    }
+}
+
+/* The two ways to fill texels. */
+
+static PlanPass *new_pass(Lowering *lowering, const Node *node, const char *kind, bool is_plain)
+{
+    Grid grid = lowering_grid(lowering, node->shape);
+    int64_t texels =
+        is_plain ? (shape_count(node->shape) + 3) / 4 : (int64_t)grid.sheets * grid.down * grid.across;
+    return plan_add_pass(lowering->plan, node->name, kind, texels ? (uint32_t)texels : 1);
+}
+
+/* `reads` is for one value. */
+static void fill_by_values(Lowering *lowering, PlanPass *pass, const Node *node, bool is_plain,
+                           uint64_t reads)
+{
+    Grid grid = lowering_grid(lowering, node->shape);
+    plan_define(pass, "PLAIN", "%d", is_plain);
+    plan_define(pass, "ROWS", "%d", grid.rows);
+    plan_define(pass, "COLUMNS", "%d", grid.columns);
+    plan_argument(lowering->plan, pass, "PLANES", grid.planes);
+    plan_argument(lowering->plan, pass, "SLOTS",
+                  is_plain ? 4 : lowering->depth * lowering->side * lowering->side);
+    plan_add_part(lowering->plan, pass, plan_library("values.glsl"));
+    pass->texel_reads += reads * (uint64_t)shape_count(node->shape);
+}
+
+static void fill_by_blocks(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    Grid grid = lowering_grid(lowering, node->shape);
+    pass->texel_reads += (uint64_t)reader_add_block_result(lowering, pass, node) * pass->texels;
+    plan_argument(lowering->plan, pass, "PLANES", grid.planes);
+    plan_argument(lowering->plan, pass, "ROWS", grid.rows);
+    plan_argument(lowering->plan, pass, "COLUMNS", grid.columns);
+    plan_add_part(lowering->plan, pass, plan_library("blocks.glsl"));
+}
+
+/* The layers that give one value at a time. Each returns the texels that it reads for one. */
+
+static uint64_t add_pool(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    const Node *input = node->inputs.items[0];
+    const Window *windows = node->pool.windows;
+    lowering_define_windows(pass, windows);
+    plan_define(pass, "INPUT_ROWS", "%d", input->shape.sizes[2]);
+    plan_define(pass, "INPUT_COLUMNS", "%d", input->shape.sizes[3]);
+    plan_define(pass, "MAXIMUM", "%d", node->pool.kind == POOL_MAX);
+    plan_define(pass, "COUNTS_PADDING", "%d", node->pool.kind == POOL_MEAN_WITH_PADDING);
+    uint64_t reads = reader_add_source(lowering, pass, "source", input);
+    for (int axis = 0; axis < 2; axis++)
+        reads *= windows[axis].size < input->shape.sizes[2 + axis] ? windows[axis].size
+                                                                   : input->shape.sizes[2 + axis];
+    return reads;
+}
+
+static uint64_t add_resample(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    Plan *plan = lowering->plan;
+    for (int axis = 0; axis < 2; axis++) {
+        const Filter *filter = &node->filters[axis];
+        int64_t count = (int64_t)node->shape.sizes[2 + axis] * filter->taps;
+        if (!lowering_has_room(lowering, count))
+            return 0;
+        plan_define(pass, axis ? "TAPS_X" : "TAPS_Y", "%d", filter->taps);
+        plan_argument(plan, pass, axis ? "TABLE_X" : "TABLE_Y", (int)(plan->weights.count / 4));
+        for (int64_t i = 0; i < count; i++)
+            plan_add_floats(plan, (const float[]){(float)filter->indices[i], filter->weights[i]}, 2);
+    }
+    uint64_t reads = reader_add_source(lowering, pass, "source", node->inputs.items[0]);
+    return (uint64_t)node->filters[1].taps * (1 + (uint64_t)node->filters[0].taps * (1 + reads));
+}
+
+static uint64_t add_reduce(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    int length = (int)(shape_count(node->inputs.items[0]->shape) / shape_count(node->shape));
+    plan_define(pass, "REDUCTION", "%d", node->reduce.kind);
+    plan_argument(lowering->plan, pass, "LENGTH", length);
+    return (uint64_t)length * reader_add_reduction_source(lowering, pass, node);
+}
+
+static uint64_t add_matmul(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    int length = node->inputs.items[0]->shape.sizes[2];
+    plan_argument(lowering->plan, pass, "LENGTH", length);
+    pass->multiply_adds = (uint64_t)shape_count(node->shape) * length;
+    uint64_t reads = reader_add_source(lowering, pass, "left_factor", node->inputs.items[0]);
+    return length * (reads + reader_add_source(lowering, pass, "right_factor", node->inputs.items[1]));
+}
+
+static PlanPass *lower_layer(Lowering *lowering, const Node *node, bool is_plain)
+{
+    static const struct {
+        const char *kind, *file;
+        uint64_t (*add)(Lowering *lowering, PlanPass *pass, const Node *node);
+    } layers[] = {[NODE_POOL] = {"pool", "pool.glsl", add_pool},
+                  [NODE_RESAMPLE] = {"resample", "resample.glsl", add_resample},
+                  [NODE_REDUCE] = {"reduce", "reduce.glsl", add_reduce},
+                  [NODE_MATMUL] = {"matmul", "matmul.glsl", add_matmul}};
+    PlanPass *pass = new_pass(lowering, node, layers[node->kind].kind, is_plain);
+    uint64_t reads = layers[node->kind].add(lowering, pass, node);
+    plan_add_part(lowering->plan, pass, plan_library(layers[node->kind].file));
+    fill_by_values(lowering, pass, node, is_plain, reads + reader_add_value_result(lowering, pass, node));
+    return pass;
+}
+
+static PlanPass *lower_conv(Lowering *lowering, const Node *node)
+{
+    Sheets input = conv_prepare_input(lowering, node);
+    PlanPass *pass = new_pass(lowering, node, "conv", false);
+    if (conv_add_layer(lowering, pass, node, &input))
+        fill_by_blocks(lowering, pass, node);
+    else
+        fill_by_values(lowering, pass, node, false, reader_add_value_result(lowering, pass, node));
+    return pass;
+}
+
+/* Whether a map has an operand whose texels line up with its own. */
+static bool suits_blocks(Lowering *lowering, const Node *node)
+{
+    Sheets sheets;
+    for (uint32_t i = 0; node->kind == NODE_MAP && lowering->side == 2 && i < node->operands.count; i++)
+        if (shape_equal(node->operands.items[i]->shape, node->shape) &&
+            sheets_find(lowering, node->operands.items[i], true, &sheets))
+            return true;
+    return false;
+}
+
+/* Stores a node that could otherwise be worked out where it is read, or stores it again in the other form. */
+static PlanPass *lower_copy(Lowering *lowering, const Node *node, bool is_plain)
+{
+    PlanPass *pass = new_pass(lowering, node, node->kind == NODE_MAP ? "map" : "copy", is_plain);
+    if (!is_plain && suits_blocks(lowering, node)) {
+        plan_add_part(lowering->plan, pass, plan_library("map.glsl"));
+        fill_by_blocks(lowering, pass, node);
+    } else {
+        fill_by_values(lowering, pass, node, is_plain, reader_add_source(lowering, pass, "result", node));
+    }
+    return pass;
+}
+
+void lowering_store_blocks(Lowering *lowering, const Node *node)
+{
+    lowering->states[node->index].blocks = lower_copy(lowering, node, false);
+}
+
+/* What to store. */
+
+static void note_uses(Lowering *lowering, const Node *reader, NodeList sources, bool are_operands)
+{
+    const NodeState *own = &lowering->states[reader->index];
+    bool passes_on = node_moves(reader), is_layer = !are_operands && reader->kind > NODE_MAP;
+    for (uint32_t i = 0; i < sources.count; i++) {
+        NodeState *state = &lowering->states[sources.items[i]->index];
+        state->uses++;
+        state->feeds_conv |= (is_layer && reader->kind == NODE_CONV) || (passes_on && own->feeds_conv);
+        state->is_output |= reader->kind == NODE_RESHAPE && own->is_output;
+        state->is_reread |= (is_layer && reader->kind != NODE_REDUCE) || (passes_on && own->is_reread);
+    }
+}
+
+static void survey(Lowering *lowering)
+{
+    const Graph *graph = lowering->plan->graph;
+    for (uint32_t i = 0; i < graph->outputs.count; i++) {
+        lowering->states[graph->outputs.items[i].node->index].uses++;
+        lowering->states[graph->outputs.items[i].node->index].is_output = true;
+    }
+    for (uint32_t i = graph->nodes.count; i-- > 0;) {
+        note_uses(lowering, graph->nodes.items[i], graph->nodes.items[i]->inputs, false);
+        note_uses(lowering, graph->nodes.items[i], graph->nodes.items[i]->operands, true);
+    }
+}
+
+static uint32_t reading_cost(const Lowering *lowering, NodeList sources)
+{
+    uint32_t cost = 0;
+    for (uint32_t i = 0; i < sources.count; i++) {
+        const NodeState *state = &lowering->states[sources.items[i]->index];
+        cost += state->blocks || state->floats ? 1 : state->cost;
+    }
+    return cost;
+}
+
+/* Whether a map leaves statistics or coordinates, which are small and may need more than halves can hold. */
+static bool reads_only_floats(const Lowering *lowering, const Node *node)
+{
+    for (uint32_t i = 0; i < node->operands.count; i++)
+        if (!lowering->states[node->operands.items[i]->index].floats &&
+            node->operands.items[i]->kind != NODE_CONSTANT)
+            return false;
+    return node->kind == NODE_MAP;
+}
+
+static void lower_node(Lowering *lowering, const Node *node)
+{
+    NodeState *state = &lowering->states[node->index];
+    state->cost = 1 + reading_cost(lowering, node->inputs) + reading_cost(lowering, node->operands);
+    bool is_plain =
+        !state->feeds_conv && (state->is_output || node->kind == NODE_REDUCE ||
+                               node->type == ELEMENT_INTEGER || reads_only_floats(lowering, node));
+    PlanPass **place = is_plain ? &state->floats : &state->blocks;
+    if (node->kind == NODE_CONV)
+        state->blocks = lower_conv(lowering, node);
+    else if (node->kind > NODE_MAP)
+        *place = lower_layer(lowering, node, is_plain);
+    else if (state->cost > MAX_COST || (node->kind == NODE_MAP && (state->uses > 1 || state->is_reread)))
+        *place = lower_copy(lowering, node, is_plain);
+}
+
+static PlanOutput lower_output(Lowering *lowering, Port port)
+{
+    Node *node = port.node;
+    while (node->kind == NODE_RESHAPE && lowering->states[node->inputs.items[0]->index].floats)
+        node = node->inputs.items[0];
+    PlanPass *pass = lowering->states[node->index].floats;
+    if (!pass) {
+        /* An empty output still has a texel. */
+        Node zero = {NODE_CONSTANT, .index = node->index, .name = node->name,
+                     .constant.floats = (const float[]){0}};
+        pass = lower_copy(lowering, shape_count(node->shape) ? node : &zero, true);
+        pass->kind = "output";
+    }
+    pass->is_kept = true;
+    return (PlanOutput){port.name, port.node->shape, port.node->type, pass};
+}
+
+Plan *plan_create(const Graph *graph, Layout layout, ShoalError *error)
+{
+    Arena *arena = graph->arena;
+    Plan *plan = arena_new(arena, Plan);
+    *plan = (Plan){.arena = arena, .graph = graph, .layout = layout};
+    Lowering lowering = {plan,
+                         arena,
+                         arena_array(arena, NodeState, graph->nodes.count),
+                         layout == LAYOUT_HALVES ? 2 : 1,
+                         layout == LAYOUT_SINGLE ? 1 : 2,
+                         error};
+    if (graph->inputs.count > PLAN_MAX_INPUTS)
+        fail(error, "the model has %u inputs, and the limit is %d", graph->inputs.count, PLAN_MAX_INPUTS);
+    survey(&lowering);
+    for (uint32_t i = 0; !error->failed && i < graph->nodes.count; i++)
+        lower_node(&lowering, graph->nodes.items[i]);
+    for (uint32_t i = 0; !error->failed && i < graph->outputs.count; i++) {
+        PlanOutput output = lower_output(&lowering, graph->outputs.items[i]);
+        list_push(arena, &plan->outputs, output);
+    }
+    return error->failed ? NULL : plan;
+}

@@ -1,0 +1,161 @@
+/* A plan's passes as data, and as text. */
+#include "bake/plan/plan.h"
+
+#include "base/embedded.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t texels)
+{
+    PlanPass *pass = arena_new(plan->arena, PlanPass);
+    *pass = (PlanPass){.name = graph_safe_name(plan->arena, name),
+                       .kind = kind,
+                       .texels = texels,
+                       .defines = {.arena = plan->arena},
+                       .index = plan->passes.count};
+    text_append(&pass->defines, "", 0);
+    list_push(plan->arena, &plan->passes, pass);
+    return pass;
+}
+
+void plan_define(PlanPass *pass, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *value = arena_alloc(pass->defines.arena, size);
+    va_start(arguments, format);
+    vsnprintf(value, size, format, arguments);
+    va_end(arguments);
+    text_print(&pass->defines, "#define %s %s\n", name, value);
+}
+
+void plan_argument(Plan *plan, PlanPass *pass, const char *name, int value)
+{
+    list_push(plan->arena, &pass->arguments, (PlanArgument){name, value, NULL});
+}
+
+void plan_read(Plan *plan, PlanPass *pass, const char *name, PlanPass *source, int offset)
+{
+    list_push(plan->arena, &pass->arguments, (PlanArgument){name, offset, source});
+    for (uint32_t i = 0; i < pass->reads.count; i++)
+        if (pass->reads.items[i] == source)
+            return;
+    list_push(plan->arena, &pass->reads, source);
+}
+
+void plan_add_part(Plan *plan, PlanPass *pass, PlanPart part)
+{
+    list_push(plan->arena, &pass->parts, part);
+}
+
+int plan_add_floats(Plan *plan, const float *values, size_t count)
+{
+    int address = (int)(plan->weights.count / 4);
+    for (size_t i = 0; i < count || i % 4; i++) {
+        uint32_t word = 0;
+        if (i < count)
+            memcpy(&word, &values[i], sizeof word);
+        list_push(plan->arena, &plan->weights, word);
+    }
+    return address;
+}
+
+PlanPart plan_library(const char *file)
+{
+    char path[128];
+    snprintf(path, sizeof path, "bake/layers/%s", file);
+    return (PlanPart){file, embedded_text(path)};
+}
+
+uint32_t plan_network_grabs(const Plan *plan)
+{
+    uint32_t grabs = 0;
+    for (uint32_t i = 0; i < plan->passes.count; i++)
+        if (!plan->passes.items[i]->is_decoding)
+            grabs = plan->passes.items[i]->step;
+    return grabs;
+}
+
+uint32_t plan_rows_in_use(const Plan *plan, uint32_t step)
+{
+    uint32_t rows = 0;
+    for (uint32_t i = 0; i < plan->passes.count; i++) {
+        const PlanPass *pass = plan->passes.items[i];
+        if (pass->step <= step && step <= pass->last_step && pass->first_row + pass->rows > rows)
+            rows = pass->first_row + pass->rows;
+    }
+    return rows;
+}
+
+/* Printing. */
+
+int plan_argument_value(const Plan *plan, const PlanArgument *argument)
+{
+    return argument->value +
+           (argument->address_of ? (int)(argument->address_of->first_row * plan->width) : 0);
+}
+
+PlanArgument plan_pass_argument(const PlanPass *pass, uint32_t index)
+{
+    if (index < pass->arguments.count)
+        return pass->arguments.items[index];
+    return index == pass->arguments.count ? (PlanArgument){"TARGET", 0, pass}
+                                          : (PlanArgument){"TEXELS", (int)pass->texels, NULL};
+}
+
+static void print_arguments(Text *code, const Plan *plan, const PlanPass *pass, const PlanStyle *style)
+{
+    uint32_t count = pass->arguments.count + PLAN_OWN_ARGUMENTS;
+    if (style->uniform_arguments)
+        text_print(code, "uniform ivec4 arguments[%u];\n", (count + 3) / 4);
+    for (uint32_t i = 0; i < count; i++) {
+        PlanArgument argument = plan_pass_argument(pass, i);
+        int value = plan_argument_value(plan, &argument);
+        if (style->uniform_arguments)
+            text_print(code, "#define %s arguments[%u].%c\n", argument.name, i / 4, "xyzw"[i % 4]);
+        else
+            text_print(code, value < 0 ? "#define %s (%d)\n" : "#define %s %d\n", argument.name, value);
+    }
+}
+
+static void print_part(Text *code, PlanPart part, const PlanStyle *style)
+{
+    if (part.file && style->include)
+        style->include(code, part.file);
+    else
+        text_print(code, "\n%s", part.text);
+}
+
+static void print_input(Text *code, const Plan *plan, uint32_t input, const PlanStyle *style)
+{
+    if (input == 0 && style->from_picture) {
+        for (uint32_t i = 0; i < plan->picture.count; i++)
+            print_part(code, plan->picture.items[i], style);
+        text_print(code, "#define input_0_value picture_value\n");
+        return;
+    }
+    text_print(code,
+               "\nfloat input_%u_value(int index)\n{\n"
+               "    return component(fetch_input_%u(texel_at(index >> 2, %d)), index);\n}\n",
+               input, input, __builtin_ctz(PLAN_INPUT_WIDTH));
+}
+
+void plan_print_pass(Text *code, const Plan *plan, const PlanPass *pass, const PlanStyle *style)
+{
+    text_print(code, "#define DEPTH %d\n#define SIDE %d\n#define BUFFER_SHIFT %d\n#define WEIGHTS_SHIFT %d\n",
+               plan->layout == LAYOUT_HALVES ? 2 : 1, plan->layout == LAYOUT_SINGLE ? 1 : 2,
+               __builtin_ctz(plan->width), __builtin_ctz(plan->weights_width));
+    print_arguments(code, plan, pass, style);
+    text_print(code, "%s", pass->defines.data);
+    print_part(code, plan_library("storage.glsl"), style);
+    for (uint32_t input = 0; input < PLAN_MAX_INPUTS; input++)
+        if (pass->inputs >> input & 1)
+            print_input(code, plan, input, style);
+    for (uint32_t i = 0; i < pass->parts.count; i++)
+        print_part(code, pass->parts.items[i], style);
+    print_part(code, plan_library("pass.glsl"), style);
+}

@@ -1,0 +1,106 @@
+/* shoal bake: an ONNX model to a folder of shaders, and a summary of what they cost. */
+#include "commands.h"
+#include "report.h"
+#include "values.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    ShoalBakeOptions options;
+    TextList shapes;
+    const char *output;
+} BakeSettings;
+
+static const char *parse_host(const char *text, void *field)
+{
+    int index = choice_index(text, "gl|unity|webgl|mpv");
+    *(ShoalHost *)field = (ShoalHost)index;
+    return index < 0 ? "gl, unity, webgl or mpv" : NULL;
+}
+
+static const char *parse_precision(const char *text, void *field)
+{
+    int index = choice_index(text, "fp16|fp32");
+    *(ShoalPrecision *)field = (ShoalPrecision)index;
+    return index < 0 ? "fp16 or fp32" : NULL;
+}
+
+static const char *parse_shape(const char *text, void *field)
+{
+    const char *equals = strrchr(text, '='), *rest = equals ? equals + 1 : text;
+    uint32_t size;
+    bool is_size;
+    do
+        is_size = scan_whole(&rest, INT32_MAX, &size) && size;
+    while (is_size && scan_one_of(&rest, "xX,"));
+    return is_size && !*rest ? parse_text_list(text, field)
+                             : "sizes such as 1x3x256x480, 480x256 or height=256";
+}
+
+static const char *parse_texture_size(const char *text, void *field)
+{
+    return is_whole_between(text, 64, 16384, field) ? NULL : "a whole number from 64 to 16384";
+}
+
+static void print_summary(const ShoalBakeSummary *summary)
+{
+    const double mebibyte = 1 << 20;
+    printf("passes         %u, from %u shaders\n", summary->passes, summary->shaders);
+    printf("grabs          %u", summary->grabs - summary->decoding_grabs);
+    if (summary->decoding_grabs)
+        printf(", and %u for decoding", summary->decoding_grabs);
+    printf("\nbuffer         %.2f MiB", (double)summary->buffer_bytes / mebibyte);
+    if (summary->buffer_width)
+        printf(", %ux%u texels", summary->buffer_width, summary->buffer_height);
+    printf("\nweights        %.2f MiB\n", (double)summary->weight_bytes / mebibyte);
+    printf("multiply-adds  %.2f million\n", 1e-6 * (double)summary->multiply_adds);
+    printf("texel reads    %.2f million\n%s", 1e-6 * (double)summary->texel_reads, summary->notes);
+}
+
+static int run(void *untyped, Operands operands)
+{
+    BakeSettings *settings = untyped;
+    if (!settings->output)
+        return usage_error(&bake_command, "bake needs a folder to write: -o DIR");
+    settings->options.shapes = settings->shapes.items;
+    settings->options.shape_count = settings->shapes.count;
+    ShoalError error = {0};
+    ShoalBakeSummary summary;
+    if (!shoal_bake(operands.items[0], settings->output, &settings->options, &summary, &error))
+        return report_error(&error);
+    print_summary(&summary);
+    return STATUS_OK;
+}
+
+#define FIELD(name) offsetof(BakeSettings, name)
+
+static const Option network_options[] = {
+    {"-o", "--output", "DIR", parse_text, FIELD(output), "the folder to write"},
+    {"--to", NULL, "HOST", parse_host, FIELD(options.host), "gl, unity, webgl or mpv (gl)"},
+    {"--precision", NULL, "fp16|fp32", parse_precision, FIELD(options.precision),
+     "of what is stored; arithmetic is fp32 in both (fp16)"},
+    {"--shape", NULL, "[NAME=]SIZES", parse_shape, FIELD(shapes),
+     "an input's shape, as 1x3x256x480; a picture's width and height, as 480x256; or a symbolic size, as "
+     "height=256"},
+    {"--max-texture", NULL, "N", parse_texture_size, FIELD(options.max_texture_size),
+     "the most texels on a side of any texture (16384)"},
+    {"--one-value-per-texel", NULL, NULL, NULL, FIELD(options.one_value_per_texel),
+     "for measurements: the slow layout that packing is compared with"},
+    {0},
+};
+
+const Command bake_command = {
+    .name = "bake",
+    .usage = "MODEL.onnx --to HOST -o DIR",
+    .summary = "Turn an ONNX network into fragment shaders",
+    .details = "The shaders need no script or library at run time. 'shoal infer' runs a folder\n"
+               "that was baked for gl.\n\n"
+               "Examples:\n"
+               "  shoal bake model.onnx --to gl -o baked\n"
+               "  shoal bake yolox_nano.onnx --to unity --shape 480x256 -o Detector\n",
+    .operand = "a model",
+    .groups = {{"Network", network_options, 0}},
+    .settings_size = sizeof(BakeSettings),
+    .run = run,
+};

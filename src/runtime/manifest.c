@@ -1,0 +1,261 @@
+/* Reads a folder that was baked for OpenGL. Every number in its manifest is checked before it is used. */
+#include "runtime/network.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { VERSION = 1, MAX_MANIFEST_MIB = 64, MAX_SHADERS = 8192, MAX_ELEMENTS = 1 << 27, TEXEL_FLOATS = 4 };
+
+typedef struct {
+    Network *network;
+    Arena *arena;
+    const char *folder, *path;
+    ShoalError *error;
+} Loader;
+
+static bool damaged(const Loader *loader, const char *what)
+{
+    return fail_file(loader->error, loader->path, "the manifest is damaged, in %s; bake the model again",
+                     what);
+}
+
+static bool is_side(json_int_t size)
+{
+    return size >= 1 && size <= FEED_MAX_BUFFER_SIZE;
+}
+
+/* NULL for a name that would lead out of the folder. */
+static const char *file_path(const Loader *loader, const char *name)
+{
+    return name && *name != '/' && !strstr(name, "..") ? path_join(loader->arena, loader->folder, name)
+                                                       : NULL;
+}
+
+static Source *add_texture(const Loader *loader, const char *id, json_int_t width, json_int_t height)
+{
+    return project_source(loader->network->project,
+                          (Source){SOURCE_BUFFER, .id = id, .format = TEXELS_RGBA32F,
+                                   .width = (uint32_t)width, .height = (uint32_t)height});
+}
+
+static bool read_manifest(const Loader *loader)
+{
+    struct stat status;
+    if (stat(loader->folder, &status) == 0 && !file_exists(loader->path))
+        return fail_file(
+            loader->error, loader->folder,
+            "this is not a folder made by 'shoal bake MODEL.onnx --to gl': it has no manifest.json");
+    size_t size;
+    const char *text =
+        file_read_into(loader->arena, loader->path, MAX_MANIFEST_MIB << 20, &size, loader->error);
+    if (!text)
+        return false;
+    text = encoding_to_utf8(loader->arena, text, size, &size);
+    json_error_t problem;
+    json_t *manifest = loader->network->manifest = json_loadb(text, size, 0, &problem);
+    const char *format;
+    json_int_t version;
+    if (!manifest)
+        return fail_file(loader->error, loader->path, "line %d is not valid JSON: %s", problem.line,
+                         problem.text);
+    if (json_unpack(manifest, "{ss sI}", "format", &format, "version", &version) ||
+        strcmp(format, "shoal-network") != 0)
+        return fail_file(loader->error, loader->path, "this is not the manifest of a baked network");
+    return version == VERSION || fail_file(loader->error, loader->path,
+                                           "the manifest has version %lld, and this shoal reads version %d",
+                                           (long long)version, VERSION);
+}
+
+static Source *read_weights(const Loader *loader)
+{
+    const char *name;
+    json_int_t width, height;
+    if (json_unpack(loader->network->manifest, "{s{ss sI sI}}", "weights", "file", &name, "width", &width,
+                    "height", &height) ||
+        !is_side(width) || !is_side(height) || !file_path(loader, name)) {
+        damaged(loader, "the weights");
+        return NULL;
+    }
+    size_t expected = (size_t)(width * height) * TEXEL_FLOATS * sizeof(float), size;
+    ShoalChannel channel = {
+        .pixels = file_read_into(loader->arena, file_path(loader, name), expected, &size, loader->error),
+        .width = (uint32_t)width,
+        .height = (uint32_t)height,
+        .format = SHOAL_RGBA32F};
+    if (channel.pixels && size != expected)
+        fail_file(loader->error, file_path(loader, name), "the file is truncated: it has %zu bytes of %zu",
+                  size, expected);
+    Source source = {SOURCE_PIXELS, .pixels = arena_copy(loader->arena, &channel, sizeof channel)};
+    return loader->error->failed ? NULL : project_source(loader->network->project, source);
+}
+
+/* Inputs and outputs. */
+
+static bool read_tensor(json_t *item, ShoalTensor *tensor, NetworkPort *port)
+{
+    json_t *sizes;
+    const char *type;
+    if (json_unpack(item, "{ss so ss}", "name", &tensor->name, "shape", &sizes, "type", &type) ||
+        json_array_size(sizes) > SHOAL_MAX_RANK)
+        return false;
+    port->type = strcmp(type, "integer") == 0 ? NETWORK_INTEGER
+                 : strcmp(type, "bool") == 0  ? NETWORK_BOOL
+                                              : NETWORK_FLOAT;
+    tensor->rank = (uint32_t)json_array_size(sizes);
+    tensor->count = 1;
+    for (uint32_t axis = 0; axis < tensor->rank; axis++) {
+        tensor->shape[axis] = (size_t)json_integer_value(json_array_get(sizes, axis));
+        if (tensor->shape[axis] > MAX_ELEMENTS || (tensor->count *= tensor->shape[axis]) > MAX_ELEMENTS)
+            return false;
+    }
+    return true;
+}
+
+static json_int_t rows_for(const ShoalTensor *tensor, json_int_t width)
+{
+    return ((json_int_t)tensor->count + width * TEXEL_FLOATS - 1) / (width * TEXEL_FLOATS);
+}
+
+static bool read_inputs(const Loader *loader)
+{
+    Network *network = loader->network;
+    json_t *list = json_object_get(network->manifest, "inputs");
+    json_int_t width = json_integer_value(json_object_get(network->manifest, "input_width"));
+    size_t count = network->info.input_count = json_array_size(list);
+    ShoalTensor *tensors = arena_array(loader->arena, ShoalTensor, count);
+    network->info.inputs = tensors;
+    network->inputs = arena_array(loader->arena, NetworkPort, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *sampler = json_string_value(json_object_get(json_array_get(list, i), "sampler"));
+        if (!read_tensor(json_array_get(list, i), &tensors[i], &network->inputs[i]) || !is_side(width) ||
+            !is_side(rows_for(&tensors[i], width)) || !sampler ||
+            strncmp(sampler, "input_", strlen("input_")) != 0)
+            return damaged(loader, "the inputs");
+        network->inputs[i].source = add_texture(loader, sampler, width, rows_for(&tensors[i], width));
+        if (network->inputs[i].source->height != rows_for(&tensors[i], width)) /* two share a sampler */
+            return damaged(loader, "the inputs");
+    }
+    return true;
+}
+
+static bool fits_buffer(const Network *network, json_int_t row, json_int_t rows)
+{
+    return row >= 0 && rows >= 0 && row <= network->buffer->height && rows <= network->buffer->height - row;
+}
+
+static bool read_outputs(const Loader *loader)
+{
+    Network *network = loader->network;
+    json_t *list = json_object_get(network->manifest, "outputs");
+    size_t count = network->info.output_count = json_array_size(list);
+    ShoalTensor *tensors = arena_array(loader->arena, ShoalTensor, count);
+    network->info.outputs = tensors;
+    network->outputs = arena_array(loader->arena, NetworkPort, count);
+    for (size_t i = 0; i < count; i++) {
+        json_int_t row;
+        if (!read_tensor(json_array_get(list, i), &tensors[i], &network->outputs[i]) ||
+            json_unpack(json_array_get(list, i), "{sI}", "row", &row) ||
+            !fits_buffer(network, row, rows_for(&tensors[i], network->buffer->width)))
+            return damaged(loader, "the outputs");
+        network->outputs[i].first_row = (uint32_t)row;
+    }
+    return count || damaged(loader, "the outputs");
+}
+
+/* Shaders and passes. */
+
+static bool read_shaders(const Loader *loader, Source *weights)
+{
+    Network *network = loader->network;
+    json_t *list = json_object_get(network->manifest, "shaders");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *path = file_path(loader, json_string_value(json_array_get(list, i)));
+        if (!path)
+            return damaged(loader, "the shaders");
+        Pass *pass = project_new_pass(network->project, path_name(path), GLSL_PASS_BUFFER,
+                                      (GlslText){.name = path}, loader->error);
+        if (!pass)
+            return false;
+        pass->text.untrusted = true;
+        pass->target = network->buffer;
+        pass_bind(pass, (PassInput){"buffer_copy", network->copy, FILTER_NEAREST, WRAP_CLAMP});
+        pass_bind(pass, (PassInput){"weights", weights, FILTER_NEAREST, WRAP_CLAMP});
+        pass_bind(pass, (PassInput){"picture", network->picture, FILTER_NEAREST, WRAP_CLAMP});
+        for (const NetworkPort *input = network->inputs; input < network->inputs + network->info.input_count;
+             input++)
+            pass_bind(pass, (PassInput){input->source->id, input->source, FILTER_NEAREST, WRAP_CLAMP});
+    }
+    return true;
+}
+
+static bool read_pass(const Loader *loader, json_t *item, ShoalNetworkPass *pass, NetworkDraw *draw)
+{
+    const Project *project = loader->network->project;
+    json_int_t step, shader, picture_shader = -1, row, rows, multiply_adds, texel_reads;
+    json_t *arguments;
+    if (json_unpack(item, "{ss ss sI sI s?I sI sI so sI sI}", "name", &pass->name, "kind", &pass->kind,
+                    "step", &step, "shader", &shader, "picture_shader", &picture_shader, "row", &row, "rows",
+                    &rows, "arguments", &arguments, "multiply_adds", &multiply_adds, "texel_reads",
+                    &texel_reads) ||
+        shader < 0 || shader >= project->passes.count || picture_shader >= project->passes.count ||
+        rows < 1 || !fits_buffer(loader->network, row, rows))
+        return damaged(loader, "the passes");
+    pass->step = (uint32_t)step;
+    pass->multiply_adds = (uint64_t)multiply_adds;
+    pass->texel_reads = (uint64_t)texel_reads;
+    uint32_t count = (uint32_t)json_array_size(arguments);
+    *draw = (NetworkDraw){project->passes.items[shader],
+                          picture_shader < 0 ? NULL : project->passes.items[picture_shader],
+                          (uint32_t)row,
+                          (uint32_t)rows,
+                          {"arguments", 0, count, arena_array(loader->arena, double, count)}};
+    for (uint32_t i = 0; i < count; i++)
+        draw->arguments.values[i] = (int32_t)json_integer_value(json_array_get(arguments, i));
+    return true;
+}
+
+static bool read_passes(const Loader *loader)
+{
+    Network *network = loader->network;
+    json_t *list = json_object_get(network->manifest, "passes");
+    size_t count = network->info.pass_count = json_array_size(list);
+    network->info.passes = network->passes = arena_array(loader->arena, ShoalNetworkPass, count);
+    network->draws = arena_array(loader->arena, NetworkDraw, count);
+    for (size_t i = 0; i < count; i++)
+        if (!read_pass(loader, json_array_get(list, i), &network->passes[i], &network->draws[i]))
+            return false;
+    return count || damaged(loader, "the passes");
+}
+
+bool network_load(Network *network, Project *project, const char *folder, const ShoalOptions *options,
+                  ShoalError *error)
+{
+    network->project = project;
+    project->options = options;
+    project->name = arena_string(&project->arena, folder, strlen(folder));
+    project->max_passes = MAX_SHADERS;
+    Loader loader = {network, &project->arena, folder, path_join(&project->arena, folder, "manifest.json"),
+                     error};
+    json_int_t width, height;
+    if (!read_manifest(&loader))
+        return false;
+    if (json_unpack(network->manifest, "{s{sI sI}}", "buffer", "width", &width, "height", &height) ||
+        !is_side(width) || !is_side(height))
+        return damaged(&loader, "the buffer");
+    network->buffer = add_texture(&loader, "buffer", width, height);
+    network->copy = add_texture(&loader, "buffer_copy", width, height);
+    network->picture = add_texture(&loader, "picture", 1, 1);
+    Source *weights = read_weights(&loader);
+    return weights && read_inputs(&loader) && read_outputs(&loader) && read_shaders(&loader, weights) &&
+           read_passes(&loader);
+}
+
+void network_free(Network *network)
+{
+    for (size_t i = 0; network->outputs && i < network->info.output_count; i++)
+        free(network->outputs[i].values);
+    json_decref(network->manifest);
+}
