@@ -11,6 +11,7 @@ from tests.helpers import SHARED, Shoal, missing
 # A sanitizer's own status is 1, which a test would take for a clean refusal of bad input.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
+os.environ["SHOAL_CACHE"] = "off"
 
 
 @pytest.fixture

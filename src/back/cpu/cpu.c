@@ -4,6 +4,7 @@
  * of the instructions. */
 #include "back/cpu/cpu.h"
 
+#include "back/cpu/cache.h"
 #include "back/cpu/codegen.h"
 
 #include <assert.h>
@@ -16,6 +17,10 @@
 #include <stdlib.h>
 
 enum { MAX_TILE_SIDE = 8, MAX_PIXEL_BYTES = 16, MAX_SCRATCH_MIB = 256 };
+
+/* LLVM's scheduler would undo the interleaving of the parts, and take a third of the time to do it. */
+static const char llvm_option[] = "-enable-misched=false";
+static const LLVMCodeGenOptLevel llvm_level = LLVMCodeGenLevelLess;
 
 struct CpuKernel {
     LLVMOrcLLJITRef jit;
@@ -39,8 +44,7 @@ static void initialize_llvm(void)
 {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
-    /* LLVM's scheduler would undo the interleaving of the parts, and take a third of the time to do it. */
-    const char *const arguments[] = {"shoal", "-enable-misched=false"};
+    const char *const arguments[] = {"shoal", llvm_option};
     LLVMParseCommandLineOptions(COUNT_OF(arguments), arguments, "");
 }
 
@@ -71,8 +75,8 @@ static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *
         fail_with_message(error, message);
         return NULL;
     }
-    return LLVMCreateTargetMachine(architecture, target->triple, target->name, target->features,
-                                   LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(architecture, target->triple, target->name, target->features, llvm_level,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 static void generate(Codegen *g, LLVMTargetMachineRef machine)
@@ -97,6 +101,23 @@ static void generate(Codegen *g, LLVMTargetMachineRef machine)
     assert(!LLVMVerifyModule(g->output, LLVMPrintMessageAction, NULL));
 }
 
+static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef machine, ShoalError *error)
+{
+    const char *settings = arena_format(g->arena, "%s %s %s %d %s", SHOAL_VERSION, g->target->name,
+                                        g->target->features, llvm_level, llvm_option);
+    CacheEntry entry = cache_entry(g->output, settings, g->arena);
+    LLVMMemoryBufferRef object = cache_read(&entry);
+    char *message = NULL;
+    if (object)
+        return object;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, g->output, LLVMObjectFile, &message, &object)) {
+        fail_with_message(error, message);
+        return NULL;
+    }
+    cache_write(&entry, object);
+    return object;
+}
+
 static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuKernel *kernel,
                                           ShoalError *error)
 {
@@ -112,12 +133,11 @@ static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget 
     kernel->scratch_size = g.scratch_size;
 
     LLVMMemoryBufferRef object = NULL;
-    char *message = NULL;
     if (g.scratch_size >> 20 >= MAX_SCRATCH_MIB)
         fail(error, "the shader's arrays are too large: the limit is %d MiB for a tile of pixels",
              MAX_SCRATCH_MIB);
-    else if (LLVMTargetMachineEmitToMemoryBuffer(machine, g.output, LLVMObjectFile, &message, &object))
-        fail_with_message(error, message);
+    else
+        object = emit_object(&g, machine, error);
     LLVMDisposeBuilder(g.builder);
     LLVMContextDispose(g.context);
     LLVMDisposeTargetMachine(machine);
