@@ -4,7 +4,8 @@
  * gives. Level n is max(size >> n, 1) in each direction (an array keeps its depth). Within a level,
  * x runs fastest, then y from v = 0 upward, then the slice or face. A cube's faces are ordered +X -X
  * +Y -Y +Z -Z, and each has a border one texel wide, copied from its neighbours, so that filtering is
- * seamless: a face of size n is stored as n + 2 by n + 2. */
+ * seamless: a face of size n is stored as n + 2 by n + 2. In other RGBA8 textures each row is preceded by
+ * a copy of its last texel, which the level's offset skips. */
 #ifndef SHOAL_IR_TEXTURE_H
 #define SHOAL_IR_TEXTURE_H
 

@@ -73,8 +73,8 @@ static Level level_at(const Read *read, Value index)
     for (uint32_t axis = 0; axis < 3; axis++) {
         level.size[axis] = level_size(read, axis, index);
         level.stride[axis] = stride;
-        stride =
-            ir_imul(b, stride, ir_iadd(b, level.size[axis], ir_int(b, read->kind == TEXTURE_CUBE ? 2 : 0)));
+        uint32_t border = read->kind == TEXTURE_CUBE ? 2 : axis == 0 && read->state.format == TEXELS_RGBA8;
+        stride = ir_imul(b, stride, ir_iadd(b, level.size[axis], ir_int(b, border)));
     }
     if (read->slice)
         level.first_word = ir_iadd(b, level.first_word, ir_imul(b, read->slice, level.stride[2]));
@@ -180,30 +180,23 @@ static Span span_of(const Read *read, const Level *level, uint32_t axis)
     return (Span){ir_imul(b, low, level->stride[axis]), ir_imul(b, high, level->stride[axis]), weight};
 }
 
-/* Except at a picture's edge the two texels of a row lie side by side, where one load can fetch both. */
+/* The two texels of a row lie side by side, where one load can fetch both. A repeating picture's border sees
+ * to that at the seam, and at a clamped edge all the weight goes to the right-hand texel. */
 static Texel interpolate_bytes(const Read *read, const Span *spans, Value first_word)
 {
     Builder *b = read->b;
     uint32_t count = read->axes == 3 ? 4 : 2;
-    Value rows[4], left[4], right[4];
-    for (uint32_t i = 0; i < count; i++) {
-        rows[i] = ir_iadd(b, first_word, i & 1 ? spans[1].high : spans[1].low);
-        if (read->axes == 3)
-            rows[i] = ir_iadd(b, rows[i], i & 2 ? spans[2].high : spans[2].low);
-        Value address = ir_iadd(b, rows[i], spans[0].high);
-        left[i] = word(read, TYPE_I, ir_isub(b, address, ir_int(b, 1)));
-        right[i] = word(read, TYPE_I, address);
-    }
-    ir_if(b, ir_or(b, ir_bool(b, read->kind == TEXTURE_CUBE), ir_slt(b, spans[0].low, spans[0].high)));
-    ir_else(b, left, count);
-    for (uint32_t i = 0; i < count; i++)
-        left[i] = word(read, TYPE_I, ir_iadd(b, rows[i], spans[0].low));
-    Value first_left = ir_end(b, left, count, (uint8_t[]){TYPE_I, TYPE_I, TYPE_I, TYPE_I}, count);
-
+    Value weight = spans[0].weight;
+    if (!repeats(read) && read->kind != TEXTURE_CUBE)
+        weight = ir_select(b, ir_ieq(b, spans[0].low, spans[0].high), ir_float(b, 1), weight);
+    first_word = ir_iadd(b, first_word, spans[0].high);
     Texel texels[4];
     for (uint32_t i = 0; i < count; i++) {
-        Texel from = unpack_bytes(b, first_left + i);
-        texels[i] = blend(b, from, unpack_bytes(b, right[i]), spans[0].weight);
+        Value address = ir_iadd(b, first_word, i & 1 ? spans[1].high : spans[1].low);
+        if (read->axes == 3)
+            address = ir_iadd(b, address, i & 2 ? spans[2].high : spans[2].low);
+        Texel left = load_texel(read, ir_isub(b, address, ir_int(b, 1)));
+        texels[i] = blend(b, left, load_texel(read, address), weight);
     }
     for (size_t i = 0; i < count / 2; i++)
         texels[i] = blend(b, texels[2 * i], texels[2 * i + 1], spans[1].weight);

@@ -22,6 +22,11 @@ static uint32_t level_count(const TextureShape *shape)
     return count;
 }
 
+static bool has_left_border(const TextureShape *shape)
+{
+    return shape->format == TEXELS_RGBA8 && shape->kind != TEXTURE_CUBE;
+}
+
 static TexelLevel level_layout(const TextureShape *shape, uint32_t index)
 {
     uint32_t borders = shape->kind == TEXTURE_CUBE ? 2 : 0;
@@ -29,7 +34,7 @@ static TexelLevel level_layout(const TextureShape *shape, uint32_t index)
                         .height = level_size(shape->height, index),
                         .slices = borders ? 6 : level_size(shape->depth, index),
                         .texel_bytes = (ptrdiff_t)texel_size(shape->format)};
-    level.row_bytes = (level.width + borders) * level.texel_bytes;
+    level.row_bytes = (level.width + borders + has_left_border(shape)) * level.texel_bytes;
     level.slice_bytes = (level.height + borders) * level.row_bytes;
     return level;
 }
@@ -56,7 +61,7 @@ void texels_write_header(const TextureShape *shape, uint32_t *words)
     words[TEXTURE_DEPTH] = shape->depth;
     words[TEXTURE_LEVELS] = level_count(shape);
     for (uint32_t i = 0; i < words[TEXTURE_LEVELS]; i++)
-        words[TEXTURE_LEVEL_OFFSETS + i] = (uint32_t)level_offset(shape, i);
+        words[TEXTURE_LEVEL_OFFSETS + i] = (uint32_t)level_offset(shape, i) + has_left_border(shape);
 }
 
 TexelLevel texels_level(const TextureShape *shape, uint32_t *words, uint32_t index)
@@ -252,5 +257,7 @@ void texels_finish(const TextureShape *shape, uint32_t *words, Pool *pool)
         }
         if (shape->kind == TEXTURE_CUBE)
             fill_borders(&level);
+        for (uint32_t row = 0; has_left_border(shape) && row < level.height * level.slices; row++)
+            memcpy(texel_at(&level, -1, row, 0), texel_at(&level, level.width - 1, row, 0), sizeof(uint32_t));
     }
 }
