@@ -121,7 +121,7 @@ ShoalNetworkInfo shoal_network_info(const ShoalNetwork *network);
 /* `name` may be NULL when there is one input. The values are row-major, and are copied. */
 bool shoal_network_set_input(ShoalNetwork *network, const char *name, const float *values, size_t count,
                              struct ShoalError *error);
-/* The same from a .npy file. */
+/* The same from a .npy file. For the first input, any other file is read as a picture. */
 bool shoal_network_load_input(ShoalNetwork *network, const char *name, const char *path,
                               struct ShoalError *error);
 
@@ -130,6 +130,31 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, struct ShoalError *e
 
 /* Writes the outputs of the last run as a .npz file, each under its name. */
 bool shoal_network_save(ShoalNetwork *network, const char *path, struct ShoalError *error);
+
+/* Pictures. A network that was baked to take one resizes and normalises it in its shaders. */
+
+/* Either takes the place of the first input. Four bytes a pixel, the top row first; they are copied. */
+bool shoal_network_set_picture(ShoalNetwork *network, const uint8_t *rgba, uint32_t width, uint32_t height,
+                               struct ShoalError *error);
+bool shoal_network_load_picture(ShoalNetwork *network, const char *path, struct ShoalError *error);
+
+enum { SHOAL_MAX_KEY_POINTS = 5 };
+
+/* Positions are in the picture's pixels, from its top left corner. */
+typedef struct ShoalDetection {
+    float box[4]; /* left, top, right, bottom */
+    float score;
+    uint32_t class_index;
+    const char *label; /* NULL when none were baked in */
+    uint32_t point_count;
+    float points[SHOAL_MAX_KEY_POINTS][2];
+} ShoalDetection;
+
+/* Of the last run, best first. Returns false past the last one, or when the network is no detector. */
+bool shoal_network_detection(const ShoalNetwork *network, size_t index, ShoalDetection *detection);
+
+/* Writes the picture with its boxes drawn on it, or else the first output as a picture. */
+bool shoal_network_save_picture(ShoalNetwork *network, const char *path, struct ShoalError *error);
 
 #ifdef __cplusplus
 }

@@ -1,254 +1,209 @@
-"""Picture files, written and read. Pillow, NumPy, ImageMagick and ffmpeg are the other party."""
+"""From a photo to a network's input, and from its outputs to boxes and pictures, through `infer`."""
 
-import struct
+import re
 import subprocess
-import zlib
+import sys
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
-from tests.helpers import require_tool
-from tests.media import AWKWARD_NAMES, COPY, GRADIENT, ffmpeg, gradient, image, names_in, peak_megabytes
-
-WIDTH, HEIGHT = 13, 9
-NOISE = np.random.default_rng(1).integers(0, 256, (HEIGHT, WIDTH, 4), dtype=np.uint8)
-DEEP = np.random.default_rng(2).integers(0, 65536, (HEIGHT, WIDTH, 4), dtype=np.uint16)
-FLOATS = np.random.default_rng(3).normal(0, 5, (HEIGHT, WIDTH, 4)).astype(np.float32)
+from tests import vision
+from tests.helpers import ROOT, psnr
 
 
-def read(shoal, name, size=f"{WIDTH}x{HEIGHT}"):
-    """The texels of a file, as a shader sees them."""
-    return shoal.render(COPY, "--alpha", "--channel", f"0={shoal.folder / name}", size=size, device="interp")
+@pytest.fixture(params=["cpu", "gl"])
+def either(request):
+    if request.param == "gl":
+        request.getfixturevalue("mesa")
+    return request.param
 
 
-def assert_texels(shoal, name, expected, tolerance=1e-6):
-    height, width = expected.shape[:2]
-    np.testing.assert_allclose(read(shoal, name, f"{width}x{height}"), expected, rtol=0, atol=tolerance)
+def infer(shoal, source, device="cpu", output="out.npz"):
+    shoal("infer", "net", "--input", source, "-o", output, "--device", device)
+    return dict(np.load(shoal.folder / output)) if output.endswith(".npz") else vision.read_photo(shoal.folder / output)
 
 
-def rgba(picture):
-    return np.asarray(picture.convert("RGBA")) / 255
+def bake_identity(shoal, shape, *options):
+    net = vision.Net(shape)
+    model = net.save(shoal.folder / "net.onnx", net.Identity("x", output="y"))
+    shoal("bake", model, "--to", "gl", "-o", "net", "--precision", "fp32", *options)
 
 
-def opaque(values):
-    """Grey or RGB as RGBA."""
-    color = np.broadcast_to(values.reshape(HEIGHT, WIDTH, -1), (HEIGHT, WIDTH, 3))
-    return np.dstack([color, np.ones((HEIGHT, WIDTH))])
+@pytest.mark.parametrize(
+    ("fit", "photo_size", "size", "corner"),
+    [
+        ("stretch", (45, 14), (21, 16), (0, 0)),
+        ("letterbox", (45, 14), (21, 6), (0, 0)),
+        ("letterbox", (5, 9), (8, 16), (0, 0)),
+        ("centre", (45, 14), (21, 6), (0, 5)),
+        ("crop", (45, 14), (51, 16), (-15, 0)),
+        ("crop", (1, 1), (21, 21), (0, -3)),
+    ],
+)
+def test_a_photo_is_fitted(shoal, fit, photo_size, size, corner):
+    photo = vision.make_photo(shoal.folder / "photo.png", *photo_size)
+    expected = Image.new("RGB", (21, 16), (77, 77, 77))
+    expected.paste(Image.fromarray(vision.bilinear(photo, *size).astype(np.uint8)), corner)
+    bake_identity(shoal, [1, 3, 16, 21], "--fit", fit, "--pad", 77, "--scale", 1)
+    difference = abs(infer(shoal, "photo.png")["y"] - vision.as_tensor(np.asarray(expected)))
+    assert difference.max() < 1.001 and difference.mean() < 0.05  # an exact half may round either way
 
 
-def refusal(shoal, name, content):
-    shoal.write(name, content)
-    shoal.write("copy.glsl", image("vec4(textureSize(iChannel0, 0).x)"))
-    message = shoal("check", "copy.glsl", "--channel", f"0={name}", status=1).stderr
-    assert message.startswith(f"{name}: ")
-    return message
+def test_channels_are_ordered_and_normalised(shoal, either):
+    photo = vision.make_photo(shoal.folder / "photo.png", 7, 5)
+    bake_identity(shoal, [1, 5, 7, 3], "--order", "bgr", "--mean", "0,20,30", "--scale", "1/2,1/4,-1")
+    expected = (photo[..., ::-1] - [0, 20, 30]) * [1 / 2, 1 / 4, -1]
+    np.testing.assert_allclose(infer(shoal, "photo.png", either)["y"][0], expected, atol=1e-4)
 
 
-# Writing
+def test_one_channel_is_luma_and_light_can_be_linear(shoal):
+    photo = vision.make_photo(shoal.folder / "photo.png", 7, 5) / 255
+    light = np.where(photo <= 0.04045, photo / 12.92, ((photo + 0.055) / 1.055) ** 2.4)
+    bake_identity(shoal, [1, 1, 5, 7], "--linear")
+    np.testing.assert_allclose(infer(shoal, "photo.png")["y"], vision.as_tensor(vision.luma(light)), atol=1e-4)
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("a.png", 0.501), ("a.PPM", 0.501), ("a.jpg", 4)])
-def test_eight_bit_formats_in_several_bands(shoal, name, tolerance):
-    shoal.write("a.glsl", GRADIENT)
-    assert not shoal("render", "a.glsl", "-o", name, "--size", "701x803").stderr
-    with Image.open(shoal.folder / name) as picture:
-        assert picture.mode == "RGB"
-        assert np.abs(np.asarray(picture) - 255 * gradient(701, 803)[..., :3]).max() <= tolerance
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ([1, 3, 12, 18], "--order bgr --mean 10,20,30 --scale 1,2,3"),
+        ([1, 12, 18, 3], "--linear --result-range 0,1"),
+        ([1, 1, 12, 18], "--mean 127.5 --scale 2/255"),
+        ([1, 1, 12, 30], "--fit centre --linear"),
+    ],
+)
+def test_an_identity_gives_the_photo_back(shoal, shape, options):
+    photo = vision.make_photo(shoal.folder / "photo.png", 18, 12)
+    bake_identity(shoal, shape, *options.split())
+    result = infer(shoal, "photo.png", output="out.png")
+    margin = (result.shape[1] - 18) // 2
+    np.testing.assert_allclose(result[:, margin : margin + 18], photo, atol=1)
+    assert not result[:, :margin].any()
 
 
-def test_alpha_is_kept_on_request(shoal):
-    shoal.write("a.glsl", GRADIENT)
-    shoal("render", "a.glsl", "-o", "a.png", "--size", "13x9", "--alpha")
-    with Image.open(shoal.folder / "a.png") as picture:
-        assert np.abs(np.asarray(picture) - 255 * gradient(13, 9)).max() <= 0.501
-    assert "no alpha" in shoal("render", "a.glsl", "-o", "a.jpg", "--size", "13x9", "--alpha").stderr
+@pytest.mark.parametrize("kind", ["yolox", "yunet"])
+def test_boxes_are_those_of_greedy_suppression(shoal, either, kind):
+    model = getattr(vision, f"make_{kind}")(shoal.folder / "net.onnx")
+    photo = vision.make_photo(shoal.folder / "photo.png", 96, 128)
+    shoal("bake", model, "--to", "gl", "-o", "net", "--detect", kind, "--precision", "fp32")
+    expected = vision.detect(model, photo)
+    assert len(expected) > 5
+    vision.assert_same_boxes(vision.read_boxes(infer(shoal, "photo.png", either)["detections"], 96, 128), expected)
 
 
-def test_float_formats_are_not_clamped(shoal):
-    shoal.write("a.glsl", image("vec4(p, -p.y / 3.0, 7)"))
-    for name in ("a.npy", "a.exr"):
-        shoal("render", "a.glsl", "-o", name, "--size", "21x37", "--alpha")
-    array = np.load(shoal.folder / "a.npy")
-    assert (array.dtype, array.shape) == (np.float32, (37, 21, 4))
-    np.testing.assert_allclose(array[0, 20], [20.5, 36.5, -36.5 / 3, 7], rtol=1e-6)
-    raw = ffmpeg("-i", shoal.folder / "a.exr", "-f", "rawvideo", "-pix_fmt", "gbrapf32le", "-")
-    green, blue, red, alpha = np.frombuffer(raw, np.float32).reshape(4, 37, 21)
-    np.testing.assert_array_equal(np.dstack([red, green, blue, alpha]), array)
+@pytest.mark.parametrize("spread", [0, 255], ids=["equal scores", "noise"])
+def test_a_tensor_gives_boxes_under_other_limits(shoal, spread):
+    model = vision.make_yolox(shoal.folder / "net.onnx")
+    values = 128 + spread * np.random.default_rng(3).normal(size=(1, 3, vision.SIDE, vision.SIDE))
+    np.save(shoal.folder / "x.npy", values.astype(np.float32))
+    options = ["--detect", "yolox", "--threshold", 0.1, "--overlap", 0.2, "--max-boxes", 100]
+    shoal("bake", model, "--to", "gl", "-o", "net", "--precision", "fp32", *options)
+    outputs = infer(shoal, "x.npy")
+    expected = vision.decode([outputs["x rows"]], 0.1, 0.2)
+    assert 5 < len(expected) < 84
+    vision.assert_same_boxes(vision.read_boxes(outputs["detections"], vision.SIDE, vision.SIDE), expected)
 
 
-def test_quality_trades_size(shoal):
-    shoal.write("a.glsl", image("sin(p.xyxy * p.yyxx)"))
-    for quality in (20, 95):
-        shoal("render", "a.glsl", "-o", f"{quality}.jpg", "--size", "64x64", "--quality", quality)
-    assert 2 * (shoal.folder / "20.jpg").stat().st_size < (shoal.folder / "95.jpg").stat().st_size
+def test_boxes_are_printed_and_drawn(shoal):
+    model = vision.make_yolox(shoal.folder / "net.onnx")
+    photo = vision.make_photo(shoal.folder / "photo.png", 384, 256)
+    labels = ["traffic light", "crème brûlée", "%s%n"]
+    shoal.write("labels.txt", "\ufeff" + " \r\n".join(labels) + "\r\n\r\n")
+    options = ["--detect", "yolox", "--labels", "labels.txt", "--max-boxes", 1, "--precision", "fp32"]
+    shoal("bake", model, "--to", "gl", "-o", "net", *options)
+    printed = shoal("infer", "net", "--input", "photo.png", "-o", "out.png").stdout
+    score, label, *box = vision.detect(model, photo)[0]
+    assert printed.startswith(labels[int(label)])
+    np.testing.assert_allclose([float(n) for n in re.findall(r"-?\d+\.\d+", printed)], [score, *box], atol=0.3)
+
+    changed = np.any(vision.read_photo(shoal.folder / "out.png") != photo, -1)
+    left, top, right, bottom = np.clip(np.round(box), 0, [384, 256] * 2).astype(int)
+    assert changed[bottom - 1, left:right].all() and changed[top:bottom, right - 1].all()
+    assert not changed[bottom:].any() and not changed[top + 16 : bottom - 3, left + 3 : right - 3].any()
 
 
-def test_a_sequence_is_numbered_by_frame(shoal):
-    shoal.write("a.glsl", image("vec4(iFrame, iTime, 0, 1)"))
-    shoal("render", "a.glsl", "-o", "%s %03d.npy", "--size", "2x2", "--frames", "9:12", "--fps", 2)
-    assert names_in(shoal.folder) == {"a.glsl", "%s 009.npy", "%s 010.npy", "%s 011.npy"}
-    assert np.load(shoal.folder / "%s 011.npy")[0, 0].tolist() == [11, 5.5, 0, 1]
+def focus_of(shoal, photo, size):
+    """Where the autofocus example draws its frame."""
+    np.save(shoal.folder / "boxes.npy", infer(shoal, photo)["detections"])
+    options = ["--channel", f"0={photo}", "--channel", f"1={shoal.folder / 'boxes.npy'},vflip=false"]
+    shown = shoal.render(ROOT / "examples/autofocus/main.glsl", "-I", shoal.folder / "net", *options, size=size)
+    return np.argwhere(np.all(shown == (0, 1, 0, 1), -1)).mean(0)[::-1] + 0.5
 
 
-@pytest.mark.parametrize("name", [*AWKWARD_NAMES, "50%done"])
-def test_awkward_names(shoal, name):
-    shoal.write(f"{name}.glsl", COPY)
-    Image.fromarray(NOISE).save(shoal.folder / f"{name}.png")
-    options = ["--size", "13x9", "--alpha", "--device", "interp", "--channel", f"0={name}.png,wrap=clamp"]
-    shoal("render", *options, "-o", f"{name} 2.png", "--", f"{name}.glsl")
-    with Image.open(shoal.folder / f"{name} 2.png") as picture:
-        np.testing.assert_array_equal(np.asarray(picture), NOISE)
+def test_autofocus_takes_the_largest_face(shoal):
+    model = vision.make_yunet(shoal.folder / "net.onnx")
+    faces = vision.detect(model, vision.make_photo(shoal.folder / "photo.png", 128, 96))
+    largest = np.prod(faces[:, 4:6] - faces[:, 2:4], 1).argmax()
+    assert largest != 0
+    shoal("bake", model, "--to", "gl", "-o", "net", "--detect", "yunet", "--precision", "fp32")
+    np.testing.assert_allclose(focus_of(shoal, shoal.folder / "photo.png", "512x384") / 4, faces[largest, 6:8], atol=0.5)
 
 
 @pytest.mark.unsanitized
-def test_memory_follows_the_band_not_the_picture(shoal):
-    shoal.write("a.glsl", GRADIENT)
-    line = ["render", "a.glsl", "-o", "/dev/null", "--format"]
-    small = peak_megabytes(shoal, *line, "png", "--size", "64x64")
-    assert peak_megabytes(shoal, *line, "npy", "--size", "16384x16384") < small + 32
-    assert peak_megabytes(shoal, *line, "png", "--size", "16384x2048") < small + 32
+@pytest.mark.parametrize("name", vision.YOLOX_NANO)
+def test_yolox_nano_finds_what_onnx_runtime_does(shoal, shared, mesa, name):
+    photo = shared / "images" / f"{name}.png"
+    shoal("bake", shared / "models/yolox_nano.onnx", "--to", "gl", "-o", "net", "--detect", "yolox")
+    found = vision.read_boxes(infer(shoal, photo, "gl")["detections"], *vision.read_photo(photo).shape[1::-1])
+    vision.assert_same_boxes(found, np.array(vision.YOLOX_NANO[name]), score=0.01, pixels=2)
 
 
-# Reading
+@pytest.mark.unsanitized
+def test_yunet_finds_the_astronauts_eyes(shoal, shared):
+    model, photo = shared / "models/yunet_n_320.onnx", shared / "images/astronaut.png"
+    shoal("bake", model, "--to", "gl", "-o", "net", "--detect", "yunet")
+    found = vision.read_boxes(infer(shoal, photo)["detections"], 512, 512)
+    tensor = vision.as_tensor(vision.bilinear(vision.read_photo(photo), 320, 320)[..., ::-1])
+    expected = vision.decode(vision.run_onnx(model, tensor), 0.5, 0.3, 320)
+    expected[:, 2:] *= 512 / 320
+    vision.assert_same_boxes(found, expected, score=0.01, pixels=2)
+    np.testing.assert_allclose(found[:, 2:10], [(179.7, 59.7, 270.2, 177.3, 203, 101, 247, 104)], atol=4)
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
-def test_png_colour_types(shoal, mode):
-    picture = Image.fromarray(NOISE).convert(mode)
-    picture.save(shoal.folder / "named wrongly.jpg", "PNG")
-    assert_texels(shoal, "named wrongly.jpg", rgba(picture))
-
-
-@pytest.mark.parametrize("mode", ["L", "P", "RGB"])
-def test_png_with_a_transparent_colour(shoal, mode):
-    picture = Image.fromarray(NOISE[..., :3]).convert(mode)
-    picture.save(shoal.folder / "a.png", transparency=picture.getpixel((0, 0)))
-    with Image.open(shoal.folder / "a.png") as saved:
-        assert rgba(saved)[0, 0, 3] == 0
-        assert_texels(shoal, "a.png", rgba(saved))
-
-
-def test_png_of_16_bits_interlaced_with_a_gamma_that_is_ignored(shoal):
-    command = [require_tool("convert"), "-size", "13x9", "-depth", "16", "-endian", "LSB", "rgba:-"]
-    command += ["-set", "gamma", "1", "-interlace", "PNG", "png64:a.png"]
-    subprocess.run(command, input=DEEP.tobytes(), cwd=shoal.folder, check=True)
-    assert_texels(shoal, "a.png", DEEP / 65535)
-    Image.fromarray(DEEP[..., 0]).save(shoal.folder / "grey.png")
-    assert_texels(shoal, "grey.png", opaque(DEEP[..., 0] / 65535))
+@pytest.mark.unsanitized
+def test_the_training_script_makes_a_model_that_beats_bilinear(shoal):
+    script = vision.UPSCALER.with_name("train.py")
+    subprocess.run([sys.executable, script, "--steps", "200", "-o", shoal.folder / "new.onnx"], check=True)
+    shoal("render", ROOT / "examples/arcade.glsl", "--size", "192x108", "--time", 10, "-o", "large.png")
+    large = vision.read_photo(shoal.folder / "large.png")
+    Image.fromarray(large).reduce(2).save(shoal.folder / "small.png")
+    blurred = psnr(vision.bilinear(vision.read_photo(shoal.folder / "small.png"), 192, 108) / 255, large / 255)
+    for model in ("new.onnx", vision.UPSCALER):
+        shoal("bake", model, "--to", "gl", "-o", "net", "--shape", "96x54")
+        assert psnr(infer(shoal, "small.png", output="out.png") / 255, large / 255) > blurred + 0.5
 
 
 @pytest.mark.parametrize(
-    ("mode", "progressive"), [("RGB", False), ("RGB", True), ("L", True), ("CMYK", False)]
-)
-def test_jpeg(shoal, mode, progressive):
-    picture = Image.frombytes("CMYK", (WIDTH, HEIGHT), NOISE.tobytes()).convert(mode)
-    picture.save(shoal.folder / "a.jpg", progressive=progressive, subsampling=0)
-    with Image.open(shoal.folder / "a.jpg") as saved:
-        assert_texels(shoal, "a.jpg", rgba(saved), 1.01 / 255)
-
-
-@pytest.mark.parametrize("orientation", range(2, 9))
-def test_jpeg_is_turned_upright(shoal, orientation):
-    exif = Image.Exif()
-    exif[0x112] = orientation
-    exif.endian = "<>"[orientation % 2]
-    Image.fromarray(NOISE[..., 0]).save(shoal.folder / "a.jpg", exif=exif)
-    with Image.open(shoal.folder / "a.jpg") as saved:
-        assert_texels(shoal, "a.jpg", rgba(ImageOps.exif_transpose(saved)), 1.01 / 255)
-
-
-@pytest.mark.parametrize(
-    ("content", "expected"),
+    ("options", "status", "message"),
     [
-        (b"P6 # note\n13 9\n255\n" + NOISE[..., :3].tobytes(), NOISE[..., :3] / 255),
-        (b"P5\n13 9\n65535\n" + DEEP[..., 0].astype(">u2").tobytes(), DEEP[..., 0] / 65535),
-        ("P3\r\n13 9\r\n300\r\n" + " ".join(map(str, NOISE[..., :3].ravel())), NOISE[..., :3] / 300),
-        (b"PF\n13 9\n-1.0\n" + FLOATS[::-1, :, :3].tobytes(), FLOATS[..., :3]),
-    ],
-    ids=["P6", "P5", "P3", "PF"],
-)
-def test_netpbm(shoal, content, expected):
-    shoal.write("a.ppm", content)
-    assert_texels(shoal, "a.ppm", opaque(expected))
-
-
-@pytest.mark.parametrize(
-    ("array", "expected"),
-    [
-        (FLOATS, FLOATS),
-        (np.asfortranarray(FLOATS[..., :3].astype(">f8")), opaque(FLOATS[..., :3])),
-        (FLOATS[..., 0].astype(np.float16), opaque(FLOATS[..., 0].astype(np.float16))),
-        (FLOATS.astype(np.int16), FLOATS.astype(np.int16)),
-        (NOISE, NOISE / 255),
-        (DEEP, DEEP / 65535),
+        ("--detect yunet", 1, "no output cls_8"),
+        ("--detect yolox --to mpv", 1, "cannot run a detector"),
+        ("--detect yolox --labels two.txt", 1, "2 labels, but the model has 3 classes"),
+        ("--detect yolox --labels absent.txt", 1, "absent.txt"),
+        ("--detect ssd", 2, "yolox or yunet"),
+        ("--detect yolox --max-boxes 257", 2, "1 to 256"),
+        ("--detect yolox --threshold nan", 2, "above 0"),
+        ("--threshold 0.5", 2, "--detect"),
+        ("--chain crt", 2, "unity"),
+        ("--scale 1/0", 2, "one number"),
+        ("--scale 0", 2, "other than 0"),
+        ("--mean 1,2", 2, "three"),
     ],
 )
-def test_npy(shoal, array, expected):
-    np.save(shoal.folder / "a.npy", array)
-    assert_texels(shoal, "a.npy", expected)
+def test_bad_options_are_named(shoal, options, status, message):
+    model = vision.make_yolox(shoal.folder / "net.onnx")
+    shoal.write("two.txt", "a\nb")
+    host = [] if "--to" in options else ["--to", "gl"]
+    assert message in shoal("bake", model, *host, "-o", "net", *options.split(), status=status).stderr
 
 
-@pytest.mark.parametrize(
-    ("precision", "compression"), [("half", "zip16"), ("float", "none"), ("float", "rle")]
-)
-def test_exr(shoal, precision, compression):
-    values = FLOATS.astype(np.float16).astype(np.float32)
-    planes = values.transpose(2, 0, 1)[[1, 2, 0, 3]].tobytes()
-    source = ["-f", "rawvideo", "-pix_fmt", "gbrapf32le", "-s", "13x9", "-i", "-"]
-    ffmpeg(*source, "-format", precision, "-compression", compression, shoal.folder / "a.exr", data=planes)
-    assert_texels(shoal, "a.exr", values, 0)
-
-
-@pytest.mark.parametrize("name", ["a.bmp", "a.tga", "a.tiff", "a.webp", "a.gif"])
-def test_other_formats_through_ffmpeg(shoal, name):
-    require_tool("ffmpeg")
-    name = f"%d {name}"
-    Image.fromarray(NOISE[..., :3]).save(shoal.folder / name, lossless=True)
-    with Image.open(shoal.folder / name) as saved:
-        assert_texels(shoal, name, rgba(saved))
-
-
-def test_a_deep_tiff_with_tags_that_ffmpeg_does_not_know(shoal):
-    require_tool("ffmpeg")
-    Image.fromarray(DEEP[..., 0]).save(shoal.folder / "a.tiff", tiffinfo={0x112: 1})
-    assert_texels(shoal, "a.tiff", opaque(DEEP[..., 0] / 65535))
-
-
-@pytest.mark.parametrize(("texels", "code", "white"), [(NOISE[..., :2], 0, 255), (FLOATS[..., :2], 10, 1)])
-def test_volume(shoal, texels, code, white):
-    volume = shoal.write("a.bin", struct.pack("<4s3IBBH", b"BIN", WIDTH, 3, 3, 2, 0, code) + texels.tobytes())
-    source = image("texelFetch(iChannel0, ivec3(p.x, int(p.y) % 3, int(p.y) / 3), 0)")
-    seen = shoal.render(source, "--alpha", "--channel", f"0={volume},vflip=false")[::-1]
-    np.testing.assert_allclose(seen[..., :2], texels / white, atol=1e-6)
-    assert np.all(seen[..., 2:] == (0, 1))
-
-
-def png_start(width, height):
-    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\1\0IDAT"
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (png_start(100000, 1), "limit of 32768 pixels a side"),
-        (png_start(30000, 30000), "limit of 1024 MiB"),
-        (png_start(8, 8), "truncated"),
-        (b"P6 16000 16000 255 abc", "truncated"),
-        (b"P6 0 4 255 ", "no pixels"),
-        (struct.pack("<4s3IBBH", b"BIN", 2048, 2048, 2048, 1, 0, 0), "limit of 1024 MiB"),
-        (b"", "empty"),
-    ],
-)
-def test_refusals(shoal, content, cause):
-    assert cause in refusal(shoal, "a.png", content)
-
-
-def test_things_that_are_not_pictures(shoal):
-    require_tool("ffprobe")
-    assert "not a picture" in refusal(shoal, "a.png", "<html>Not found</html>")
-    np.save(shoal.folder / "a.npy", np.zeros((3, 8, 8)))
-    assert "[H, W, C]" in refusal(shoal, "a.npy", (shoal.folder / "a.npy").read_bytes())
-    Image.fromarray(NOISE[..., :3]).save(shoal.folder / "a.bmp")
-    assert refusal(shoal, "a.bmp", (shoal.folder / "a.bmp").read_bytes()[:200])
+def test_what_is_no_picture_is_refused(shoal):
+    vision.make_photo(shoal.folder / "photo.png", 4, 4)
+    bake_identity(shoal, [1, 3, 8, 8])
+    assert "not YOLOX" in shoal("bake", "net.onnx", "--to", "gl", "-o", "b", "--detect", "yolox", status=1).stderr
+    bake_identity(shoal, [1, 10])
+    assert "picture" in shoal("infer", "net", "--input", "photo.png", "-o", "out.npz", status=1).stderr
+    assert "1x10" in shoal("bake", "net.onnx", "--to", "gl", "-o", "b", "--mean", "0,1,2", status=1).stderr
+    np.save(shoal.folder / "x.npy", np.zeros((1, 10), np.float32))
+    assert "neither" in shoal("infer", "net", "--input", "x.npy", "-o", "out.png", status=1).stderr

@@ -1,6 +1,8 @@
 /* From a model to a folder: import, fuse, plan, and hand over to a host. */
 #include "bake/hosts/host.h"
 #include "bake/onnx/import.h"
+#include "bake/vision/detector.h"
+#include "bake/vision/pictures.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -14,6 +16,9 @@ static const struct {
     bool needs_plan;
 } hosts[] = {
     [SHOAL_HOST_GL] = {host_gl, true},
+    [SHOAL_HOST_UNITY] = {host_unity, true},
+    [SHOAL_HOST_WEBGL] = {host_webgl, true},
+    [SHOAL_HOST_MPV] = {host_mpv, false},
 };
 
 static bool check_options(const ShoalBakeOptions *options, ShoalError *error)
@@ -59,6 +64,8 @@ static bool make_files(Bake *bake, ShoalError *error)
     graph_fuse(bake->graph);
     if (hosts[options->host].needs_plan &&
         !(bake->plan = plan_create(bake->graph, choose_layout(options), error)))
+        return false;
+    if (!pictures_add(bake, error) || !detector_add(bake, error))
         return false;
     if (bake->plan) {
         uint32_t max_size = options->max_texture_size ? options->max_texture_size : PLAN_MAX_TEXTURE_SIZE;

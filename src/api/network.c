@@ -7,7 +7,9 @@
 #include "media/formats/npz.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { MAX_INPUT_MIB = 1100 };
 
@@ -35,6 +37,7 @@ void shoal_network_close(ShoalNetwork *network)
     if (!network)
         return;
     network_free(&network->network);
+    picture_free(&network->photo);
     shoal_close(&network->shader); /* which frees the whole, being its first member */
 }
 
@@ -103,9 +106,25 @@ static bool set_array(ShoalNetwork *network, const ShoalTensor *input, const Npy
     return ok;
 }
 
+/* A pipe can be read only once, so it is taken for a tensor. */
+static bool is_picture_file(const char *path)
+{
+    struct stat status;
+    char start[6] = {0};
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    bool is_tensor =
+        fread(start, sizeof start, 1, file) == 1 && memcmp(start, "\x93NUMPY", sizeof start) == 0;
+    fclose(file);
+    return !is_tensor && !path_has_extension(path, ".npy") && !path_has_extension(path, ".npz");
+}
+
 bool shoal_network_load_input(ShoalNetwork *network, const char *name, const char *path, ShoalError *error)
 {
     const ShoalTensor *input = find_input(network, name, error);
+    if (input == network->network.info.inputs && input && is_picture_file(path))
+        return shoal_network_load_picture(network, path, error);
     FileContents file;
     if (!input || !file_read(path, (size_t)MAX_INPUT_MIB << 20, &file, error))
         return false;

@@ -3,11 +3,13 @@
 #define SHOAL_API_NETWORK_H
 
 #include "api/shader.h"
+#include "media/picture.h"
 #include "runtime/network.h"
 
 struct ShoalNetwork {
     ShoalShader shader; /* its options, project and pipeline */
     Network network;
+    Picture photo; /* the last that was given, in floats */
 };
 
 #endif

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "report.h"
 #include "values.h"
+#include "vision.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -63,6 +64,12 @@ static int run(void *untyped, Operands operands)
     BakeSettings *settings = untyped;
     if (!settings->output)
         return usage_error(&bake_command, "bake needs a folder to write: -o DIR");
+    const ShoalDetectOptions *detect = &settings->options.detect;
+    if (!detect->kind &&
+        (detect->threshold > 0 || detect->overlap > 0 || detect->max_boxes || detect->labels))
+        return usage_error(&bake_command, "--threshold, --overlap, --max-boxes and --labels need --detect");
+    if (settings->options.chain && settings->options.host != SHOAL_HOST_UNITY)
+        return usage_error(&bake_command, "--chain needs --to unity");
     settings->options.shapes = settings->shapes.items;
     settings->options.shape_count = settings->shapes.count;
     ShoalError error = {0};
@@ -83,6 +90,8 @@ static const Option network_options[] = {
     {"--shape", NULL, "[NAME=]SIZES", parse_shape, FIELD(shapes),
      "an input's shape, as 1x3x256x480; a picture's width and height, as 480x256; or a symbolic size, as "
      "height=256"},
+    {"--chain", NULL, "CHAIN", parse_chain, FIELD(options.chain),
+     "how Unity hands the buffer on: grabpass, staged, cameras or crt (grabpass)"},
     {"--max-texture", NULL, "N", parse_texture_size, FIELD(options.max_texture_size),
      "the most texels on a side of any texture (16384)"},
     {"--one-value-per-texel", NULL, NULL, NULL, FIELD(options.one_value_per_texel),
@@ -98,9 +107,11 @@ const Command bake_command = {
                "that was baked for gl.\n\n"
                "Examples:\n"
                "  shoal bake model.onnx --to gl -o baked\n"
-               "  shoal bake yolox_nano.onnx --to unity --shape 480x256 -o Detector\n",
+               "  shoal bake yolox_nano.onnx --to unity --detect yolox --shape 480x256 -o Detector\n",
     .operand = "a model",
-    .groups = {{"Network", network_options, 0}},
+    .groups = {{"Network", network_options, 0},
+               {"Picture", picture_options, FIELD(options.picture)},
+               {"Detector", detector_options, FIELD(options.detect)}},
     .settings_size = sizeof(BakeSettings),
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "report.h"
 #include "shader.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -59,6 +60,30 @@ static bool profile(ShoalNetwork *network, FILE *stream, ShoalError *error)
     return true;
 }
 
+static void print_detections(const ShoalNetwork *network, FILE *stream)
+{
+    ShoalDetection found;
+    for (size_t i = 0; shoal_network_detection(network, i, &found); i++) {
+        for (const char *letter = found.label; letter && *letter; letter++)
+            fputc(iscntrl((unsigned char)*letter) ? ' ' : *letter, stream);
+        if (!found.label)
+            fprintf(stream, "class %u", found.class_index);
+        fprintf(stream, "  %.4f  box %.1f,%.1f %.1f,%.1f", found.score, found.box[0], found.box[1],
+                found.box[2], found.box[3]);
+        for (uint32_t j = 0; j < found.point_count; j++)
+            fprintf(stream, "%s %.1f,%.1f", j ? "" : "  points", found.points[j][0], found.points[j][1]);
+        fputc('\n', stream);
+    }
+}
+
+static bool save(ShoalNetwork *network, const char *output, ShoalError *error)
+{
+    ShoalOutputFormat format;
+    if (shoal_output_format(output, NULL, &format, &(ShoalError){0}) && strcmp(format.extension, "npy") != 0)
+        return shoal_network_save_picture(network, output, error);
+    return shoal_network_save(network, output_path(output), error);
+}
+
 static int run(void *untyped, Operands operands)
 {
     const InferSettings *settings = untyped;
@@ -66,6 +91,9 @@ static int run(void *untyped, Operands operands)
         return usage_error(&infer_command, "infer needs a file to write, -o OUT.npz, or --profile");
     if (!settings->inputs.count)
         return usage_error(&infer_command, "infer needs an input: --input FILE");
+    for (size_t i = 0; settings->output && i < settings->inputs.count; i++)
+        if (is_same_file(settings->inputs.items[i], settings->output))
+            return usage_error(&infer_command, "the output would replace the input %s", settings->output);
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
     ShoalNetwork *network = shoal_network_open(operands.items[0], &options, &error);
@@ -75,7 +103,9 @@ static int run(void *untyped, Operands operands)
     bool is_piped = settings->output && strcmp(settings->output, "-") == 0;
     ok = ok && shoal_network_run(network, false, &error) &&
          (!settings->profile || profile(network, is_piped ? stderr : stdout, &error)) &&
-         (!settings->output || shoal_network_save(network, output_path(settings->output), &error));
+         (!settings->output || save(network, settings->output, &error));
+    if (ok)
+        print_detections(network, is_piped ? stderr : stdout);
     shoal_network_close(network);
     return ok ? STATUS_OK : report_error(&error);
 }
@@ -84,8 +114,9 @@ static int run(void *untyped, Operands operands)
 
 static const Option infer_options[] = {
     {"--input", "-i", "[NAME=]FILE", parse_text_list, FIELD(inputs),
-     "a .npy file with the model's own input tensor; once for each input"},
-    {"-o", "--output", "FILE", parse_text, FIELD(output), "a .npz file with each output under its name"},
+     "a .npy file with the model's own input tensor, or a picture; once for each input"},
+    {"-o", "--output", "FILE", parse_text, FIELD(output),
+     "a .npz file with each output under its name; or a picture, of the result or with the boxes drawn"},
     {"--profile", NULL, NULL, NULL, FIELD(profile), "time each pass"},
     {0},
 };
@@ -97,6 +128,7 @@ const Command infer_command = {
     .details = "DIR comes from 'shoal bake --to gl'.\n\n"
                "Examples:\n"
                "  shoal infer baked --input x.npy -o y.npz\n"
+               "  shoal infer baked --input photo.jpg -o result.png\n"
                "  shoal infer baked --input x.npy --device gl --profile\n",
     .operand = "a baked folder",
     .groups = {{"Data", infer_options, 0}, {"Execution", shader_device_options, FIELD(shader)}},

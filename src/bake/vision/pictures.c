@@ -20,8 +20,11 @@ static PictureShape picture_shape(Shape shape)
 static bool asks_for_picture(const ShoalBakeOptions *bake)
 {
     const ShoalPictureOptions *options = &bake->picture;
-    return bake->host == SHOAL_HOST_MPV || bake->detect.kind || options->fit || options->order ||
-           options->linear || options->has_pad || options->mean[0] != 0 || options->scale[0] != 0;
+    bool asks = bake->host == SHOAL_HOST_MPV || bake->detect.kind || options->fit || options->order ||
+                options->linear || options->has_pad || options->result_range[0] != options->result_range[1];
+    for (int i = 0; i < 3; i++)
+        asks |= options->mean[i] != 0 || options->scale[i] != 0;
+    return asks;
 }
 
 /* Both detectors were trained on OpenCV's pictures, as they are read. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* Other people's measurements in Unity; docs/unity.md gives the sources. */
+/* From timings that shader authors have reported for Unity: see docs/unity.md. */
 static const double camera_ms = 0.1, copy_ms = 0.0043, copy_ms_per_mib = 0.0066;
 
 typedef struct {

@@ -27,7 +27,7 @@ export async function createNetwork(gl) {
 class Network {
   /** The model's inputs and outputs, each as { name, shape }. */
   inputs = MODEL.inputs.map(({ name, shape }) => ({ name, shape }));
-  outputs = MODEL.outputs.map(({ name, shape }) => ({ name, shape }));
+  outputs = MODEL.outputs.map(({ name, shape, row }) => ({ name, shape, row }));
   takesPicture = Boolean(MODEL.picture);
 
   #gl;

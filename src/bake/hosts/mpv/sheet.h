@@ -1,0 +1,35 @@
+/* Tensors as mpv holds them, at whatever size the video has.
+ *
+ * mpv gives every pass a texture of its own and cannot keep packed bits, so the plan's shared buffer is of no
+ * use. Instead a tensor is a sheet: one texture with a tile for every four channels. */
+#ifndef SHOAL_BAKE_HOSTS_MPV_SHEET_H
+#define SHOAL_BAKE_HOSTS_MPV_SHEET_H
+
+#include "bake/graph/graph.h"
+
+/* ceil(the video's size * numerator / denominator) + extra. */
+typedef struct {
+    int numerator, denominator, extra;
+} Extent;
+
+/* Axis 0 runs down and axis 1 across. */
+typedef struct {
+    const char *name;
+    int channels;
+    int sizes[2]; /* in the graph */
+    bool channels_last;
+    Extent extents[2];
+} Sheet;
+
+typedef struct {
+    int channel, at[2];
+} Place;
+
+static inline Sheet sheet_of_shape(Shape shape, bool channels_last)
+{
+    const int *sizes = shape.sizes;
+    return channels_last ? (Sheet){.channels = sizes[3], .sizes = {sizes[1], sizes[2]}, .channels_last = true}
+                         : (Sheet){.channels = sizes[1], .sizes = {sizes[2], sizes[3]}};
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "vision.h"
+
+#include <math.h>
+
+#include "values.h"
+
+/* Numbers or fractions between commas. Returns how many, or 0 if there is anything else. */
+static int scan_floats(const char *text, float *values, int most)
+{
+    int count = 0;
+    do {
+        double number, divisor = 1;
+        if (count == most || !scan_number(&text, &number) ||
+            (scan_one_of(&text, "/") && !scan_number(&text, &divisor)) || !(fabs(number / divisor) < 1e30))
+            return 0;
+        values[count++] = (float)(number / divisor);
+    } while (scan_one_of(&text, ","));
+    return *text ? 0 : count;
+}
+
+static const char *parse_channels(const char *text, void *field)
+{
+    float *values = field;
+    int count = scan_floats(text, values, 3);
+    if (count == 1)
+        values[1] = values[2] = values[0];
+    return count == 1 || count == 3 ? NULL : "one number, or three with commas between";
+}
+
+static const char *parse_scales(const char *text, void *field)
+{
+    const float *values = field;
+    const char *expected = parse_channels(text, field);
+    return expected || (values[0] != 0 && values[1] != 0 && values[2] != 0) ? expected
+                                                                            : "numbers other than 0";
+}
+
+static const char *parse_range(const char *text, void *field)
+{
+    float *range = field;
+    return scan_floats(text, range, 2) == 2 && range[0] != range[1] ? NULL
+                                                                    : "two different numbers, as in -1,1";
+}
+
+static const char *parse_pad(const char *text, void *field)
+{
+    ShoalPictureOptions *options = field;
+    options->has_pad = true;
+    return scan_floats(text, &options->pad, 1) && options->pad >= 0 && options->pad <= 255
+               ? NULL
+               : "a grey from 0 to 255";
+}
+
+static const char *parse_share(const char *text, void *field)
+{
+    float *share = field;
+    return scan_floats(text, share, 1) && *share > 0 && *share <= 1 ? NULL : "a number above 0, up to 1";
+}
+
+static const char *parse_boxes(const char *text, void *field)
+{
+    return is_whole_between(text, 1, SHOAL_MAX_BOXES, field) ? NULL : "a whole number from 1 to 256";
+}
+
+static const char *parse_fit(const char *text, void *field)
+{
+    int index = choice_index(text, "stretch|letterbox|centre|crop|center");
+    *(ShoalFit *)field = index == 4 ? SHOAL_FIT_CENTRE : (ShoalFit)(SHOAL_FIT_STRETCH + index);
+    return index < 0 ? "stretch, letterbox, centre or crop" : NULL;
+}
+
+static const char *parse_order(const char *text, void *field)
+{
+    int index = choice_index(text, "rgb|bgr");
+    *(ShoalChannelOrder *)field = (ShoalChannelOrder)(SHOAL_ORDER_RGB + index);
+    return index < 0 ? "rgb or bgr" : NULL;
+}
+
+static const char *parse_detector(const char *text, void *field)
+{
+    int index = choice_index(text, "yolox|yunet");
+    *(ShoalDetectorKind *)field = (ShoalDetectorKind)(SHOAL_DETECT_YOLOX + index);
+    return index < 0 ? "yolox or yunet" : NULL;
+}
+
+const char *parse_chain(const char *text, void *field)
+{
+    int index = choice_index(text, "grabpass|cameras|crt|staged");
+    if (index < 0)
+        return "grabpass, cameras, crt or staged";
+    *(ShoalChain *)field = (ShoalChain)index;
+    return NULL;
+}
+
+#define PICTURE(field) offsetof(ShoalPictureOptions, field)
+#define DETECT(field) offsetof(ShoalDetectOptions, field)
+
+const Option picture_options[] = {
+    {"--fit", NULL, "HOW", parse_fit, PICTURE(fit), "stretch, letterbox, centre or crop (stretch)"},
+    {"--pad", NULL, "GREY", parse_pad, 0, "what surrounds a letterbox, 0 to 255 (0)"},
+    {"--order", NULL, "rgb|bgr", parse_order, PICTURE(order), "of the model's channels (rgb)"},
+    {"--mean", NULL, "M[,M,M]", parse_channels, PICTURE(mean), "subtracted from colours of 0 to 255 (0)"},
+    {"--scale", NULL, "S[,S,S]", parse_scales, PICTURE(scale), "which are then multiplied by this (1/255)"},
+    {"--linear", NULL, NULL, NULL, PICTURE(linear), "the model works on linear light, not on sRGB values"},
+    {"--result-range", NULL, "A,B", parse_range, PICTURE(result_range),
+     "black and white in an output picture"},
+    {0},
+};
+
+const Option detector_options[] = {
+    {"--detect", NULL, "yolox|yunet", parse_detector, DETECT(kind),
+     "decode boxes; also sets the picture's defaults"},
+    {"--threshold", NULL, "T", parse_share, DETECT(threshold), "the score to exceed (yolox 0.3, yunet 0.5)"},
+    {"--overlap", NULL, "IOU", parse_share, DETECT(overlap),
+     "the most within a class (yolox 0.45, yunet 0.3)"},
+    {"--max-boxes", NULL, "N", parse_boxes, DETECT(max_boxes), "how many to keep (16)"},
+    {"--labels", NULL, "FILE", parse_text, DETECT(labels), "the classes' names, one on each line"},
+    {0},
+};
