@@ -30,7 +30,7 @@ endif()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(libshoal STATIC ${library_sources})
-shoal_embed(libshoal bake)
+shoal_embed(libshoal back/tensor bake)
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE

@@ -16,6 +16,7 @@
 
 #include "shoal_bake.h"
 #include "shoal_media.h"
+#include "shoal_tensor.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -3,32 +3,61 @@
 #include "report.h"
 #include "shader.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct ExportTarget ExportTarget;
 
 typedef struct {
     ShaderSettings shader;
     const ExportTarget *target;
-    const char *output;
+    const char *output, *inputs;
+    ShoalTensorOptions tensor;
+    bool stats;
 } ExportSettings;
 
 struct ExportTarget {
     const char *name;
-    /* Returns bytes to be released with shoal_free. */
-    void *(*make)(ShoalShader *shader, const ExportSettings *settings, size_t *size, ShoalError *error);
+    bool (*write)(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error);
+    bool makes_tensors;
 };
 
-static void *make_ir(ShoalShader *shader, const ExportSettings *settings, size_t *size, ShoalError *error)
+static bool write_ir(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error)
 {
     (void)settings;
     char *text = shoal_export_ir(shader, error);
-    *size = text ? strlen(text) : 0;
-    return text;
+    bool ok = text && shoal_write_file(path, text, strlen(text), error);
+    shoal_free(text);
+    return ok;
 }
 
-static const ExportTarget targets[] = {{"ir", make_ir}, {0}};
-#define TARGET_NAMES "ir"
+static void print_stats(FILE *stream, const ShoalTensorExport *tensors)
+{
+    for (size_t i = 0; i < tensors->op_count; i++)
+        fprintf(stream, "%-18s %7u\n", tensors->ops[i].name, tensors->ops[i].count);
+    fprintf(stream, "\n%-18s %7u\n%-18s %7u\n%-18s %7u\n", "nodes", tensors->nodes, "peak live tensors",
+            tensors->peak_tensors, "opset", tensors->opset);
+}
+
+static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, const char *path,
+                          ShoalError *error)
+{
+    ShoalTensorOptions options = settings->tensor;
+    options.format = strcmp(settings->target->name, "onnx") == 0 ? SHOAL_ONNX : SHOAL_TORCH;
+    options.frame = settings->shader.frame.first;
+    ShoalTensorExport *tensors = shoal_export_tensors(shader, &options, error);
+    bool ok = tensors && (!settings->inputs || shoal_tensor_save_inputs(tensors, settings->inputs, error)) &&
+              shoal_write_file(path, tensors->bytes, tensors->size, error);
+    if (ok && settings->stats)
+        print_stats(strcmp(path, output_path("-")) == 0 ? stderr : stdout, tensors);
+    shoal_tensor_free(tensors);
+    return ok;
+}
+
+static const ExportTarget targets[] = {
+    {"ir", write_ir, false}, {"torch", write_tensors, true}, {"onnx", write_tensors, true}, {0}};
+#define TARGET_NAMES "ir, torch, onnx"
 
 static const char *parse_target(const char *text, void *field)
 {
@@ -40,6 +69,26 @@ static const char *parse_target(const char *text, void *field)
     return "one of: " TARGET_NAMES;
 }
 
+static int check_tensor_options(const ExportSettings *settings, const char *output, const char *shader)
+{
+    const ShoalTensorOptions *tensor = &settings->tensor;
+    const char *inputs = settings->inputs;
+    if (!settings->target->makes_tensors)
+        return tensor->is_static || tensor->tile || tensor->lower_math || tensor->max_nodes || inputs
+                   ? usage_error(&export_command, "--static, --tile, --lower-math, --max-nodes and --inputs "
+                                                  "are for --to torch and --to onnx")
+                   : STATUS_OK;
+    if (settings->shader.frames.count)
+        return usage_error(&export_command,
+                           "an export draws one frame at each call; --frame sets its default clock");
+    if (inputs &&
+        (strcmp(inputs, output) == 0 || is_same_file(inputs, output) || is_same_file(inputs, shader)))
+        return usage_error(&export_command, "--inputs needs a file of its own, not '%s'", inputs);
+    if (!settings->output && strcmp(settings->target->name, "onnx") == 0 && isatty(STDOUT_FILENO))
+        return usage_error(&export_command, "an ONNX graph is not text; name a file with -o");
+    return STATUS_OK;
+}
+
 static int run(void *untyped, Operands operands)
 {
     const ExportSettings *settings = untyped;
@@ -48,23 +97,47 @@ static int run(void *untyped, Operands operands)
     const char *output = output_path(settings->output ? settings->output : "-");
     if (is_same_file(output, operands.items[0]))
         return usage_error(&export_command, "writing to '%s' would replace the shader", output);
+    if (check_tensor_options(settings, output, operands.items[0]) != STATUS_OK)
+        return STATUS_USAGE;
 
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
+    if (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU)
+        options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
     ShoalShader *shader = shader_open(operands.items[0], &settings->shader, &options, &error);
-    size_t size = 0;
-    void *bytes = shader ? settings->target->make(shader, settings, &size, &error) : NULL;
-    bool ok = bytes && shoal_write_file(output, bytes, size, &error);
-    shoal_free(bytes);
+    bool ok = shader && settings->target->write(shader, settings, output, &error);
     shoal_close(shader);
     return ok ? STATUS_OK : report_error(&error);
 }
 
 static const Option export_options[] = {
     {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
-     "ir: the optimised kernel IR of every pass, as text"},
+     "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph"},
     {"-o", "--output", "FILE", parse_text, offsetof(ExportSettings, output),
      "the file to write (standard output)"},
+    {0},
+};
+
+static const char *parse_tile(const char *text, void *field)
+{
+    return is_whole_between(text, 1, SHOAL_MAX_TILE, field) ? NULL : "a number of pixels from 1 to 1048576";
+}
+
+static const Option tensor_options[] = {
+    {"--static", NULL, NULL, NULL, offsetof(ExportSettings, tensor.is_static),
+     "unroll every loop to its bound"},
+    {"--max-iterations", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_iterations),
+     "as --static, and stop a loop after N turns if it has no bound, or one too large to unroll"},
+    {"--tile", NULL, "N", parse_tile, offsetof(ExportSettings, tensor.tile),
+     "static and element-wise, for N pixels from the input tile_offset; 32768 fills MN-Core 2"},
+    {"--lower-math", NULL, NULL, NULL, offsetof(ExportSettings, tensor.lower_math),
+     "polynomials in place of sin, cos, exp, log, pow and the like"},
+    {"--max-nodes", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_nodes),
+     "refuse a larger graph (500000)"},
+    {"--inputs", NULL, "FILE", parse_text, offsetof(ExportSettings, inputs),
+     "also write every input's default, textures included, as a .npz file"},
+    {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
+     "print the count of each op and the peak of live tensors"},
     {0},
 };
 
@@ -73,10 +146,14 @@ const Command export_command = {
     .usage = "SHADER --to TARGET [-o FILE]",
     .summary = "Write a shader in another form",
     .details = "\nExamples:\n"
+               "  shoal export ocean.glsl --to torch --size 640x360 -o ocean.py\n"
+               "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math --stats -o tile.onnx\n"
                "  shoal export ocean.glsl --to ir | less\n"
                "  shoal export ocean.glsl --to ir --no-optimize -o ocean.ir\n",
     .operand = "a shader",
-    .groups = {{"Output", export_options, 0}, SHADER_OPTION_GROUPS(offsetof(ExportSettings, shader))},
+    .groups = {{"Output", export_options, 0},
+               {"PyTorch and ONNX", tensor_options, 0},
+               SHADER_OPTION_GROUPS(offsetof(ExportSettings, shader))},
     .settings_size = sizeof(ExportSettings),
     .run = run,
 };

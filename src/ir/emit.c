@@ -7,7 +7,9 @@ Value ir_mad(Builder *b, Value x, Value y, Value z)
 
 Value ir_mix(Builder *b, Value from, Value to, Value t)
 {
-    return ir_mad(b, to, t, ir_mad(b, from, ir_fneg(b, t), from));
+    Value rest =
+        b->module->has_fma ? ir_mad(b, from, ir_fneg(b, t), from) : ir_fsub(b, from, ir_fmul(b, from, t));
+    return ir_mad(b, to, t, rest);
 }
 
 Value ir_clamp(Builder *b, Value x, Value low, Value high)
@@ -20,14 +22,24 @@ Value ir_clamp_int(Builder *b, Value x, Value low, Value high)
     return ir_smin(b, ir_smax(b, x, low), high);
 }
 
+Value ir_has_sign_bit(Builder *b, Value x)
+{
+    /* The reciprocal tells the two zeros apart. */
+    return ir_flt(b, ir_fadd(b, x, ir_fdiv(b, ir_float(b, 1), x)), ir_float(b, 0));
+}
+
 Value ir_flip_sign(Builder *b, Value magnitude, Value sign)
 {
+    if (b->module->lacks_bit_casts)
+        return ir_select(b, ir_has_sign_bit(b, sign), ir_fneg(b, magnitude), magnitude);
     Value sign_bit = ir_iand(b, ir_asint(b, sign), ir_int(b, 0x80000000U));
     return ir_asfloat(b, ir_ixor(b, ir_asint(b, magnitude), sign_bit));
 }
 
 Value ir_round_small(Builder *b, Value x)
 {
+    if (b->module->lacks_bit_casts)
+        return ir_emit(b, OP_ftos, TYPE_I, CONVERSION_IN_RANGE, (Value[]){ir_round(b, x)}, 1);
     /* Floats near 1.5 * 2^23 are one apart, so the sum's low bits are the integer. */
     Value shifted = ir_asint(b, ir_fadd(b, x, ir_float(b, 0x1.8p23F)));
     return ir_iadd(b, shifted, ir_int(b, 0 - float_bits(0x1.8p23F)));

@@ -39,6 +39,8 @@ Value ir_mix(Builder *b, Value from, Value to, Value t);
 /* A NaN becomes `low`. */
 Value ir_clamp(Builder *b, Value x, Value low, Value high);
 Value ir_clamp_int(Builder *b, Value x, Value low, Value high);
+/* Without a bit cast, and so false for a NaN. */
+Value ir_has_sign_bit(Builder *b, Value x);
 /* `magnitude`, negated where the sign bit of `sign` is set. */
 Value ir_flip_sign(Builder *b, Value magnitude, Value sign);
 /* Rounds a float below 2^22 in magnitude to the nearest integer, more cheaply than a conversion. */

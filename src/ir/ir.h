@@ -62,6 +62,9 @@ typedef enum {
     DERIVATIVE_FINITE = 2  /* neighbours may be idle, so a NaN or an infinity becomes 0 */
 } DerivativeFlags;
 
+/* The immediate of an `ftos` that need not saturate. */
+enum { CONVERSION_IN_RANGE = 1 };
+
 /* The operands of `sample`, all always present. The level is explicit or comes from gradients; an
  * implicit one is spelled with ddx and ddy. Coordinates and levels are integers for SAMPLE_FETCH and
  * SAMPLE_SIZE. The results are RGBA, or for SAMPLE_SIZE the width, height, depth and level count. */
@@ -95,6 +98,7 @@ typedef struct {
     const uint8_t *types;     /* of each element */
     const uint32_t *contents; /* NULL for memory, which must be written before it is read */
     bool is_global;           /* carries values from one function to another */
+    uint32_t first_name;      /* of its scalars, in the module's names; 0 for none */
 } Variable;
 
 typedef enum { SCALAR_FLOAT, SCALAR_INT, SCALAR_UINT, SCALAR_BOOL } ScalarKind;
@@ -141,6 +145,9 @@ typedef struct {
     SourceMap source;
     bool is_precise; /* --math precise: no inexact rewrites, and the longer polynomials */
     bool has_fma;    /* whether the target fuses; without, no `fma` is ever made */
+    /* Lowerings then keep to float arithmetic, which any tensor library has and can differentiate. The
+     * precise polynomials have no such form. */
+    bool lacks_bit_casts;
 } Module;
 
 Module *module_create(void);

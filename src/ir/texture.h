@@ -9,6 +9,7 @@
 #ifndef SHOAL_IR_TEXTURE_H
 #define SHOAL_IR_TEXTURE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -38,6 +39,7 @@ typedef struct {
     TexelFormat format;
     TextureFilter filter;
     TextureWrap wrap;
+    bool stands_for_bytes; /* floats that are filtered as RGBA8 is, with no snapping to a texel's centre */
 } SamplerState;
 
 #endif

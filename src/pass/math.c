@@ -106,18 +106,32 @@ typedef struct {
 } Reduced;
 
 /* Subtracts a multiple of pi in pieces whose products are exact (Cody and Waite). */
-static Reduced reduce_near(Builder *b, Value x, bool is_cosine)
+static Value subtract_half_turns(Builder *b, Value x, Value multiple)
 {
     const float fused[] = {pi, pi_low, -0x1.ee59dap-49F};
     const float unfused[] = {0x1.92p+1F, 0x1.fcp-11F, -0x1.58p-20F, 0x1.10b462p-29F};
+    size_t pieces = !b->module->has_fma ? COUNT_OF(unfused) : is_precise(b) ? 3 : 2;
+    for (size_t i = 0; i < pieces; i++)
+        x = times_plus(b, multiple, -(b->module->has_fma ? fused : unfused)[i], x);
+    return x;
+}
+
+/* The angle near 0 that has the wanted sine, without bit casts. */
+static Value reduce_by_floor(Builder *b, Value x, bool is_cosine)
+{
+    Value whole = ir_floor(b, times_plus(b, x, 1 / pi, ir_float(b, is_cosine ? 1 : .5F)));
+    Value sign = times_plus(b, ir_fract(b, times(b, whole, .5F)), -4, ir_float(b, 1));
+    return ir_fmul(b, subtract_half_turns(b, x, is_cosine ? plus(b, whole, -.5F) : whole), sign);
+}
+
+static Reduced reduce_near(Builder *b, Value x, bool is_cosine)
+{
     Value shifted = is_cosine ? plus(b, times_plus(b, x, 1 / pi, ir_float(b, .5F)), rounder)
                               : times_plus(b, x, 1 / pi, ir_float(b, rounder));
     Value multiple = plus(b, shifted, -rounder);
     if (is_cosine)
         multiple = plus(b, multiple, -.5F);
-    size_t pieces = !b->module->has_fma ? COUNT_OF(unfused) : is_precise(b) ? 3 : 2;
-    for (size_t i = 0; i < pieces; i++)
-        x = times_plus(b, multiple, -(b->module->has_fma ? fused : unfused)[i], x);
+    x = subtract_half_turns(b, x, multiple);
     return (Reduced){x, ir_shl(b, ir_asint(b, shifted), ir_int(b, 31))};
 }
 
@@ -192,7 +206,8 @@ static Value sine(Math *math, Value x, bool is_cosine)
     static const float precise[] = {-1.6666667e-01F, 8.3333505e-03F, -1.9843098e-04F, 2.7627552e-06F,
                                     -2.5516368e-08F};
     Builder *b = math->b;
-    Reduced reduced = reduce(math, x, is_cosine);
+    Reduced reduced = b->module->lacks_bit_casts ? (Reduced){reduce_by_floor(b, x, is_cosine), ir_int(b, 0)}
+                                                 : reduce(math, x, is_cosine);
     Value square = ir_fmul(b, reduced.angle, reduced.angle);
     Value angle = ir_asfloat(b, ir_ixor(b, ir_asint(b, reduced.angle), reduced.sign));
     /* The bound matters where rounding overshoots, and where the fast reduction has given out. */
@@ -201,9 +216,26 @@ static Value sine(Math *math, Value x, bool is_cosine)
 
 /* Exponentials */
 
+/* Without bit casts, an exponent is built or taken apart in these steps, which add up to 128. */
+static const int exponent_steps[] = {64, 32, 16, 8, 4, 2, 1, 1};
+
+static Value power_of_two_by_steps(Builder *b, Value n)
+{
+    Value left = ir_fabs(b, n), scale = ir_float(b, 1);
+    for (size_t i = 0; i < COUNT_OF(exponent_steps); i++) {
+        Value is_short = is_below(b, left, (float)exponent_steps[i]);
+        left = ir_select(b, is_short, left, plus(b, left, (float)-exponent_steps[i]));
+        scale = ir_select(b, is_short, scale, times(b, scale, ldexpf(1, exponent_steps[i])));
+    }
+    Value inverse = ir_select(b, is_above(b, n, -127), ir_fdiv(b, ir_float(b, 1), scale), ir_float(b, 0));
+    return ir_select(b, is_below(b, n, 0), inverse, scale);
+}
+
 /* 2^n for a whole n from -127 (giving 0) to 128 (giving infinity). */
 static Value power_of_two(Builder *b, Value n)
 {
+    if (b->module->lacks_bit_casts)
+        return power_of_two_by_steps(b, n);
     return ir_asfloat(b, ir_shl(b, ir_asint(b, plus(b, n, rounder + 127)), ir_int(b, 23)));
 }
 
@@ -252,10 +284,27 @@ static Value exponential(Builder *b, Value x, float shift)
 
 /* Logarithms */
 
+static void split_by_steps(Builder *b, Value x, float least, Value *fraction, Value *exponent)
+{
+    Value is_small = is_below(b, x, least);
+    x = ir_select(b, is_small, times(b, x, 0x1p126F), x);
+    *exponent = ir_select(b, is_small, ir_float(b, -126), ir_float(b, 0));
+    for (size_t i = 0; i < COUNT_OF(exponent_steps); i++) {
+        Value is_short = is_below(b, x, ldexpf(least, exponent_steps[i]));
+        x = ir_select(b, is_short, x, times(b, x, ldexpf(1, -exponent_steps[i])));
+        *exponent = ir_select(b, is_short, *exponent, plus(b, *exponent, (float)exponent_steps[i]));
+    }
+    *fraction = plus(b, x, -1);
+}
+
 /* Writes x as (1 + fraction) * 2^exponent, with 1 + fraction between the roots of 1/2 and 2. */
 static void split(Builder *b, Value x, Value *fraction, Value *exponent)
 {
     const uint32_t root_half = 0x3f3504f3;
+    if (b->module->lacks_bit_casts) {
+        split_by_steps(b, x, bits_float(root_half), fraction, exponent);
+        return;
+    }
     Value centered = ir_isub(b, ir_asint(b, x), ir_int(b, root_half));
     *exponent = ir_stof(b, ir_sshr(b, centered, ir_int(b, 23)));
     *fraction = plus(
@@ -501,4 +550,20 @@ void pass_lower_math(Module *module)
     Math math = {0};
     for (uint32_t i = 0; i < module->functions.count; i++)
         rewrite_function(module, &module->functions.items[i], lower_inst, &math);
+}
+
+static void multiply_out_inst(Rewrite *r, Value at)
+{
+    uint32_t bits;
+    bool is_constant_power =
+        ir_inst(r->from, at)->op == OP_pow && ir_is_const(r->b->function, rewrite_operand(r, at, 1), &bits);
+    r->map[at] = is_constant_power ? constant_power(r->b, rewrite_operand(r, at, 0), bits_float(bits)) : 0;
+    if (!r->map[at])
+        rewrite_copy(r, at);
+}
+
+void pass_multiply_out_powers(Module *module)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        rewrite_function(module, &module->functions.items[i], multiply_out_inst, NULL);
 }

@@ -53,6 +53,9 @@ void pass_lower_textures(Module *module, const SamplerState *samplers);
 /* Replaces the MATH ops by polynomials. */
 void pass_lower_math(Module *module);
 
+/* The part of that which turns `pow` with a suitable constant exponent into multiplies. */
+void pass_multiply_out_powers(Module *module);
+
 /* Makes the entry return the words of a stored pixel, and then whether it was discarded. */
 void pass_lower_pixels(Module *module, PixelFormat format, bool opaque);
 

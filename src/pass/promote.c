@@ -23,6 +23,7 @@ typedef struct {
     Signature *signatures;
     uint32_t *first_slot; /* by variable */
     LIST(uint8_t) slot_types;
+    LIST(uint32_t) slot_names;
     uint32_t global_slots; /* these come first */
 
     /* For the function being rewritten */
@@ -110,8 +111,10 @@ static void assign_slots(Promotion *p, const Usage *usage, bool globals)
         uint32_t limit = globals && usage[i].is_shared ? MAX_THREADED_SCALARS : MAX_PROMOTED_SCALARS;
         bool promotes = usage[i].is_indexed ? usage[i].is_small_enough : variable->size <= limit;
         p->first_slot[i] = promotes ? p->slot_types.count : NO_SLOT;
-        for (uint32_t element = 0; promotes && element < variable->size; element++)
+        for (uint32_t element = 0; promotes && element < variable->size; element++) {
             list_push(&p->arena, &p->slot_types, variable->types[element]);
+            list_push(&p->arena, &p->slot_names, variable->first_name ? variable->first_name + element : 0);
+        }
     }
 }
 
@@ -179,7 +182,8 @@ static void receive(Rewrite *r, Value owner, uint32_t count, Value first, SlotLi
     rewrite_map_followers(r, owner, count, first);
     for (uint32_t i = 0; i < slots.count; i++) {
         Value *current = &p->current[slots.items[i]];
-        uint32_t name = ir_inst(r->b->function, *current)->name;
+        uint32_t name = p->slot_names.items[slots.items[i]];
+        name = name ? name : ir_inst(r->b->function, *current)->name;
         *current = r->b->unreachable ? 0 : first + count + i;
         ir_name(r->b, *current, name);
     }

@@ -153,11 +153,16 @@ static Texel read_nearest(const Read *read, const Level *level)
     return load_texel(read, address);
 }
 
+/* GPUs keep eight bits of the weight, and shaders that hold state in a float buffer rely on a read at
+ * a texel's centre giving that texel alone. */
+static bool snaps(const Read *read)
+{
+    return read->state.format == TEXELS_RGBA32F && !read->state.stands_for_bytes;
+}
+
 static Span span_of(const Read *read, const Level *level, uint32_t axis)
 {
-    /* GPUs keep eight bits of the weight, and shaders that hold state in a float buffer rely on a read at
-     * a texel's centre giving that texel alone. */
-    const float snap = read->state.format == TEXELS_RGBA32F ? 1.F / 512 : 0;
+    const float snap = snaps(read) ? 1.F / 512 : 0;
     Builder *b = read->b;
     bool is_cube = read->kind == TEXTURE_CUBE;
     Value size = level->size[axis], last = ir_isub(b, size, ir_int(b, 1));
@@ -225,6 +230,8 @@ static Texel read_linear(const Read *read, const Level *level)
     }
     if (read->state.format == TEXELS_RGBA8)
         return interpolate_bytes(read, spans, level->first_word);
+    if (!snaps(read))
+        return interpolate(read, spans, read->axes, level->first_word);
     Texel alone = load_texel(read, corner);
     ir_if(b, is_centered);
     ir_else(b, alone.at, 4);
@@ -299,7 +306,10 @@ static void choose_face(Read *read)
     face.is_y = ir_and(b, face.is_y, ir_fle(b, x, y));
     face.sign = ir_select(b, face.is_z, v[2], ir_select(b, face.is_y, v[1], v[0]));
     Value pair = ir_select(b, face.is_z, ir_int(b, 4), ir_select(b, face.is_y, ir_int(b, 2), ir_int(b, 0)));
-    read->slice = ir_iadd(b, pair, ir_ushr(b, ir_asint(b, face.sign), ir_int(b, 31)));
+    Value side = b->module->lacks_bit_casts
+                     ? ir_select(b, ir_has_sign_bit(b, face.sign), ir_int(b, 1), ir_int(b, 0))
+                     : ir_ushr(b, ir_asint(b, face.sign), ir_int(b, 31));
+    read->slice = ir_iadd(b, pair, side);
 
     project(b, &face, v, along);
     Value half = ir_float(b, .5F), scale = ir_fdiv(b, half, along[2]);

@@ -51,7 +51,7 @@ static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
     return true;
 }
 
-static bool advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
+bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
 {
     for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
         if (pipeline->feeds[i].is_open && !feed_advance(&pipeline->feeds[i], pipeline->device, moment, error))
@@ -66,7 +66,7 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
     pipeline->is_drawable = false;
     pipeline->needs_restart = true;
     pipeline->moment = controls_moment(&pipeline->controls, pipeline->options, frame, time, delta);
-    if (!advance_feeds(pipeline, &pipeline->moment, error))
+    if (!pipeline_advance_feeds(pipeline, &pipeline->moment, error))
         return false;
     for (uint32_t i = 0; i < pipeline->project->passes.count; i++) {
         Stage *stage = &pipeline->stages[i];
@@ -211,7 +211,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     Moment start = controls_moment(&(Controls){0}, options, 0, 0, 1 / options->fps);
     float *block = malloc(sizeof(float[4]) * block_samples);
     bool has_inputs = pass->inputs.count > 0;
-    bool ok = block && (!has_inputs || advance_feeds(pipeline, &start, error));
+    bool ok = block && (!has_inputs || pipeline_advance_feeds(pipeline, &start, error));
     for (uint64_t done = 0; ok && done < count; done += block_samples) {
         uint32_t length = count - done < block_samples ? (uint32_t)(count - done) : block_samples;
         ok = draw_sound(pipeline, &start, first + (uint32_t)done, length, samples + 2 * done, block, error);
@@ -219,5 +219,6 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     free(block);
     if (!ok)
         return fail(error, "out of memory");
-    return !has_inputs || !pipeline->is_drawable || advance_feeds(pipeline, &pipeline->moment, error);
+    return !has_inputs || !pipeline->is_drawable ||
+           pipeline_advance_feeds(pipeline, &pipeline->moment, error);
 }

@@ -126,7 +126,7 @@ static bool bind_sampler(Pipeline *pipeline, Stage *stage, uint32_t index, Shoal
     if (!open_feed(pipeline, feed, error))
         return false;
     stage->feeds[index] = feed;
-    stage->samplers[index] = (SamplerState){feed_format(feed), input->filter, input->wrap};
+    stage->samplers[index] = (SamplerState){feed_format(feed), input->filter, .wrap = input->wrap};
     return true;
 }
 

@@ -61,6 +61,9 @@ bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error);
 bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error);
 bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalError *error);
 
+/* Brings video, audio and the keyboard to a moment. */
+bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error);
+
 /* Goes to the point of a frame at which a pass is about to be drawn. */
 bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const Pass *pass, ShoalError *error);
 

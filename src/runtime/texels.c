@@ -2,6 +2,8 @@
  * Where a size is even that is the mean of two neighbours, which has its own faster loops. */
 #include "runtime/texels.h"
 
+#include "ir/cube.h"
+
 #include <string.h>
 
 enum {
@@ -193,25 +195,10 @@ static void reduce_rows(void *context, uint32_t first, uint32_t end, uint32_t th
 
 /* Cube borders. */
 
-/* For each face, the axes and signs along which its x, its y and its normal run. */
-static const struct {
-    int axis[3], sign[3];
-} faces[6] = {{{2, 1, 0}, {-1, -1, 1}}, {{2, 1, 0}, {1, -1, -1}}, {{0, 2, 1}, {1, 1, 1}},
-              {{0, 2, 1}, {1, -1, -1}}, {{0, 1, 2}, {1, -1, 1}},  {{0, 1, 2}, {-1, -1, -1}}};
-
-/* The texel of the neighbouring face that (x, y), one step past an edge, stands for. */
 static const uint8_t *across_edge(const TexelLevel *level, int face, int x, int y)
 {
-    /* In half texels from the cube's centre, the point folds inward over the edge. */
-    int size = (int)level->width, point[3];
-    int local[3] = {2 * x + 1 - size, 2 * y + 1 - size, size - 1};
-    for (int i = 0; i < 3; i++)
-        point[faces[face].axis[i]] = faces[face].sign[i] * local[i];
-    int axis = faces[face].axis[x < 0 || x >= size ? 0 : 1];
-    int next = 2 * axis + (point[axis] < 0);
-    for (int i = 0; i < 2; i++)
-        local[i] = (faces[next].sign[i] * point[faces[next].axis[i]] + size - 1) / 2;
-    return texel_at(level, local[0], local[1], next);
+    CubeTexel texel = cube_across_edge((int)level->width, (CubeTexel){face, x, y});
+    return texel_at(level, texel.x, texel.y, texel.face);
 }
 
 /* Only three texels meet at a corner; the fourth is their mean. */

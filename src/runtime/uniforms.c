@@ -131,6 +131,25 @@ bool uniforms_describe(const Uniforms *uniforms, const Feed *feed)
     return false;
 }
 
+bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform)
+{
+    for (uint32_t i = 0; i < uniforms->slots.count; i++) {
+        const UniformSlot *slot = &uniforms->slots.items[i];
+        if (slot->uniform == uniform)
+            return slot->value == HOST_RESOLUTION || slot->value == HOST_SURFACE_SIZE ||
+                   slot->value == HOST_FEED_SIZE;
+    }
+    return strcmp(uniform->name, channel_arrays[0].name) == 0;
+}
+
+const char *uniforms_host_name(size_t index)
+{
+    if (index < COUNT_OF(channel_arrays))
+        return channel_arrays[index].name;
+    index -= COUNT_OF(channel_arrays);
+    return index < COUNT_OF(host_names) ? host_names[index].name : NULL;
+}
+
 typedef struct {
     uint32_t count;
     double at[4];

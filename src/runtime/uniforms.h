@@ -40,6 +40,12 @@ void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, co
 /* Whether a uniform in use tells this feed's size or time. */
 bool uniforms_describe(const Uniforms *uniforms, const Feed *feed);
 
+/* Whether a uniform tells only the size of the picture or of a channel. */
+bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform);
+
+/* The names that hosts give values to, from index 0; NULL after the last. */
+const char *uniforms_host_name(size_t index);
+
 void uniforms_update(Uniforms *uniforms, const UniformContext *context);
 
 /* Does nothing unless the pass has that uniform. */

@@ -131,6 +131,7 @@ static void name_values(Importer *im, Id *variable, uint32_t offset, Scalars val
     if (!variable->first_name) {
         TracePoint point = describe(im, variable, variable->name);
         variable->first_name = module->names.count;
+        module->variables.items[variable->pointer.variable].first_name = variable->first_name;
         for (uint32_t i = 0; i < point.size; i++)
             list_push(&module->arena, &module->names, point.members[i]);
     }

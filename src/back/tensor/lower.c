@@ -1,0 +1,227 @@
+/* From a kernel to the form that program.h describes. The sizes of the picture and of every texture become
+ * constants early, since loops may count up to them. */
+#include "back/tensor/steps.h"
+
+#include "ir/emit.h"
+#include "ir/eval.h"
+
+typedef struct {
+    const TensorProgram *program;
+    const TensorBinding *binding;
+    uint32_t *owners;  /* for each word of uniform memory, its uniform */
+    uint32_t *headers; /* for each sampler, a table */
+} Binder;
+
+/* Uniforms */
+
+static Type word_type(const Binder *binder, uint32_t word)
+{
+    return binder->binding->module->uniforms.items[binder->owners[word]].kind == SCALAR_FLOAT ? TYPE_F
+                                                                                              : TYPE_I;
+}
+
+static bool is_built_in(const Binder *binder, uint32_t word)
+{
+    return binder->binding->inputs[binder->owners[word]] == TENSOR_NONE;
+}
+
+static Value read_word(Builder *b, const Binder *binder, uint32_t word)
+{
+    uint32_t owner = binder->owners[word];
+    if (is_built_in(binder, word))
+        return ir_const(b, word_type(binder, word), binder->binding->words[word]);
+    Value element = ir_int(b, word - b->module->uniforms.items[owner].offset);
+    return ir_emit(b, OP_uniform, word_type(binder, word), binder->binding->inputs[owner], &element, 1);
+}
+
+static void build_in_inst(Rewrite *r, Value at)
+{
+    uint32_t word;
+    if (ir_inst(r->from, at)->op == OP_uniform &&
+        ir_is_const(r->b->function, rewrite_operand(r, at, 0), &word) && is_built_in(r->pass, word))
+        r->map[at] = read_word(r->b, r->pass, word);
+    else
+        rewrite_copy(r, at);
+}
+
+/* An index is a sum of constants and of clamped numbers times constants. */
+static uint32_t index_bound(const Function *function, Value index, bool is_upper)
+{
+    const Value *x = ir_operands(function, index);
+    switch (ir_inst(function, index)->op) {
+    case OP_const: return ir_inst(function, index)->imm;
+    case OP_iadd: return index_bound(function, x[0], is_upper) + index_bound(function, x[1], is_upper);
+    case OP_imul: return index_bound(function, x[0], is_upper) * index_bound(function, x[1], is_upper);
+    case OP_smin: return is_upper ? index_bound(function, x[1], true) : 0;
+    default: return is_upper ? UINT16_MAX : 0;
+    }
+}
+
+static void bind_input_inst(Rewrite *r, Value at)
+{
+    const Inst *inst = ir_inst(r->from, at);
+    Builder *b = r->b;
+    if (inst->op != OP_uniform) {
+        rewrite_copy(r, at);
+        return;
+    }
+    Value index = rewrite_operand(r, at, 0), result = 0;
+    uint32_t last = index_bound(b->function, index, true), word = index_bound(b->function, index, false);
+    for (; word <= last && word < b->module->uniform_defaults.count; word++) {
+        if (word_type(r->pass, word) != inst->type)
+            continue;
+        Value value = read_word(b, r->pass, word);
+        result = result ? ir_select(b, ir_ieq(b, index, ir_int(b, word)), value, result) : value;
+    }
+    r->map[at] = result;
+}
+
+/* Textures */
+
+static uint32_t add_header(Module *module, const TensorImage *image)
+{
+    uint32_t words[TEXTURE_HEADER_WORDS] = {image->width, image->height, image->depth, image->levels};
+    uint8_t types[TEXTURE_HEADER_WORDS];
+    memset(types, TYPE_I, sizeof types);
+    uint32_t *offsets = words + TEXTURE_LEVEL_OFFSETS;
+    for (uint32_t i = 0; i + 1 < image->levels; i++) {
+        uint32_t width = tensor_level_size(image->width, i), height = tensor_level_size(image->height, i);
+        uint32_t texels = image->kind == TEXTURE_CUBE ? 6 * (width + 2) * (height + 2)
+                                                      : width * height * tensor_level_size(image->depth, i);
+        offsets[i + 1] = offsets[i] + 4 * texels;
+    }
+    return module_add_table(module, "level_offsets", TEXTURE_LEVEL_OFFSETS + image->levels, types, words);
+}
+
+/* Texels are floats, so an integer is part of the header. */
+static void bind_image_inst(Rewrite *r, Value at)
+{
+    const Binder *binder = r->pass;
+    const Inst *inst = ir_inst(r->from, at);
+    if (inst->op != OP_word)
+        rewrite_copy(r, at);
+    else if (inst->type == TYPE_I)
+        r->map[at] = ir_load(r->b, binder->headers[inst->imm], TYPE_I, rewrite_operand(r, at, 0));
+    else
+        r->map[at] =
+            ir_emit(r->b, OP_word, TYPE_F, binder->binding->images[inst->imm], rewrite_operands(r, at, 0), 1);
+}
+
+static bool is_sample_of_unknown(const Function *function, Value at)
+{
+    return ir_inst(function, at)->op == OP_sample &&
+           ir_inst(function, ir_operands(function, at)[SAMPLE_SAMPLER])->op != OP_const;
+}
+
+/* A function that is given different samplers would read them all at every call. */
+static void inline_sampler_takers(Module *module, Arena *arena)
+{
+    for (bool found = true; found;) {
+        pass_trim_calls(module);
+        bool *is_chosen = arena_array(arena, bool, module->functions.count);
+        found = false;
+        for (uint32_t i = 0; i + 1 < module->functions.count; i++) {
+            for (Value at = 0; at < module->functions.items[i]->insts.count; at++)
+                is_chosen[i] |= is_sample_of_unknown(module->functions.items[i], at);
+            found |= is_chosen[i];
+        }
+        pass_inline_chosen(module, is_chosen);
+    }
+}
+
+static const char *name_sample(const Module *module, const Function *function, Value at, Arena *arena)
+{
+    static const char *const forms[] = {"textureLod", "texture", "texelFetch"};
+    const Inst *inst = ir_inst(function, at);
+    if (inst->op != OP_sample || SAMPLE_FORM(inst->imm) == SAMPLE_SIZE || is_sample_of_unknown(function, at))
+        return NULL;
+    uint32_t sampler = ir_inst(function, ir_operands(function, at)[SAMPLE_SAMPLER])->imm;
+    if (sampler >= module->samplers.count || module->samplers.items[sampler].kind != SAMPLE_KIND(inst->imm))
+        return NULL;
+    return arena_format(arena, "%s_%s", forms[SAMPLE_FORM(inst->imm)], module->samplers.items[sampler].name);
+}
+
+static void lower_textures(Module *module, Binder *binder, Arena *arena)
+{
+    inline_sampler_takers(module, arena);
+    tensor_outline(module, name_sample);
+    pass_trim_calls(module);
+    pass_lower_textures(module, binder->binding->samplers);
+    binder->headers = arena_array(arena, uint32_t, module->samplers.count);
+    for (uint32_t i = 0; i < module->samplers.count; i++)
+        if (binder->binding->images[i] != TENSOR_NONE)
+            binder->headers[i] =
+                add_header(module, &binder->program->images.items[binder->binding->images[i]]);
+    tensor_rewrite(module, bind_image_inst, binder);
+}
+
+/* The colour that is stored */
+
+static void finish_color(const TensorProgram *program, const TensorPass *pass, const TensorBinding *binding,
+                         Arena *arena)
+{
+    static const uint8_t types[] = {TYPE_F, TYPE_F, TYPE_F, TYPE_F, TYPE_F};
+    Module *module = pass->module;
+    Builder b;
+    Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, arena);
+    r.map[0] = ir_block(&b);
+    rewrite_end(&r, rewrite_arm(&r, 1));
+
+    b.place = 0;
+    Value *color = r.map + ir_first_return(r.from), is_discarded = color[ENTRY_DISCARDED];
+    Value zero = ir_float(&b, 0), one = ir_float(&b, 1), most = ir_float(&b, UINT8_MAX);
+    for (uint32_t i = 0; i < 4; i++) {
+        color[i] = ir_select(&b, is_discarded, zero, color[i]);
+        if (binding->stores_bytes)
+            color[i] = ir_fdiv(&b, ir_round(&b, ir_fmul(&b, ir_clamp(&b, color[i], zero, one), most)), most);
+    }
+    if (binding->is_opaque)
+        color[3] = one;
+    color[ENTRY_DISCARDED] = ir_select(&b, is_discarded, one, zero);
+    bool keeps_older =
+        pass->target != TENSOR_NONE && program->images.items[pass->target].older != TENSOR_NONE;
+    replace_function(&module->functions.items[module->functions.count - 1],
+                     builder_finish(&b, color, types, 4 + keeps_older));
+}
+
+static bool run_steps(const TensorProgram *program, TensorPass *pass, Binder *binder, Arena *arena,
+                      ShoalError *error)
+{
+    const ShoalTensorOptions *options = &program->options;
+    Module *module = pass->module;
+    pass_fix_meaning(module);
+    finish_color(program, pass, binder->binding, arena);
+    tensor_rewrite(module, build_in_inst, binder);
+    lower_textures(module, binder, arena);
+
+    LoopPlan plan = {options->is_static, options->max_iterations, options->max_nodes,
+                     .cancel = program->cancel};
+    if (!pass_resolve_loops(module, &plan, error))
+        return false;
+    pass->largest_loop = plan.largest_loop;
+    tensor_rewrite(module, bind_input_inst, binder);
+    if (!pass_flatten(module, !options->tile, error) || !tensor_check_loops(module, error))
+        return false;
+    tensor_legalize(module, options->lower_math);
+    tensor_assign_lanes(program, pass);
+    return ir_verify(module, error);
+}
+
+bool tensor_lower(TensorProgram *program, TensorPass *pass, const TensorBinding *binding, ShoalError *error)
+{
+    Arena arena = {0};
+    Module *module = pass->module = module_clone(binding->module);
+    module->is_precise = binding->is_precise;
+    module->has_fma = false;
+    module->lacks_bit_casts = true;
+    Binder binder = {program, binding,
+                     .owners = arena_array(&arena, uint32_t, module->uniform_defaults.count)};
+    for (uint32_t i = 0; i < module->uniforms.count; i++)
+        for (uint32_t word = 0; word < module->uniforms.items[i].count; word++)
+            binder.owners[module->uniforms.items[i].offset + word] = i;
+    FloatMode float_mode = float_mode_enter();
+    bool ok = run_steps(program, pass, &binder, &arena, error);
+    float_mode_leave(float_mode);
+    arena_free(&arena);
+    return ok;
+}

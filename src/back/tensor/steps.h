@@ -1,0 +1,28 @@
+/* The steps of tensor_lower that have files of their own. */
+#ifndef SHOAL_BACK_TENSOR_STEPS_H
+#define SHOAL_BACK_TENSOR_STEPS_H
+
+#include "back/tensor/program.h"
+#include "ir/rewrite.h"
+
+/* Applies a rule to every function. */
+static inline void tensor_rewrite(Module *module, RewriteRule *rule, const void *pass)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        rewrite_function(module, &module->functions.items[i], rule, (void *)pass);
+}
+
+/* Returns the name of the function that an instruction is to become, or NULL to leave it. */
+typedef const char *OutlineRule(const Module *module, const Function *function, Value at, Arena *arena);
+
+/* Moves instructions into functions of their own, one for each name, so that code which a lowering makes of
+ * them exists once and has a name. */
+void tensor_outline(Module *module, OutlineRule *rule);
+
+/* Rewrites the ops that tensor libraries lack or get wrong. */
+void tensor_legalize(Module *module, bool lowers_math);
+
+/* Gives the entry a lane index in place of a position, and the pass its lanes. */
+void tensor_assign_lanes(const TensorProgram *program, TensorPass *pass);
+
+#endif
