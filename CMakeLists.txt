@@ -31,6 +31,10 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(libshoal STATIC ${library_sources})
 shoal_embed(libshoal back/tensor bake)
+# The emulator's loops over lanes are ten times slower unless they are vectorised, in any kind of build.
+set_source_files_properties(src/back/mncore/vsm/numbers.c src/back/mncore/emulator/alu.c
+  src/back/mncore/emulator/mau.c src/back/mncore/emulator/pe.c
+  PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<BOOL:${SHOAL_SANITIZE}>>:-O3>")
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE

@@ -16,6 +16,7 @@
 
 #include "shoal_bake.h"
 #include "shoal_media.h"
+#include "shoal_mncore.h"
 #include "shoal_tensor.h"
 
 #include <stdbool.h>
@@ -65,7 +66,7 @@ ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel);
 
 /* Opening a shader. */
 
-typedef enum { SHOAL_DEVICE_CPU, SHOAL_DEVICE_INTERP, SHOAL_DEVICE_GL } ShoalDevice;
+typedef enum { SHOAL_DEVICE_CPU, SHOAL_DEVICE_INTERP, SHOAL_DEVICE_GL, SHOAL_DEVICE_MNCORE2 } ShoalDevice;
 
 typedef enum {
     SHOAL_RGBA8,  /* four bytes: clamped and rounded, NaN as 0 */
@@ -114,11 +115,12 @@ typedef struct ShoalOptions {
     const char *media_dir; /* where Shadertoy's stock media are looked for */
 
     ShoalDevice device;
-    bool precise;     /* maths within a few ulp, rather than as a GPU has it */
-    uint32_t threads; /* every core that the process may use */
-    uint32_t lanes;   /* for tests and tuning: pixels at a time, 4, 8, 16, 32 or 64 */
-    const char *cpu;  /* for tests and tuning: an LLVM processor name that this machine can run */
-    bool unoptimized; /* for tests and tuning: run only the compiler passes that the device needs */
+    bool precise;            /* maths within a few ulp, rather than as a GPU has it */
+    uint32_t threads;        /* every core that the process may use */
+    uint32_t lanes;          /* for tests and tuning: pixels at a time, 4, 8, 16, 32 or 64 */
+    const char *cpu;         /* for tests and tuning: an LLVM processor name that this machine can run */
+    bool unoptimized;        /* for tests and tuning: run only the compiler passes that the device needs */
+    uint32_t max_iterations; /* where loops must be unrolled: cuts short those with no bound; refuse them */
 
     ShoalCancel *cancel; /* optional */
 

@@ -39,7 +39,7 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
         return fail(error, "there can be 4, 8, 16, 32 or 64 lanes, not %u", lanes);
     if (!isfinite(options->time) || !isfinite(options->fps) || options->fps <= 0)
         return fail(error, "the time must be finite, and the frame rate finite and positive");
-    if ((unsigned)options->device > SHOAL_DEVICE_GL || (unsigned)options->format > SHOAL_RGBA32F)
+    if ((unsigned)options->device > SHOAL_DEVICE_MNCORE2 || (unsigned)options->format > SHOAL_RGBA32F)
         return fail(error, "unknown device or pixel format");
     if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail_file(error, options->media_dir, "there is no such media folder");

@@ -98,8 +98,9 @@ static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedPr
                   ShoalError *error)
 {
     Project *project = &shader->project;
-    if (shader->options.device == SHOAL_DEVICE_GL)
-        return fail(error, "the gl device cannot be probed; use cpu or interp");
+    if (shader->options.device > SHOAL_DEVICE_INTERP)
+        return fail(error, "the %s device cannot be probed; use cpu or interp",
+                    shader->options.device == SHOAL_DEVICE_GL ? "gl" : "mncore2");
     if (options->max_values > MAX_VALUES)
         return fail(error, "%u values of a variable are over the limit of %d", options->max_values,
                     MAX_VALUES);

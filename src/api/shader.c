@@ -162,8 +162,9 @@ bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *sam
 
 char *shoal_export_ir(ShoalShader *shader, ShoalError *error)
 {
-    if (shader->options.device == SHOAL_DEVICE_GL) {
-        fail(error, "the gl device has no IR; use cpu or interp");
+    if (shader->options.device > SHOAL_DEVICE_INTERP) {
+        fail(error, "the %s device has no IR; use cpu or interp",
+             shader->options.device == SHOAL_DEVICE_GL ? "gl" : "mncore2");
         return NULL;
     }
     if (!shoal_check(shader, error))

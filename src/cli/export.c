@@ -1,5 +1,6 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
+#include "export_vsm.h"
 #include "report.h"
 #include "shader.h"
 
@@ -14,7 +15,7 @@ typedef struct {
     const ExportTarget *target;
     const char *output, *inputs;
     ShoalTensorOptions tensor;
-    bool stats;
+    bool stats, rgba8;
 } ExportSettings;
 
 struct ExportTarget {
@@ -46,6 +47,7 @@ static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, c
     ShoalTensorOptions options = settings->tensor;
     options.format = strcmp(settings->target->name, "onnx") == 0 ? SHOAL_ONNX : SHOAL_TORCH;
     options.frame = settings->shader.frame.first;
+    options.max_iterations = settings->shader.options.max_iterations;
     ShoalTensorExport *tensors = shoal_export_tensors(shader, &options, error);
     bool ok = tensors && (!settings->inputs || shoal_tensor_save_inputs(tensors, settings->inputs, error)) &&
               shoal_write_file(path, tensors->bytes, tensors->size, error);
@@ -55,9 +57,19 @@ static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, c
     return ok;
 }
 
-static const ExportTarget targets[] = {
-    {"ir", write_ir, false}, {"torch", write_tensors, true}, {"onnx", write_tensors, true}, {0}};
-#define TARGET_NAMES "ir, torch, onnx"
+static bool write_vsm(ShoalShader *shader, const ExportSettings *settings, const char *path,
+                      ShoalError *error)
+{
+    return shoal_seek(shader, settings->shader.frame.first, error) &&
+           export_vsm(shader, path, settings->stats, error);
+}
+
+static const ExportTarget targets[] = {{"ir", write_ir, false},
+                                       {"torch", write_tensors, true},
+                                       {"onnx", write_tensors, true},
+                                       {"vsm", write_vsm, false},
+                                       {0}};
+#define TARGET_NAMES "ir, torch, onnx, vsm"
 
 static const char *parse_target(const char *text, void *field)
 {
@@ -99,10 +111,17 @@ static int run(void *untyped, Operands operands)
         return usage_error(&export_command, "writing to '%s' would replace the shader", output);
     if (check_tensor_options(settings, output, operands.items[0]) != STATUS_OK)
         return STATUS_USAGE;
+    bool makes_vsm = settings->target->write == write_vsm;
+    if (settings->rgba8 && !makes_vsm)
+        return usage_error(&export_command, "--rgba8 is for --to vsm");
 
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
-    if (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU)
+    if (makes_vsm) {
+        options.format = settings->rgba8 ? SHOAL_RGBA8 : SHOAL_RGBA32F;
+        options.alpha = true;
+    }
+    if (makes_vsm || (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU))
         options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
     ShoalShader *shader = shader_open(operands.items[0], &settings->shader, &options, &error);
     bool ok = shader && settings->target->write(shader, settings, output, &error);
@@ -112,9 +131,14 @@ static int run(void *untyped, Operands operands)
 
 static const Option export_options[] = {
     {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
-     "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph"},
+     "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph. "
+     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host"},
     {"-o", "--output", "FILE", parse_text, offsetof(ExportSettings, output),
      "the file to write (standard output)"},
+    {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
+     "print the count of each op, with the peak of live tensors or MN-Core 2's steps"},
+    {"--rgba8", NULL, NULL, NULL, offsetof(ExportSettings, rgba8),
+     "vsm: send up four bytes for each pixel, not four floats"},
     {0},
 };
 
@@ -125,9 +149,7 @@ static const char *parse_tile(const char *text, void *field)
 
 static const Option tensor_options[] = {
     {"--static", NULL, NULL, NULL, offsetof(ExportSettings, tensor.is_static),
-     "unroll every loop to its bound"},
-    {"--max-iterations", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_iterations),
-     "as --static, and stop a loop after N turns if it has no bound, or one too large to unroll"},
+     "unroll every loop to its bound; --max-iterations implies it"},
     {"--tile", NULL, "N", parse_tile, offsetof(ExportSettings, tensor.tile),
      "static and element-wise, for N pixels from the input tile_offset; 32768 fills MN-Core 2"},
     {"--lower-math", NULL, NULL, NULL, offsetof(ExportSettings, tensor.lower_math),
@@ -136,8 +158,6 @@ static const Option tensor_options[] = {
      "refuse a larger graph (500000)"},
     {"--inputs", NULL, "FILE", parse_text, offsetof(ExportSettings, inputs),
      "also write every input's default, textures included, as a .npz file"},
-    {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
-     "print the count of each op and the peak of live tensors"},
     {0},
 };
 
@@ -148,6 +168,7 @@ const Command export_command = {
     .details = "\nExamples:\n"
                "  shoal export ocean.glsl --to torch --size 640x360 -o ocean.py\n"
                "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math --stats -o tile.onnx\n"
+               "  shoal export ocean.glsl --to vsm --stats -o ocean.vsm\n"
                "  shoal export ocean.glsl --to ir | less\n"
                "  shoal export ocean.glsl --to ir --no-optimize -o ocean.ir\n",
     .operand = "a shader",

@@ -161,9 +161,9 @@ static const char *parse_math(const char *text, void *field)
 
 static const char *parse_device(const char *text, void *field)
 {
-    int index = choice_index(text, "cpu|interp|gl");
+    int index = choice_index(text, "cpu|interp|gl|mncore2");
     if (index < 0)
-        return "cpu, interp or gl";
+        return "cpu, interp, gl or mncore2";
     *(ShoalDevice *)field = (ShoalDevice)index;
     return NULL;
 }
@@ -221,11 +221,13 @@ const Option shader_input_options[] = {
 
 const Option shader_device_options[] = {
     {"--device", NULL, "NAME", parse_device, FIELD(options.device),
-     "cpu, interp (the reference interpreter) or gl (cpu)"},
+     "cpu, interp (the reference interpreter), gl, or mncore2 (emulated) (cpu)"},
     {"--math", NULL, "fast|precise", parse_math, FIELD(options.precise),
      "as accurate as a GPU, or within a few ulp (fast)"},
     {"--threads", NULL, "N", parse_threads, FIELD(options.threads),
      "threads to draw with (one for each core)"},
+    {"--max-iterations", NULL, "N", parse_count, FIELD(options.max_iterations),
+     "for exports and mncore2: stop a loop after N turns if it has no bound, or one too large to unroll"},
     {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},
     {"--lanes", NULL, "N", parse_lanes, FIELD(options.lanes), "for tuning: pixels at a time, 4 to 64"},
     {"--cpu", NULL, "NAME", parse_text, FIELD(options.cpu), "for tuning: compile for this LLVM processor"},

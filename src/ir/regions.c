@@ -61,6 +61,8 @@ typedef struct {
     Fact *facts; /* for the values after `loop` */
 } Trial;
 
+enum { HOPEFUL_TRIPS = 64, LOGIC_DEPTH = 8 };
+
 typedef enum { FALLS_THROUGH, LEAVES_LOOP, UNSURE } Outcome;
 
 static Fact fact_of(const Trial *trial, Value value)
@@ -113,6 +115,34 @@ static Outcome run_arm(const Trial *trial, Value *at)
     return ir_inst(function, *at)->flags & INST_UNREACHED ? UNSURE : FALLS_THROUGH;
 }
 
+/* Whether other values of what is known could settle a condition that way. */
+static bool may_settle(const Trial *trial, Value condition, bool way, int depth)
+{
+    Op op = ir_inst(trial->function, condition)->op;
+    const Value *x = ir_operands(trial->function, condition);
+    if (!depth || (op != OP_and && op != OP_or && op != OP_not))
+        return fact_of(trial, condition).is_known;
+    if (op == OP_not)
+        return may_settle(trial, x[0], !way, depth - 1);
+    bool first = may_settle(trial, x[0], way, depth - 1), second = may_settle(trial, x[1], way, depth - 1);
+    return way == (op == OP_or) ? first || second : first && second;
+}
+
+/* Whether what the last trip knew could lead to an exit. If not, there is no use in running more. */
+static bool may_decide_exit(const Trial *trial)
+{
+    const Function *function = trial->function;
+    for (Value at = trial->loop + 1; at < ir_inst(function, trial->loop)->imm; at = ir_skip(function, at)) {
+        const Inst *inst = ir_inst(function, at);
+        for (Value inner = at; inst->op == OP_if && inner < inst->imm; inner++)
+            if (ir_inst(function, inner)->op == OP_exit && ir_inst(function, inner)->imm <= trial->loop &&
+                may_settle(trial, ir_operands(function, at)[0], inner < ir_else_of(function, at),
+                           LOGIC_DEPTH))
+                return true;
+    }
+    return false;
+}
+
 uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
 {
     Value end = ir_inst(function, loop)->imm;
@@ -132,7 +162,7 @@ uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
         Value at = loop + 1 + param_count;
         Outcome outcome = run_arm(&trial, &at);
         bound = outcome == LEAVES_LOOP ? trip : 0;
-        if (outcome != FALLS_THROUGH || !knows_any)
+        if (outcome != FALLS_THROUGH || !knows_any || (trip == HOPEFUL_TRIPS && !may_decide_exit(&trial)))
             break;
     }
     arena_free(&arena);

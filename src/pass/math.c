@@ -57,6 +57,10 @@ static Value is_above(Builder *b, Value x, float limit)
 /* Unlike ir_clamp, this passes a NaN on. */
 static Value confine(Builder *b, Value x, float low, float high)
 {
+    if (b->module->lacks_nan) {
+        x = ir_fmax(b, x, ir_float(b, low));
+        return ir_fmin(b, x, ir_float(b, high));
+    }
     x = ir_select(b, is_below(b, x, low), ir_float(b, low), x);
     return ir_select(b, is_above(b, x, high), ir_float(b, high), x);
 }
@@ -341,6 +345,8 @@ static Pair precise_log2(Builder *b, Value x)
 /* `logarithm` where x is positive and finite, and otherwise what the logarithm of x is. */
 static Value log_special_cases(Builder *b, Value x, Value logarithm, float at_zero)
 {
+    if (b->module->lacks_nan)
+        return ir_select(b, is_above(b, x, 0), logarithm, ir_float(b, at_zero));
     logarithm = ir_select(b, is_below(b, x, INFINITY), logarithm, x);
     logarithm = ir_select(b, ir_feq(b, x, ir_float(b, 0)), ir_float(b, at_zero), logarithm);
     return ir_is_never_negative(b->function, x)

@@ -84,7 +84,7 @@ const uint32_t *cpu_texture_words(const Texture *texture)
     return texture ? ((const CpuTexture *)texture)->words : NULL;
 }
 
-static TexelLevel base_level(Texture *texture)
+TexelLevel cpu_texture_level(Texture *texture)
 {
     return texels_level(&texture->shape, ((CpuTexture *)texture)->words, 0);
 }
@@ -93,7 +93,7 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
                    ShoalError *error)
 {
     (void)device, (void)error;
-    TexelLevel level = base_level(texture);
+    TexelLevel level = cpu_texture_level(texture);
     for (uint32_t y = 0; y < level.height; y++)
         memcpy(texel_at(&level, 0, y, slice), (const uint8_t *)texels + y * stride,
                level.width * (size_t)level.texel_bytes);
@@ -103,7 +103,7 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
 static void copy(Device *device, Texture *from, Texture *to)
 {
     (void)device;
-    TexelLevel source = base_level(from), target = base_level(to);
+    TexelLevel source = cpu_texture_level(from), target = cpu_texture_level(to);
     for (uint32_t y = 0; y < source.height && y < target.height; y++)
         memcpy(texel_at(&target, 0, y, 0), texel_at(&source, 0, y, 0),
                (size_t)(source.width < target.width ? source.row_bytes : target.row_bytes));
@@ -112,14 +112,14 @@ static void copy(Device *device, Texture *from, Texture *to)
 static void download(Device *device, Texture *texture, uint32_t y, uint32_t rows, float *texels)
 {
     (void)device;
-    TexelLevel level = base_level(texture);
+    TexelLevel level = cpu_texture_level(texture);
     if (rows)
         memcpy(texels, texel_at(&level, 0, y, 0), rows * (size_t)level.row_bytes);
 }
 
 static void copy_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
 {
-    TexelLevel level = base_level(to);
+    TexelLevel level = cpu_texture_level(to);
     download(device, from, y, rows, (float *)texel_at(&level, 0, y, 0));
 }
 
@@ -300,7 +300,7 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
         return draw_rows(cpu, program,
                          (KernelArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride},
                          program->discards, error);
-    TexelLevel level = base_level(draw->target);
+    TexelLevel level = cpu_texture_level(draw->target);
     KernelArea area = {
         0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
     return draw_rows(cpu, program, area, false, error);

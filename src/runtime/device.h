@@ -86,10 +86,17 @@ static inline size_t pixel_size(PixelFormat format)
 /* Machine code or the interpreter, as the options say. The arguments must outlive the device. */
 Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
                           ShoalError *error);
-/* These two take only that device's objects. */
+/* These take only that device's objects. */
 const uint32_t *cpu_texture_words(const Texture *texture);
+TexelLevel cpu_texture_level(Texture *texture); /* level 0 */
 const Module *cpu_program_module(const Program *program);
 
 Device *gl_device_create(ShoalError *error);
+
+/* An emulated MN-Core 2. The arguments must outlive the device. */
+Device *mncore_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
+                             ShoalError *error);
+/* pool_run, in the form that the emulator takes. */
+void mncore_share(void *pool, uint32_t count, PoolTask *task, void *context);
 
 #endif

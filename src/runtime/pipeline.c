@@ -254,7 +254,9 @@ static bool create_device(Pipeline *pipeline, ShoalError *error)
     bool is_gl = options->device == SHOAL_DEVICE_GL;
     uint32_t threads = options->threads ? options->threads : machine_cores();
     pipeline->pool = pool_create(is_gl ? 1 : threads, error);
-    if (pipeline->pool)
+    if (pipeline->pool && options->device == SHOAL_DEVICE_MNCORE2)
+        pipeline->device = mncore_device_create(options, pipeline->pool, pipeline->cancel, error);
+    else if (pipeline->pool)
         pipeline->device = is_gl ? gl_device_create(error)
                                  : cpu_device_create(options, pipeline->pool, pipeline->cancel, error);
     return pipeline->device;

@@ -1,0 +1,138 @@
+/* Runs a program in stretches. Within one, nothing passes between L1Bs, so each runs the whole stretch
+ * while its state is in the cache, and on any thread. */
+#include "back/mncore/emulator/board.h"
+
+#include "ir/eval.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_STRETCH = 1 << 14 }; /* so that a cancellation is soon noticed */
+
+Board *board_create(ShoalError *error)
+{
+    Board *board = calloc(1, sizeof *board);
+    if (!board)
+        fail(error, "out of memory for the emulated board");
+    return board;
+}
+
+void board_destroy(Board *board)
+{
+    if (!board)
+        return;
+    for (uint32_t i = 0; i < VSM_L1BS; i++)
+        free(board->l1bs[i]);
+    for (uint32_t group = 0; group < VSM_GROUPS; group++)
+        for (size_t page = 0; page < COUNT_OF(board->dram[group]); page++)
+            free(board->dram[group][page]);
+    free(board);
+}
+
+uint64_t *board_pdm(Board *board)
+{
+    return board->pdm[0];
+}
+
+uint64_t *board_long(Board *board, VsmPlace place, uint32_t owner, uint32_t address)
+{
+    address &= vsm_memory_size(place) - 1;
+    if (place == AT_L1BM)
+        return &board->l1bs[owner]->l1bm[address];
+    if (place != AT_DRAM)
+        return place == AT_L2BM ? &board->l2bm[owner][address] : &board->pdm[owner][address];
+    uint64_t **page = &board->dram[owner][address / DRAM_PAGE_LONGS];
+    *page = *page ? *page : calloc(DRAM_PAGE_LONGS, sizeof **page);
+    return *page ? *page + address % DRAM_PAGE_LONGS : NULL;
+}
+
+static bool add_l1bs(Board *board, uint32_t count, ShoalError *error)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        board->l1bs[i] = board->l1bs[i] ? board->l1bs[i] : calloc(1, sizeof(L1b));
+        if (!board->l1bs[i])
+            return fail(error, "out of memory for the emulated board");
+        board->l1bs[i]->index = i;
+    }
+    return true;
+}
+
+static bool refuse_matrices(const VsmProgram *program, ShoalError *error)
+{
+    for (uint32_t i = 0; i < program->statements.count; i++) {
+        const VsmStatement *statement = &program->statements.items[i];
+        for (uint32_t j = 0; j < statement->count; j++) {
+            VsmOpcode opcode = vsm_expressions(program, statement)[j].opcode;
+            if ((opcode >= VSM_mfma && opcode <= VSM_mread) || opcode == VSM_bfn)
+                return fail_in(error, &program->file, statement->line, 0, "the emulator has no matrix mode");
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    Board *board;
+    const VsmProgram *program;
+    uint32_t first, end;
+} Stretch;
+
+static void run_stretch(void *context, uint32_t first, uint32_t end, uint32_t thread)
+{
+    const Stretch *stretch = context;
+    (void)thread;
+    FloatMode float_mode = float_mode_enter();
+    for (uint32_t l1b = first; l1b < end; l1b++)
+        for (uint32_t i = stretch->first; i < stretch->end; i++)
+            pe_run_step(stretch->board->l1bs[l1b], stretch->program, &stretch->program->statements.items[i]);
+    float_mode_leave(float_mode);
+}
+
+static bool ends_stretch(const VsmProgram *program, const VsmStatement *statement)
+{
+    for (uint32_t i = 0; i < statement->count; i++) {
+        VsmUnit unit = vsm_opcodes[vsm_expressions(program, statement)[i].opcode].unit;
+        if (unit == UNIT_L2BM || unit == UNIT_MV)
+            return true;
+    }
+    return !statement->count;
+}
+
+/* The part of a statement that reaches beyond an L1B. */
+static bool run_across(Board *board, const VsmProgram *program, const VsmStatement *statement,
+                       const BoardRun *run, ShoalError *error)
+{
+    const char *problem = NULL;
+    if (!statement->count && !debug_run(board, &program->debugs.items[statement->first], run))
+        problem = "out of memory";
+    for (uint32_t i = 0; !problem && i < statement->count; i++) {
+        const VsmExpression *expression = &vsm_expressions(program, statement)[i];
+        if (vsm_opcodes[expression->opcode].unit == UNIT_L2BM)
+            transfer_l2bm(board, run->l1b_count, program, expression);
+        if (vsm_opcodes[expression->opcode].unit == UNIT_MV)
+            problem = transfer_mv(board, program, expression);
+    }
+    return !problem || fail_in(error, &program->file, statement->line, 0, "%s", problem);
+}
+
+bool board_run(Board *board, const VsmProgram *program, const BoardRun *options, ShoalError *error)
+{
+    BoardRun run = *options;
+    run.l1b_count = run.l1b_count && !program->debugs.count ? run.l1b_count : VSM_L1BS;
+    if (!refuse_matrices(program, error) || !add_l1bs(board, run.l1b_count, error))
+        return false;
+    const VsmStatement *statements = program->statements.items;
+    for (Stretch stretch = {board, program, 0, 0}; stretch.end < program->statements.count;
+         stretch.first = stretch.end) {
+        if (run.cancel && atomic_load(run.cancel))
+            return fail(error, "cancelled");
+        while (!ends_stretch(program, &statements[stretch.end++]) &&
+               stretch.end < program->statements.count && stretch.end - stretch.first < LONGEST_STRETCH)
+            ;
+        if (run.share && run.l1b_count > 1 && stretch.end - stretch.first > 16)
+            run.share(run.sharer, run.l1b_count, run_stretch, &stretch);
+        else
+            run_stretch(&stretch, 0, run.l1b_count, 0);
+        if (!run_across(board, program, &statements[stretch.end - 1], &run, error))
+            return false;
+    }
+    return true;
+}

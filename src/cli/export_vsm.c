@@ -1,0 +1,94 @@
+#include "export_vsm.h"
+
+#include "report.h"
+#include "values.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SHOWN_LINES = 12, SHOWN_COLUMNS = 50, FULL_HD_WIDTH = 1920, FULL_HD_HEIGHT = 1080 };
+
+static void print_share(FILE *stream, const char *label, uint32_t count, const ShoalVsm *vsm)
+{
+    fprintf(stream, "  %-12s%9u %5.1f%%\n", label, count, 100. * count / vsm->steps);
+}
+
+static void print_rate(FILE *stream, const ShoalVsm *vsm, uint32_t width, uint32_t height)
+{
+    ShoalVsmRate rate = shoal_vsm_rate(vsm, width, height);
+    fprintf(stream, "  %ux%u: %.1f by pixels, %.1f in %u whole tile%s, %.1f with the MVs' time too\n", width,
+            height, rate.fps, rate.whole_tile_fps, rate.whole_tiles, rate.whole_tiles == 1 ? "" : "s",
+            rate.fps_with_mv);
+}
+
+static void print_line(FILE *stream, const ShoalVsm *vsm, const ShoalVsmLine *line)
+{
+    fprintf(stream, "  %9u %5.1f%%  ", line->steps, 100. * line->steps / vsm->steps);
+    if (!line->line) {
+        fputs("(coordinates and output)\n", stream);
+        return;
+    }
+    const char *slash = strrchr(line->file, '/'), *text = line->text + strspn(line->text, " \t");
+    fprintf(stream, "%s:%-4u ", slash ? slash + 1 : line->file, line->line);
+    /* The cut falls between characters, not inside one. */
+    for (int i = 0; text[i] && (i < SHOWN_COLUMNS || (text[i] & 0xc0) == 0x80); i++)
+        fputc(iscntrl((unsigned char)text[i]) ? ' ' : text[i], stream);
+    fputc('\n', stream);
+}
+
+static void print_stats(FILE *stream, const ShoalVsm *vsm, ShoalInfo info)
+{
+    fprintf(stream, "%u steps for a tile of %d pixels: %.1f us on the step model\n", vsm->steps,
+            SHOAL_VSM_TILE_PIXELS, shoal_vsm_rate(vsm, info.width, info.height).tile_seconds * 1e6);
+    print_share(stream, "shader", vsm->shader_steps, vsm);
+    print_share(stream, "literals", vsm->literal_steps, vsm);
+    print_share(stream, "transfers", vsm->transfer_steps, vsm);
+    fprintf(stream, "  MVs move %u bytes besides, in the time of %u steps\n\nOccupancy\n", vsm->mv_bytes,
+            vsm->mv_steps);
+    print_share(stream, "MAU", vsm->mau_ops, vsm);
+    print_share(stream, "ALU", vsm->alu_ops, vsm);
+    fputs("\nFrames per second\n", stream);
+    print_rate(stream, vsm, info.width, info.height);
+    if (info.width != FULL_HD_WIDTH || info.height != FULL_HD_HEIGHT)
+        print_rate(stream, vsm, FULL_HD_WIDTH, FULL_HD_HEIGHT);
+    fputs("\nOpcodes", stream);
+    for (size_t i = 0; i < vsm->opcode_count; i++)
+        fprintf(stream, "%s  %-8s%8u", i % 4 ? "" : "\n", vsm->opcodes[i].name, vsm->opcodes[i].count);
+    fputs("\n\nSteps by source line\n", stream);
+    for (size_t i = 0; i < vsm->line_count && i < SHOWN_LINES; i++)
+        print_line(stream, vsm, &vsm->lines[i]);
+    if (vsm->line_count > SHOWN_LINES)
+        fprintf(stream, "  and %zu more lines, in the manifest\n", vsm->line_count - SHOWN_LINES);
+}
+
+static bool write_text(const char *output, const char *suffix, const char *text, ShoalError *error)
+{
+    char path[PATH_MAX];
+    if ((size_t)snprintf(path, sizeof path, "%s%s", output, suffix) >= sizeof path)
+        return fail_with(error, output, "the name is too long");
+    return shoal_write_file(path, text, strlen(text), error);
+}
+
+/* Nothing belongs beside a pipe or a device. */
+static bool has_room_beside(const char *output)
+{
+    struct stat status;
+    return strncmp(output, "/dev/", strlen("/dev/")) != 0 &&
+           (stat(output, &status) != 0 || S_ISREG(status.st_mode));
+}
+
+bool export_vsm(ShoalShader *shader, const char *output, bool prints_stats, ShoalError *error)
+{
+    ShoalVsm *vsm = shoal_export_vsm(shader, error);
+    bool ok = vsm &&
+              (!has_room_beside(output) || (write_text(output, ".json", vsm->manifest, error) &&
+                                            write_text(output, ".c", vsm->host_source, error))) &&
+              write_text(output, "", vsm->program, error);
+    if (ok && prints_stats)
+        print_stats(strcmp(output, output_path("-")) == 0 ? stderr : stdout, vsm, shoal_info(shader));
+    shoal_vsm_free(vsm);
+    return ok;
+}
