@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Longer reductions go in stages, so that many texels share the work. */
-enum { MAX_REDUCTION = 512 };
+enum { MAX_REDUCTION = 512, MAX_MOVES_PASSED = 4 };
 
 /* Element-wise operators. */
 
@@ -60,15 +60,17 @@ static Node *argument_before(Graph *graph, Node *argument, const Node *move)
         Node *moved = build_untranspose(graph, argument, move);
         return is_whole && moved->kind == NODE_TRANSPOSE ? NULL : moved;
     }
-    if (shape_count(argument->shape) == 1)
+    if (!is_whole && shape_count(argument->shape) == 1)
         return build_reshape(graph, argument, (Shape){0});
     Shape shape = is_whole ? before : follow_unit_axes(argument->shape, move->shape, before);
     Node *moved = shape.rank < 0 ? NULL : build_reshape(graph, argument, shape);
     return moved && is_whole && moved->kind == NODE_RESHAPE ? NULL : moved;
 }
 
+static Node *map_passing(Graph *graph, Operator op, Node **arguments, int moves);
+
 /* Computes first and moves afterwards, so that the formula meets the node that it can be fused into. */
-static Node *map_before_moving(Graph *graph, Operator op, Node *const *arguments, Shape shape)
+static Node *map_before_moving(Graph *graph, Operator op, Node *const *arguments, Shape shape, int moves)
 {
     const Node *move = NULL;
     for (uint32_t i = 0; i < operator_arity(op); i++)
@@ -81,7 +83,7 @@ static Node *map_before_moving(Graph *graph, Operator op, Node *const *arguments
     for (uint32_t i = 0; i < operator_arity(op); i++)
         if (!(before[i] = argument_before(graph, arguments[i], move)))
             return NULL;
-    Node *node = build_map(graph, op, before[0], before[1], before[2]);
+    Node *node = map_passing(graph, op, before, moves - 1);
     return move->kind == NODE_RESHAPE ? build_reshape(graph, node, shape)
                                       : build_transpose(graph, node, move->permutation);
 }
@@ -101,9 +103,9 @@ static Node *new_map(Graph *graph, Operator op, Node *const *arguments, Shape sh
     return node;
 }
 
-Node *build_map(Graph *graph, Operator op, Node *a, Node *b, Node *c)
+/* It may go before as many reshapes and transpositions as `moves`. */
+static Node *map_passing(Graph *graph, Operator op, Node **arguments, int moves)
 {
-    Node *arguments[3] = {a, b, c};
     Shape shape = {0};
     bool is_constant = true;
     for (uint32_t i = 0; i < operator_arity(op); i++) {
@@ -114,8 +116,13 @@ Node *build_map(Graph *graph, Operator op, Node *a, Node *b, Node *c)
         arguments[i] = build_reshape(graph, arguments[i], shape_with_rank(arguments[i]->shape, shape.rank));
     if (is_constant || shape_count(shape) == 0)
         return fold_map(graph, op, arguments, shape);
-    Node *node = map_before_moving(graph, op, arguments, shape);
+    Node *node = moves ? map_before_moving(graph, op, arguments, shape, moves) : NULL;
     return node ? node : new_map(graph, op, arguments, shape);
+}
+
+Node *build_map(Graph *graph, Operator op, Node *a, Node *b, Node *c)
+{
+    return map_passing(graph, op, (Node *[]){a, b, c}, MAX_MOVES_PASSED);
 }
 
 /* Windows. */

@@ -204,6 +204,29 @@ static void fuse_into_producer(Fusion *fusion, Node *node, const uint32_t *depth
     }
 }
 
+/* For each node, whether anything is computed from it. */
+static bool *find_inner_nodes(const Fusion *fusion)
+{
+    const NodeList *nodes = &fusion->graph->nodes;
+    bool *is_inner = arena_array(fusion->graph->arena, bool, nodes->count);
+    for (uint32_t i = nodes->count; i-- > 0;) {
+        const Node *node = nodes->items[i];
+        for (uint32_t j = 0; fusion->uses[i] && j < node->inputs.count; j++)
+            is_inner[node->inputs.items[j]->index] |= is_inner[i] || !node_moves(node);
+        for (uint32_t j = 0; fusion->uses[i] && j < node->operands.count; j++)
+            is_inner[node->operands.items[j]->index] = true;
+    }
+    return is_inner;
+}
+
+/* Such results can be too small for a half. At an output, the pass that writes its floats applies the formula
+ * instead, at no cost. */
+static bool gives_probabilities(const Node *node)
+{
+    const Term *last = &node->formula.items[node->formula.count - 1];
+    return last->op == OPERATOR_sigmoid || last->op == OPERATOR_exp;
+}
+
 static uint32_t deepest(const uint32_t *depths, NodeList nodes, uint32_t depth)
 {
     for (uint32_t i = 0; i < nodes.count; i++)
@@ -237,8 +260,9 @@ void graph_fuse(Graph *graph)
     for (uint32_t i = count; i-- > 0;)
         if (fusion.uses[i] && nodes[i]->kind == NODE_MAP)
             join_formulas(&fusion, nodes[i]);
+    const bool *is_inner = find_inner_nodes(&fusion);
     for (uint32_t i = 0; i < count; i++) {
-        if (fusion.uses[i] && nodes[i]->kind == NODE_MAP)
+        if (fusion.uses[i] && nodes[i]->kind == NODE_MAP && (is_inner[i] || !gives_probabilities(nodes[i])))
             fuse_into_producer(&fusion, nodes[i], depths);
         depths[i] = deepest(depths, nodes[i]->operands, deepest(depths, nodes[i]->inputs, 0)) +
                     (nodes[i]->kind > NODE_MAP);
