@@ -21,7 +21,11 @@ def either(request):
 
 def infer(shoal, source, device="cpu", output="out.npz"):
     shoal("infer", "net", "--input", source, "-o", output, "--device", device)
-    return dict(np.load(shoal.folder / output)) if output.endswith(".npz") else vision.read_photo(shoal.folder / output)
+    return (
+        dict(np.load(shoal.folder / output))
+        if output.endswith(".npz")
+        else vision.read_photo(shoal.folder / output)
+    )
 
 
 def bake_identity(shoal, shape, *options):
@@ -61,7 +65,9 @@ def test_one_channel_is_luma_and_light_can_be_linear(shoal):
     photo = vision.make_photo(shoal.folder / "photo.png", 7, 5) / 255
     light = np.where(photo <= 0.04045, photo / 12.92, ((photo + 0.055) / 1.055) ** 2.4)
     bake_identity(shoal, [1, 1, 5, 7], "--linear")
-    np.testing.assert_allclose(infer(shoal, "photo.png")["y"], vision.as_tensor(vision.luma(light)), atol=1e-4)
+    np.testing.assert_allclose(
+        infer(shoal, "photo.png")["y"], vision.as_tensor(vision.luma(light)), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,9 @@ def test_boxes_are_those_of_greedy_suppression(shoal, either, kind):
     shoal("bake", model, "--to", "gl", "-o", "net", "--detect", kind, "--precision", "fp32")
     expected = vision.detect(model, photo)
     assert len(expected) > 5
-    vision.assert_same_boxes(vision.read_boxes(infer(shoal, "photo.png", either)["detections"], 96, 128), expected)
+    vision.assert_same_boxes(
+        vision.read_boxes(infer(shoal, "photo.png", either)["detections"], 96, 128), expected
+    )
 
 
 @pytest.mark.parametrize("spread", [0, 255], ids=["equal scores", "noise"])
@@ -115,7 +123,9 @@ def test_boxes_are_printed_and_drawn(shoal):
     printed = shoal("infer", "net", "--input", "photo.png", "-o", "out.png").stdout
     score, label, *box = vision.detect(model, photo)[0]
     assert printed.startswith(labels[int(label)])
-    np.testing.assert_allclose([float(n) for n in re.findall(r"-?\d+\.\d+", printed)], [score, *box], atol=0.3)
+    np.testing.assert_allclose(
+        [float(n) for n in re.findall(r"-?\d+\.\d+", printed)], [score, *box], atol=0.3
+    )
 
     changed = np.any(vision.read_photo(shoal.folder / "out.png") != photo, -1)
     left, top, right, bottom = np.clip(np.round(box), 0, [384, 256] * 2).astype(int)
@@ -127,7 +137,9 @@ def focus_of(shoal, photo, size):
     """Where the autofocus example draws its frame."""
     np.save(shoal.folder / "boxes.npy", infer(shoal, photo)["detections"])
     options = ["--channel", f"0={photo}", "--channel", f"1={shoal.folder / 'boxes.npy'},vflip=false"]
-    shown = shoal.render(ROOT / "examples/autofocus/main.glsl", "-I", shoal.folder / "net", *options, size=size)
+    shown = shoal.render(
+        ROOT / "examples/autofocus/main.glsl", "-I", shoal.folder / "net", *options, size=size
+    )
     return np.argwhere(np.all(shown == (0, 1, 0, 1), -1)).mean(0)[::-1] + 0.5
 
 
@@ -137,7 +149,9 @@ def test_autofocus_takes_the_largest_face(shoal):
     largest = np.prod(faces[:, 4:6] - faces[:, 2:4], 1).argmax()
     assert largest != 0
     shoal("bake", model, "--to", "gl", "-o", "net", "--detect", "yunet", "--precision", "fp32")
-    np.testing.assert_allclose(focus_of(shoal, shoal.folder / "photo.png", "512x384") / 4, faces[largest, 6:8], atol=0.5)
+    np.testing.assert_allclose(
+        focus_of(shoal, shoal.folder / "photo.png", "512x384") / 4, faces[largest, 6:8], atol=0.5
+    )
 
 
 @pytest.mark.unsanitized
@@ -154,9 +168,7 @@ def test_yunet_finds_the_astronauts_eyes(shoal, shared):
     model, photo = shared / "models/yunet_n_320.onnx", shared / "images/astronaut.png"
     shoal("bake", model, "--to", "gl", "-o", "net", "--detect", "yunet")
     found = vision.read_boxes(infer(shoal, photo)["detections"], 512, 512)
-    tensor = vision.as_tensor(vision.bilinear(vision.read_photo(photo), 320, 320)[..., ::-1])
-    expected = vision.decode(vision.run_onnx(model, tensor), 0.5, 0.3, 320)
-    expected[:, 2:] *= 512 / 320
+    expected = vision.detect(model, vision.read_photo(photo), 320)
     vision.assert_same_boxes(found, expected, score=0.01, pixels=2)
     np.testing.assert_allclose(found[:, 2:10], [(179.7, 59.7, 270.2, 177.3, 203, 101, 247, 104)], atol=4)
 
@@ -168,7 +180,9 @@ def test_the_training_script_makes_a_model_that_beats_bilinear(shoal):
     shoal("render", ROOT / "examples/arcade.glsl", "--size", "192x108", "--time", 10, "-o", "large.png")
     large = vision.read_photo(shoal.folder / "large.png")
     Image.fromarray(large).reduce(2).save(shoal.folder / "small.png")
-    blurred = psnr(vision.bilinear(vision.read_photo(shoal.folder / "small.png"), 192, 108) / 255, large / 255)
+    blurred = psnr(
+        vision.bilinear(vision.read_photo(shoal.folder / "small.png"), 192, 108) / 255, large / 255
+    )
     for model in ("new.onnx", vision.UPSCALER):
         shoal("bake", model, "--to", "gl", "-o", "net", "--shape", "96x54")
         assert psnr(infer(shoal, "small.png", output="out.png") / 255, large / 255) > blurred + 0.5
@@ -201,7 +215,10 @@ def test_bad_options_are_named(shoal, options, status, message):
 def test_what_is_no_picture_is_refused(shoal):
     vision.make_photo(shoal.folder / "photo.png", 4, 4)
     bake_identity(shoal, [1, 3, 8, 8])
-    assert "not YOLOX" in shoal("bake", "net.onnx", "--to", "gl", "-o", "b", "--detect", "yolox", status=1).stderr
+    assert (
+        "not YOLOX"
+        in shoal("bake", "net.onnx", "--to", "gl", "-o", "b", "--detect", "yolox", status=1).stderr
+    )
     bake_identity(shoal, [1, 10])
     assert "picture" in shoal("infer", "net", "--input", "photo.png", "-o", "out.npz", status=1).stderr
     assert "1x10" in shoal("bake", "net.onnx", "--to", "gl", "-o", "b", "--mean", "0,1,2", status=1).stderr

@@ -42,10 +42,14 @@ class Net:
         self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
         return str(self.constants[-1].name)
 
-    def conv(self, x: str, inputs: int, outputs: int, size: int = 3, gain: float = 1, **attributes: Any) -> Any:
+    def conv(
+        self, x: str, inputs: int, outputs: int, size: int = 3, gain: float = 1, **attributes: Any
+    ) -> Any:
         shape = (outputs, inputs // attributes.get("group", 1), size, size)
         weights = self.random.normal(0, gain / np.prod(shape[1:]) ** 0.5, shape)
-        return self.Conv(x, weights, self.random.normal(0, 0.1, outputs), **{"pads": [size // 2] * 4} | attributes)
+        return self.Conv(
+            x, weights, self.random.normal(0, 0.1, outputs), **{"pads": [size // 2] * 4} | attributes
+        )
 
     def save(self, path: Path, *outputs: str) -> Path:
         graph = helper.make_graph(
@@ -165,19 +169,22 @@ def decode(outputs: list[Array], threshold: float, most_overlap: float, side: in
     rows = np.column_stack([scores.max(1), scores.argmax(1), centre - reach, centre + reach, points])
     kept: list[Array] = []
     for row in rows[np.argsort(-rows[:, 0], kind="stable")]:
-        if row[0] > threshold and all(k[1] != row[1] or overlap(k[2:6], row[2:6]) <= most_overlap for k in kept):
+        if row[0] > threshold and all(
+            k[1] != row[1] or overlap(k[2:6], row[2:6]) <= most_overlap for k in kept
+        ):
             kept.append(row)
     return np.array(kept)
 
 
-def detect(model: Path, photo: Array) -> Array:
+def detect(model: Path, photo: Array, side: int = SIDE) -> Array:
     """With each detector's defaults, in the photo's pixels."""
     is_yolox = len(onnx.load(model).graph.output) == 1
-    zoom = SIDE / max(photo.shape[:2])
-    height, width = (side * SIDE // max(photo.shape[:2]) for side in photo.shape[:2])
-    boxed = np.full((SIDE, SIDE, 3), 114 if is_yolox else 0)
+    zoom = side / max(photo.shape[:2])
+    height, width = (length * side // max(photo.shape[:2]) for length in photo.shape[:2])
+    boxed = np.full((side, side, 3), 114 if is_yolox else 0)
     boxed[:height, :width] = bilinear(photo, width, height)
-    rows = decode(run_onnx(model, as_tensor(boxed[..., ::-1])), *((0.3, 0.45) if is_yolox else (0.5, 0.3)))
+    threshold, most_overlap = (0.3, 0.45) if is_yolox else (0.5, 0.3)
+    rows = decode(run_onnx(model, as_tensor(boxed[..., ::-1])), threshold, most_overlap, side)
     rows[:, 2:] /= zoom
     return rows[:16]
 

@@ -49,7 +49,7 @@ static void choose_result_range(Pictures *pictures)
     bool is_given = options->result_range[0] != options->result_range[1];
     bool is_alike = pictures->result.channels == pictures->input.channels;
     for (int i = 0; i < 3; i++) {
-        float black = is_alike ? -options->mean[i] * options->scale[i] : 0;
+        float black = is_alike ? (0 - options->mean[i]) * options->scale[i] : 0;
         float white = is_alike ? (255 - options->mean[i]) * options->scale[i] : 1;
         pictures->black[i] = is_given ? options->result_range[0] : black;
         pictures->white[i] = is_given ? options->result_range[1] : white;
