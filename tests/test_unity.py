@@ -110,6 +110,8 @@ def test_hlsl_matches_onnx_runtime(shoal, bake, chain):
     (expected,) = vision.run_onnx(model, vision.as_tensor(photo) / 255)
     player = play(bake(model, "--chain", chain), photo, gamma=chain == "crt")
     np.testing.assert_allclose(player.result("net").flat[: expected.size], expected.flat, atol=5e-3)
+    bars = player.show("/net/Preview.mat", expected.size, 100)[..., 1].mean(0)
+    np.testing.assert_allclose(bars, 0.5 + 0.5 * expected[0] / (1 + abs(expected[0])), atol=0.01)
 
 
 @pytest.mark.unsanitized
@@ -129,6 +131,32 @@ def test_a_new_camera_takes_over_where_the_buffer_shrinks(shoal, bake):
     np.testing.assert_allclose(
         play(package, photo).result("net").flat[: expected.size], expected.flat, atol=1e-4
     )
+
+
+def make_assortment(path):
+    """Takes a tensor, and needs every layer shader."""
+    net = vision.Net([1, 4, 6, 6])
+    x = net.conv(net.conv(net.Erf(net.conv("x", 4, 6, 1)), 6, 6, 3, strides=[2, 2]), 6, 6, 3, group=3)
+    x = net.Resize(net.MaxPool(x, kernel_shape=[2, 2]), "", [1.0, 1, 2, 2], mode="linear")
+    x = net.Softmax(net.MatMul(x, net.Tanh(x)))
+    return net.save(
+        path, net.Pow(net.Gather(x, [3, 0, 1], axis=1), 0.5), net.Cast(net.ArgMax(x, axis=1), to=1)
+    )
+
+
+@pytest.mark.unsanitized
+def test_every_layer_is_good_hlsl(shoal, bake):
+    model = make_assortment(shoal.folder / "net.onnx")
+    values = np.random.default_rng(4).normal(size=(1, 4, 6, 6))
+    package = bake(model)
+    assert_fxc_would_accept(package)
+    player = Player(package)
+    player.inputs["_Input0"] = player.upload(np.resize(values, (1, 2048, 4)))
+    player.play("/net.prefab")
+    rows = re.findall(r"#define OUTPUT_\d (\d+)", package.named("/Outputs.cginc").text)
+    for row, expected in zip(rows, vision.run_onnx(model, values), strict=True):
+        found = player.result("net")[int(row) :].flat[: expected.size]
+        np.testing.assert_allclose(found, expected.flat, atol=5e-3)
 
 
 def test_the_summary_compares_the_chains(shoal, bake):

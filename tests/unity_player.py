@@ -153,6 +153,7 @@ class Player:
         self.prefix = "#define UNITY_COLORSPACE_GAMMA\n" if gamma else ""
         self.gamma = gamma
         self.textures: dict[int, moderngl.Texture] = {}
+        self.inputs: dict[str, moderngl.Texture] = {}  # for properties that the materials leave empty
         if picture is not None:
             texels = np.dstack([picture[::-1], np.full(picture.shape[:2], 255)]) / 255
             if not gamma:
@@ -212,7 +213,7 @@ class Player:
         frame.release()
 
     def draw_material(self, material: Node, target: moderngl.Texture, camera: Node | None = None) -> None:
-        textures = {name: self.texture(node) for name, node in self.bindings(material).items()}
+        textures = self.inputs | {name: self.texture(node) for name, node in self.bindings(material).items()}
         for source in self.package.passes(self.package.resolve(material["m_Shader"])["path"]):
             if source:
                 self.draw(source, target, textures, camera)

@@ -147,7 +147,7 @@ def make_yunet(path: Path) -> Path:
             net.Mul(net.Slice(head, [2], [6], [2]), 0.5, output=f"bbox_{stride}"),
             net.Slice(head, [6], [16], [2], output=f"kps_{stride}"),
         ]
-    return net.save(path, *outputs)
+    return net.save(path, *(name for kind in range(4) for name in outputs[kind::4]))
 
 
 def overlap(a: Array, b: Array) -> float:
@@ -163,7 +163,7 @@ def decode(outputs: list[Array], threshold: float, most_overlap: float, side: in
         code, scores = outputs[0][0, :, :4], outputs[0][0, :, 4:5] * outputs[0][0, :, 5:]
         points = np.zeros((len(cells), 0))
     else:
-        face, objectness, code, points = (np.hstack(outputs[i::4])[0] for i in range(4))
+        face, objectness, code, points = (np.hstack(outputs[i : i + 3])[0] for i in (0, 3, 6, 9))
         scores, points = np.sqrt(face * objectness), (points + np.tile(corner, 5)) * stride
     centre, reach = (corner + code[:, :2]) * stride, np.exp(code[:, 2:]) * stride / 2
     rows = np.column_stack([scores.max(1), scores.argmax(1), centre - reach, centre + reach, points])

@@ -122,6 +122,7 @@ static PlanPass *add_pass(const Decoding *decoding, const char *name, int texels
     PictureShape input = decoding->bake->pictures->input;
     PlanPass *pass = plan_add_pass(plan, name, "decode", (uint32_t)texels);
     pass->is_decoding = true;
+    pass->texel_reads = (uint64_t)texels * (reads_heads ? 4 : 1); /* roughly, when nothing is found */
     plan_define(pass, "INPUT_WIDTH", "%d", input.width);
     plan_define(pass, "INPUT_HEIGHT", "%d", input.height);
     plan_define(pass, "CANDIDATES", "%d", decoding->candidates);

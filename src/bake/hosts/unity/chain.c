@@ -54,14 +54,15 @@ static void alternate(const Plan *plan, Chain *chain)
     }
 }
 
-/* A new camera is worth its cost where the grabs after it become smaller. The best cuts are a shortest path.
+typedef struct {
+    double ms; /* from this step to the last, if a stage starts here */
+    uint32_t rows, end_step, height;
+} Choice;
+
+/* A new camera is worth its price where the grabs after it become smaller. The best cuts are a shortest path.
  */
-static void shrink(const Plan *plan, Chain *chain)
+static Choice *choose_cuts(const Plan *plan, double camera_price)
 {
-    typedef struct {
-        double ms; /* from this step to the last, if a stage starts here */
-        uint32_t rows, end_step, height;
-    } Choice;
     Choice *best = arena_array(plan->arena, Choice, plan->step_count + 1);
     for (uint32_t first = plan->step_count; first-- > 0;) {
         best[first] = (Choice){.ms = INFINITY, .rows = rows_after(plan, first)};
@@ -69,11 +70,21 @@ static void shrink(const Plan *plan, Chain *chain)
         for (uint32_t end = first + 1; end <= plan->step_count; end++) {
             height = MAX(height, best[end - 1].rows);
             double grab = copy_ms + copy_ms_per_mib * mib_of(plan, height);
-            double ms = camera_ms + (end - first) * grab + best[end].ms;
+            double ms = camera_price + (end - first) * grab + best[end].ms;
             if (ms < best[first].ms)
                 best[first] = (Choice){ms, best[first].rows, end, height};
         }
     }
+    return best;
+}
+
+/* When no cut pays, the nearest miss is taken: on a GPU that copies more slowly, it would. */
+static void shrink(const Plan *plan, Chain *chain)
+{
+    enum { MAX_DISCOUNT = 4 };
+    const Choice *best = choose_cuts(plan, camera_ms);
+    for (int discount = 2; discount <= MAX_DISCOUNT && best[0].end_step == plan->step_count; discount++)
+        best = choose_cuts(plan, camera_ms / discount);
     for (uint32_t first = 0; first < plan->step_count; first = best[first].end_step) {
         Stage stage = make_stage(plan, first, best[first].end_step, 0);
         stage.texture = chain->heights.count;

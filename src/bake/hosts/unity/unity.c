@@ -14,6 +14,12 @@ static const char *view_named(Arena *arena, const char *name)
     return embedded_text(arena_format(arena, "bake/hosts/unity/view_%s.cginc", name));
 }
 
+static void add_preview(Rig *rig, const char *view, double aspect)
+{
+    prefab_add_screen(&rig->prefab, rig_add_viewer(rig, "Preview", view_named(rig->plan->arena, view)),
+                      aspect);
+}
+
 /* A texture asset is loaded as it is, whereas an imported picture would be compressed and resized. */
 static const Asset *add_weights(Package *package, const Plan *plan)
 {
@@ -37,15 +43,9 @@ static void finish_with_boxes(Rig *rig, const Detector *detector, double aspect)
     rig_add_stages(rig, &(Draws){&copy, 1, 0});
     text_print(&package_asset(rig->package, ASSET_INCLUDE, "Detections")->text, "%s",
                detector_include(arena, detector, "bake/hosts/unity/detections.cginc"));
-    prefab_add_screen(&rig->prefab, rig_add_viewer(rig, "Preview", view_named(arena, "boxes")), aspect);
+    add_preview(rig, "boxes", aspect);
     if (detector->key_points)
         rig_add_viewer(rig, "Autofocus", view_named(arena, "autofocus"));
-}
-
-static void show_result(Rig *rig, double aspect)
-{
-    prefab_add_screen(&rig->prefab, rig_add_viewer(rig, "Preview", view_named(rig->plan->arena, "result")),
-                      aspect);
 }
 
 static void finish_with_picture(Rig *rig, PictureShape shape)
@@ -55,7 +55,7 @@ static void finish_with_picture(Rig *rig, PictureShape shape)
     rig_style.include(&code, "unity/picture");
     rig->result = (Target){(uint32_t)shape.width, (uint32_t)shape.height, FORMAT_HALVES, NULL};
     rig_add_stages(rig, &(Draws){&(Draw){"picture", code.data, 0, rig->result.height, 0}, 1, 0});
-    show_result(rig, (double)shape.width / shape.height);
+    add_preview(rig, "result", (double)shape.width / shape.height);
 }
 
 static void finish_with_tensors(Rig *rig)
@@ -69,12 +69,13 @@ static void finish_with_tensors(Rig *rig)
         list_push(plan->arena, &copies, rig_copy(rig, output->pass, rig->result.height, output->pass->rows));
         text_print(&defines, "#define OUTPUT_%u %uu // %s, %s\n", i, rig->result.height,
                    graph_safe_name(plan->arena, output->name), shape_text(plan->arena, output->shape));
+        text_print(&defines, "#define OUTPUT_%u_COUNT %uu\n", i, (uint32_t)shape_count(output->shape));
         rig->result.height += output->pass->rows;
     }
     rig_add_stages(rig, &copies);
     asset_fill(&package_asset(rig->package, ASSET_INCLUDE, "Outputs")->text, "outputs.cginc",
                {"outputs", defines.data}, {"width", arena_format(plan->arena, "%u", plan->width)});
-    show_result(rig, 1);
+    add_preview(rig, "outputs", 2);
 }
 
 /* Returns how the instructions' sentence on reading the result ends. */
@@ -88,7 +89,7 @@ static const char *add_network(Package *package, const Asset *weights)
                weights,
                .prefab = {package_asset(package, ASSET_PREFAB, bake->name),
                           package_asset(package, ASSET_CLIP, "Enable")}};
-    /* A detector keeps a camera's shape, whereas other networks are mostly given a stretched picture. */
+    /* A detector looks at a whole camera frame. Other networks are filmed for at their own size. */
     Target film = {FILM_WIDTH, FILM_HEIGHT, FORMAT_SRGB8, NULL};
     if (bake->pictures) {
         if (!bake->detector)
@@ -164,7 +165,7 @@ static void add_self_test(Package *package, const Asset *weights)
                .result = {verdicts->texels, 1, FORMAT_FLOATS, NULL}};
     Draw copy = rig_copy(&rig, verdicts, 0, 1);
     rig_add_stages(&rig, &(Draws){&copy, 1, 0});
-    show_result(&rig, 2);
+    add_preview(&rig, "result", 2);
     prefab_finish(&rig.prefab);
 }
 
