@@ -116,7 +116,6 @@ uint path = 1u;
 void visit(uint mark) { path = (path ^ path >> 13) * 0x2c1b3c6du + mark; }
 uint bits(float x) { return isnan(x) ? 1u : floatBitsToUint(x); }"""
 
-MOST_TURNS = 20  # of any loop
 _MOST_STEPS = 1500  # statements that one pixel may run, roughly
 _MOST_INLINED = 40  # statements that calls may add to one function
 
@@ -381,7 +380,7 @@ class _Writer:
         self.emit(scope, "}")
 
     def loop(self, scope: _Scope) -> None:
-        most = self.random.choice([2, 3, 4, 4, 8, MOST_TURNS])
+        most = self.random.choice([2, 3, 4, 4, 8, 20])
         if scope.function.steps + 4 * most * scope.repeats > _MOST_STEPS:
             self.branch(scope)
             return

@@ -6,7 +6,11 @@ A program that the checker faults does not render, so every picture has passed i
   NaN        a pixel that differs makes a NaN or an infinity, and the machine has no NaN
   rounding   the CPU's own picture moves as far, or below 30 dB, when only its rounding changes
 
-With --random, the shaders are seeded random programs. Portable ones must give the CPU's very bits.
+With --random, the shaders are seeded random programs. Portable ones must give the CPU's very bits. The
+others take checksums of floats' bits, so their misses have two more causes, each shown by a changed checksum:
+
+  zero       the pictures match once it reads -0 as +0, which is the only zero that the MAU makes
+  last bits  they match once it also ignores a float's last 12 bits
 """
 
 import argparse
@@ -22,6 +26,11 @@ from bench import agreement, generator, harness
 from bench.harness import Picture
 
 PROBED_PIXELS = 4
+CHECKSUM = "isnan(x) ? 1u : floatBitsToUint(x)"
+BLINDER_CHECKSUMS = {
+    "zero": f"x == 0.0 ? 0u : {CHECKSUM}",
+    "last bits": f"x == 0.0 ? 0u : ({CHECKSUM}) + 0x800u >> 12",
+}
 # Other correct ways to round: longer polynomials without fusing, and a processor that cannot fuse.
 OTHER_ROUNDINGS = (["--math", "precise"], ["--cpu", "x86-64-v2"])
 
@@ -44,22 +53,41 @@ def trace(shader: Path, arguments: argparse.Namespace, ours: Picture, cpu: Pictu
         other = harness.render(shader, *options, *rounding, size=arguments.size, device="interp")
         if harness.psnr(other, cpu) < agreement.AGREED_DB:
             return "rounding"
-    return "NaN" if makes_nan(shader, [*options, "--size", arguments.size], ours, cpu) else "UNTRACED"
+    if makes_nan(shader, [*options, "--size", arguments.size], ours, cpu):
+        return "NaN"
+    for cause, checksum in BLINDER_CHECKSUMS.items() if arguments.random else []:
+        blinder = shader.with_suffix(".blinder.glsl")
+        blinder.write_text(shader.read_text().replace(CHECKSUM, checksum))
+        if harness.psnr(*render_both(blinder, arguments)) >= agreement.AGREED_DB:
+            return cause
+    return "UNTRACED"
+
+
+def most_turns(random_program: str) -> int:
+    """The generator writes every bound that is not constant as `(... & 255) % N + 1`."""
+    bounds = re.findall(r"& 255\) % (\d+) \+ 1|= (\d+); i\d+ > 0", random_program)
+    return max((int(varying or constant) for varying, constant in bounds), default=1) + 1
+
+
+def render_both(shader: Path, arguments: argparse.Namespace) -> tuple[Picture, Picture]:
+    turns = most_turns(shader.read_text()) if arguments.random else arguments.turns
+    options = ["--alpha", *harness.shader_options(arguments), *(["--max-iterations", turns] if turns else [])]
+
+    def render(device: str) -> Picture:
+        return harness.render(
+            shader, *options, size=arguments.size, device=device, timeout=harness.patience(arguments)
+        )
+
+    # The interpreter gives compiled code's bits, and is quicker for a small program.
+    return render("mncore2"), render("interp" if arguments.random else "cpu")
 
 
 def judge(shader: Path, arguments: argparse.Namespace) -> tuple[str, str]:
-    def render(device: str, *more: object) -> Picture:
-        options = [*harness.shader_options(arguments), *more]
-        timeout = harness.patience(arguments)
-        return harness.render(shader, *options, size=arguments.size, device=device, timeout=timeout)
-
     try:
-        ours = render("mncore2", *(["--max-iterations", arguments.turns] if arguments.turns else []))
+        ours, cpu = render_both(shader, arguments)
     except harness.ShoalFailedError as failure:
         is_refusal = failure.status == 1 and re.search("textures|no bound|never ends", failure.message)
         return "refused" if is_refusal else "FAILS", failure.kind
-    # The interpreter gives compiled code's bits, and is quicker for a small program.
-    cpu = render("interp" if arguments.random else "cpu")
     if arguments.portable:
         return "matches" if np.array_equal(ours, cpu) else "FAILS", ""
     decibels = harness.psnr(ours, cpu)
@@ -88,7 +116,6 @@ def main() -> int:
     verdicts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory(prefix="shoal-") as folder:
         if arguments.random:
-            arguments.turns = arguments.turns or generator.MOST_TURNS
             shaders = random_shaders(arguments, Path(folder))
         else:
             shaders = harness.chosen_shaders(arguments)

@@ -5,7 +5,7 @@
 #include "ir/eval.h"
 #include "pass/pass.h"
 
-enum { MAX_INPUTS = 1280 };
+enum { MAX_INPUTS = 1280, SURELY_FITTING_VALUES = 256 };
 
 static bool refuse_textures(const Module *module, ShoalError *error)
 {
@@ -79,6 +79,8 @@ static bool generate(MncoreProgram *program, const LoopPlan *plan, ShoalError *e
     Schedule schedule = {0};
     bool ok = tile_select(&tile, program->module, error);
     if (ok) {
+        if (tile_pressure(&tile) > SURELY_FITTING_VALUES)
+            tile_recompute(&tile);
         tile_tidy(&tile, MAX_RESIDENT_LONGS - LANE_NUMBER_LONGS - program->input_count);
         program->planes = tile.planes;
         program->discards = tile.discards;

@@ -121,17 +121,21 @@ static void return_slots(Emitter *e, const Step *step, uint32_t now)
     }
 }
 
+/* A bank that was claimed as a precaution may never be read, and then its slot stays vacant. */
 static bool take_slots(Emitter *e, uint32_t at)
 {
+    const Placement *value = &e->placements[at];
     for (uint32_t bank = 0; bank < ADDRESSED_BANKS; bank++) {
-        if (!(e->placements[at].written >> bank & 1))
+        if (!(value->written >> bank & 1))
             continue;
-        if (e->nodes[at].op == NODE_select)
+        if (e->nodes[at].op == NODE_select) {
             e->addresses[at][bank] = e->addresses[e->nodes[at].inputs[2]][bank];
-        else if (e->vacant[bank].count)
-            e->addresses[at][bank] = e->vacant[bank].items[--e->vacant[bank].count];
-        else
+            continue;
+        }
+        if (!e->vacant[bank].count)
             return false;
+        e->addresses[at][bank] = e->vacant[bank].items[e->vacant[bank].count - 1];
+        e->vacant[bank].count -= value->last_read[bank] || value->given >> bank & 1;
     }
     return true;
 }

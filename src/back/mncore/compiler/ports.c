@@ -278,12 +278,13 @@ uint32_t ports_blame(Schedule *s, uint32_t user)
     return oldest;
 }
 
-bool ports_spill_in_place(Schedule *s, uint32_t node)
+bool ports_spill_in_place(Schedule *s, uint32_t node, VsmPlace lm)
 {
     Placement *value = placement(s, node);
-    if (!(value->readable & LMS) && !claim(s, node, AT_LM1) && !claim(s, node, AT_LM0))
+    if (!claim(s, node, lm))
         return false;
-    value->readable &= LMS | 1U << AT_MASKS;
+    /* Without its mask it is sure to be read from there, which is what frees the slot. */
+    value->readable = 1U << lm;
     value->is_spilled = true;
     ports_commit(s);
     return true;

@@ -12,6 +12,7 @@ enum {
     URGENT_PRESSURE = 59,          /* any value may go, */
     FULL_PRESSURE = GRF_SLOTS - 2, /* and no more are made */
     CROWDED_WINDOW = 8,
+    LM_IMBALANCE = 8,      /* LM1 is read less, so it takes the first spills */
     INSISTING_REPAIRS = 2, /* an operation that has had this many copies goes first, */
     LONELY_REPAIRS = 4     /* and after this many they are made alone, so that they can go to any bank */
 };
@@ -216,12 +217,13 @@ static void relieve_pressure(Scheduler *s)
     }
     if (!victim || (furthest < s->admitted + WINDOW && s->live_count < URGENT_PRESSURE))
         return;
-    if (ports_spill_in_place(s->schedule, victim)) {
+    VsmPlace bank = s->spilled[0] + LM_IMBALANCE < s->spilled[1] ? AT_LM0 : AT_LM1;
+    if (ports_spill_in_place(s->schedule, victim, bank)) {
+        s->spilled[bank - AT_LM0]++;
         remove_item(s->live, &s->live_count, victim);
         return;
     }
     Task plan = {INT64_MIN, 0, task(s, victim)->first_user, task(s, victim)->last_user, 0};
-    VsmPlace bank = s->spilled[0] < s->spilled[1] ? AT_LM0 : AT_LM1;
     s->pending_spill = add_copy(s, (Node){NODE_spill, 0, {victim}, bank, node_at(s, victim)->place}, plan);
 }
 
@@ -256,8 +258,8 @@ static void retire_inputs(Scheduler *s, const Node *node)
         if (--input->uses)
             continue;
         remove_item(s->live, &s->live_count, node->inputs[i]);
-        if (node_at(s, node->inputs[i])->op == NODE_spill)
-            s->spilled[node_at(s, node->inputs[i])->bits - AT_LM0]--;
+        if (input->is_spilled)
+            s->spilled[input->readable >> AT_LM1 & 1]--;
     }
 }
 

@@ -71,6 +71,6 @@ bool ports_is_stuck(const Schedule *schedule, uint32_t node);
 /* The input of such an operation to replace by a fresh copy. */
 uint32_t ports_blame(Schedule *schedule, uint32_t node);
 /* Moves a value to an LM at no cost, if its step can still write it there. */
-bool ports_spill_in_place(Schedule *schedule, uint32_t node);
+bool ports_spill_in_place(Schedule *schedule, uint32_t node, VsmPlace lm);
 
 #endif

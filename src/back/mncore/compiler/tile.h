@@ -96,6 +96,13 @@ static inline bool node_has(const Node *node, unsigned traits)
 /* From a module that mncore_expand has prepared. It fails on what the machine cannot do. */
 bool tile_select(Tile *tile, const Module *module, ShoalError *error);
 
+/* The most values that are alive at once in the order of the nodes. */
+uint32_t tile_pressure(const Tile *tile);
+
+/* Computes cheap values again where they have long lain unused, in place of keeping them. Unrolled nested
+ * loops need it, since equal values of distant iterations have been merged. */
+void tile_recompute(Tile *tile);
+
 /* Drops unused nodes, and leaves at most `room` literals resident: the others become `imm`. */
 void tile_tidy(Tile *tile, uint32_t room);
 

@@ -31,10 +31,8 @@ static uint32_t element_size(const VsmOperand *operand)
 
 static uint32_t element_address(const VsmOperand *operand, uint32_t element)
 {
-    uint32_t address = operand->place <= AT_LM1 ? operand->words[0] + element * operand->width
-                       : operand->place == AT_T || operand->place == AT_MASKS
-                           ? operand->address + element
-                           : operand->address + element * element_size(operand) / 2;
+    uint32_t address =
+        operand->place <= AT_LM1 ? operand->words[0] + element * operand->width : operand->address + element;
     return address % vsm_memory_size(operand->place);
 }
 
@@ -44,6 +42,7 @@ static uint32_t *pe_word(const Visit *visit, uint32_t owner, uint32_t address, u
     VsmPlace place = visit->debug->operand.place;
     if (place == AT_T)
         return &l1b->t[word / 2][lane_of(address, word % 2, owner % PES)];
+    address -= visit->debug->operand.width > 1 ? address % 2 : 0;
     return &pe_memory(l1b, place)[(address + word) % vsm_memory_size(place) * PES + owner % PES];
 }
 
@@ -59,7 +58,7 @@ static bool exchange(const Visit *visit, uint32_t owner, uint32_t element, uint6
         longs[word / 2] |= (uint64_t)*at << shift;
     }
     for (uint32_t i = 0; i < size / 2 && debug->operand.place >= AT_L1BM; i++) {
-        uint64_t *at = board_long(visit->board, debug->operand.place, owner, address + i);
+        uint64_t *at = board_long(visit->board, debug->operand.place, owner, address + VSM_CYCLES * i);
         if (!at)
             return false;
         longs[i] = *at = payload ? payload[i] : *at;
@@ -116,29 +115,31 @@ static void print_element(Visit *visit, uint32_t element, const uint64_t longs[2
     finish_line(visit);
 }
 
-static void print_mask(Visit *visit, uint32_t owner, uint32_t entry)
+static void print_masks(Visit *visit, uint32_t owner)
 {
-    uint32_t lanes[LANES];
-    pe_read_mask(visit->board->l1bs[owner / PES], entry, lanes);
-    for (uint32_t cycle = 0; cycle < VSM_CYCLES; cycle++) {
-        uint32_t flags = 0;
-        for (uint32_t i = 0; i < 4; i++)
-            flags = 2 * flags + (bus_get((BusView){{lanes}}, cycle, owner % PES, 16, i) != 0);
-        start_line(visit, entry);
-        text_print(&visit->line, "Mask{%u}", flags);
-        finish_line(visit);
-    }
+    for (uint32_t cycle = 0; cycle < VSM_CYCLES; cycle++)
+        for (uint32_t element = 0; element < visit->debug->count; element++) {
+            uint32_t entry = element_address(&visit->debug->operand, element), lanes[LANES], flags = 0;
+            pe_read_mask(visit->board->l1bs[owner / PES], entry, lanes);
+            for (uint32_t i = 0; i < 4; i++)
+                flags = 2 * flags + (bus_get((BusView){{lanes}}, cycle, owner % PES, 16, i) != 0);
+            start_line(visit, entry);
+            text_print(&visit->line, "Mask{%u}", flags);
+            finish_line(visit);
+        }
 }
 
 static bool visit_memory(Visit *visit, uint32_t owner)
 {
+    if (visit->debug->operand.place == AT_MASKS) {
+        print_masks(visit, owner);
+        return true;
+    }
     for (uint32_t element = 0; element < visit->debug->count; element++) {
         uint64_t longs[2] = {0};
-        if (visit->debug->operand.place == AT_MASKS)
-            print_mask(visit, owner, element_address(&visit->debug->operand, element));
-        else if (!exchange(visit, owner, element, longs))
+        if (!exchange(visit, owner, element, longs))
             return false;
-        else if (!visit->debug->payload)
+        if (!visit->debug->payload)
             print_element(visit, element, longs);
     }
     return true;
