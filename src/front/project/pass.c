@@ -1,7 +1,6 @@
 /* One pass, from its text to a module. */
 #include "front/project/project.h"
 
-#include "front/glsl/program.h"
 #include "front/spirv/import.h"
 
 #include <spirv/unified1/spirv.h>
@@ -91,12 +90,7 @@ const char *pass_for_opengl(Pass *pass, int driver_version, uint32_t *first_plac
 
 uint32_t pass_first_mention(const Pass *pass, const char *word)
 {
-    for (uint32_t i = 0; pass->is_read && i < pass->glsl.program->tokens.count; i++) {
-        const Token *token = &pass->glsl.program->tokens.items[i];
-        if (token->kind == TOKEN_WORD && token_is(token, word))
-            return i;
-    }
-    return UINT32_MAX;
+    return pass->is_read ? glsl_first_mention(&pass->glsl, word) : UINT32_MAX;
 }
 
 bool pass_discards(const Pass *pass)

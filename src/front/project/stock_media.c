@@ -70,6 +70,6 @@ void stock_media_resolve(Project *project, Source *source, const char *id, const
     }
     if (source->kind == SOURCE_VIDEO)
         source->id = path;
-    source->stands_for =
-        arena_format(&project->arena, "%s (%s)", label, printable_name(&project->arena, path));
+    const char *name = printable_name(&project->arena, path);
+    source->stands_for = *name ? arena_format(&project->arena, "%s (%s)", label, name) : label;
 }
