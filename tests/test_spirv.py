@@ -91,6 +91,16 @@ def test_push_constants_and_specialization_defaults(shoal):
     assert np.all(shoal.render(assemble(shoal, source, "vulkan-1.0")) == (13, 9, 6, 1))
 
 
+def test_a_loose_bool_uniform(shoal):
+    source = """
+        layout(location = 0) uniform bool on;
+        layout(location = 1) uniform bvec2 pair = bvec2(false, true);
+        layout(binding = 0) uniform sampler2D unbound;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(on, pair, 1) * texture(unbound, vec2(0)).a; }"""
+    assert np.all(shoal.render(assemble(shoal, source), "--set", "on=true") == (1, 0, 1, 1))
+
+
 def test_a_vertex_shader_is_refused(shoal):
     module = assemble(shoal, "void main() { gl_Position = vec4(0); }", stage="vert")
     assert "fragment" in shoal("check", module, status=1).stderr.lower()

@@ -36,6 +36,20 @@ static bool check(const char *file_name, const uint32_t *words, size_t count, Sh
     return valid;
 }
 
+/* glslang gives OpenGL's loose `uniform bool` a storage class in which SPIR-V allows no bool. A module that
+ * has one is checked as if its loose uniforms were private; the importer itself refuses a store to one. */
+static const uint32_t *with_private_uniforms(Arena *arena, const uint32_t *words, size_t count)
+{
+    uint32_t *copy = arena_copy(arena, words, count * sizeof *words);
+    for (size_t at = HEADER_WORDS; at + 3 < count && words[at] >> SpvWordCountShift;
+         at += words[at] >> SpvWordCountShift) {
+        uint32_t op = words[at] & SpvOpCodeMask, *storage = &copy[at + (op == SpvOpVariable ? 3 : 2)];
+        if ((op == SpvOpVariable || op == SpvOpTypePointer) && *storage == SpvStorageClassUniformConstant)
+            *storage = SpvStorageClassPrivate;
+    }
+    return copy;
+}
+
 const uint32_t *spirv_validate(Arena *arena, const char *file_name, const void *bytes, size_t size,
                                size_t *word_count, ShoalError *error)
 {
@@ -53,5 +67,10 @@ const uint32_t *spirv_validate(Arena *arena, const char *file_name, const void *
         for (size_t i = 0; i < count; i++)
             words[i] = __builtin_bswap32(words[i]);
     *word_count = count;
-    return check(file_name, words, count, error) ? words : NULL;
+    ShoalError first = {0};
+    if (check(file_name, words, count, &first))
+        return words;
+    bool has_loose_bool = strstr(first.message, "OpTypeBool is stored") != NULL;
+    const uint32_t *checked = has_loose_bool ? with_private_uniforms(arena, words, count) : words;
+    return check(file_name, checked, count, error) ? words : NULL;
 }
