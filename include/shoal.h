@@ -246,6 +246,7 @@ typedef struct {
     const char *pass;
     float color[4]; /* as the shader gave it */
     bool is_discarded;
+    ShoalPlace discard;            /* where, if so */
     const ShoalHistory *histories; /* by file and line, then as first assigned */
     size_t history_count;
     ShoalFault faults[2]; /* the first NaN and the first infinity, in the order that they were made */

@@ -93,6 +93,28 @@ def test_the_first_infinity_and_nan_are_found_even_when_hidden(shoal: Shoal) -> 
     assert "first NaN at s.glsl:5: tame += max" in shoal("probe", "s.glsl", "--pixel", "2,0").stdout
 
 
+def test_the_line_that_discards_is_named(shoal: Shoal) -> None:
+    source = """void cut(float x) {
+        if (x > 3.) discard;
+        if (x > 1.) discard;
+    }
+    void main() { cut(gl_FragCoord.x); }"""
+    assert "discarded_at" not in probe(shoal, source, "--pixel", "0,0")
+    assert probe(shoal, source, "--pixel", "3,0")["discarded_at"]["line"] == 2
+    assert "discarded at s.glsl:3: if (x > 1.) discard;" in shoal("probe", "s.glsl", "--pixel", "2,0").stdout
+
+
+def test_an_unbound_channel_is_pointed_out(shoal: Shoal) -> None:
+    shoal.write("s.glsl", image("c = texture(iChannel0, p) * texture(iChannel1, p);"))
+    warnings = shoal("probe", "s.glsl", "--pixel", "0,0", "--channel", "0=self").stderr
+    assert "nothing is bound to 'iChannel1'" in warnings
+    assert "iChannel0" not in warnings
+
+
+def test_a_part_selects_its_variable(shoal: Shoal) -> None:
+    assert list(histories(probe(shoal, SHADER, "--pixel", "0,0", "--var", "hit.at"))) == [(7, "hit")]
+
+
 def test_a_long_loop_keeps_its_first_values_and_its_last(shoal: Shoal) -> None:
     shader = image("int n = 0;\nwhile (n < 100000)\nn++;\nc = vec4(n);")
     (entry,) = probe(shoal, shader, "--pixel", "0,0", "--line", 5, "--iterations", 3)["variables"]

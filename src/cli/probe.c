@@ -94,22 +94,27 @@ static void print_history(const ShoalHistory *history)
     }
 }
 
+static void print_event(const char *event, ShoalPlace place)
+{
+    fputs(event, stdout);
+    if (place.line) {
+        printf(" at %s:%u: ", place.file, place.line);
+        print_source(place.text);
+    }
+    putchar('\n');
+}
+
 static void print_summary(const ShoalProbe *probe, const ShoalProbeOptions *options)
 {
     printf("pixel %u,%u of %s, frame %u\n", options->x, options->y, probe->pass, options->frame);
     if (probe->is_discarded)
-        puts("discarded");
+        print_event("discarded", probe->discard);
     else
         printf("color = (%s, %s, %s, %s)\n", format_float(probe->color[0]).text,
                format_float(probe->color[1]).text, format_float(probe->color[2]).text,
                format_float(probe->color[3]).text);
-    for (size_t i = 0; i < probe->fault_count; i++) {
-        const ShoalFault *fault = &probe->faults[i];
-        printf("first %s at %s:%u: ", isnan(fault->value) ? "NaN" : "infinity", fault->place.file,
-               fault->place.line);
-        print_source(fault->place.text);
-        putchar('\n');
-    }
+    for (size_t i = 0; i < probe->fault_count; i++)
+        print_event(isnan(probe->faults[i].value) ? "first NaN" : "first infinity", probe->faults[i].place);
 }
 
 static void print_text(const ShoalProbe *probe, const ShoalProbeOptions *options)
@@ -199,6 +204,8 @@ static void print_json(const ShoalProbe *probe, const ShoalProbeOptions *options
                              encode_text(probe->pass), "pixel", (json_int_t)options->x,
                              (json_int_t)options->y, "frame", (json_int_t)options->frame, "color", color,
                              "discarded", probe->is_discarded, "not_finite", faults, "variables", variables);
+    if (probe->is_discarded)
+        json_object_set_new(root, "discarded_at", encode_place(probe->discard));
     json_dumpf(root, stdout, JSON_REAL_PRECISION(FLOAT_DIGITS));
     putchar('\n');
     json_decref(root);
@@ -216,6 +223,15 @@ static const char *parse_line(const char *text, void *field)
         *colon = '\0';
     options->file = colon ? text : NULL;
     return NULL;
+}
+
+/* The output names parts, such as `hit.normal`. Asking for one shows its whole variable. */
+static const char *parse_variable(const char *text, void *field)
+{
+    char *part = strpbrk(text, ".[");
+    if (part)
+        *part = '\0';
+    return parse_text(text, field);
 }
 
 static const char *parse_face(const char *text, void *field)
@@ -264,7 +280,7 @@ static const Option probe_options[] = {
      "a pass such as A, 'Cube A' or blur.glsl (Image)"},
     {"--face", NULL, "AXIS", parse_face, FIELD(probe.face), "a cubemap pass's face: +x, -x, +y... (+x)"},
     {"--line", NULL, "[FILE:]N", parse_line, FIELD(probe), "show only this line"},
-    {"--var", NULL, "NAME", parse_text, FIELD(probe.variable), "show only this variable"},
+    {"--var", NULL, "NAME", parse_variable, FIELD(probe.variable), "show only this variable"},
     {"--iterations", NULL, "N", parse_count, FIELD(probe.max_values),
      "values to show for each line and variable (32; 1024 with --line or --var)"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON"},

@@ -120,8 +120,8 @@ typedef struct {
 } Sampler;
 
 /* What a `trace` reports: the values just given to a variable or to a part of it, or, with no name,
- * the floats that some operation made. A named trace's first operand is the index of the first scalar
- * written, within the variable; the values follow. */
+ * the floats that some operation made (none for a discard). A named trace's first operand is the index of the
+ * first scalar written, within the variable; the values follow. */
 typedef struct {
     const char *name;
     uint32_t size;              /* scalars in the whole variable */

@@ -36,6 +36,7 @@ struct Recorder {
     History *latest; /* of the last assignment to any variable */
     ShoalFault faults[2];
     size_t fault_count;
+    uint32_t discard; /* its place */
 };
 
 Recorder *recorder_create(Arena *arena, const Module *module, const ShoalProbeOptions *options)
@@ -159,6 +160,8 @@ void recorder_trace(void *user, uint32_t x, uint32_t y, const TracePoint *point,
     if (x != recorder->options.x || y != recorder->options.y)
         return;
     if (!point->name) {
+        if (!operand_count)
+            recorder->discard = place;
         for (uint32_t i = 0; i < operand_count; i++)
             note_fault(recorder, place, bits_float(operands[i]));
         return;
@@ -261,6 +264,7 @@ void recorder_finish(Recorder *recorder, ShoalProbe *probe)
         histories[i] = describe_history(recorder, recorder->wanted.items[i]);
     probe->histories = histories;
     probe->history_count = count;
+    probe->discard = describe_place(recorder, source_place(&recorder->module->source, recorder->discard));
     memcpy(probe->faults, recorder->faults, sizeof probe->faults);
     probe->fault_count = recorder->fault_count;
 }

@@ -95,6 +95,13 @@ static Scalars argument(Importer *im, uint32_t id)
     return type_at(im, id)->op == SpvOpTypePointer ? load_argument(im, id) : value_of(im, id);
 }
 
+static void discard(Importer *im)
+{
+    if (im->input->trace)
+        ir_emit(im->b, OP_trace, TYPE_V, UNNAMED_TRACE_POINT, NULL, 0);
+    ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, true));
+}
+
 static void leave_if_discarded(Walk *walk)
 {
     Builder *b = walk->im->b;
@@ -185,7 +192,7 @@ static void import_instruction(Walk *walk, const uint32_t *words)
     case SpvOpExtInst: import_extended(im, words); break;
     case SpvOpIsHelperInvocationEXT: define_result(im, words, zero_scalars(im, type_at(im, words[1]))); break;
     case SpvOpDemoteToHelperInvocation:
-        ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, true));
+        discard(im);
         leave_if_discarded(walk);
         break;
     default:
@@ -358,7 +365,7 @@ static void import_return(Walk *walk, const uint32_t *words)
     if (opcode_of(words) == SpvOpReturnValue)
         store_scalars(im, walk->result, value_of(im, words[1]));
     if (opcode_of(words) == SpvOpKill || opcode_of(words) == SpvOpTerminateInvocation) {
-        ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, true));
+        discard(im);
         walk->function->may_discard = true;
     }
     ir_exit(im->b, walk->body, NULL, 0);
