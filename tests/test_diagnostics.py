@@ -55,6 +55,9 @@ SHADERS = {in_main(body, PRELUDE): message for body, message in STATEMENTS.items
     "void main() { ‸f(); }\nvoid f() {}": "'f' is called before it is declared",
     "void main() ‸{\nif (true) {\n}": "'{' is never closed",
     "‸attribute vec4 position; void main() {}": "vertex shader",
+    "void main() { ‸gl_Position = vec4(0); }": "vertex shader",
+    "#version 400\n‸subroutine float F(); void main() {}": "subroutines are not supported",
+    "#version 400\nout vec4 c; void main() {\n  ‸double d = c.x; c.y = float(d);\n}": "double precision",
 }
 
 
@@ -96,7 +99,12 @@ PAST_A_LIMIT = {
     "sum": (lambda: in_main("x = x" + " + x" * 99999), "1024"),
     "choices": (lambda: in_main("x = " + "x > 0. ? x : " * 9999), "1024"),
     "else if": (lambda: in_main("if (x > 0.) x++; else " * 9999), "1024"),
-    "array": (lambda: in_main("const int n = 1 << 15; float a[n * n];"), "1048576 values"),
+    "array": (lambda: in_main("const int n = 1 << 15; float a[n * n];"), "262144 values"),
+    "computed array": (lambda: in_main("float a[max(1, 2000000000)]; x = a[int(x)];"), "262144"),
+    "calls": (
+        lambda: in_main("f200();", "void f0() {}" + repeat("void f{next}() {{ f{i}(); }}", 200)),
+        "128",
+    ),
     "struct": (
         lambda: "struct S0 { int a; };" + repeat("struct S{next} {{ S{i} a, b; }};", 40),
         "4096 members",
@@ -121,6 +129,7 @@ def test_a_limit_is_named(shoal, name):
 WITHIN_THE_LIMITS = {
     "calls": "x = " + "abs(" * 250 + "x" + ")" * 250 + ";",
     "blocks": "if (x > 0.) {" * 120 + "x++;" + "}" * 120,
+    "computed array": "int a[max(2, ivec2(3).x)], b[uvec2(2).y]; if (a.length() * b.length() != 6) discard;",
     "sum": "x = x" + " + x" * 1000 + ";",
     "else if": repeat("if (x < {i}.) x += {i}.; else ", 500) + "x--;",
 }

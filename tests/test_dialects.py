@@ -256,3 +256,16 @@ def test_a_version_sees_its_own_number(shoal, version):
         {"out mediump vec4 color;" if modern else "#define color gl_FragColor"}
         void main() {{ color = vec4(__VERSION__); }}"""
     assert np.all(shoal.render(source, device="interp")[..., :3] == int(version[:3]))
+
+
+@pytest.mark.parametrize(
+    ("declaration", "value"),
+    [
+        ("in Data { flat int id; vec2 uv; } data;", "data.uv + data.id"),
+        ("in Data { flat int id; smooth vec2 st, uv; };", "uv + id"),
+        ("in vec2 taps[2];", "taps[1]"),
+    ],
+)
+def test_a_varying_in_a_block_or_an_array_follows_the_pixel(shoal, target, declaration, value):
+    source = f"#version 330\n{declaration} out vec4 color; void main() {{ color = vec4({value}, 0, 1); }}"
+    assert shoal.render(source, size="2x2", device=target)[0, 0, :2].tolist() == [0.25, 0.75]

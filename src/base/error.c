@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static void record(ShoalError *error, const SourceFile *file, SourcePlace place, const char *format,
                    va_list arguments)
@@ -39,13 +40,22 @@ bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t 
     return false;
 }
 
+/* An instruction knows only its line, so the line's first word stands for it. */
+static uint32_t first_column(const SourceFile *file, uint32_t line)
+{
+    size_t length;
+    return 1 + (uint32_t)strspn(source_line(file, line, &length), " \t");
+}
+
 bool fail_at(ShoalError *error, const SourceMap *map, uint32_t place, const char *format, ...)
 {
     SourcePlace where = source_place(map, place);
+    const SourceFile *file = where.file < map->files.count ? &map->files.items[where.file] : NULL;
+    if (file && where.line && !where.column)
+        where.column = first_column(file, where.line);
     va_list arguments;
     va_start(arguments, format);
-    record(error, where.file < map->files.count ? &map->files.items[where.file] : NULL, where, format,
-           arguments);
+    record(error, file, where, format, arguments);
     va_end(arguments);
     return false;
 }

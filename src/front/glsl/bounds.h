@@ -12,9 +12,9 @@ enum {
     GLSL_MAX_NESTING = 256,        /* of includes, #if, macro arguments, brackets, statements and types */
     GLSL_MAX_PARAMETERS = 256,     /* of a macro or a function */
     GLSL_MAX_OUTPUTS = 32,
-    GLSL_MAX_CHAIN = 1024,         /* operators applied one to another, or `else if` after `else if` */
-    GLSL_MAX_MEMBERS = 4096,       /* of a struct, with those of the structs inside it */
-    GLSL_MAX_VALUES = 1024 * 1024, /* scalars in one variable */
+    GLSL_MAX_CHAIN = 1024,        /* operators applied one to another, or `else if` after `else if` */
+    GLSL_MAX_MEMBERS = 4096,      /* of a struct, with those of the structs inside it */
+    GLSL_MAX_VALUES = 256 * 1024, /* scalars in one variable, as in the importer */
 
     /* glslang's time grows with the square of each of these. */
     GLSL_MAX_GLOBALS = 16384, /* variables, structs and functions */

@@ -245,15 +245,11 @@ static void zero_variable(Parser *p, const Symbol *symbol, uint32_t token)
     parser_insert(p, after, (Insertion){TARGET_GLSLANG, .text = marker.data});
 }
 
-/* With no vertex shader, a varying is a global that follows the pixel. */
-static void fill_varying(Parser *p, const Symbol *symbol)
+void fill_varying(Parser *p, const Symbol *symbol)
 {
-    Insertion value = {TARGET_BOTH, "=", .zero = symbol->type};
-    if (symbol->type->base == BASE_FLOAT && symbol->type->spelling[0] != 'm')
-        value =
-            (Insertion){TARGET_BOTH, .text = arena_format(p->arena, "= %s(%s)", symbol->type->spelling,
-                                                          host_varying(&p->program->names, symbol->name))};
-    parser_insert(p, &p->program->edits[p->at - 1].after, value);
+    parser_insert(p, &p->program->edits[p->at - 1].after,
+                  (Insertion){TARGET_BOTH, "=", .zero = symbol->type,
+                              .fill = host_varying(&p->program->names, symbol->name)});
 }
 
 /* Returns false when the declarator is to be dropped, because the host declares it. */
@@ -330,28 +326,32 @@ static bool block_has_instance_name(const Parser *p)
     return !token_is(parser_peek(p, close + 1), ";");
 }
 
-/* Uniforms are set by name on every device, so a block of them becomes a struct, or loose uniforms. */
+/* Uniforms are set by name on every device, and varyings are globals, so a block of either becomes a struct,
+ * or loose variables. */
 static void parse_block(Parser *p, const Qualifiers *qualifiers)
 {
     uint32_t name = parser_take_name(p);
     bool named = block_has_instance_name(p), is_uniform = qualifiers->is_uniform;
-    MemberForm form =
-        (named ? MEMBERS_PLAIN : MEMBERS_GLOBAL) | (is_uniform ? MEMBERS_UNIFORM : MEMBERS_PLAIN);
-    const GlslType *type = parse_members(p, NULL, form);
+    MemberForm storage = is_uniform ? MEMBERS_UNIFORM : qualifiers->is_in ? MEMBERS_VARYING : MEMBERS_PLAIN;
+    const char *spelling = storage ? arena_format(p->arena, "shoal_block_%u", name) : NULL;
+    const GlslType *type = parse_members(p, spelling, named ? storage : storage | MEMBERS_GLOBAL);
     if (named) {
         uint32_t token = parser_take_name(p);
-        parser_declare(p, token, parse_array_sizes(p, type), false);
+        const Symbol *instance = parser_declare(p, token, parse_array_sizes(p, type), false);
+        if (storage == MEMBERS_VARYING)
+            fill_varying(p, instance);
     }
     parser_expect(p, ";");
     if (p->error->failed)
         return;
 
-    if (!is_uniform) {
+    if (!storage) {
         parser_rename(p, name, false);
         parser_need_version(p, 330);
     } else if (named) {
         parser_drop(p, qualifiers->first, name);
-        p->program->edits[name].spelling = arena_format(p->arena, "uniform struct shoal_block_%u", name);
+        p->program->edits[name].spelling =
+            arena_format(p->arena, "%sstruct %s", is_uniform ? "uniform " : "", spelling);
     } else {
         parser_drop(p, qualifiers->first, name + 2);
         parser_drop(p, p->at - 2, p->at);

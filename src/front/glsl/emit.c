@@ -37,8 +37,12 @@ static void start_line(Emitter *e, SourcePlace place)
     list_push(e->text.arena, &e->emitted->places, place);
 }
 
-static void write_zero(Text *text, const GlslType *type)
+static void write_zero(Text *text, const GlslType *type, const char *fill)
 {
+    if (fill && type->base == BASE_FLOAT && type->spelling[0] != 'm') {
+        text_print(text, "%s(%s)", type->spelling, fill);
+        return;
+    }
     const GlslType *innermost = type;
     while (innermost->base == BASE_ARRAY)
         innermost = innermost->element;
@@ -50,7 +54,7 @@ static void write_zero(Text *text, const GlslType *type)
     put(text, count ? "(" : "(0");
     for (uint32_t i = 0; i < count && !is_full(text); i++) {
         put(text, i ? ", " : "");
-        write_zero(text, type->base == BASE_ARRAY ? type->element : type->members.items[i].type);
+        write_zero(text, type->base == BASE_ARRAY ? type->element : type->members.items[i].type, fill);
     }
     put(text, ")");
 }
@@ -64,7 +68,7 @@ static void write_insertions(Emitter *e, const Insertion *insertion)
         put(&e->text, insertion->text);
         put(&e->text, " ");
         if (insertion->zero) {
-            write_zero(&e->text, insertion->zero);
+            write_zero(&e->text, insertion->zero, insertion->fill);
             put(&e->text, insertion->tail ? insertion->tail : " ");
         }
     }

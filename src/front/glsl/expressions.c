@@ -190,7 +190,10 @@ static Expression parse_variable(Parser *p)
         return parse_host_name(p);
     Expression result = leaf(p->at++);
     if (!symbol) {
-        if (strncmp(name->text, "gl_", 3) != 0)
+        if (strcmp(name->text, "gl_Position") == 0)
+            parser_fail(p, result.first,
+                        "'gl_Position' belongs in a vertex shader, and shoal runs fragment shaders");
+        else if (strncmp(name->text, "gl_", 3) != 0)
             parser_undeclared(p, result.first);
         result.constant = strncmp(name->text, "gl_M", 4) == 0; /* gl_Max..., gl_Min... */
         return result;

@@ -115,6 +115,7 @@ typedef enum {
     MEMBERS_PLAIN = 0,
     MEMBERS_GLOBAL = 1,  /* of a block with no instance name */
     MEMBERS_UNIFORM = 2, /* of a uniform block */
+    MEMBERS_VARYING = 4, /* of an input block */
 } MemberForm;
 
 /* Reads from the opening brace to the closing one. */
@@ -130,6 +131,10 @@ typedef struct {
 
 Qualifiers parse_qualifiers(Parser *p);
 void spell_function(Parser *p, uint32_t token, uint32_t argument_count);
+
+/* With no vertex shader, a varying is a global that follows the pixel. Call it just after the declarator. */
+void fill_varying(Parser *p, const Symbol *symbol);
+
 bool declaration_starts_here(const Parser *p);
 void parse_declaration(Parser *p);
 

@@ -41,6 +41,7 @@ typedef struct Insertion {
     Target targets;
     const char *text;
     const GlslType *zero;
+    const char *fill; /* a vec4 that the zero's floats and their vectors take instead */
     const char *tail;
     const Constant *if_demoted;
     struct Insertion *next;

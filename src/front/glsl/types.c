@@ -51,11 +51,24 @@ const GlslType *type_array(Parser *p, const GlslType *element, uint32_t length)
     return type;
 }
 
+/* A size that only glslang can work out is capped just past the limit, for the importer to refuse. */
+static Expression parse_array_size(Parser *p)
+{
+    Expression size = parse_constant(p);
+    if (size.known || !size.constant || p->error->failed)
+        return size;
+    Edit *edits = p->program->edits;
+    const char *cap = arena_format(p->arena, "), %d.))", GLSL_MAX_VALUES + 1);
+    parser_insert(p, &edits[size.first].before, (Insertion){TARGET_GLSLANG, .text = "int(min(float("});
+    parser_insert(p, &edits[p->at].before, (Insertion){TARGET_GLSLANG, .text = cap});
+    return size;
+}
+
 const GlslType *parse_array_sizes(Parser *p, const GlslType *element)
 {
     if (!parser_accept(p, "["))
         return element;
-    Expression size = parser_is(p, "]") ? (Expression){0} : parse_constant(p);
+    Expression size = parser_is(p, "]") ? (Expression){0} : parse_array_size(p);
     parser_expect(p, "]");
     if (parser_nest(p))
         element = parse_array_sizes(p, element);
@@ -64,12 +77,14 @@ const GlslType *parse_array_sizes(Parser *p, const GlslType *element)
     return type_array(p, element, length > GLSL_MAX_VALUES ? GLSL_MAX_VALUES + 1 : (uint32_t)length);
 }
 
-static void parse_member(Parser *p, GlslType *type, const GlslType *base, bool is_global)
+static void parse_member(Parser *p, GlslType *type, const GlslType *base, MemberForm form)
 {
     uint32_t token = parser_take_name(p);
     Member member = {p->tokens[token].name, parse_array_sizes(p, base)};
     parser_rename(p, token, false);
-    if (is_global) {
+    if (form == (MEMBERS_GLOBAL | MEMBERS_VARYING)) {
+        fill_varying(p, parser_declare(p, token, member.type, false));
+    } else if (form & MEMBERS_GLOBAL) {
         parser_declare(p, token, member.type, true);
         p->tokens[token].name->redeclared = true;
     }
@@ -90,13 +105,13 @@ GlslType *parse_members(Parser *p, const char *spelling, MemberForm form)
     parser_nest(p);
     do {
         Qualifiers qualifiers = parse_qualifiers(p);
-        if (form & MEMBERS_UNIFORM)
+        if (form & (MEMBERS_UNIFORM | MEMBERS_VARYING))
             parser_drop(p, qualifiers.first, qualifiers.end);
         if (form == (MEMBERS_UNIFORM | MEMBERS_GLOBAL))
             parser_insert(p, &p->program->edits[p->at].before, (Insertion){TARGET_BOTH, .text = "uniform"});
         const GlslType *base = parse_type(p);
         do
-            parse_member(p, type, base, form & MEMBERS_GLOBAL);
+            parse_member(p, type, base, form);
         while (parser_accept(p, ","));
         parser_expect(p, ";");
     } while (!parser_at_end(p) && !parser_is(p, "}"));
@@ -138,6 +153,8 @@ static const GlslType *parse_type_name(Parser *p)
         if (parser_peek(p, 0)->kind != TOKEN_WORD || parser_peek(p, 1)->kind != TOKEN_WORD ||
             name->word.kind == WORD_KEYWORD)
             parser_expected(p, "a type");
+        else if (parser_is(p, "subroutine"))
+            parser_fail(p, p->at, "subroutines are not supported");
         else if (!p->program->extensions.count || name->symbol)
             parser_fail(p, p->at, "'%s' is not a type", name->text);
         else

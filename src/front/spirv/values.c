@@ -22,6 +22,8 @@ bool import_fail(Importer *im, const char *format, ...)
 
 bool import_unsupported(Importer *im, const uint32_t *words)
 {
+    if (opcode_of(words) == SpvOpFConvert)
+        return import_fail(im, "half and double precision are not supported");
     return import_fail(im, "this operation is not supported (Op%s in SPIR-V)",
                        spvOpcodeString(opcode_of(words)));
 }
