@@ -47,17 +47,17 @@ def test_the_upscaler_works_at_the_size_of_the_video(shoal, play, output):
 def make_unet(path):
     """Channels last, with every kind of layer that the host has."""
     net = vision.Net([1, 24, 20, 3], vision.HOSTILE)
-    x = net.Transpose(net.Sub(net.Mul(net.input, [2.0, 1, 3]), 1.0), perm=[0, 3, 1, 2])
+    x = net.Transpose(net.Sub(net.Mul(net.source, [2.0, 1, 3]), 1.0), perm=[0, 3, 1, 2])
     x = net.Pad(x, [0, 0, 1, 1] * 2, mode="reflect")
     skip = net.PRelu(net.conv(x, 3, 6, pads=[0] * 4), np.linspace(0, 1, 6).reshape(6, 1, 1))
     x = net.conv(net.SpaceToDepth(skip, blocksize=2), 24, 10, group=2, dilations=[2, 2], pads=[2] * 4)
     x = net.Mul(x, net.Sigmoid(net.conv(net.GlobalAveragePool(x), 10, 10, 1)))
     low = net.AveragePool(net.conv(x, 10, 10, group=10, strides=[2, 2]), kernel_shape=[3, 3], pads=[1] * 4)
     x = net.Add(net.MaxPool(x, kernel_shape=[3, 3], pads=[1] * 4), net.Resize(low, "", [1.0, 1, 2, 2]))
-    x = net.ConvTranspose(x, net.random.normal(0, 0.2, (10, 5, 4, 4)), strides=[2, 2], pads=[1] * 4)
+    x = net.ConvTranspose(x, net.rng.normal(0, 0.2, (10, 5, 4, 4)), strides=[2, 2], pads=[1] * 4)
     x = net.Concat(net.Tanh(x, output=vision.HOSTILE + "2"), net.Slice(skip, [1], [4], [1]), axis=1)
     x = net.Pad(net.Slice(x, [1], [-1], [3]), [0, 0, 0, 1] * 2, 0.5)
-    return net.save(path, net.Transpose(net.Sigmoid(net.conv(x, 8, 3, gain=2)), perm=[0, 2, 3, 1]))
+    return net.write(path, net.Transpose(net.Sigmoid(net.conv(x, 8, 3, gain=2)), perm=[0, 2, 3, 1]))
 
 
 @pytest.mark.unsanitized
@@ -96,7 +96,7 @@ def test_names_add_no_directives(shoal):
     ("build", "message"),
     [
         (lambda net: net.Flatten("x"), "gives a picture"),
-        (lambda net: net.Add("x", net.random.random((24, 24))), "works at any size"),
+        (lambda net: net.Add("x", net.rng.random((24, 24))), "works at any size"),
         (lambda net: net.Transpose("x", perm=[0, 1, 3, 2]), "works at any size"),
         (lambda net: net.Slice("x", [23], [-99], [3], [-1]), "works at any size"),
         (lambda net: net.Softmax("x", axis=1), "works at any size"),
@@ -104,6 +104,6 @@ def test_names_add_no_directives(shoal):
 )
 def test_a_network_that_is_tied_to_its_size_is_refused(shoal, build, message):
     net = vision.Net([1, 3, 24, 24])
-    model = net.save(shoal.folder / "net.onnx", build(net))
+    model = net.write(shoal.folder / "net.onnx", build(net))
     assert message in shoal("bake", model, "--to", "mpv", "-o", "out", status=1).stderr
     assert not (shoal.folder / "out").exists()

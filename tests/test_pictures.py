@@ -1,5 +1,6 @@
 """From a photo to a network's input, and from its outputs to boxes and pictures, through `infer`."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests import vision
-from tests.helpers import ROOT, psnr
+from tests.helpers import ROOT
 
 
 @pytest.fixture(params=["cpu", "gl"])
@@ -30,7 +31,7 @@ def infer(shoal, source, device="cpu", output="out.npz"):
 
 def bake_identity(shoal, shape, *options):
     net = vision.Net(shape)
-    model = net.save(shoal.folder / "net.onnx", net.Identity("x", output="y"))
+    model = net.write(shoal.folder / "net.onnx", net.Identity("x", output="y"))
     shoal("bake", model, "--to", "gl", "-o", "net", "--precision", "fp32", *options)
 
 
@@ -170,22 +171,29 @@ def test_yunet_finds_the_astronauts_eyes(shoal, shared):
     found = vision.read_boxes(infer(shoal, photo)["detections"], 512, 512)
     expected = vision.detect(model, vision.read_photo(photo), 320)
     vision.assert_same_boxes(found, expected, score=0.01, pixels=2)
-    np.testing.assert_allclose(found[:, 2:10], [(179.7, 59.7, 270.2, 177.3, 203, 101, 247, 104)], atol=4)
+    grey = vision.luma(vision.read_photo(photo))[..., 0]
+    for x, y in found[0, 6:10].reshape(2, 2).astype(int):  # a dark pupil is near, on light skin
+        assert grey[y - 6 : y + 7, x - 6 : x + 7].min() < 30 and grey[y + 15, x] > 150
 
 
 @pytest.mark.unsanitized
 def test_the_training_script_makes_a_model_that_beats_bilinear(shoal):
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     script = vision.UPSCALER.with_name("train.py")
-    subprocess.run([sys.executable, script, "--steps", "200", "-o", shoal.folder / "new.onnx"], check=True)
+    subprocess.run(
+        [sys.executable, script, "--steps", "200", "-o", "new.onnx"],
+        cwd=shoal.folder,
+        env=one_thread,
+        check=True,
+    )
     shoal("render", ROOT / "examples/arcade.glsl", "--size", "192x108", "--time", 10, "-o", "large.png")
     large = vision.read_photo(shoal.folder / "large.png")
     Image.fromarray(large).reduce(2).save(shoal.folder / "small.png")
-    blurred = psnr(
-        vision.bilinear(vision.read_photo(shoal.folder / "small.png"), 192, 108) / 255, large / 255
-    )
+    blurred = vision.bilinear(vision.read_photo(shoal.folder / "small.png"), 192, 108)
     for model in ("new.onnx", vision.UPSCALER):
         shoal("bake", model, "--to", "gl", "-o", "net", "--shape", "96x54")
-        assert psnr(infer(shoal, "small.png", output="out.png") / 255, large / 255) > blurred + 0.5
+        sharp = infer(shoal, "small.png", output="out.png").astype(float)
+        assert np.mean((sharp - large) ** 2) < 0.85 * np.mean((blurred - large) ** 2)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def make_classifier(path, side=10):
     first = net.Relu(net.conv("x", 3, 6))
     second = net.Relu(net.conv(first, 6, 6, group=6))
     third = net.Relu(net.conv(second, 6, 4, 1))
-    return net.save(path, net.Flatten(net.Add(net.conv(third, 4, 6, 1), first)))
+    return net.write(path, net.Flatten(net.Add(net.conv(third, 4, 6, 1), first)))
 
 
 def play(package, photo, name="net", gamma=False):
@@ -121,7 +121,7 @@ def test_a_new_camera_takes_over_where_the_buffer_shrinks(shoal, bake):
     shortcut = x = net.MaxPool(wide, kernel_shape=[1, 1], strides=[64, 64])
     for _ in range(8):
         x = net.MaxPool(net.Mul(x, -1.0), kernel_shape=[3, 3], pads=[1] * 4)
-    model = net.save(shoal.folder / "net.onnx", net.Add(x, shortcut))
+    model = net.write(shoal.folder / "net.onnx", net.Add(x, shortcut))
     photo = vision.make_photo(shoal.folder / "photo.png", 8, 8)
     (expected,) = vision.run_onnx(model, vision.as_tensor(photo) / 255)
 
@@ -139,7 +139,7 @@ def make_assortment(path):
     x = net.conv(net.conv(net.Erf(net.conv("x", 4, 6, 1)), 6, 6, 3, strides=[2, 2]), 6, 6, 3, group=3)
     x = net.Resize(net.MaxPool(x, kernel_shape=[2, 2]), "", [1.0, 1, 2, 2], mode="linear")
     x = net.Softmax(net.MatMul(x, net.Tanh(x)))
-    return net.save(
+    return net.write(
         path, net.Pow(net.Gather(x, [3, 0, 1], axis=1), 0.5), net.Cast(net.ArgMax(x, axis=1), to=1)
     )
 
@@ -246,7 +246,7 @@ def test_the_lint_sees_what_it_should(line):
 def test_names_stay_out_of_code_and_paths(shoal, bake):
     net = vision.Net([1, 5], vision.HOSTILE)
     name = 'a" }\n--- !u!1 &1 #{{x}}é.onnx'
-    package = bake(net.save(shoal.folder / name, net.Relu(net.input, output=vision.HOSTILE + "2")))
+    package = bake(net.write(shoal.folder / name, net.Relu(net.source, output=vision.HOSTILE + "2")))
     assert_sound(package)
     assert not any("<img" in (asset.text or "") for asset in package.assets.values())
     assert {path.name for path in shoal.folder.iterdir()} == {name, "out"}

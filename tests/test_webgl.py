@@ -78,10 +78,10 @@ def test_the_page_shows_an_output_picture_and_the_webcam(shoal, browser):
 
 def test_the_module_runs_tensors_on_a_shared_context(shoal, browser):
     net = vision.Net([1, 5, 7, 6])
-    model = net.save(shoal.folder / "net.onnx", net.Relu(net.conv("x", 5, 4), output="__proto__"))
+    model = net.write(shoal.folder / "net.onnx", net.Relu(net.conv("x", 5, 4), output="__proto__"))
     shoal("bake", model, "--to", "webgl", "-o", "out")
     shoal.write("out/empty.html", "")
-    values = net.random.normal(size=net.shape)
+    values = net.rng.normal(size=net.shape)
 
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=shoal.folder / "out")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

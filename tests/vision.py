@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 import onnxruntime
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 from tests.helpers import ROOT
+from tests.networks import Network
 
 Array = NDArray[Any]
 
@@ -18,48 +18,33 @@ UPSCALER = ROOT / "examples" / "upscaler" / "upscaler.onnx"
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'`${1}*/\n//!HOOK LUMA\nENDCG {{name}} ../../x\\ \u2028é"
 
 
-class Net:
-    """Builds a model with seeded weights: `net.Relu(x)` adds a node and gives its output's name."""
+class Net(Network):
+    """A model with one input, where `net.Relu(x)` adds a node and gives its output's name."""
 
-    def __init__(self, shape: list[int], name: str = "x") -> None:
-        self.input, self.shape = name, shape
-        self.random = np.random.default_rng(1)
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
+    def __init__(self, shape: list[int], source: str = "x") -> None:
+        super().__init__(opset=13, seed=1)
+        self.source, self.shape = source, shape
+        self.inputs[source] = np.zeros(shape)
 
     def __getattr__(self, operator: str) -> Any:
         def add(*inputs: Any, output: str = "", **attributes: Any) -> str:
-            output = output or f"t{len(self.nodes)}"
-            names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-            self.nodes.append(helper.make_node(operator, names, [output], name=output, **attributes))
-            return output
+            unnamed = self(operator, *inputs, **attributes)
+            self.nodes[-1].name = self.nodes[-1].output[0] = output or unnamed
+            return output or unnamed
 
         return add
-
-    def constant(self, value: Any) -> str:
-        array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
-        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
-        return str(self.constants[-1].name)
 
     def conv(
         self, x: str, inputs: int, outputs: int, size: int = 3, gain: float = 1, **attributes: Any
     ) -> Any:
         shape = (outputs, inputs // attributes.get("group", 1), size, size)
-        weights = self.random.normal(0, gain / np.prod(shape[1:]) ** 0.5, shape)
+        weights = self.rng.normal(0, gain / np.prod(shape[1:]) ** 0.5, shape)
         return self.Conv(
-            x, weights, self.random.normal(0, 0.1, outputs), **{"pads": [size // 2] * 4} | attributes
+            x, weights, self.rng.normal(0, 0.1, outputs), **{"pads": [size // 2] * 4} | attributes
         )
 
-    def save(self, path: Path, *outputs: str) -> Path:
-        graph = helper.make_graph(
-            self.nodes,
-            "net",
-            [helper.make_tensor_value_info(self.input, TensorProto.FLOAT, self.shape)],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
-        )
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7), path)
+    def write(self, path: Path, *outputs: str) -> Path:
+        onnx.save(self.model(*outputs), path)
         return path
 
 
@@ -67,7 +52,8 @@ def run_onnx(path: Path, value: Array) -> list[Array]:
     """At the value's size, whatever the model declares."""
     model = onnx.load(path)
     for port in (model.graph.input[0], *model.graph.output):
-        port.type.tensor_type.ClearField("shape")
+        if port.type.HasField("tensor_type"):
+            port.type.tensor_type.ClearField("shape")
     session = onnxruntime.InferenceSession(model.SerializeToString())
     return list(session.run(None, {model.graph.input[0].name: value.astype(np.float32)}))
 
@@ -86,15 +72,8 @@ def read_photo(path: Path) -> Array:
 
 def bilinear(picture: Array, width: int, height: int) -> Array:
     """By ONNX Runtime, rounded to 8 bits."""
-    net = Net([1])
-    graph = helper.make_graph(
-        [helper.make_node("Resize", ["x", "", "", net.constant([3, height, width])], ["y"], mode="linear")],
-        "resize",
-        [helper.make_tensor_value_info("x", TensorProto.FLOAT, None)],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
-        net.constants,
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
+    net = Net([3, *picture.shape[:2]])
+    model = net.model(net.Resize("x", "", "", [3, height, width], mode="linear"))
     planes = picture.transpose(2, 0, 1).astype(np.float32)
     (resized,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": planes})
     return np.asarray(np.floor(resized.transpose(1, 2, 0) + 0.5))
@@ -120,7 +99,7 @@ STRIDES = (8, 16, 32)
 
 def detector_heads(net: Net, columns: int) -> list[str]:
     """A tensor of [1, cells, columns] for each stride."""
-    x = net.Mul(net.Sub(net.input, 128.0), 1 / 32)
+    x = net.Mul(net.Sub(net.source, 128.0), 1 / 32)
     heads = []
     for stride in STRIDES:
         cells = net.AveragePool(x, kernel_shape=[stride] * 2, strides=[stride] * 2)
@@ -134,7 +113,7 @@ def make_yolox(path: Path, name: str = "x") -> Path:
     rows = net.Concat(*detector_heads(net, 8), axis=1)
     boxes = net.Add(net.Mul(net.Slice(rows, [0], [4], [2]), 0.3), [0.5, 0.5, 1.2, 1.2])
     scores = net.Sigmoid(net.Slice(rows, [4], [8], [2]))
-    return net.save(path, net.Concat(boxes, scores, axis=2, output=f"{name} rows"))
+    return net.write(path, net.Concat(boxes, scores, axis=2, output=f"{name} rows"))
 
 
 def make_yunet(path: Path) -> Path:
@@ -147,7 +126,7 @@ def make_yunet(path: Path) -> Path:
             net.Mul(net.Slice(head, [2], [6], [2]), 0.5, output=f"bbox_{stride}"),
             net.Slice(head, [6], [16], [2], output=f"kps_{stride}"),
         ]
-    return net.save(path, *(name for kind in range(4) for name in outputs[kind::4]))
+    return net.write(path, *(name for kind in range(4) for name in outputs[kind::4]))
 
 
 def overlap(a: Array, b: Array) -> float:

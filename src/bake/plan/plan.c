@@ -122,7 +122,7 @@ static void print_arguments(Text *code, const Plan *plan, const PlanPass *pass, 
     }
 }
 
-static void print_part(Text *code, PlanPart part, const PlanStyle *style)
+void plan_print_part(Text *code, PlanPart part, const PlanStyle *style)
 {
     if (part.file && style->include)
         style->include(code, part.file);
@@ -134,7 +134,7 @@ static void print_input(Text *code, const Plan *plan, uint32_t input, const Plan
 {
     if (input == 0 && style->from_picture) {
         for (uint32_t i = 0; i < plan->picture.count; i++)
-            print_part(code, plan->picture.items[i], style);
+            plan_print_part(code, plan->picture.items[i], style);
         text_print(code, "#define input_0_value picture_value\n");
         return;
     }
@@ -151,11 +151,11 @@ void plan_print_pass(Text *code, const Plan *plan, const PlanPass *pass, const P
                __builtin_ctz(plan->width), __builtin_ctz(plan->weights_width));
     print_arguments(code, plan, pass, style);
     text_print(code, "%s", pass->defines.data);
-    print_part(code, plan_library("storage.glsl"), style);
+    plan_print_part(code, plan_library("storage.glsl"), style);
     for (uint32_t input = 0; input < PLAN_MAX_INPUTS; input++)
         if (pass->inputs >> input & 1)
             print_input(code, plan, input, style);
     for (uint32_t i = 0; i < pass->parts.count; i++)
-        print_part(code, pass->parts.items[i], style);
-    print_part(code, plan_library("pass.glsl"), style);
+        plan_print_part(code, pass->parts.items[i], style);
+    plan_print_part(code, plan_library("pass.glsl"), style);
 }

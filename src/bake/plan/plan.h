@@ -125,6 +125,8 @@ enum { PLAN_OWN_ARGUMENTS = 2 };
 PlanArgument plan_pass_argument(const PlanPass *pass, uint32_t index);
 int plan_argument_value(const Plan *plan, const PlanArgument *argument);
 
+void plan_print_part(Text *code, PlanPart part, const PlanStyle *style);
+
 /* HLSL needs layers/hlsl.glsl before this text. */
 void plan_print_pass(Text *code, const Plan *plan, const PlanPass *pass, const PlanStyle *style);
 

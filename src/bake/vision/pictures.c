@@ -161,19 +161,11 @@ bool pictures_add(Bake *bake, ShoalError *error)
     return true;
 }
 
-static void print_part(Text *code, PlanPart part, const PlanStyle *style)
-{
-    if (part.file && style->include)
-        style->include(code, part.file);
-    else
-        text_print(code, "%s", part.text);
-}
-
 void pictures_print_storage(Text *code, const Plan *plan, const PlanStyle *style)
 {
     text_print(code, "#define BUFFER_SHIFT %d\n", __builtin_ctz(plan->width));
     text_print(code, "#define WEIGHTS_SHIFT 0\n#define DEPTH 1\n#define SIDE 1\n");
-    print_part(code, plan_library("storage.glsl"), style);
+    plan_print_part(code, plan_library("storage.glsl"), style);
 }
 
 void pictures_print_result(Text *code, const Plan *plan, const PlanStyle *style)
@@ -181,6 +173,6 @@ void pictures_print_result(Text *code, const Plan *plan, const PlanStyle *style)
     text_print(code, "#define RESULT %u\n", plan->outputs.items[0].pass->first_row * plan->width);
     pictures_print_storage(code, plan, style);
     for (uint32_t i = 0; i < plan->picture.count; i++)
-        print_part(code, plan->picture.items[i], style);
-    print_part(code, plan_library("vision/result.glsl"), style);
+        plan_print_part(code, plan->picture.items[i], style);
+    plan_print_part(code, plan_library("vision/result.glsl"), style);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "bake/vision/pictures.h"
 #include "base/embedded.h"
@@ -66,17 +67,21 @@ void hook_read(Hook *hook, const char *name, const Sheet *sheet)
     list_push(arena, &hook->reads, sheet);
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : MAX(a, 1);
+}
+
 void hook_scale(Hook *hook, int axis, const Sheet *source, int period, int step)
 {
     PictureShape video = hook->hooks->bake->pictures->input;
     int64_t numerator = (int64_t)source->extents[axis].numerator * period;
-    int64_t denominator = (int64_t)source->extents[axis].denominator * step, divisor = numerator;
-    for (int64_t other = denominator, rest; other; divisor = other, other = rest)
-        rest = divisor % other;
+    int64_t denominator = (int64_t)source->extents[axis].denominator * step;
+    int64_t divisor = common_divisor(numerator, denominator);
     numerator /= divisor, denominator /= divisor;
 
     /* Beyond this, the shader's arithmetic would overflow, and the tensor is one pixel anyway. */
-    if (denominator > INT16_MAX)
+    if (denominator < 1 || denominator > INT16_MAX)
         numerator = 0, denominator = 1;
     int64_t scaled = ((axis ? video.width : video.height) * numerator + denominator - 1) / denominator;
     hook->sheet.extents[axis] =

@@ -111,8 +111,11 @@ static const char *print_passes(const Rig *rig, const Draws *draws)
 static void add_update_zones(const Target *target, const Asset *material, const Draws *draws)
 {
     Text *text = &target->asset->text;
+    bool swaps = false;
+    for (uint32_t i = 0; i < draws->count; i++)
+        swaps |= starts_step(draws, i);
     asset_fill(text, "custom_texture.yaml", {"material", material->reference},
-               {"double_buffered", draws->items[draws->count - 1].step ? "1" : "0"});
+               {"double_buffered", swaps ? "1" : "0"});
     for (uint32_t i = 0; i < draws->count; i++)
         asset_fill(text, "update_zone.yaml", {"pass", decimal(text->arena, i)},
                    {"swap", starts_step(draws, i) ? "1" : "0"});
