@@ -159,6 +159,12 @@ def test_every_layer_is_good_hlsl(shoal, bake):
         np.testing.assert_allclose(found, expected.flat, atol=5e-3)
 
 
+@pytest.mark.unsanitized
+def test_the_yolox_decoder_and_custom_textures_pass_the_lint(shoal, bake):
+    model = vision.make_yolox(shoal.folder / "net.onnx")
+    assert_fxc_would_accept(bake(model, "--detect", "yolox", "--chain", "crt"))
+
+
 def test_the_summary_compares_the_chains(shoal, bake):
     model = make_classifier(shoal.folder / "net.onnx")
     result = shoal("bake", model, "--to", "unity", "-o", "out", "--chain", "cameras")
