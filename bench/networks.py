@@ -6,6 +6,7 @@ python -m bench.networks MODELS_FOLDER PHOTO --speed    YOLOX-Nano at 480x256, i
 
 import argparse
 import json
+import os
 import re
 import tempfile
 import time
@@ -28,8 +29,8 @@ LAYOUTS = {"fp16": [], "fp32": ["--precision", "fp32"], "one value": ["--one-val
 def open_session(model: Path, *, optimized: bool = False) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
+    options.intra_op_num_threads = 1
     if not optimized:
-        options.intra_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
@@ -76,8 +77,8 @@ def photo_input(model: Path, photo: Path) -> Arrays:
     is_last = port.shape[3] == 3
     height, width = port.shape[1:3] if is_last else port.shape[2:]
     picture = Image.open(photo).convert("L" if port.shape[1] == 1 else "RGB").resize((width, height))
-    values = np.atleast_3d(np.asarray(picture, np.float32))[None]
-    values = values if model.name.startswith(("yolox", "yunet")) else values / 255
+    values = np.atleast_3d(np.array(picture, np.float32))[None]
+    values /= 1 if model.name.startswith(("yolox", "yunet")) else 255
     return {port.name: np.ascontiguousarray(values if is_last else values.transpose(0, 3, 1, 2))}
 
 
@@ -99,10 +100,15 @@ def check_accuracy(models: Path, photo: Path, folder: Path) -> bool:
     return passed
 
 
-def timed(function: Any, *arguments: object) -> float:
-    started = time.perf_counter()
+def processor_seconds(function: Any, *arguments: object) -> float:
+    """Of this process and its children. Other work on the machine changes it little."""
+
+    def now() -> float:
+        return time.process_time() + os.times().children_user + os.times().children_system
+
+    started = now()
     function(*arguments)
-    return time.perf_counter() - started
+    return now() - started
 
 
 def measure_speed(models: Path, photo: Path, folder: Path) -> None:
@@ -113,22 +119,22 @@ def measure_speed(models: Path, photo: Path, folder: Path) -> None:
     model.graph.output[0].type.tensor_type.ClearField("shape")
     onnx.save(model, resized)
     inputs = photo_input(resized, photo)
+    passes = bake(original, folder, "--shape", "480x256")["passes"]
+    multiply_adds = sum(item["multiply_adds"] for item in passes)
+
+    def report(name: str, milliseconds: float) -> None:
+        rate = multiply_adds / milliseconds / 1e6
+        print(f"{name}: {milliseconds:.1f} ms of processor time, {rate:.2f} GMAC/s a core", flush=True)
+
+    session = open_session(resized, optimized=True)
+    report("ONNX Runtime", 1e3 * min(processor_seconds(session.run, None, inputs) for _ in range(10)))
     for layout, options in LAYOUTS.items():
-        seconds = timed(bake, original, folder, "--shape", "480x256", *options)
+        seconds = processor_seconds(bake, original, folder, "--shape", "480x256", *options)
         print(f"{layout}: baked in {seconds:.2f} s")
         for device in ("llvmpipe", "cpu"):
-            text = harness.run_on(
-                device, "infer", folder, *input_options(folder, inputs), "--profile", timeout=600
-            )
-            print(f"  {device}:", *re.findall(r"whole run (.*), on", text), flush=True)
-    multiply_adds = sum(
-        item["multiply_adds"] for item in bake(original, folder, "--shape", "480x256")["passes"]
-    )
-    session = open_session(resized, optimized=True)
-    seconds = min(timed(session.run, None, inputs) for _ in range(20))
-    print(
-        f"ONNX Runtime: {seconds * 1e3:.1f} ms, {multiply_adds / seconds / 1e9:.1f} billion multiply-adds a second"
-    )
+            arguments = ["infer", folder, *input_options(folder, inputs), "--profile"]
+            profile = harness.run_on(device, *arguments, timeout=600)
+            report(f"{layout} on {device}", float(re.findall(r"processor time (\S+) ms", profile)[0]))
 
 
 def main() -> int:

@@ -200,7 +200,8 @@ SINCE = {
 
 def activations(n: Cases) -> None:
     """Each runs on plain floats, and fused into a convolution that changes nothing."""
-    plain = "Abs Neg Relu Sigmoid Tanh Exp Softplus Softsign Elu Selu HardSigmoid LeakyRelu Sin Cos Atan Floor Ceil"
+    plain = "Abs Neg Relu Sigmoid Tanh Exp Softplus Softsign Elu Selu HardSigmoid LeakyRelu"
+    plain += " Sin Cos Atan Floor Ceil"
     uses: list[tuple[str, dict[str, Any]]] = [(name, {}) for name in [*plain.split(), *SINCE]]
     uses += [(name, {"alpha": 0.7}) for name in ("Elu", "Selu", "HardSigmoid", "LeakyRelu", "Celu")]
     uses += [("Gelu", {"approximate": "tanh"})]
@@ -256,6 +257,9 @@ def reductions(n: Cases) -> None:
     n.case(n("ReduceMean", n("Abs", n.tensor(2, 1031))), n("ReduceMax", n.tensor(1777)))
     for name in ("ArgMax", "ArgMin"):
         n.case(n(name, n("Reshape", n.tensor(60), [3, 4, 5]), axis=n.axis(3), keepdims=n.number(0, 1)))
+    # Softmax spelled out, with exponentials beyond the range of halves.
+    powers = n("Exp", n("Add", n.tensor(1, 3, 2, 5, stored=True), 12.0))
+    n.case(n("Div", powers, n.moved("ReduceSum", 13, powers, axes=[1])))
     for name in ("Softmax", "LogSoftmax"):
         shape = n.shape(2, 4)
         n.case(n(name, n("Mul", n.tensor(*shape), 3.0), axis=n.axis(len(shape))))

@@ -1,4 +1,4 @@
-"""Every operator against ONNX Runtime. SHOAL_SEEDS=N tries N seeds, and so more opsets, in the interpreter."""
+"""Every operator against ONNX Runtime. SHOAL_SEEDS=N tries more seeds, and so more opsets."""
 
 import pytest
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 typedef struct {
     ShaderSettings shader;
@@ -51,12 +52,14 @@ static void print_profile(FILE *stream, const ShoalNetworkInfo *info, double unp
 static bool profile(ShoalNetwork *network, FILE *stream, ShoalError *error)
 {
     double started = seconds_now();
+    clock_t ticks = clock();
     bool ok = shoal_network_run(network, false, error);
-    double seconds = seconds_now() - started;
+    double seconds = seconds_now() - started, busy = (double)(clock() - ticks) / CLOCKS_PER_SEC;
     if (!ok || !shoal_network_run(network, true, error))
         return false;
     ShoalNetworkInfo info = shoal_network_info(network);
     print_profile(stream, &info, seconds);
+    fprintf(stream, "processor time %.3f ms, over all threads\n", 1e3 * busy);
     return true;
 }
 

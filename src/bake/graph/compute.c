@@ -7,13 +7,13 @@
 /* Longer reductions go in stages, so that many texels share the work. */
 enum { MAX_REDUCTION = 512, MAX_MOVES_PASSED = 4 };
 
-/* Element-wise operators. */
+/* Element-wise operators. A list of arguments ends with NULL. */
 
 static ElementType map_type(Operator op, Node *const *arguments)
 {
     if (op == OPERATOR_less || op == OPERATOR_equal || op == OPERATOR_not)
         return ELEMENT_BOOL;
-    return arguments[op == OPERATOR_select]->type;
+    return (op == OPERATOR_select && arguments[1] ? arguments[1] : arguments[0])->type;
 }
 
 static Node *fold_map(Graph *graph, Operator op, Node *const *arguments, Shape shape)
@@ -23,7 +23,7 @@ static Node *fold_map(Graph *graph, Operator op, Node *const *arguments, Shape s
         int position[GRAPH_MAX_RANK];
         double values[3] = {0};
         shape_unflatten(shape, i, position);
-        for (uint32_t j = 0; j < operator_arity(op); j++)
+        for (uint32_t j = 0; arguments[j]; j++)
             values[j] = node_value(arguments[j], shape_flatten(arguments[j]->shape, position));
         constant_set(node, i, operator_evaluate(op, values[0], values[1], values[2]));
     }
@@ -73,14 +73,14 @@ static Node *map_passing(Graph *graph, Operator op, Node **arguments, int moves)
 static Node *map_before_moving(Graph *graph, Operator op, Node *const *arguments, Shape shape, int moves)
 {
     const Node *move = NULL;
-    for (uint32_t i = 0; i < operator_arity(op); i++)
+    for (uint32_t i = 0; arguments[i]; i++)
         if ((arguments[i]->kind == NODE_RESHAPE || arguments[i]->kind == NODE_TRANSPOSE) &&
             shape_equal(arguments[i]->shape, shape))
             move = arguments[i];
     if (!move)
         return NULL;
-    Node *before[3] = {0};
-    for (uint32_t i = 0; i < operator_arity(op); i++)
+    Node *before[4] = {0};
+    for (uint32_t i = 0; arguments[i]; i++)
         if (!(before[i] = argument_before(graph, arguments[i], move)))
             return NULL;
     Node *node = map_passing(graph, op, before, moves - 1);
@@ -91,7 +91,7 @@ static Node *map_before_moving(Graph *graph, Operator op, Node *const *arguments
 static Node *new_map(Graph *graph, Operator op, Node *const *arguments, Shape shape)
 {
     Node *node = build_node(graph, NODE_MAP, shape, map_type(op, arguments), NULL);
-    for (uint32_t i = 0; i < operator_arity(op); i++) {
+    for (uint32_t i = 0; arguments[i]; i++) {
         Term term = {TERM_OPERAND, .arguments = {node->operands.count}};
         if (constant_is_uniform(arguments[i]))
             term = (Term){TERM_NUMBER, .number = (float)node_value(arguments[i], 0)};
@@ -108,11 +108,11 @@ static Node *map_passing(Graph *graph, Operator op, Node **arguments, int moves)
 {
     Shape shape = {0};
     bool is_constant = true;
-    for (uint32_t i = 0; i < operator_arity(op); i++) {
+    for (uint32_t i = 0; arguments[i]; i++) {
         shape = shape_broadcast(graph, shape, arguments[i]->shape);
         is_constant &= arguments[i]->kind == NODE_CONSTANT;
     }
-    for (uint32_t i = 0; i < operator_arity(op); i++)
+    for (uint32_t i = 0; arguments[i]; i++)
         arguments[i] = build_reshape(graph, arguments[i], shape_with_rank(arguments[i]->shape, shape.rank));
     if (is_constant || shape_count(shape) == 0)
         return fold_map(graph, op, arguments, shape);
@@ -122,7 +122,7 @@ static Node *map_passing(Graph *graph, Operator op, Node **arguments, int moves)
 
 Node *build_map(Graph *graph, Operator op, Node *a, Node *b, Node *c)
 {
-    return map_passing(graph, op, (Node *[]){a, b, c}, MAX_MOVES_PASSED);
+    return map_passing(graph, op, (Node *[]){a, b, c, NULL}, MAX_MOVES_PASSED);
 }
 
 /* Windows. */

@@ -9,6 +9,7 @@ enum { MAX_TERMS = 48, MAX_OPERANDS = 6 };
 typedef struct {
     Graph *graph;
     uint32_t *uses; /* by node index: mentions in the inputs and operands of live nodes, and as an output */
+    bool *owns_weights; /* by node index: they are a copy, which may be changed */
 } Fusion;
 
 static void count_mentions(uint32_t *uses, NodeList nodes)
@@ -65,8 +66,10 @@ static double channel_factor(const Node *node, const Term *term, int channel)
                                      : node_value(node->operands.items[term->arguments[0]], channel);
 }
 
-static void scale_and_shift(Arena *arena, const Node *node, const Term *factor, Node *conv)
+static void scale_and_shift(Fusion *fusion, const Node *node, const Term *factor, Node *conv)
 {
+    Arena *arena = fusion->graph->arena;
+    bool is_owned = fusion->owns_weights[node->index] = fusion->owns_weights[conv->index];
     Operator op = node->formula.items[2].op;
     int channels = conv->shape.sizes[1];
     float *biases = arena_array(arena, float, channels);
@@ -77,13 +80,14 @@ static void scale_and_shift(Arena *arena, const Node *node, const Term *factor, 
         return;
     size_t taps = (size_t)conv->inputs.items[0]->shape.sizes[1] / conv->conv.groups *
                   conv->conv.windows[0].size * conv->conv.windows[1].size;
-    float *weights = arena_array(arena, float, (channels * taps));
+    float *weights = is_owned ? (float *)conv->conv.weights : arena_array(arena, float, (channels * taps));
     for (int c = 0; c < channels; c++) {
         double scale = operator_evaluate(op, 1, channel_factor(node, factor, c), 0);
         for (size_t i = c * taps; i < (c + 1) * taps; i++)
             weights[i] = (float)(conv->conv.weights[i] * scale);
     }
     conv->conv.weights = weights;
+    fusion->owns_weights[node->index] = true;
 }
 
 /* The node's formula is still one operator. */
@@ -99,7 +103,7 @@ static void fold_into_weights(Fusion *fusion, Node *node)
         if (!conv || conv->kind != NODE_CONV || !is_private(fusion, node, conv) ||
             (factor->kind == TERM_OPERAND && !is_per_channel(node->operands.items[factor->arguments[0]])))
             continue;
-        scale_and_shift(fusion->graph->arena, node, factor, conv);
+        scale_and_shift(fusion, node, factor, conv);
         take_over(fusion, node, conv);
         node->formula = (Formula){0};
         node->operands = (NodeList){0};
@@ -219,12 +223,12 @@ static bool *find_inner_nodes(const Fusion *fusion)
     return is_inner;
 }
 
-/* Such results can be too small for a half. At an output, the pass that writes its floats applies the formula
- * instead, at no cost. */
-static bool gives_probabilities(const Node *node)
+/* An exponential can be too large for a half, so it is left to a pass that writes floats. A probability can
+ * be too small, and at an output there is such a pass anyway. */
+static bool needs_floats(const Node *node, bool is_inner)
 {
-    const Term *last = &node->formula.items[node->formula.count - 1];
-    return last->op == OPERATOR_sigmoid || last->op == OPERATOR_exp;
+    return formula_ends_in(&node->formula, OPERATOR_exp) ||
+           (!is_inner && formula_ends_in(&node->formula, OPERATOR_sigmoid));
 }
 
 static uint32_t deepest(const uint32_t *depths, NodeList nodes, uint32_t depth)
@@ -251,7 +255,8 @@ void graph_fuse(Graph *graph)
 {
     Node **nodes = graph->nodes.items;
     uint32_t count = graph->nodes.count, *depths = arena_array(graph->arena, uint32_t, count);
-    Fusion fusion = {graph, arena_array(graph->arena, uint32_t, count)};
+    Fusion fusion = {graph, arena_array(graph->arena, uint32_t, count),
+                     arena_array(graph->arena, bool, count)};
     count_uses(&fusion);
     for (uint32_t i = 0; i < count; i++)
         if (fusion.uses[i] && nodes[i]->kind == NODE_MAP)
@@ -262,7 +267,7 @@ void graph_fuse(Graph *graph)
             join_formulas(&fusion, nodes[i]);
     const bool *is_inner = find_inner_nodes(&fusion);
     for (uint32_t i = 0; i < count; i++) {
-        if (fusion.uses[i] && nodes[i]->kind == NODE_MAP && (is_inner[i] || !gives_probabilities(nodes[i])))
+        if (fusion.uses[i] && nodes[i]->kind == NODE_MAP && !needs_floats(nodes[i], is_inner[i]))
             fuse_into_producer(&fusion, nodes[i], depths);
         depths[i] = deepest(depths, nodes[i]->operands, deepest(depths, nodes[i]->inputs, 0)) +
                     (nodes[i]->kind > NODE_MAP);

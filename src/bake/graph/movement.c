@@ -149,7 +149,7 @@ static int padded_index(int index, int size, PadMode mode)
 {
     if (index >= 0 && index < size)
         return index;
-    if (mode == PAD_FILL || size == 0)
+    if (mode == PAD_FILL || size <= 0)
         return TAKE_FILL;
     if (mode == PAD_EDGE || size == 1)
         return index < 0 ? 0 : size - 1;
@@ -163,9 +163,13 @@ Node *build_pad(Graph *graph, Node *input, int axis, int64_t before, int64_t aft
     int size = input->shape.sizes[axis];
     graph_size(graph, before < 0 ? -before : before);
     int count = graph_size(graph, before + size + after);
+    /* Negative padding crops, before the other end is extended. */
+    int first = before < 0 ? (int)-before : 0, kept = size - first + (after < 0 ? (int)after : 0);
     int *indices = graph_array(graph, int, count);
-    for (int i = 0; i < count; i++)
-        indices[i] = padded_index(i - (int)before, size, mode);
+    for (int i = 0; i < count; i++) {
+        int index = padded_index(i - (int)before - first, kept, mode);
+        indices[i] = index == TAKE_FILL ? TAKE_FILL : first + index;
+    }
     return build_take(graph, input, axis, indices, count, fill);
 }
 

@@ -231,9 +231,11 @@ static Node *matmul(Call *call)
 static Node *gemm_factor(Call *call, size_t index, const char *transposes)
 {
     Node *matrix = call_input(call, index);
+    if (!call_integer(call, transposes, 0))
+        return matrix;
     if (matrix->shape.rank != 2)
         graph_refuse(call->graph, "%s is not a matrix", shape_text(call->graph->arena, matrix->shape));
-    return call_integer(call, transposes, 0) ? build_move_axis(call->graph, matrix, 1, 0) : matrix;
+    return build_move_axis(call->graph, matrix, 1, 0);
 }
 
 static Node *scaled(Call *call, Node *x, const char *factor)

@@ -257,8 +257,9 @@ static Node *space_to_depth(Call *call)
     int64_t side = block_size(call);
     Node *x = call->inputs[0];
     const int *sizes = x->shape.sizes;
+    static const int permutations[][6] = {{0, 3, 5, 1, 2, 4}, {0, 1, 3, 5, 2, 4}};
     return shuffle(graph, x, SHAPE(graph, sizes[0], sizes[1], sizes[2] / side, side, sizes[3] / side, side),
-                   (const int[]){0, 3, 5, 1, 2, 4},
+                   permutations[CALL_CHOICE(call, "mode", "DCR", "CRD")],
                    SHAPE(graph, sizes[0], sizes[1] * side * side, sizes[2] / side, sizes[3] / side));
 }
 

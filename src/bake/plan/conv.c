@@ -41,6 +41,11 @@ Sheets conv_prepare_input(Lowering *lowering, const Node *node)
 static void follow_places(Layer *layer, const Sheets *input)
 {
     int planes = layer->input.planes, places = (int)input->list.count * layer->lowering->depth;
+    bool is_in_order = true;
+    for (int plane = 0; plane < planes; plane++)
+        is_in_order &= input->places[plane] == plane;
+    if (is_in_order)
+        return;
     size_t taps = (size_t)layer->taps;
     float *weights =
         arena_array(layer->lowering->arena, float, ((size_t)layer->output.planes * places * taps));

@@ -236,13 +236,13 @@ static void lower_node(Lowering *lowering, const Node *node)
 {
     NodeState *state = &lowering->states[node->index];
     state->cost = 1 + reading_cost(lowering, node->inputs) + reading_cost(lowering, node->operands);
-    bool is_plain =
-        !state->feeds_conv && (state->is_output || node->kind == NODE_REDUCE ||
-                               node->type == ELEMENT_INTEGER || reads_only_floats(lowering, node));
+    bool is_plain = !state->feeds_conv &&
+                    (state->is_output || node->kind == NODE_REDUCE || node->type == ELEMENT_INTEGER ||
+                     formula_ends_in(&node->formula, OPERATOR_exp) || reads_only_floats(lowering, node));
     PlanPass **place = is_plain ? &state->floats : &state->blocks;
     if (node->kind == NODE_CONV)
         state->blocks = lower_conv(lowering, node);
-    else if (node->kind > NODE_MAP)
+    else if (node->kind >= NODE_POOL && node->kind <= NODE_MATMUL)
         *place = lower_layer(lowering, node, is_plain);
     else if (state->cost > MAX_COST || (node->kind == NODE_MAP && (state->uses > 1 || state->is_reread)))
         *place = lower_copy(lowering, node, is_plain);

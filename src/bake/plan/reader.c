@@ -37,6 +37,14 @@ static const char *declare(Reader *reader, const char *type, const char *value)
     return name;
 }
 
+static Position origin(void)
+{
+    Position at;
+    for (int axis = 0; axis < GRAPH_MAX_RANK; axis++)
+        at.axes[axis] = "0";
+    return at;
+}
+
 static bool is_zero(const char *index)
 {
     return strcmp(index, "0") == 0;
@@ -69,7 +77,7 @@ static void unflatten(Reader *reader, Shape shape, int first, int end, const cha
 
 static Position grid_position(Reader *reader, Shape shape, const char *plane, const char *y, const char *x)
 {
-    Position at = {{0}};
+    Position at = origin();
     unflatten(reader, shape, 0, shape.rank - 2, plane, &at);
     if (shape.rank >= 2)
         at.axes[shape.rank - 2] = y;
@@ -134,7 +142,7 @@ static const char *read_input(Reader *reader, const Node *node, const char *inde
 static const char *read_reshape(Reader *reader, const Node *node, Position at)
 {
     const Node *input = node->inputs.items[0];
-    Position from = {{0}};
+    Position from = origin();
     for (int a = 0, b = 0, a_end, b_end; b < input->shape.rank; a = a_end, b = b_end) {
         shape_match_axes(node->shape, input->shape, a, b, &a_end, &b_end);
         unflatten(reader, input->shape, b, b_end, flatten(reader, node->shape, a, a_end, at), &from);
@@ -144,7 +152,7 @@ static const char *read_reshape(Reader *reader, const Node *node, Position at)
 
 static const char *read_transpose(Reader *reader, const Node *node, Position at)
 {
-    Position from = {{0}};
+    Position from = origin();
     for (int axis = 0; axis < node->shape.rank; axis++)
         from.axes[node->permutation[axis]] = at.axes[axis];
     return read_node(reader, node->inputs.items[0], from);
@@ -308,7 +316,7 @@ uint32_t reader_add_source(Lowering *lowering, PlanPass *pass, const char *name,
 uint32_t reader_add_reduction_source(Lowering *lowering, PlanPass *pass, const Node *node)
 {
     Reader reader = begin_function(lowering, pass, "float source(int plane, int y, int x, int i)");
-    Position at = grid_position(&reader, node->shape, "plane", "y", "x"), within = {{0}};
+    Position at = grid_position(&reader, node->shape, "plane", "y", "x"), within = origin();
     Shape reduced = node->inputs.items[0]->shape;
     for (int axis = 0; axis < reduced.rank; axis++)
         reduced.sizes[axis] /= node->shape.sizes[axis];
@@ -321,7 +329,7 @@ uint32_t reader_add_reduction_source(Lowering *lowering, PlanPass *pass, const N
 uint32_t reader_add_value_result(Lowering *lowering, PlanPass *pass, const Node *node)
 {
     Reader reader = begin_function(lowering, pass, "float result(int plane, int y, int x)");
-    Position at = {{0}};
+    Position at = origin();
     if (node->operands.count)
         at = grid_position(&reader, node->shape, "plane", "y", "x");
     return end_function(&reader, read_formula(&reader, node, "layer_value(plane, y, x)", at));
