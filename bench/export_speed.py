@@ -16,11 +16,15 @@ from pathlib import Path
 from bench import harness, tensors
 
 
-def time_export(shader: Path, target: str, size: str, tile: int, frames: int, threads: int) -> dict[str, float]:
+def time_export(
+    shader: Path, target: str, size: str, tile: int, frames: int, threads: int
+) -> dict[str, float]:
     width, height = map(int, size.split("x"))
     with tempfile.TemporaryDirectory(prefix="shoal-") as folder:
         started = time.perf_counter()
-        path = tensors.export(shader, target, Path(folder), "--size", size, *(["--tile", tile] if tile else []))
+        path = tensors.export(
+            shader, target, Path(folder), "--size", size, *(["--tile", tile] if tile else [])
+        )
         exported = time.perf_counter()
         program = tensors.Program(path, threads)
     clock, cpu = [], []
@@ -59,11 +63,15 @@ def main() -> int:
     parser.add_argument("--tile", type=int, default=32768, metavar="N")
     parser.add_argument("--frames", type=int, default=3, metavar="N", help="timed after one that is not")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
-    parser.add_argument("--only", choices=tensors.TARGETS, help="time one form here (--tile 0 is whole), as JSON")
+    parser.add_argument(
+        "--only", choices=tensors.TARGETS, help="time one form here (--tile 0 is whole), as JSON"
+    )
     arguments = parser.parse_args()
     shader, frames, threads = arguments.shader.resolve(), arguments.frames, arguments.threads
     if arguments.only:
-        print(json.dumps(time_export(shader, arguments.only, arguments.size, arguments.tile, frames, threads)))
+        print(
+            json.dumps(time_export(shader, arguments.only, arguments.size, arguments.tile, frames, threads))
+        )
         return 0
 
     shared = [shader, "--size", arguments.size, "--threads", threads]

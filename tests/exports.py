@@ -14,7 +14,9 @@ from tests.helpers import Shoal
 each_target = pytest.mark.parametrize("target", tensors.TARGETS)
 
 
-def export(shoal: Shoal, shader: Path | str, target: str, *options: object, size: str = "13x9") -> tensors.Program:
+def export(
+    shoal: Shoal, shader: Path | str, target: str, *options: object, size: str = "13x9"
+) -> tensors.Program:
     """Exports a file, or source text. Every graph must pass ONNX's full checks."""
     source = shader if isinstance(shader, Path) else shoal.write("shader.glsl", shader)
     path = tensors.export(source, target, Path(tempfile.mkdtemp(dir=shoal.folder)), "--size", size, *options)

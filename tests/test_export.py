@@ -4,6 +4,7 @@ import collections
 import json
 import os
 import re
+import struct
 
 import numpy as np
 import onnx
@@ -59,7 +60,9 @@ def opset(program):
 
 
 @each_target
-@pytest.mark.parametrize("shader", sorted(path for path in SELF_CHECKING if path.stem not in SLOW), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "shader", sorted(path for path in SELF_CHECKING if path.stem not in SLOW), ids=lambda path: path.stem
+)
 def test_a_self_checking_shader_is_green(shoal, shader, target):
     assert_green(export(shoal, shader, target)())
 
@@ -67,7 +70,9 @@ def test_a_self_checking_shader_is_green(shoal, shader, target):
 @each_target
 @pytest.mark.parametrize("name", ["sine-hash", "pow", "not-a-number"])
 def test_polynomials_keep_a_shader_green(shoal, name, target):
-    assert_green(export(shoal, ROOT / "tests" / "shaders" / "host" / f"{name}.glsl", target, "--lower-math")())
+    assert_green(
+        export(shoal, ROOT / "tests" / "shaders" / "host" / f"{name}.glsl", target, "--lower-math")()
+    )
 
 
 @pytest.mark.unsanitized
@@ -84,7 +89,9 @@ def test_an_example_matches_the_render(shoal, name, target):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_program_gives_the_values_of_the_interpreter(shoal, seed, target):
     source = generate(seed, portable=True)
-    assert_array_equal(export(shoal, source, target, "--alpha")(), shoal.render(source, "--alpha", device="interp"))
+    assert_array_equal(
+        export(shoal, source, target, "--alpha")(), shoal.render(source, "--alpha", device="interp")
+    )
 
 
 @each_target
@@ -100,8 +107,40 @@ def test_exits_of_every_kind(shoal, options, target):
 @each_target
 @pytest.mark.parametrize("options", [(), ("--lower-math",)], ids=str)
 def test_every_function_over_its_edges(shoal, options, target):
-    calls = [f"{name}(x)" for name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "exp", "exp2", "log", "log2", "sqrt", "trunc", "round", "fract")]
-    calls += ["atan(x, y)", "pow(x, y)", "min(x, y)", "max(x, y)", "float(int(x))", "float(uint(x))", "floor(log2(x))"]
+    calls = [
+        f"{name}(x)"
+        for name in (
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "asinh",
+            "acosh",
+            "atanh",
+            "exp",
+            "exp2",
+            "log",
+            "log2",
+            "sqrt",
+            "trunc",
+            "round",
+            "fract",
+        )
+    ]
+    calls += [
+        "atan(x, y)",
+        "pow(x, y)",
+        "min(x, y)",
+        "max(x, y)",
+        "float(int(x))",
+        "float(uint(x))",
+        "floor(log2(x))",
+    ]
     body = f"float x = at[int(pixel.x) % 12], y = at[int(pixel.x) / 12]; color = vec4(float[]({', '.join(calls)})[int(pixel.y)]);"
     source = image(body, "uniform float at[12];")
     setting = ("--set", "at=0,1,-1,.3,-.7,2.5,-3,8,4096,inf,-inf,nan")
@@ -118,14 +157,18 @@ def test_every_function_over_its_edges(shoal, options, target):
 @each_target
 def test_integers_wrap_and_never_trap(shoal, target):
     terms = ["x * y", "x / y", "x % y", "x >> y", "x << y", "x ^ y", "x & 255", "x >> 7", "min(x, y)"]
-    terms += [f"int({term})" for term in ("a / b", "a % b", "a >> b", "a >> 9", "max(a, b)", "a < b", "a / 7u")]
+    terms += [
+        f"int({term})" for term in ("a / b", "a % b", "a >> b", "a >> 9", "max(a, b)", "a < b", "a / 7u")
+    ]
     body = f"""int x = at[int(pixel.x) % 7], y = at[int(pixel.x) / 7]; uint a = uint(x), b = uint(y);
         uint result = uint(int[]({", ".join(terms)})[int(pixel.y)]);
         color = vec4(result >> 16, result % 65536u, result, 1);"""
     source = image(body, "uniform int at[7];")
     options = ("--set", "at=0,1,-1,37,-2147483648,2147483647,-1640531535")
     size = f"49x{len(terms)}"
-    assert_array_equal(export(shoal, source, target, *options, size=size)(), shoal.render(source, *options, size=size))
+    assert_array_equal(
+        export(shoal, source, target, *options, size=size)(), shoal.render(source, *options, size=size)
+    )
 
 
 @pytest.mark.parametrize(
@@ -167,7 +210,13 @@ def test_a_graph_has_an_input_for_each_uniform_in_use(shoal):
 
 @each_target
 def test_uniforms_are_inputs_with_the_defaults_of_render(shoal, target):
-    values = {"turn": [[1, 2], [3, 4]], "points": [[0, 1], [2, 3], [4, 5]], "seed": 3 << 30, "flag": 1, "light.power": 7}
+    values = {
+        "turn": [[1, 2], [3, 4]],
+        "points": [[0, 1], [2, 3], [4, 5]],
+        "seed": 3 << 30,
+        "flag": 1,
+        "light.power": 7,
+    }
     settings = [f"--set={name}={','.join(map(str, np.ravel(value)))}" for name, value in values.items()]
     clock = ("--time", 2, "--frame", 30)
     expected = shoal.render(UNIFORMS, *settings, *clock)
@@ -176,7 +225,9 @@ def test_uniforms_are_inputs_with_the_defaults_of_render(shoal, target):
 
 
 @each_target
-@pytest.mark.parametrize("sampling", ["filter=nearest", "filter=linear,wrap=clamp,vflip=false", "filter=mipmap"])
+@pytest.mark.parametrize(
+    "sampling", ["filter=nearest", "filter=linear,wrap=clamp,vflip=false", "filter=mipmap"]
+)
 def test_a_texture_is_an_input(shoal, sampling, target):
     source = image(
         """vec2 uv = pixel * pixel / 70. - .3;
@@ -197,7 +248,8 @@ def test_a_texture_is_an_input(shoal, sampling, target):
 @pytest.mark.parametrize("kind", ["samplerCube", "sampler3D"])
 def test_cubes_and_volumes(shoal, kind, target):
     if kind == "sampler3D":
-        channel = write_texture(shoal, 4, 6, 8)
+        texels = np.load(write_texture(shoal, 4, 6, 8)).tobytes()
+        channel = shoal.write("volume.bin", b"BIN\0" + struct.pack("<3I2BH", 8, 6, 4, 4, 0, 0) + texels)
     else:
         for index, face in enumerate(("px", "nx", "py", "ny", "pz", "nz")):
             texels = np.random.default_rng(index).integers(0, 256, (4, 4, 3), dtype=np.uint8)
@@ -218,16 +270,30 @@ def test_a_sampler_without_a_channel_is_reported(shoal):
 
 @each_target
 def test_a_project_is_one_step_with_its_buffers_as_state(shoal, target):
-    shoal.write("count.glsl", '#iChannel0 "self"\n' + image(
-        """if (int(pixel.x + pixel.y) % 3 == iFrame % 3) discard;
-        color = texelFetch(iChannel0, ivec2(pixel) - ivec2(0, 1), 0) + vec4(pixel, 1, 1);"""))
-    shoal.write("double.glsl", '#iChannel0 "file://count.glsl"\n' + image("color = 2. * texture(iChannel0, pixel / iResolution.xy);"))
-    main = shoal.write("main.glsl", '#iChannel0 "file://double.glsl"\n' + image("color = texture(iChannel0, pixel.yx / 9.);"))
+    shoal.write(
+        "count.glsl",
+        '#iChannel0 "self"\n'
+        + image(
+            """if (int(pixel.x + pixel.y) % 3 == iFrame % 3) discard;
+        color = texelFetch(iChannel0, ivec2(pixel) - ivec2(0, 1), 0) + vec4(pixel, 1, 1);"""
+        ),
+    )
+    shoal.write(
+        "double.glsl",
+        '#iChannel0 "file://count.glsl"\n'
+        + image("color = 2. * texture(iChannel0, pixel / iResolution.xy);"),
+    )
+    main = shoal.write(
+        "main.glsl", '#iChannel0 "file://double.glsl"\n' + image("color = texture(iChannel0, pixel.yx / 9.);")
+    )
     program = export(shoal, main, target)
     for frame in range(5):
         assert_allclose(program(iFrame=frame), shoal.render(main, "--frame", frame), rtol=1e-5, atol=1e-4)
     assert set(program.state) == {"count", "count_older"}
-    assert "--tile needs a shader with one pass" in shoal("export", main, "--to", target, "--tile", 64, "-o", "out", status=1).stderr
+    assert (
+        "--tile needs a shader with one pass"
+        in shoal("export", main, "--to", target, "--tile", 64, "-o", "out", status=1).stderr
+    )
 
 
 @each_target
@@ -241,13 +307,31 @@ def test_the_shared_feedback_case_is_green(shoal, shared, target):
 # The forms
 
 
-ELEMENT_WISE = {"Add", "Sub", "Mul", "Div", "Neg", "Floor", "Sqrt", "Less", "LessOrEqual", "Equal", "And", "Or", "Not", "Where"}
+ELEMENT_WISE = {
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Neg",
+    "Floor",
+    "Sqrt",
+    "Less",
+    "LessOrEqual",
+    "Equal",
+    "And",
+    "Or",
+    "Not",
+    "Where",
+}
 
 
 def test_a_tile_is_element_wise(shoal):
     program = export(shoal, BRANCHY, "onnx", "--tile", 32768, "--lower-math", size="1280x720")
     model = onnx.shape_inference.infer_shapes(onnx.load(program.path), strict_mode=True, data_prop=True)
-    shapes = {item.name: [size.dim_value for size in item.type.tensor_type.shape.dim] for item in [*model.graph.value_info, *model.graph.output]}
+    shapes = {
+        item.name: [size.dim_value for size in item.type.tensor_type.shape.dim]
+        for item in [*model.graph.value_info, *model.graph.output]
+    }
     on_lanes = [node.op_type for node in model.graph.node if shapes[node.output[0]]]
     assert set(on_lanes) - ELEMENT_WISE <= {"Abs", "ConstantOfShape", "Concat"}
     assert on_lanes.count("Concat") == 1
@@ -264,23 +348,31 @@ def test_tiles_assemble_into_the_picture(shoal, width, height, tile, slopes, tar
     source = image(f"float v = pixel.x * pixel.x * pixel.y * pixel.y; color = vec4(pixel, {slopes});")
     size = f"{width}x{height}"
     expected = shoal.render(source, "--alpha", size=size)
-    assert_array_equal(export(shoal, source, target, "--alpha", "--tile", tile, size=size).tiled(width, height), expected)
+    assert_array_equal(
+        export(shoal, source, target, "--alpha", "--tile", tile, size=size).tiled(width, height), expected
+    )
     assert_array_equal(export(shoal, source, target, "--alpha", size=size)(), expected)
 
 
 @each_target
 def test_the_last_tile_of_the_largest_picture_is_exact(shoal, target):
     side, tile = 32767, 1 << 17
-    program = export(shoal, image("color = vec4(pixel, 0, 1);"), target, "--tile", tile, size=f"{side}x{side}")
+    program = export(
+        shoal, image("color = vec4(pixel, 0, 1);"), target, "--tile", tile, size=f"{side}x{side}"
+    )
     row, column = np.divmod(np.arange(side * side - tile, side * side), side)
-    assert_array_equal(program(tile_offset=side * side - tile)[:, :2], np.stack([column + 0.5, side - row - 0.5], -1))
+    assert_array_equal(
+        program(tile_offset=side * side - tile)[:, :2], np.stack([column + 0.5, side - row - 0.5], -1)
+    )
 
 
 def test_a_loop_stays_a_loop_unless_static(shoal):
     assert "Loop" in ops(export(shoal, BRANCHY, "onnx"))
     assert "Loop" not in ops(export(shoal, BRANCHY, "onnx", "--static"))
     assert {"Sin", "Cos", "Exp", "Log", "Pow"} <= ops(export(shoal, BRANCHY, "onnx"))
-    assert not {"Sin", "Cos", "Exp", "Log", "Pow", "BitCast"} & ops(export(shoal, BRANCHY, "onnx", "--lower-math"))
+    assert not {"Sin", "Cos", "Exp", "Log", "Pow", "BitCast"} & ops(
+        export(shoal, BRANCHY, "onnx", "--lower-math")
+    )
 
 
 @each_target
@@ -290,7 +382,9 @@ def test_a_loop_with_no_bound(shoal, target):
     refusal = shoal("export", "shader.glsl", "--to", target, "--static", "-o", "out", status=1).stderr
     assert re.search(r"shader.glsl:3:.*--max-iterations", refusal)
     assert_array_equal(export(shoal, COLLATZ, target, "--static", "--max-iterations", 19)(), expected)
-    assert_array_equal(export(shoal, COLLATZ, target, "--max-iterations", 6)()[..., 0], np.minimum(expected[..., 0], 6))
+    assert_array_equal(
+        export(shoal, COLLATZ, target, "--max-iterations", 6)()[..., 0], np.minimum(expected[..., 0], 6)
+    )
 
 
 def test_bounds_come_from_callers_and_outer_loops(shoal):
@@ -304,11 +398,15 @@ def test_bounds_come_from_callers_and_outer_loops(shoal):
 
 
 @pytest.mark.parametrize(
-    ("turns", "options", "limit"), [(400000, ("--static",), 500000), (50, ("--static", "--max-nodes", 120), 120)]
+    ("turns", "options", "limit"),
+    [(400000, ("--static",), 500000), (50, ("--static", "--max-nodes", 120), 120)],
 )
 def test_too_large_a_graph_is_refused_with_its_loop(shoal, turns, options, limit):
     shoal.write("out", "kept")
-    shader = shoal.write("shader.glsl", image(f"color = pixel.xyxy;\nfor (int i = 0; i < {turns}; i++) color = sin(color.yzwx) + iTime;"))
+    shader = shoal.write(
+        "shader.glsl",
+        image(f"color = pixel.xyxy;\nfor (int i = 0; i < {turns}; i++) color = sin(color.yzwx) + iTime;"),
+    )
     refusal = shoal("export", shader, "--to", "onnx", *options, "-o", "out", status=1).stderr
     assert re.search(rf"shader.glsl:3:.*this loop.*limit of {limit} nodes", refusal)
     assert (shoal.folder / "out").read_text() == "kept"
@@ -321,7 +419,9 @@ def test_an_endless_loop_is_refused(shoal):
 
 def test_stats_describe_the_graph(shoal):
     shader = shoal.write("shader.glsl", BRANCHY)
-    lines = shoal("export", shader, "--to", "onnx", "--static", "--stats", "-o", "out.onnx").stdout.splitlines()
+    lines = shoal(
+        "export", shader, "--to", "onnx", "--static", "--stats", "-o", "out.onnx"
+    ).stdout.splitlines()
     stats = {name: int(count) for name, count in (line.rsplit(None, 1) for line in lines if line)}
     graph = onnx.shape_inference.infer_shapes(onnx.load(shoal.folder / "out.onnx")).graph
     wide = {item.name for item in [*graph.value_info, *graph.output] if item.type.tensor_type.shape.dim}
@@ -348,7 +448,12 @@ def test_ordering_keeps_few_tensors_live(shoal):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("ir", "--tile", 4), ("onnx", "--tile", 0), ("onnx", "--frames", 3), ("onnx", "-o", "a", "--inputs", "a")],
+    [
+        ("ir", "--tile", 4),
+        ("onnx", "--tile", 0),
+        ("onnx", "--frames", 3),
+        ("onnx", "-o", "a", "--inputs", "a"),
+    ],
     ids=str,
 )
 def test_bad_usage(shoal, arguments):
@@ -379,10 +484,18 @@ def test_names_and_text_stay_what_they_are(shoal, target):
 
 @each_target
 def test_a_pass_may_have_any_name(shoal, target):
-    reads = [{"channel": 0, "type": "buffer", "id": "4dXGR8", "sampler": {"filter": "nearest", "wrap": "clamp"}}]
+    reads = [
+        {"channel": 0, "type": "buffer", "id": "4dXGR8", "sampler": {"filter": "nearest", "wrap": "clamp"}}
+    ]
     code = image("color = texelFetch(iChannel0, ivec2(pixel), 0) + 1.;")
     passes = [
-        {"type": "buffer", "name": '"]\nraise 1 #', "code": code, "inputs": reads, "outputs": [{"id": "4dXGR8"}]},
+        {
+            "type": "buffer",
+            "name": '"]\nraise 1 #',
+            "code": code,
+            "inputs": reads,
+            "outputs": [{"id": "4dXGR8"}],
+        },
         {"type": "image", "name": "Image", "code": code, "inputs": reads, "outputs": []},
     ]
     program = export(shoal, shoal.write("project.json", json.dumps({"renderpass": passes})), target)

@@ -131,7 +131,9 @@ def test_a_hard_edge_has_no_gradient(shoal):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("source", [SMOOTH, TEXTURED], ids=["smooth", "textured"])
 def test_a_static_module_passes_torch_export(shoal, source):
-    module = export(shoal, source, "torch", "--static", "--channel", f"0={write_texture(shoal, 2, 3)},filter=linear").module
+    module = export(
+        shoal, source, "torch", "--static", "--channel", f"0={write_texture(shoal, 2, 3)},filter=linear"
+    ).module
     exported = torch.export.export(module, (), {"iTime": torch.tensor(0.0)}).module()
     assert torch.equal(exported(iTime=torch.tensor(2.0)), module(iTime=2.0))
 

@@ -48,7 +48,10 @@ def fit(shader: Any, target: Any, steps: int) -> dict[str, Any]:
     uniforms = {name: getattr(shader, f"default_{name}").clone().requires_grad_() for name in HIDDEN}
     # Adam moves each number by about the same step, so the small ones get a smaller one.
     rates = {"sunSize": 0.002, "ripple": 0.001}
-    optimizer = torch.optim.Adam([{"params": [value], "lr": rates.get(name, 0.03)} for name, value in uniforms.items()], betas=(0.8, 0.95))
+    optimizer = torch.optim.Adam(
+        [{"params": [value], "lr": rates.get(name, 0.03)} for name, value in uniforms.items()],
+        betas=(0.8, 0.95),
+    )
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for _ in range(steps):
         optimizer.zero_grad()
@@ -68,7 +71,9 @@ def main() -> None:
 
     found = fit(*prepare(arguments.size), arguments.steps)
     for name, value in found.items():
-        print(f"{name:11} found {np.round(value.double().reshape(-1).numpy(), 3).tolist()}, hidden {HIDDEN[name]}")
+        print(
+            f"{name:11} found {np.round(value.double().reshape(-1).numpy(), 3).tolist()}, hidden {HIDDEN[name]}"
+        )
     shader, target = prepare("320x180")
     strip = torch.cat([shader(), shader(**found), target], dim=1)[..., :3]
     Image.fromarray((strip.clamp(0, 1) * 255).round().byte().numpy()).save(arguments.output)

@@ -518,7 +518,7 @@ static Value lower(Math *math, Op op, Value x, Value y)
     Builder *b = math->b;
     switch (op) {
     case OP_sin: return sine(math, x, false);
-    case OP_cos: return is_precise(b) ? sine(math, x, true) : fast_cosine(b, x);
+    case OP_cos: return is_precise(b) || b->module->lacks_bit_casts ? sine(math, x, true) : fast_cosine(b, x);
     case OP_tan: y = sine(math, x, true); return ir_fdiv(b, sine(math, x, false), y);
     case OP_asin: return arc_sine(b, x, false);
     case OP_acos: return arc_sine(b, x, true);

@@ -31,7 +31,7 @@ def fract(x: Tensor) -> Tensor:
 
 def power(x: Tensor, y: Tensor | float) -> Tensor:
     """As on a GPU, a negative base gives a NaN."""
-    return torch.pow(torch.where(x < 0.0, torch.nan, x), y)
+    return torch.where(x < 0.0, torch.nan, torch.pow(x, y))
 
 
 def unsigned(x: Tensor) -> Tensor:
