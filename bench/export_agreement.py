@@ -66,7 +66,7 @@ def main() -> int:
         print(f"{shader.name:36} {'  '.join(cells)}", flush=True)
     for target, count in good.items():
         print(f"{target}: {harness.share(count, rendered)} reach {GOOD_DB} dB")
-    return 0
+    return 0 if set(good.values()) == {rendered} else 1
 
 
 if __name__ == "__main__":

@@ -47,7 +47,17 @@ def measure(command: list[object]) -> dict[str, float] | None:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    return None if status else {**json.loads(output), "peak_mib": usage.ru_maxrss / 1024}
+    whole = {"peak_mib": usage.ru_maxrss / 1024, "process_ms": 1000 * (usage.ru_utime + usage.ru_stime)}
+    return None if status else json.loads(output) | whole
+
+
+def measure_shoal(arguments: list[object]) -> dict[str, float] | None:
+    """The CPU time of a frame is what more frames add to the process's."""
+    more = 10
+    short, long = (
+        measure([harness.SHOAL, "bench", *arguments, "--frames", count, "--json"]) for count in (2, 2 + more)
+    )
+    return short and long and long | {"cpu_ms": (long["process_ms"] - short["process_ms"]) / more}
 
 
 def print_row(name: str, figures: dict[str, float] | None) -> None:
@@ -76,7 +86,7 @@ def main() -> int:
 
     shared = [shader, "--size", arguments.size, "--threads", threads]
     print(f"| {'':24} |  export ms |   frame ms |     CPU ms |   peak MiB |\n|---|--:|--:|--:|--:|")
-    rows = [measure([harness.SHOAL, "bench", *shared, "--time", 10, "--frames", max(frames, 10), "--json"])]
+    rows = [measure_shoal([*shared, "--time", 10])]
     print_row("shoal", rows[0])
     for target, name in (("onnx", "ONNX Runtime"), ("torch", "PyTorch")):
         for tile in (0, arguments.tile):

@@ -110,6 +110,7 @@ def test_gradients_reach_textures_through_their_mipmaps(shoal):
         "k * sqrt(max(x, 0.)) + pow(max(x, 0.), .3 * k)",
         "x == 0. ? 0. : k * normalize(vec2(x, x * x)).y",
         "length(vec2(x, x))",
+        "atan(k - 1., 2. + x) + asin(k - 1.)",
         "x < 1. ? k : min(k * exp(200. * x), 2.)",
         "abs(x) < 1. ? acos(x) * k + atan(x, x * k) : 0.",
     ],

@@ -47,7 +47,7 @@ def prepare(size: str) -> tuple[Any, Any]:
 def fit(shader: Any, target: Any, steps: int) -> dict[str, Any]:
     uniforms = {name: getattr(shader, f"default_{name}").clone().requires_grad_() for name in HIDDEN}
     # Adam moves each number by about the same step, so the small ones get a smaller one.
-    rates = {"sunSize": 0.002, "ripple": 0.001}
+    rates = {"sun": 0.008, "sunSize": 0.002, "ripple": 0.001}
     optimizer = torch.optim.Adam(
         [{"params": [value], "lr": rates.get(name, 0.03)} for name, value in uniforms.items()],
         betas=(0.8, 0.95),

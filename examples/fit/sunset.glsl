@@ -1,5 +1,5 @@
 // A sunset over hills and a lake. Every edge is soft, so each uniform has a gradient that fit.py can follow.
-uniform vec2 sun = vec2(-.1, .2);
+uniform vec2 sun = vec2(.1, .3);
 uniform float sunSize = .08;
 uniform vec3 zenith = vec3(.4, .5, .7);
 uniform vec3 horizon = vec3(.7, .7, .7);

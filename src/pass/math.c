@@ -76,6 +76,12 @@ static Value horner(Builder *b, Value x, const float *terms, size_t count)
 #define POLYNOMIAL(b, x, terms) horner((b), (x), (terms), COUNT_OF(terms))
 #define BY_MODE(b, x, fast, precise) (is_precise(b) ? POLYNOMIAL(b, x, precise) : POLYNOMIAL(b, x, fast))
 
+/* For an odd function that ir_flip_sign will finish. `fabs` would lose its derivative at 0. */
+static Value magnitude(Builder *b, Value x)
+{
+    return b->module->lacks_bit_casts ? ir_flip_sign(b, x, x) : ir_fabs(b, x);
+}
+
 /* x + x * square * rest, the form of an odd function that is close to x near 0. */
 static Value odd(Builder *b, Value x, Value square, Value rest)
 {
@@ -428,11 +434,15 @@ static Value arc_tangent(Builder *b, Value y, Value x)
                                  -1.3954995e-02F};
     static const float precise[] = {-3.3333153e-01F, 1.9993769e-01F, -1.4211024e-01F, 1.0665893e-01F,
                                     -7.5519934e-02F, 4.3209426e-02F, -1.636652e-02F,  2.9203598e-03F};
-    Value rise = ir_fabs(b, y), run = ir_fabs(b, x), is_steep = ir_flt(b, run, rise);
+    Value rise = magnitude(b, y), run = ir_fabs(b, x), is_steep = ir_flt(b, run, rise);
     Value lesser = ir_select(b, is_steep, run, rise), greater = ir_select(b, is_steep, rise, run);
     Value slope = ir_fdiv(b, lesser, greater);
     if (ir_inst(b->function, x)->op != OP_const || bits_float(ir_inst(b->function, x)->imm) != 1) {
-        slope = ir_select(b, ir_feq(b, lesser, greater), ir_float(b, 1), slope); /* two infinities */
+        /* For two infinities. Any other tie is harmless, except that it would lose its derivative. */
+        Value is_tie = ir_feq(b, lesser, greater);
+        if (b->module->lacks_bit_casts)
+            is_tie = ir_and(b, is_tie, ir_feq(b, lesser, ir_float(b, INFINITY)));
+        slope = ir_select(b, is_tie, ir_float(b, 1), slope);
         slope = ir_select(b, ir_feq(b, greater, ir_float(b, 0)), lesser, slope);
     }
     Value square = ir_fmul(b, slope, slope), angle = odd(b, slope, square, BY_MODE(b, square, fast, precise));
@@ -447,7 +457,7 @@ static Value arc_sine(Builder *b, Value x, bool is_cosine)
     static const float fast[] = {1.6680306e-01F, 7.187664e-02F, 6.41736e-02F};
     static const float precise[] = {1.6666754e-01F, 7.495252e-02F, 4.547604e-02F, 2.4152093e-02F,
                                     4.2211797e-02F};
-    Value size = ir_fabs(b, x), is_large = is_above(b, size, .5F),
+    Value size = magnitude(b, x), is_large = is_above(b, size, .5F),
           folded = times_plus(b, size, -.5F, ir_float(b, .5F));
     Value square = ir_select(b, is_large, folded, ir_fmul(b, x, x));
     Value root = ir_select(b, is_large, ir_sqrt(b, folded), size);
@@ -494,7 +504,7 @@ static Value area_function(Builder *b, Value x, Value excess)
 
 static Value area_sine(Builder *b, Value x)
 {
-    Value size = ir_fabs(b, x), square = ir_fmul(b, x, x);
+    Value size = magnitude(b, x), square = ir_fmul(b, x, x);
     Value excess = ir_fadd(b, size, ir_fdiv(b, square, plus(b, ir_sqrt(b, plus(b, square, 1)), 1)));
     return ir_flip_sign(b, area_function(b, size, excess), x);
 }
@@ -508,7 +518,7 @@ static Value area_cosine(Builder *b, Value x)
 
 static Value area_tangent(Builder *b, Value x)
 {
-    Value size = ir_fabs(b, x), gap = ir_fsub(b, ir_float(b, 1), size);
+    Value size = magnitude(b, x), gap = ir_fsub(b, ir_float(b, 1), size);
     Value result = times(b, log_one_plus(b, ir_fdiv(b, ir_fadd(b, size, size), gap)), .5F);
     return ir_flip_sign(b, ir_select(b, is_above(b, size, 1), ir_float(b, NAN), result), x);
 }

@@ -265,7 +265,24 @@ static void predicate_inst(Rewrite *r, Value at)
     }
 }
 
-static void predicate_function(Module *module, uint32_t index, const Rates *rates, PredicateMode mode)
+/* With no arms to skip, only loops and stores care which lanes a function was called for. */
+static bool *find_mask_users(const Module *module, PredicateMode mode, Arena *arena)
+{
+    bool *uses_mask = arena_array(arena, bool, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        uses_mask[i] = mode == PREDICATE_VARYING;
+        for (Value at = 0; at < function->insts.count && !uses_mask[i]; at++) {
+            const Inst *inst = ir_inst(function, at);
+            uses_mask[i] =
+                inst->op == OP_loop || inst->op == OP_store || (inst->op == OP_call && uses_mask[inst->imm]);
+        }
+    }
+    return uses_mask;
+}
+
+static void predicate_function(Module *module, uint32_t index, const Rates *rates, PredicateMode mode,
+                               bool uses_mask)
 {
     Arena arena = {0};
     const Function *function = module->functions.items[index];
@@ -280,7 +297,7 @@ static void predicate_function(Module *module, uint32_t index, const Rates *rate
     builder_start(&b, module, function->name, types, count + p.rates->is_called_divergently);
     Rewrite r = rewrite_start(&b, function, predicate_inst, &p, &arena);
     rewrite_map_followers(&r, 0, count, 1);
-    set_mask(&r, p.rates->is_called_divergently ? 1 + count : ir_bool(&b, true));
+    set_mask(&r, p.rates->is_called_divergently && uses_mask ? 1 + count : ir_bool(&b, true));
 
     Function *built;
     if (p.rates->is_masked[0]) {
@@ -300,7 +317,8 @@ void pass_predicate(Module *module, PredicateMode mode)
 {
     Arena arena = {0};
     Rates rates = mode == PREDICATE_ALL ? rates_without_branches(module, &arena) : rates_of(module, &arena);
+    const bool *uses_mask = find_mask_users(module, mode, &arena);
     for (uint32_t i = 0; i < module->functions.count; i++)
-        predicate_function(module, i, &rates, mode);
+        predicate_function(module, i, &rates, mode, uses_mask[i]);
     arena_free(&arena);
 }
