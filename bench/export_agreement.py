@@ -48,7 +48,7 @@ def main() -> int:
         for target in targets:
             try:
                 picture = exported_picture(
-                    shader, target, arguments.size, options + [*shlex.split(arguments.export)]
+                    shader, target, arguments.size, [*options, *shlex.split(arguments.export)]
                 )
             except harness.ShoalFailedError as failure:
                 cells.append(f"{target} refused: {failure.kind}")

@@ -1,7 +1,6 @@
 """Exports shaders and runs them in ONNX Runtime or PyTorch, for the runners here and for the tests."""
 
 import importlib.util
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +38,16 @@ class Program:
         self.state: dict[str, Any] = {}
         with np.load(path.with_suffix(".npz")) as archive:
             self.defaults = dict(archive)
+        # Each is imported only when it is used, so that its memory can be measured alone.
         if path.suffix == ".onnx":
-            import onnxruntime  # noqa: PLC0415
+            import onnxruntime
 
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = threads
             options.log_severity_level = 3
             self.session = onnxruntime.InferenceSession(path, options)
         else:
-            import torch  # noqa: PLC0415
+            import torch
 
             torch.set_num_threads(threads)
             self.module = load_module(path)
@@ -68,6 +68,6 @@ class Program:
     def tiled(self, width: int, height: int, **inputs: Any) -> Picture:
         """Runs the tiles of a picture, and joins them."""
         first = self(tile_offset=0, **inputs)
-        rest = (self(tile_offset=at, **inputs) for at in range(len(first), width * height, len(first)))
-        pixels = np.concatenate(list(itertools.chain([first], rest)))
-        return pixels[: width * height].reshape(height, width, 4)
+        tile = first.shape[1]
+        rest = [self(tile_offset=at, **inputs) for at in range(tile, width * height, tile)]
+        return np.concatenate([first, *rest], axis=1).T[: width * height].reshape(height, width, 4)

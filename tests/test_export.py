@@ -141,7 +141,8 @@ def test_every_function_over_its_edges(shoal, options, target):
         "float(uint(x))",
         "floor(log2(x))",
     ]
-    body = f"float x = at[int(pixel.x) % 12], y = at[int(pixel.x) / 12]; color = vec4(float[]({', '.join(calls)})[int(pixel.y)]);"
+    body = f"""float x = at[int(pixel.x) % 12], y = at[int(pixel.x) / 12];
+        color = vec4(float[]({", ".join(calls)})[int(pixel.y)]);"""
     source = image(body, "uniform float at[12];")
     setting = ("--set", "at=0,1,-1,.3,-.7,2.5,-3,8,4096,inf,-inf,nan")
     size = f"144x{len(calls)}"
@@ -187,7 +188,8 @@ def test_the_opset_rises_only_when_it_must(shoal, expression, version):
 
 UNIFORMS = image(
     """color = vec4(turn * vec2(pixel.x, lambda), points[int(pixel.y) % 3].y + light.power, 1);
-    color.b += float(seed >> 30) + (flag ? 10. : 0.) + float(iFrame) + iGlobalTime + iChannelResolution[0].x;""",
+    color.b += float(seed >> 30) + (flag ? 10. : 0.);
+    color.b += float(iFrame) + iGlobalTime + iChannelResolution[0].x;""",
     """struct Light { float power; }; uniform Light light; uniform mat2 turn; uniform vec2 points[3];
     uniform uint seed; uniform bool flag; uniform float lambda = 3., unused;""",
 )
@@ -256,7 +258,8 @@ def test_cubes_and_volumes(shoal, kind, target):
             Image.fromarray(texels).save(shoal.folder / f"sky_{face}.png")
         channel = shoal.folder / "sky_{}.png"
     source = image(
-        "color = textureLod(iChannel0, sin(pixel.x * vec3(1, 2.3, 3.7) + pixel.y * vec3(5, 1.9, .7)), pixel.y / 4. - .2);",
+        """vec3 at = sin(pixel.x * vec3(1, 2.3, 3.7) + pixel.y * vec3(5, 1.9, .7));
+        color = textureLod(iChannel0, at, pixel.y / 4. - .2);""",
         f"uniform {kind} iChannel0;",
     )
     options = ("--channel", f"0={channel}")
@@ -336,7 +339,7 @@ def test_a_tile_is_element_wise(shoal):
     assert set(on_lanes) - ELEMENT_WISE <= {"Abs", "ConstantOfShape", "Concat"}
     assert on_lanes.count("Concat") == 1
     assert ops(program) - set(on_lanes) <= ELEMENT_WISE | {"Gather", "Cast"}  # these unpack the inputs
-    assert {tuple(shape) for shape in shapes.values()} == {(), (32768, 1), (32768, 4)}
+    assert {tuple(shape) for shape in shapes.values()} == {(), (1, 32768), (4, 32768)}
     assert [item.name.split("/")[0] for item in model.graph.initializer if np.prod(item.dims) > 2] == ["lane"]
     assert opset(program) == 17
 
@@ -361,9 +364,7 @@ def test_the_last_tile_of_the_largest_picture_is_exact(shoal, target):
         shoal, image("color = vec4(pixel, 0, 1);"), target, "--tile", tile, size=f"{side}x{side}"
     )
     row, column = np.divmod(np.arange(side * side - tile, side * side), side)
-    assert_array_equal(
-        program(tile_offset=side * side - tile)[:, :2], np.stack([column + 0.5, side - row - 0.5], -1)
-    )
+    assert_array_equal(program(tile_offset=side * side - tile)[:2], [column + 0.5, side - row - 0.5])
 
 
 def test_a_loop_stays_a_loop_unless_static(shoal):
@@ -391,7 +392,8 @@ def test_bounds_come_from_callers_and_outer_loops(shoal):
     source = image(
         "color = vec4(sum(pixel.x, 3), sum(pixel.y, 5), 0, 1);",
         """float sum(float x, int n) {
-            for (int i = 0; i < n; i++) for (int j = i; j < int(iResolution.y); j++) { x += 3.; if (x > 40.) return x; }
+            for (int i = 0; i < n; i++)
+                for (int j = i; j < int(iResolution.y); j++) { x += 3.; if (x > 40.) return x; }
             return -x; }""",
     )
     assert_array_equal(export(shoal, source, "onnx", "--static")(), shoal.render(source))
@@ -472,7 +474,8 @@ def test_names_and_text_stay_what_they_are(shoal, target):
     float len(float x) { return x + 1.; }
     float len(vec2 x) { return x.y + x.x * 2.; }
     void mainImage(out vec4 o, vec2 lane) {
-        o = vec4(torch(lane.x, color), Shader(lane) + self, len(lane) * len(given + u), _hidden + default_u + tile_offset);
+        o = vec4(torch(lane.x, color), Shader(lane) + self,
+                 len(lane) * len(given + u), _hidden + default_u + tile_offset);
     }'''
     shader = shoal.write(os.fsdecode(b'a"""\nraise SystemExit #\xff.glsl'), source)
     names = ("color", "self", "given", "u", "_hidden", "default_u", "tile_offset")

@@ -118,12 +118,14 @@ def test_gradients_reach_textures_through_their_mipmaps(shoal):
 def test_lanes_at_or_past_an_edge_leave_the_gradient_of_the_others(shoal, hazard, options):
     # x is 0 in the middle column, and negative to its left, for every k.
     source = f"""uniform float k;
-        void mainImage(out vec4 color, vec2 pixel) {{ float x = (pixel.x - 6.5) * .3 * k; color = vec4({hazard}); }}"""
+        void mainImage(out vec4 color, vec2 pixel) {{
+            float x = (pixel.x - 6.5) * .3 * k; color = vec4({hazard}); }}"""
     assert_gradients_match(export(shoal, source, "torch", *options).module, {"k": torch.tensor(1.0)}, 2e-3)
 
 
 def test_a_hard_edge_has_no_gradient(shoal):
-    source = "uniform float edge; void mainImage(out vec4 c, vec2 p) { c = vec4(step(edge, p.x) + 0.5 * floor(edge)); }"
+    source = """uniform float edge;
+        void mainImage(out vec4 c, vec2 p) { c = vec4(step(edge, p.x) + 0.5 * floor(edge)); }"""
     edge = torch.tensor(4.2, requires_grad=True)
     export(shoal, source, "torch").module(edge=edge).sum().backward()
     assert edge.grad == 0

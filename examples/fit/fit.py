@@ -71,9 +71,8 @@ def main() -> None:
 
     found = fit(*prepare(arguments.size), arguments.steps)
     for name, value in found.items():
-        print(
-            f"{name:11} found {np.round(value.double().reshape(-1).numpy(), 3).tolist()}, hidden {HIDDEN[name]}"
-        )
+        numbers = [round(number, 3) for number in value.reshape(-1).tolist()]
+        print(f"{name:11} found {numbers}, hidden {HIDDEN[name]}")
     shader, target = prepare("320x180")
     strip = torch.cat([shader(), shader(**found), target], dim=1)[..., :3]
     Image.fromarray((strip.clamp(0, 1) * 255).round().byte().numpy()).save(arguments.output)

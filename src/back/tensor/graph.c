@@ -35,11 +35,12 @@ static void add_inputs(GraphScope *scope)
     }
 }
 
-/* A tile's pixels are a column, so that one Concat joins the channels without any change of shape. */
-static Wire count_up(const GraphScope *scope, uint32_t count, bool is_column)
+/* A tile's pixels are a row, so that one Concat joins the channels without any change of shape. As a column
+ * they would be many times slower in ONNX Runtime, which broadcasts along the last axis. */
+static Wire count_up(const GraphScope *scope, uint32_t count, bool is_row)
 {
     Dataflow *flow = scope->flow;
-    Extent extent = {1 + is_column, {count, 1}};
+    Extent extent = is_row ? (Extent){2, {1, count}} : (Extent){1, {count}};
     Wire wire;
     if (scope->program->options.tile) {
         float *numbers = arena_array(&flow->arena, float, count);
@@ -71,7 +72,7 @@ static Wire fill(Dataflow *flow, Wire value, Extent extent)
 
 static Extent pass_extent(const TensorProgram *program, const TensorPass *pass, int64_t channels)
 {
-    return program->options.tile ? (Extent){2, {pass->pixels, channels}}
+    return program->options.tile ? (Extent){2, {channels, pass->pixels}}
                                  : (Extent){3, {pass->height, pass->width, channels}};
 }
 
@@ -100,7 +101,8 @@ static Wire draw(GraphScope *scope, const TensorPass *pass, ShoalError *error)
         if (!is_tile)
             channels[i] = dataflow_reshape(flow, channels[i], extent);
     }
-    Wire color = dataflow_with(flow, "Concat", AS_FLOAT, channels, 4, (Attribute){"axis", .number = -1});
+    Wire color =
+        dataflow_with(flow, "Concat", AS_FLOAT, channels, 4, (Attribute){"axis", .number = is_tile ? 0 : -1});
     if (older == TENSOR_NONE)
         return color;
     Wire choice[] = {dataflow_cast(flow, channels[ENTRY_DISCARDED], AS_BOOL), scope->inputs[older], color};

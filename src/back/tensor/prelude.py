@@ -96,9 +96,9 @@ def memory(levels: Iterable[Tensor]) -> Tensor:
     return torch.cat([level.reshape(-1) for level in levels])
 
 
-def picture(channels: Sequence[Tensor], lane: Tensor) -> Tensor:
-    """Joins channels as [lanes, channels]. Those that are the same for every lane are still 0-d."""
-    return torch.stack([c if c.dim() else torch.zeros_like(lane, dtype=c.dtype) + c for c in channels], -1)
+def picture(channels: Sequence[Tensor], lane: Tensor, axis: int) -> Tensor:
+    """Joins channels along a new axis. Those that are the same for every lane are still 0-d."""
+    return torch.stack([c if c.dim() else torch.zeros_like(lane, dtype=c.dtype) + c for c in channels], axis)
 
 
 def decode(text: str, dtype: Any, *shape: int) -> Tensor:

@@ -186,10 +186,12 @@ static void add_pass(Writer *w, const TensorPass *pass)
     const char *prefix = target ? arena_format(w->arena, "%s_", target->name) : "";
     Text *text = &w->drawing;
     write_lanes(w, pass->lanes);
-    text_print(text, "            color = picture(%s, lane)\n", add_functions(w, pass->module, prefix));
+    int axis = w->program->options.tile ? 1 : 0; /* of the lanes */
+    text_print(text, "            color = picture(%s, lane, %d)\n", add_functions(w, pass->module, prefix),
+               !axis);
     if (pass->order) {
         write_lanes(w, pass->pixels);
-        text_print(text, "            color = color.index_select(0, %s)\n",
+        text_print(text, "            color = color.index_select(%d, %s)\n", axis,
                    add_functions(w, pass->order, prefix));
     }
     if (!w->program->options.tile)
@@ -223,7 +225,7 @@ static void write_header(const Writer *w, Text *text)
     text_print(text, "%s = Shader()(NAME=VALUE, ...)\n\n", has_state(program) ? "color, state" : "color");
     if (program->options.tile)
         text_print(text,
-                   "The color is [%u, 4]: the pixels from number tile_offset on, of a %ux%u picture, in rows "
+                   "The color is [4, %u]: the pixels from number tile_offset on, of a %ux%u picture, in rows "
                    "from the top left.\n",
                    last->pixels, last->width, last->height);
     else
