@@ -123,9 +123,9 @@ def simulation_cases(folder: Path) -> Iterator[Case]:
 
         def is_right(dump: str, rows: list[list[str]] = rows) -> bool:
             values = [float(value) for value in re.findall(r"DEBUG-L1BM.*?:\((.*?),", dump)]
-            return [
-                [f"{value:.6f}" for value in values[at : at + 16 : 4]] for at in range(0, len(values), 16)
-            ] == rows
+            stored = [values[at : at + 16 : 4] for at in range(0, len(values), 16)]
+            # The program stores the table's last column first.
+            return [[f"{value:.6f}" for value in [*row[1:], row[0]]] for row in stored] == rows
 
         yield Case("baneljfloat", read(path), is_right)
 
@@ -133,7 +133,8 @@ def simulation_cases(folder: Path) -> Iterator[Case]:
 def fizzbuzz_cases(folder: Path) -> Iterator[Case]:
     text = "".join(("Fizz" * (n % 3 == 0) + "Buzz" * (n % 5 == 0) or str(n)) + "\n" for n in range(1, 10000))
     for path in folder.glob("mncore-challenge-001-public/fizzbuzz.vsm"):
-        yield Case("fizzbuzz", read(path) + "d getd $d0n0 4096", gives(text.encode()[: 4096 * 8]))
+        program = re.sub(r"d get.*", "", read(path))
+        yield Case("fizzbuzz", program + "d getd $d0n0 4096", gives(text.encode()[: 4096 * 8]))
 
 
 def vector_cases(folder: Path) -> Iterator[Case]:

@@ -9,7 +9,7 @@ import pytest
 
 from bench import generator
 from bench.mncore import most_turns
-from tests.helpers import ROOT, Shoal, psnr, require_tool
+from tests.helpers import ROOT, Shoal, assert_green, psnr, require_tool
 
 
 def image(body: str, before: str = "") -> str:
@@ -140,6 +140,23 @@ def test_more_uniform_work_and_literals_than_the_memories_hold(shoal):
 def test_portable_random_programs(shoal, seed):
     source = generator.generate(seed, portable=True)
     assert np.array_equal(*both(shoal, source, "--max-iterations", most_turns(source), "--time", 10))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "language/arrays",
+        "language/derivatives",
+        "language/switch",
+        "language/mod",
+        "host/no-traps",
+        "host/sine-hash",
+    ],
+)
+def test_self_checking_shaders(shoal, name):
+    assert_green(
+        shoal.render(ROOT / "tests" / "shaders" / f"{name}.glsl", "--max-iterations", 40, device="mncore2")
+    )
 
 
 @pytest.mark.unsanitized

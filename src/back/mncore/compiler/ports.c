@@ -155,7 +155,7 @@ static bool write_over(Schedule *s, uint32_t node, VsmPlace grf)
 {
     Placement *value = placement(s, node);
     Step *step = &s->steps.items[now(s)];
-    if (!claim(s, node, grf) || (value->uses > 1 && !claim(s, node, AT_GRF0 + AT_GRF1 - grf)))
+    if (!claim(s, node, grf) || (value->uses > 1 && !claim(s, node, grf == AT_GRF0 ? AT_GRF1 : AT_GRF0)))
         return false;
     set(s, &value->readable, value->readable & ~(1U << grf));
     set(s, &value->given, value->given | 1U << grf);

@@ -67,9 +67,9 @@ void ports_undo(Schedule *schedule);
 void ports_commit(Schedule *schedule);
 
 /* Whether an operation that cannot be assigned will not become so by waiting. */
-bool ports_is_stuck(const Schedule *schedule, uint32_t node);
+bool ports_is_stuck(const Schedule *schedule, uint32_t user);
 /* The input of such an operation to replace by a fresh copy. */
-uint32_t ports_blame(Schedule *schedule, uint32_t node);
+uint32_t ports_blame(Schedule *schedule, uint32_t user);
 /* Moves a value to an LM at no cost, if its step can still write it there. */
 bool ports_spill_in_place(Schedule *schedule, uint32_t node, VsmPlace lm);
 

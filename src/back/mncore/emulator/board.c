@@ -96,6 +96,15 @@ static bool ends_stretch(const VsmProgram *program, const VsmStatement *statemen
     return !statement->count;
 }
 
+static uint32_t stretch_end(const VsmProgram *program, uint32_t first)
+{
+    uint32_t last = first;
+    while (last + 1 < program->statements.count && last - first < LONGEST_STRETCH &&
+           !ends_stretch(program, &program->statements.items[last]))
+        last++;
+    return last + 1;
+}
+
 /* The part of a statement that reaches beyond an L1B. */
 static bool run_across(Board *board, const VsmProgram *program, const VsmStatement *statement,
                        const BoardRun *run, ShoalError *error)
@@ -124,9 +133,7 @@ bool board_run(Board *board, const VsmProgram *program, const BoardRun *options,
          stretch.first = stretch.end) {
         if (run.cancel && atomic_load(run.cancel))
             return fail(error, "cancelled");
-        while (!ends_stretch(program, &statements[stretch.end++]) &&
-               stretch.end < program->statements.count && stretch.end - stretch.first < LONGEST_STRETCH)
-            ;
+        stretch.end = stretch_end(program, stretch.first);
         if (run.share && run.l1b_count > 1 && stretch.end - stretch.first > 16)
             run.share(run.sharer, run.l1b_count, run_stretch, &stretch);
         else

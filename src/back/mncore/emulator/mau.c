@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert((int)LANES == (int)NUMBER_LANES, "an L1B's lanes are multiplied in one call");
+_Static_assert(LANES - NUMBER_LANES == 0, "an L1B's lanes are multiplied in one call");
 
 enum { ABSENT = -1 };
 

@@ -325,7 +325,7 @@ static bool parse_step(Parser *p, VsmWord line)
         p->rest = (VsmWord){line.at, end ? end : line.end};
         line.at = end ? end + 1 : line.end;
         VsmWord mnemonic = next_word(&p->rest);
-        VsmExpression expression;
+        VsmExpression expression = {0};
         if (word_is_empty(&mnemonic))
             continue;
         if (++step.count > VSM_MAX_EXPRESSIONS)
@@ -411,7 +411,7 @@ static bool parse_debug(Parser *p, VsmWord statement)
     if (!accept(p, target, read_target(target, &debug)))
         return false;
     if (!word_take_number(&digits, &debug.count) || !word_is_empty(&digits) ||
-        debug.count > vsm_memory_size(debug.operand.place))
+        (debug.count > vsm_memory_size(debug.operand.place) && debug.count > VSM_LM_WORDS))
         return complain(p, count, "expected a count no larger than the memory");
     if (is_word(verb, "set") && !parse_payload(p, target, &debug))
         return false;
