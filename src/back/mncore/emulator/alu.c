@@ -207,7 +207,7 @@ void alu_run(const Operation *operation)
 {
     const VsmExpression *expression = operation->expression;
     if (operation->flags)
-        memset(operation->flags->longs[0], 0, sizeof operation->flags->longs[0]);
+        memset(operation->flags, 0, sizeof(Bus));
     if (!expression->input_count) {
         run_literal(expression, operation->result);
         return;
