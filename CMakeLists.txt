@@ -30,7 +30,7 @@ endif()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(libshoal STATIC ${library_sources})
-shoal_embed(libshoal back/tensor bake)
+shoal_embed(libshoal analyze back/tensor bake)
 # The emulator's loops over lanes are ten times slower unless they are vectorised, in any kind of build.
 set_source_files_properties(src/back/mncore/vsm/numbers.c src/back/mncore/emulator/alu.c
   src/back/mncore/emulator/mau.c src/back/mncore/emulator/pe.c

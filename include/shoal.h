@@ -14,6 +14,7 @@
 #ifndef SHOAL_H
 #define SHOAL_H
 
+#include "shoal_analyze.h"
 #include "shoal_bake.h"
 #include "shoal_media.h"
 #include "shoal_mncore.h"

@@ -1,6 +1,7 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
 #include "export_vsm.h"
+#include "machines.h"
 #include "report.h"
 #include "shader.h"
 
@@ -13,7 +14,7 @@ typedef struct ExportTarget ExportTarget;
 typedef struct {
     ShaderSettings shader;
     const ExportTarget *target;
-    const char *output, *inputs;
+    const char *output, *inputs, *machine, *pass;
     ShoalTensorOptions tensor;
     bool stats, rgba8;
 } ExportSettings;
@@ -24,13 +25,24 @@ struct ExportTarget {
     bool makes_tensors;
 };
 
-static bool write_ir(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error)
+/* Takes the text, which is NULL after a failure. */
+static bool write_text(char *text, const char *path, ShoalError *error)
 {
-    (void)settings;
-    char *text = shoal_export_ir(shader, error);
     bool ok = text && shoal_write_file(path, text, strlen(text), error);
     shoal_free(text);
     return ok;
+}
+
+static bool write_ir(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error)
+{
+    (void)settings;
+    return write_text(shoal_export_ir(shader, error), path, error);
+}
+
+static bool write_isa(ShoalShader *shader, const ExportSettings *settings, const char *path,
+                      ShoalError *error)
+{
+    return write_text(shoal_export_isa(shader, settings->machine, settings->pass, error), path, error);
 }
 
 static void print_stats(FILE *stream, const ShoalTensorExport *tensors)
@@ -64,12 +76,10 @@ static bool write_vsm(ShoalShader *shader, const ExportSettings *settings, const
            export_vsm(shader, path, settings->stats, error);
 }
 
-static const ExportTarget targets[] = {{"ir", write_ir, false},
-                                       {"torch", write_tensors, true},
-                                       {"onnx", write_tensors, true},
-                                       {"vsm", write_vsm, false},
-                                       {0}};
-#define TARGET_NAMES "ir, torch, onnx, vsm"
+static const ExportTarget targets[] = {{"ir", write_ir, false},       {"torch", write_tensors, true},
+                                       {"onnx", write_tensors, true}, {"vsm", write_vsm, false},
+                                       {"isa", write_isa, false},     {0}};
+#define TARGET_NAMES "ir, torch, onnx, vsm, isa"
 
 static const char *parse_target(const char *text, void *field)
 {
@@ -101,6 +111,19 @@ static int check_tensor_options(const ExportSettings *settings, const char *outp
     return STATUS_OK;
 }
 
+static int check_isa_options(const ExportSettings *settings)
+{
+    if (settings->target->write == write_isa)
+        return settings->machine
+                   ? check_machine_name(&export_command, settings->machine)
+                   : usage_error(&export_command, "--to isa needs --machine; 'shoal machines' lists them");
+    bool is_implied = settings->target->write == write_vsm && settings->machine &&
+                      strcmp(settings->machine, "mncore2") == 0;
+    return settings->pass || (settings->machine && !is_implied)
+               ? usage_error(&export_command, "--machine and --pass are for --to isa")
+               : STATUS_OK;
+}
+
 static int run(void *untyped, Operands operands)
 {
     const ExportSettings *settings = untyped;
@@ -109,7 +132,8 @@ static int run(void *untyped, Operands operands)
     const char *output = output_path(settings->output ? settings->output : "-");
     if (is_same_file(output, operands.items[0]))
         return usage_error(&export_command, "writing to '%s' would replace the shader", output);
-    if (check_tensor_options(settings, output, operands.items[0]) != STATUS_OK)
+    if (check_tensor_options(settings, output, operands.items[0]) != STATUS_OK ||
+        check_isa_options(settings) != STATUS_OK)
         return STATUS_USAGE;
     bool makes_vsm = settings->target->write == write_vsm;
     if (settings->rgba8 && !makes_vsm)
@@ -121,7 +145,8 @@ static int run(void *untyped, Operands operands)
         options.format = settings->rgba8 ? SHOAL_RGBA8 : SHOAL_RGBA32F;
         options.alpha = true;
     }
-    if (makes_vsm || (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU))
+    if (makes_vsm || settings->target->write == write_isa ||
+        (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU))
         options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
     ShoalShader *shader = shader_open(operands.items[0], &settings->shader, &options, &error);
     bool ok = shader && settings->target->write(shader, settings, output, &error);
@@ -132,7 +157,11 @@ static int run(void *untyped, Operands operands)
 static const Option export_options[] = {
     {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
      "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph. "
-     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host"},
+     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host. isa: AMD assembly or PTX"},
+    {"--machine", "-m", "NAME", parse_text, offsetof(ExportSettings, machine),
+     "isa: one from 'shoal machines', or a file like theirs"},
+    {"--pass", NULL, "NAME", parse_text, offsetof(ExportSettings, pass),
+     "isa: the pass of a project (the one that is shown)"},
     {"-o", "--output", "FILE", parse_text, offsetof(ExportSettings, output),
      "the file to write (standard output)"},
     {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
@@ -169,6 +198,7 @@ const Command export_command = {
                "  shoal export ocean.glsl --to torch --size 640x360 -o ocean.py\n"
                "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math --stats -o tile.onnx\n"
                "  shoal export ocean.glsl --to vsm --stats -o ocean.vsm\n"
+               "  shoal export ocean.glsl --to isa --machine rdna3 -o ocean.s\n"
                "  shoal export ocean.glsl --to ir | less\n"
                "  shoal export ocean.glsl --to ir --no-optimize -o ocean.ir\n",
     .operand = "a shader",

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &render_command, &view_command,    &check_command, &bench_command, &probe_command,
-    &export_command, &emulate_command, &bake_command,  &infer_command, NULL,
+    &render_command,  &view_command, &check_command, &bench_command,   &probe_command,    &export_command,
+    &emulate_command, &bake_command, &infer_command, &analyze_command, &machines_command, NULL,
 };
 
 static void print_help(FILE *stream)

@@ -17,6 +17,8 @@ static const float log2_e = 0x1.715476p+0F, log2_e_low = 0x1.4ae0cp-26F, ln_2 = 
 typedef struct {
     Builder *b;
     uint32_t inverse_turn; /* a table of the bits of 1 / (2 pi), plus one */
+    NativeTest *is_native; /* optional */
+    const void *machine;
 } Math;
 
 /* An unevaluated sum, with about twice a float's precision. */
@@ -550,11 +552,11 @@ static Value lower(Math *math, Op op, Value x, Value y)
 
 static void lower_inst(Rewrite *r, Value at)
 {
-    if (!ir_has(r->from, at, MATH)) {
+    Math *math = r->pass;
+    if (!ir_has(r->from, at, MATH) || (math->is_native && math->is_native(r->from, at, math->machine))) {
         rewrite_copy(r, at);
         return;
     }
-    Math *math = r->pass;
     const Inst *inst = ir_inst(r->from, at);
     math->b = r->b;
     r->map[at] = lower(math, inst->op, rewrite_operand(r, at, 0),
@@ -563,7 +565,12 @@ static void lower_inst(Rewrite *r, Value at)
 
 void pass_lower_math(Module *module)
 {
-    Math math = {0};
+    pass_lower_other_math(module, NULL, NULL);
+}
+
+void pass_lower_other_math(Module *module, NativeTest *is_native, const void *machine)
+{
+    Math math = {.is_native = is_native, .machine = machine};
     for (uint32_t i = 0; i < module->functions.count; i++)
         rewrite_function(module, &module->functions.items[i], lower_inst, &math);
 }

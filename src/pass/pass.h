@@ -56,6 +56,12 @@ void pass_lower_math(Module *module);
 /* The part of that which turns `pow` with a suitable constant exponent into multiplies. */
 void pass_multiply_out_powers(Module *module);
 
+/* The same two for a machine that has instructions for some of these: what `is_native` accepts stays. */
+typedef bool NativeTest(const Function *function, Value at, const void *machine);
+void pass_lower_other_textures(Module *module, const SamplerState *samplers, NativeTest *is_native,
+                               const void *machine);
+void pass_lower_other_math(Module *module, NativeTest *is_native, const void *machine);
+
 /* Makes the entry return the words of a stored pixel, and then whether it was discarded. */
 void pass_lower_pixels(Module *module, PixelFormat format, bool opaque);
 

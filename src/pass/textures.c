@@ -374,9 +374,15 @@ static Texel unbound(Builder *b, SampleForm form)
     return (Texel){{zero, zero, zero, form == SAMPLE_SIZE ? zero : ir_float(b, 1)}};
 }
 
+typedef struct {
+    const SamplerState *samplers;
+    NativeTest *is_native; /* optional */
+    const void *machine;
+} Lowering;
+
 static Texel read_sampler(const Rewrite *r, Value at, uint32_t sampler)
 {
-    const SamplerState *states = r->pass;
+    const SamplerState *states = ((const Lowering *)r->pass)->samplers;
     uint32_t imm = ir_inst(r->from, at)->imm;
     SampleForm form = SAMPLE_FORM(imm);
     Read read = {r->b,
@@ -416,7 +422,9 @@ static Texel read_any_sampler(const Rewrite *r, Value at)
 static void lower_inst(Rewrite *r, Value at)
 {
     const Module *module = r->b->module;
-    if (ir_inst(r->from, at)->op != OP_sample) {
+    const Lowering *lowering = r->pass;
+    if (ir_inst(r->from, at)->op != OP_sample ||
+        (lowering->is_native && lowering->is_native(r->from, at, lowering->machine))) {
         rewrite_copy(r, at);
         return;
     }
@@ -430,6 +438,13 @@ static void lower_inst(Rewrite *r, Value at)
 
 void pass_lower_textures(Module *module, const SamplerState *samplers)
 {
+    pass_lower_other_textures(module, samplers, NULL, NULL);
+}
+
+void pass_lower_other_textures(Module *module, const SamplerState *samplers, NativeTest *is_native,
+                               const void *machine)
+{
+    Lowering lowering = {samplers, is_native, machine};
     for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], lower_inst, (void *)samplers);
+        rewrite_function(module, &module->functions.items[i], lower_inst, &lowering);
 }

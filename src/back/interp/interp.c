@@ -1,4 +1,4 @@
-/* A strip of 8 by 2 pixels runs in lockstep. Arithmetic is done for every lane, so that an idle neighbour
+/* A strip 8 pixels wide runs in lockstep. Arithmetic is done for every lane, so that an idle neighbour
  * has a plausible value for derivatives; memory, results and parameters are touched for active lanes only. */
 #include "back/interp/interp.h"
 
@@ -7,9 +7,9 @@
 #include <assert.h>
 #include <math.h>
 
-enum { STRIP_WIDTH = 8, LANES = 2 * STRIP_WIDTH };
+enum { STRIP_WIDTH = INTERP_STRIP_WIDTH, MAX_LANES = 64 };
 
-typedef uint32_t Lanes; /* one bit for each */
+typedef uint64_t Lanes; /* one bit for each */
 
 struct Interpreter {
     const Module *module;
@@ -17,6 +17,9 @@ struct Interpreter {
      * has its own registers. */
     size_t *function_rows, *variable_rows;
     size_t staging_row, row_count;
+    uint32_t lanes;
+    InterpObserver *observe;
+    void *observer;
 };
 
 typedef struct {
@@ -32,9 +35,8 @@ typedef struct {
     uint32_t *registers;
 } Machine;
 
-#define FOR_EACH_LANE(lane, lanes)                       \
-    for (uint32_t lane = 0; (lanes) >> (lane); (lane)++) \
-        if ((lanes) >> (lane) & 1)
+#define FOR_EACH_LANE(lane, lanes) \
+    for (Lanes rest = (lanes), lane; rest && ((lane) = (Lanes)__builtin_ctzll(rest), true); rest &= rest - 1)
 
 static Lanes run_arm(Machine *m, Value first, Lanes active, Value *closer);
 
@@ -64,7 +66,20 @@ static void pass_operands(const Machine *m, Value at, uint32_t *to, Lanes lanes)
         copy_lanes(to + i * m->width, m->staging + i * m->width, lanes);
 }
 
-/* Control flow. The first word of an opener's own row collects the lanes that have exited to it. */
+/* Control flow. The start of an opener's own row collects the lanes that have exited to it. */
+
+static Lanes exited(const Machine *m, Value opener)
+{
+    const uint32_t *words = row(m, opener);
+    return words[0] | (m->width > 1 ? (Lanes)words[1] << 32 : 0);
+}
+
+static void set_exited(const Machine *m, Value opener, Lanes lanes)
+{
+    row(m, opener)[0] = (uint32_t)lanes;
+    if (m->width > 1)
+        row(m, opener)[1] = (uint32_t)(lanes >> 32);
+}
 
 static Lanes fall_out(Machine *m, Value first, Lanes active, Value *closer)
 {
@@ -79,7 +94,7 @@ static Lanes run_if(Machine *m, Value at, Lanes active)
     Lanes chosen = 0;
     Value closer;
     FOR_EACH_LANE (lane, active)
-        chosen |= operand(m, at, 0)[lane] << lane;
+        chosen |= (Lanes)operand(m, at, 0)[lane] << lane;
     Lanes after = fall_out(m, at + 1, chosen, &closer);
     return after | fall_out(m, closer + 1, active & ~chosen, &closer);
 }
@@ -87,39 +102,39 @@ static Lanes run_if(Machine *m, Value at, Lanes active)
 static Lanes run_block(Machine *m, Value at, Lanes active)
 {
     Value end;
-    *row(m, at) = 0;
+    set_exited(m, at, 0);
     active = fall_out(m, at + 1, active, &end);
-    return active | *row(m, at);
+    return active | exited(m, at);
 }
 
 static Lanes run_loop(Machine *m, Value at, Lanes active)
 {
     Value source = at;
-    *row(m, at) = 0;
+    set_exited(m, at, 0);
     while (active && !atomic_load_explicit(m->inputs->cancel, memory_order_relaxed)) {
         pass_operands(m, source, row(m, at + 1), active);
         active = run_arm(m, at + 1, active, &source);
     }
-    return *row(m, at);
+    return exited(m, at);
 }
 
 static Machine enter(const Machine *m, uint32_t function)
 {
     Machine callee = *m;
     callee.function = m->interpreter->module->functions.items[function];
-    callee.registers = m->memory + m->interpreter->function_rows[function] * LANES;
+    callee.registers = m->memory + m->interpreter->function_rows[function] * m->width;
     return callee;
 }
 
 static Lanes run_call(const Machine *m, Value at, Lanes active)
 {
     Machine callee = enter(m, ir_inst(m->function, at)->imm);
-    pass_operands(m, at, row(&callee, 1), (1U << LANES) - 1);
+    pass_operands(m, at, row(&callee, 1), UINT64_MAX >> (MAX_LANES - m->width));
     if (atomic_load_explicit(m->inputs->cancel, memory_order_relaxed))
         return 0;
     active = run_block(&callee, 0, active);
     memcpy(row(m, at + 1), row(&callee, ir_first_return(callee.function)),
-           (size_t)ir_result_count(m->function, at) * LANES * sizeof *m->memory);
+           (size_t)ir_result_count(m->function, at) * m->width * sizeof *m->memory);
     return active;
 }
 
@@ -128,7 +143,7 @@ static Lanes run_call(const Machine *m, Value at, Lanes active)
 static uint32_t *element(const Machine *m, uint32_t variable, uint32_t index)
 {
     assert(index < m->interpreter->module->variables.items[variable].size);
-    return m->memory + (m->interpreter->variable_rows[variable] + index) * LANES;
+    return m->memory + (m->interpreter->variable_rows[variable] + index) * m->width;
 }
 
 static uint32_t read_word(const Machine *m, const Inst *inst, uint32_t index, uint32_t lane)
@@ -145,10 +160,10 @@ static void differentiate(const Machine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
     const uint32_t *x = operand(m, at, 0), step = inst->op == OP_ddx ? 1 : STRIP_WIDTH;
-    for (uint32_t lane = 0; lane < LANES; lane++) {
+    for (uint32_t lane = 0; lane < m->width; lane++) {
         uint32_t corner = lane & ~(1U | STRIP_WIDTH),
                  first = inst->imm & DERIVATIVE_COARSE ? corner : lane & ~step;
-        Lanes pair = 1U << first | 1U << (first + step);
+        Lanes pair = (Lanes)1 << first | (Lanes)1 << (first + step);
         float slope = bits_float(x[first + step]) - bits_float(x[first]);
         row(m, at)[lane] = (active & pair) == pair || isfinite(slope) ? float_bits(slope) : 0;
     }
@@ -157,6 +172,8 @@ static void differentiate(const Machine *m, Value at, Lanes active)
 static void trace(const Machine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
+    if (m->interpreter->observe)
+        m->interpreter->observe(m->interpreter->observer, inst->imm, active);
     Lanes traced = m->inputs->trace ? active & m->is_real : 0;
     FOR_EACH_LANE (lane, traced) {
         for (uint32_t i = 0; i < inst->operand_count; i++)
@@ -187,7 +204,7 @@ static Lanes run_inst(Machine *m, Value at, Lanes active)
     case OP_call: return run_call(m, at, active);
     case OP_exit:
         pass_operands(m, at, row(m, ir_inst(m->function, inst->imm)->imm + 1), active);
-        *row(m, inst->imm) |= active;
+        set_exited(m, inst->imm, exited(m, inst->imm) | active);
         return 0;
     case OP_param: break;
     case OP_const:
@@ -210,7 +227,7 @@ static Lanes run_inst(Machine *m, Value at, Lanes active)
         break;
     case OP_clear:
         for (uint32_t i = 0; i < m->interpreter->module->variables.items[inst->imm].size; i++)
-            copy_lanes(element(m, inst->imm, i), (uint32_t[LANES]){0}, active);
+            copy_lanes(element(m, inst->imm, i), (uint32_t[MAX_LANES]){0}, active);
         break;
     case OP_ddx:
     case OP_ddy: differentiate(m, at, active); break;
@@ -241,8 +258,9 @@ static size_t most_operands(const Function *function, size_t most)
 Interpreter *interp_create(const Module *module, Arena *arena)
 {
     Interpreter *interpreter = arena_new(arena, Interpreter);
-    *interpreter = (Interpreter){module, arena_array(arena, size_t, module->functions.count),
-                                 arena_array(arena, size_t, module->variables.count), 0, 0};
+    *interpreter =
+        (Interpreter){module, arena_array(arena, size_t, module->functions.count),
+                      arena_array(arena, size_t, module->variables.count), .lanes = 2 * STRIP_WIDTH};
     size_t rows = 0, staged = 0;
     for (uint32_t i = 0; i < module->functions.count; i++) {
         interpreter->function_rows[i] = rows;
@@ -259,6 +277,13 @@ Interpreter *interp_create(const Module *module, Arena *arena)
     return interpreter;
 }
 
+void interp_observe(Interpreter *interpreter, InterpObserver *observe, void *user)
+{
+    interpreter->lanes = MAX_LANES;
+    interpreter->observe = observe;
+    interpreter->observer = user;
+}
+
 size_t interp_setup_scratch_size(const Interpreter *interpreter)
 {
     const Function *setup = interpreter->module->setup;
@@ -267,7 +292,7 @@ size_t interp_setup_scratch_size(const Interpreter *interpreter)
 
 size_t interp_scratch_size(const Interpreter *interpreter)
 {
-    return interpreter->row_count * LANES * sizeof(uint32_t);
+    return interpreter->row_count * interpreter->lanes * sizeof(uint32_t);
 }
 
 void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted,
@@ -290,11 +315,11 @@ static void draw_strip(Machine *m, const KernelArea *area, uint32_t left, uint32
     m->x = area->x + left;
     m->y = area->y + bottom;
     m->is_real = 0;
-    for (uint32_t lane = 0; lane < LANES; lane++) {
+    for (uint32_t lane = 0; lane < m->width; lane++) {
         uint32_t x = lane % STRIP_WIDTH, y = lane / STRIP_WIDTH;
         row(m, 1)[lane] = float_bits((float)(m->x + x) + .5F);
         row(m, 2)[lane] = float_bits((float)(m->y + y) + .5F);
-        active |= (Lanes)(left + (x & ~1U) < area->width) << lane;
+        active |= (Lanes)(left + (x & ~1U) < area->width && bottom + (y & ~1U) < area->height) << lane;
         m->is_real |= (Lanes)(left + x < area->width && bottom + y < area->height) << lane;
     }
     Lanes finished = run_block(m, 0, active) & m->is_real;
@@ -311,10 +336,10 @@ static void draw_strip(Machine *m, const KernelArea *area, uint32_t left, uint32
 void interp_draw(const Interpreter *interpreter, const KernelInputs *inputs, const uint32_t *hoisted,
                  const KernelArea *area, void *scratch)
 {
-    Machine host = {interpreter, inputs, hoisted, scratch, .width = LANES};
-    host.staging = host.memory + interpreter->staging_row * LANES;
+    Machine host = {interpreter, inputs, hoisted, scratch, .width = interpreter->lanes};
+    host.staging = host.memory + interpreter->staging_row * interpreter->lanes;
     Machine m = enter(&host, interpreter->module->functions.count - 1);
-    for (uint32_t bottom = 0; bottom < area->height; bottom += 2)
+    for (uint32_t bottom = 0; bottom < area->height; bottom += interpreter->lanes / STRIP_WIDTH)
         for (uint32_t left = 0; left < area->width && !atomic_load(inputs->cancel); left += STRIP_WIDTH)
             draw_strip(&m, area, left, bottom);
 }

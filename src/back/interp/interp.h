@@ -10,6 +10,14 @@ typedef struct Interpreter Interpreter;
 /* The module must outlive the interpreter, which lives in the arena. */
 Interpreter *interp_create(const Module *module, Arena *arena);
 
+enum { INTERP_STRIP_WIDTH = 8 };
+
+/* Told of each `trace` that a strip reaches. Bit 8 * y + x of `lanes` is set where that pixel is active. */
+typedef void InterpObserver(void *user, uint32_t trace_point, uint64_t lanes);
+
+/* Makes the strips 8 by 8 pixels, as on the widest GPUs, rather than 8 by 2. It changes the scratch size. */
+void interp_observe(Interpreter *interpreter, InterpObserver *observe, void *user);
+
 /* Bytes of scratch that interp_run_setup needs, and that interp_draw needs. */
 size_t interp_setup_scratch_size(const Interpreter *interpreter);
 size_t interp_scratch_size(const Interpreter *interpreter);

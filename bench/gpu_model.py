@@ -1,0 +1,167 @@
+"""Checks the analyser against published measurements, a corpus of shaders, and NVIDIA's own tools.
+
+python -m bench.gpu_model published [--seascape FILE]
+python -m bench.gpu_model corpus FOLDER [--texture PICTURE]
+python -m bench.gpu_model nvidia [--cuda FOLDER]
+"""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from bench import harness
+
+WIDTHS = (1, 2, 4)
+
+# GFLOPS on dependent multiply-add chains, from the results that krrishnarraj/clpeak publishes.
+CLPEAK = {
+    "cypress": (542, 1078, 2139),
+    "cayman": (674, 1346, 2601),
+    "tahiti": (3817, 3703, 3655),
+    "mi100": (22284, 21580, 21490),
+    "mi250": (21413, 39938, 39605),
+    "mi300": (134627, 132887, 134113),
+    "iris": (537, 901, 737),
+}
+CLPEAK_CLOCKS_GHZ = {"tahiti": 1.125, "iris": 1.2}  # where the measured card did not run at the stock clock
+
+# Frames per second at 1920x1080, as Preferred Networks report them.
+SEASCAPE = {"rtx2080ti": 64, "a6000": 304}
+
+# The compute capability, then threads and bytes of shared memory on an SM, and those reserved for each block.
+CUDA_DEVICES = {
+    "rtx2080ti": (7, 5, 1024, 65536, 0),
+    "rtx3090": (8, 6, 1536, 102400, 1024),
+    "h100": (9, 0, 2048, 233472, 1024),
+}
+
+
+def analyze(shader: Path, *options: object) -> dict[str, Any]:
+    result = harness.run("analyze", shader, "--json", *options, timeout=600)
+    if result.returncode != 0:
+        raise RuntimeError(result.stderr.partition("\n")[0] or f"status {result.returncode}")
+    report: dict[str, Any] = json.loads(result.stdout)
+    return report
+
+
+def chain(width: int) -> str:
+    """A shader with 2,048 multiply-adds for each pixel, in `width` independent chains."""
+    kind = "float" if width == 1 else f"vec{width}"
+    return f"""
+        void mainImage(out vec4 color, vec2 position) {{
+            {kind} x = {kind}(position.xyxy * vec4(1, 2, 3, 4)), y = {kind}(position.yxyx + vec4(5, 6, 7, 8));
+            for (int i = 0; i < {128 // width}; i++) {{ {"x = y * x + y; y = x * y + x; " * 8}}}
+            color = vec4(dot(y, {kind}(1)));
+        }}"""
+
+
+def chain_gflops(folder: Path, *, at_measured_clocks: bool = True) -> dict[str, list[float]]:
+    """The model's figure for each machine of CLPEAK and each width."""
+    machines = {name: name for name in CLPEAK}
+    for name, clock in CLPEAK_CLOCKS_GHZ.items() if at_measured_clocks else ():
+        machines[name] = str(folder / f"{name}.json")
+        Path(machines[name]).write_text(
+            json.dumps({"version": 1, "base": name, "figures": {"clock_ghz": clock}})
+        )
+    reports = []
+    for width in WIDTHS:
+        (folder / "chain.glsl").write_text(chain(width))
+        reports.append(analyze(folder / "chain.glsl", "--tiles", 1, "--machine", ",".join(machines.values())))
+    return {name: [report[name]["gflops"] for report in reports] for name in CLPEAK}
+
+
+def compare_published(seascape: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, figures in chain_gflops(Path(folder)).items():
+            pairs = zip(figures, CLPEAK[name], strict=True)
+            print(f"| {name} |", *(f"{ours:.0f} / {real} ({ours / real - 1:+.1%}) |" for ours, real in pairs))
+    if seascape:
+        for name, entry in analyze(seascape, "--size", "1920x1080", "--machine", ",".join(SEASCAPE)).items():
+            print(f"Seascape on {name}: {entry['fps']:.0f} fps modelled, {SEASCAPE[name]} published")
+
+
+def count_corpus(shaders: list[Path], options: list[object]) -> None:
+    analysed, compiled = Counter[str](), Counter[str]()
+    for shader in shaders:
+        try:
+            report = analyze(shader, "--tiles", 12, *options)
+        except RuntimeError as failure:
+            print(f"{shader.name}: {failure}", flush=True)
+            continue
+        for name, entry in report.items():
+            is_compiled = "compiler" in entry["basis"].values()
+            analysed[name] += 1
+            compiled[name] += is_compiled
+            if not is_compiled and entry["family"] != "intel":
+                print(f"{shader.name} on {name}: {entry['notes'][0]}", flush=True)
+    for name, count in analysed.items():
+        print(f"{name}: {count} of {len(shaders)} analysed, {compiled[name]} from a compiler's code")
+
+
+def occupancy_table(machine: str, *options: object) -> dict[int, float]:
+    """Waves on a SIMD for each count of registers."""
+    rows = harness.run("machines", "--occupancy", machine, *options).stdout.splitlines()[1:]
+    ranges = [row.split() for row in rows]
+    return {n: float(waves) for first, _, last, waves, *_ in ranges for n in range(int(first), int(last) + 1)}
+
+
+def compare_cuda_occupancy(cuda: Path, folder: Path) -> bool:
+    program = folder / "occupancy"
+    source = harness.ROOT / "bench/cuda_occupancy.cpp"
+    subprocess.run(["c++", "-I", cuda / "include", source, "-o", program], check=True)
+    cases = wrong = 0
+    for name, device in CUDA_DEVICES.items():
+        for group, shared in itertools.product((32, 96, 128, 256, 416, 1024), (0, 3000, 20000, 49152)):
+            output = subprocess.check_output([program, *map(str, (*device, group, shared))], text=True)
+            ours = occupancy_table(name, "--group", group, "--local-bytes", shared)
+            for registers, blocks in enumerate(output.split(), 1):
+                cases += 1
+                wrong += 4 * ours[registers] != int(blocks) * group / 32
+    print(f"occupancy differs from cuda_occupancy.h in {wrong} of {cases} cases")
+    return wrong == 0
+
+
+def assemble_examples(cuda: Path, folder: Path) -> bool:
+    files = (harness.ROOT / "examples").rglob("*.glsl")
+    shaders = [path for path in files if "void main" in path.read_text()]
+    tried = refused = 0
+    for shader, (name, (major, minor, *_)) in itertools.product(sorted(shaders), CUDA_DEVICES.items()):
+        ptx = folder / "kernel.ptx"
+        result = harness.run("export", shader, "--to", "isa", "--machine", name, "-o", ptx)
+        command = [str(cuda / "bin/ptxas"), f"-arch=sm_{major}{minor}", str(ptx), "-o", str(folder / "cubin")]
+        tried += 1
+        if result.returncode or subprocess.run(command, check=False).returncode:
+            refused += 1
+            print(f"{shader.name} on {name}: {result.stderr}")
+    print(f"ptxas accepts {tried - refused} of {tried} exports")
+    return refused == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("published").add_argument("--seascape", type=Path)
+    commands.add_parser("nvidia").add_argument("--cuda", type=Path, default=Path("/usr/local/cuda"))
+    harness.add_shader_arguments(commands.add_parser("corpus"), size="1280x720", timeout=300)
+    arguments = parser.parse_args()
+    if arguments.command == "published":
+        compare_published(arguments.seascape)
+    elif arguments.command == "corpus":
+        options = ["--size", arguments.size, *harness.shader_options(arguments)]
+        count_corpus(harness.chosen_shaders(arguments), options)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            passed = [
+                check(arguments.cuda, Path(folder)) for check in (compare_cuda_occupancy, assemble_examples)
+            ]
+        sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()

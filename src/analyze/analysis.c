@@ -1,0 +1,191 @@
+#include "analyze/analysis.h"
+
+#include <math.h>
+
+enum { DEFAULT_TILES = 576, FEWEST_TILES = 24, TILES_OF_ALL_DRAWS = 2304, SCREEN_PIXEL_BYTES = 4 };
+
+/* A machine that is named twice is analysed once. */
+static bool add_machine(Analyzer *analyzer, const char *name, ShoalError *error)
+{
+    Hardware hardware;
+    if (!hardware_load(name, &analyzer->arena, &hardware, error))
+        return false;
+    for (uint32_t i = 0; i < analyzer->machines.count; i++) {
+        const Hardware *earlier = &analyzer->machines.items[i];
+        if (strcmp(earlier->name, hardware.name) == 0)
+            return strcmp(earlier->origin, name) == 0 ||
+                   fail(error, "%s and %s are both named '%s'; change the \"name\" in a file",
+                        earlier->origin, name, hardware.name);
+    }
+    list_push(&analyzer->arena, &analyzer->machines, hardware);
+    return true;
+}
+
+static bool add_machines(Analyzer *analyzer, const char *name, ShoalError *error)
+{
+    if (strcmp(name, "all") != 0)
+        return add_machine(analyzer, name, error);
+    for (size_t i = 0; i < HARDWARE_ALL; i++)
+        if (!add_machine(analyzer, hardware_names[i], error))
+            return false;
+    return true;
+}
+
+bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
+                    size_t draw_count, ShoalError *error)
+{
+    if (options->tiles > SHOAL_MAX_TILES)
+        return fail(error, "%u tiles are over the limit of %d", options->tiles, SHOAL_MAX_TILES);
+    double share = fmax(FEWEST_TILES, fmin(DEFAULT_TILES, TILES_OF_ALL_DRAWS / (double)draw_count));
+    analyzer->pipeline = pipeline;
+    analyzer->tiles = options->tiles ? options->tiles : (uint32_t)share;
+    for (size_t i = 0; i < options->machine_count; i++)
+        if (!add_machines(analyzer, options->machines[i], error))
+            return false;
+    return options->machine_count || add_machines(analyzer, "all", error);
+}
+
+void analyzer_free(Analyzer *analyzer)
+{
+    for (uint32_t i = 0; i < analyzer->shaders.count; i++) {
+        AnalyzedShader *shader = analyzer->shaders.items[i];
+        for (uint32_t j = 0; j < analyzer->machines.count; j++)
+            if (shader->listings[j])
+                arena_free(&shader->listings[j]->arena);
+        module_destroy(shader->kernel.module);
+    }
+    arena_free(&analyzer->arena);
+}
+
+/* Compiling */
+
+typedef struct {
+    const Analyzer *analyzer;
+    AnalyzedShader *shader;
+    LIST(uint32_t) machines; /* the first of those that share each listing */
+} Batch;
+
+static void make_listings(void *context, uint32_t first, uint32_t end, uint32_t thread)
+{
+    (void)thread;
+    const Batch *batch = context;
+    const Kernel *kernel = &batch->shader->kernel;
+    for (const uint32_t *machine = batch->machines.items + first; machine < batch->machines.items + end;
+         machine++)
+        listing_make(batch->shader->listings[*machine], kernel, &batch->analyzer->machines.items[*machine],
+                     kernel->module->is_precise, batch->analyzer->pipeline->cancel);
+}
+
+static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader)
+{
+    const Hardware *machines = analyzer->machines.items;
+    Batch batch = {analyzer, .shader = shader};
+    for (uint32_t i = 0; i < analyzer->machines.count; i++) {
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            if (listing_is_shared(&machines[i], &machines[earlier]))
+                shader->listings[i] = shader->listings[earlier];
+        if (shader->listings[i] || machines[i].family == FAMILY_MNCORE)
+            continue;
+        shader->listings[i] = arena_new(&analyzer->arena, Listing);
+        list_push(&analyzer->arena, &batch.machines, i);
+    }
+    pool_run(analyzer->pipeline->pool, batch.machines.count, make_listings, &batch);
+}
+
+static const Stage *stage_of(const Pipeline *pipeline, const Draw *draw)
+{
+    const Stage *stage = pipeline->stages;
+    while (stage->program != draw->program)
+        stage++;
+    return stage;
+}
+
+static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, ShoalError *error)
+{
+    Arena *arena = &analyzer->arena;
+    for (uint32_t i = 0; i < analyzer->shaders.count; i++)
+        if (analyzer->shaders.items[i]->original == stage->pass->module)
+            return analyzer->shaders.items[i];
+    AnalyzedShader *shader = arena_new(arena, AnalyzedShader);
+    shader->original = stage->pass->module;
+    shader->listings = (Listing **)arena_array(arena, void *, analyzer->machines.count);
+    list_push(arena, &analyzer->shaders, shader);
+    if (!kernel_prepare(&shader->kernel, shader->original, stage->samplers,
+                        analyzer->pipeline->options->precise, arena, error))
+        return NULL;
+    compile_shader(analyzer, shader);
+    return shader;
+}
+
+/* Costing */
+
+/* Intel's machines are costed with their maths unit and without it, which needs no compiler. */
+static void add_other_math(const Analyzer *analyzer, const Workload *work, const Hardware *hardware,
+                           Cost *cost)
+{
+    bool is_precise = work->kernel->module->is_precise;
+    Listing listing = {0};
+    listing_make(&listing, work->kernel, hardware, !is_precise, analyzer->pipeline->cancel);
+    double other = cost_on_gpu(work, hardware, &listing, &listing.arena).seconds;
+    cost->native_seconds = is_precise ? other : cost->seconds;
+    cost->precise_seconds = is_precise ? cost->seconds : other;
+    arena_free(&listing.arena);
+}
+
+static Cost *cost_everywhere(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work)
+{
+    Arena *arena = &analyzer->arena;
+    Cost *costs = arena_array(arena, Cost, analyzer->machines.count);
+    for (uint32_t i = 0; i < analyzer->machines.count; i++) {
+        const Hardware *hardware = &analyzer->machines.items[i];
+        costs[i] = hardware->family == FAMILY_MNCORE
+                       ? cost_on_mncore(work, hardware, analyzer->pipeline->cancel, arena)
+                       : cost_on_gpu(work, hardware, shader->listings[i], arena);
+        if (hardware->family == FAMILY_INTEL)
+            add_other_math(analyzer, work, hardware, &costs[i]);
+    }
+    return costs;
+}
+
+static const uint32_t *const *describe_textures(const Draw *draw, Workload *work, Arena *arena)
+{
+    uint32_t count = work->original->samplers.count;
+    const uint32_t **words = (const uint32_t **)arena_array(arena, void *, count);
+    work->texel_bytes = arena_array(arena, double, count);
+    work->texture_bytes = arena_array(arena, double, count);
+    for (uint32_t i = 0; i < count; i++) {
+        words[i] = cpu_texture_words(draw->textures[i]);
+        const TextureShape *shape = draw->textures[i] ? &draw->textures[i]->shape : NULL;
+        work->texel_bytes[i] = shape ? texel_bytes_on_gpu(shape) : 4;
+        work->texture_bytes[i] =
+            shape ? work->texel_bytes[i] * shape->width * shape->height * texture_slices(shape) : 0;
+    }
+    return words;
+}
+
+bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const TextureShape *target,
+                  double copied_bytes, ShoalError *error)
+{
+    Arena *arena = &analyzer->arena;
+    const atomic_int *cancel = analyzer->pipeline->cancel;
+    const AnalyzedShader *shader = find_shader(analyzer, stage_of(analyzer->pipeline, draw), error);
+    if (!shader)
+        return false;
+    Workload work = {name,
+                     shader->original,
+                     &shader->kernel,
+                     .width = draw->width,
+                     .height = draw->rows,
+                     .repeats = target ? texture_slices(target) : 1,
+                     .pixel_bytes = target ? texel_bytes_on_gpu(target) : SCREEN_PIXEL_BYTES,
+                     .copied_bytes = copied_bytes};
+    ProfileDraw run = {draw->y,
+                       work.width,
+                       work.height,
+                       {draw->uniforms, describe_textures(draw, &work, arena), .cancel = cancel}};
+    if (!profile_measure(work.kernel, &run, analyzer->tiles, arena, &work.profile, error))
+        return false;
+    AnalyzedDraw done = {work, cost_everywhere(analyzer, shader, &work)};
+    list_push(arena, &analyzer->draws, done);
+    return !*cancel || fail(error, "cancelled");
+}

@@ -1,0 +1,68 @@
+/* An analysis gathers draws, costs each on every machine, and keeps the results as JSON, from which every
+ * report is made. */
+#ifndef SHOAL_ANALYZE_ANALYSIS_H
+#define SHOAL_ANALYZE_ANALYSIS_H
+
+#include "analyze/cost.h"
+#include "analyze/document.h"
+#include "runtime/pipeline.h"
+
+enum { REPORT_VERSION = 1 };
+
+struct ShoalAnalysis {
+    json_t *machines; /* the JSON report */
+    json_t *page;     /* what only the HTML page shows */
+};
+
+/* A shader, which several draws may share. */
+typedef struct {
+    const Module *original;
+    Kernel kernel;
+    Listing **listings; /* by machine; NULL for MN-Core 2 */
+} AnalyzedShader;
+
+typedef struct {
+    Workload work;
+    Cost *costs; /* by machine */
+} AnalyzedDraw;
+
+typedef struct {
+    Arena arena;
+    Pipeline *pipeline;
+    uint32_t tiles;
+    LIST(Hardware) machines;
+    LIST(AnalyzedShader *) shaders;
+    LIST(AnalyzedDraw) draws;
+} Analyzer;
+
+/* analysis.c. The analyzer starts zeroed, and must be freed even after a failure. */
+bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
+                    size_t draw_count, ShoalError *error);
+void analyzer_free(Analyzer *analyzer);
+
+/* Measures a draw with its inputs as they are now. `target` is NULL for the screen. */
+bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const TextureShape *target,
+                  double copied_bytes, ShoalError *error);
+
+static inline double texel_bytes_on_gpu(const TextureShape *shape)
+{
+    return shape->half ? 8 : (double)texel_size(shape->format);
+}
+
+/* report_json.c */
+json_t *report_machines(Analyzer *analyzer);
+
+/* report_text.c */
+void report_text(const json_t *machines, Text *text);
+/* With control characters blanked, since names and source lines go to a terminal. */
+void report_plainly(Text *text, const char *words, size_t most_bytes);
+
+/* report_html.c. The picture is optional: four bytes a pixel, the top row first. */
+json_t *report_page(Analyzer *analyzer, const uint8_t *picture);
+bool report_html(const ShoalAnalysis *analysis, Text *text, ShoalError *error);
+
+/* baseline.c */
+bool baseline_compare(const json_t *machines, const char *path, Text *text, double *slowdown,
+                      ShoalError *error);
+
+#endif

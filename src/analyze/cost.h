@@ -1,0 +1,73 @@
+/* What one draw costs on one machine. docs/analyze.md explains the model. */
+#ifndef SHOAL_ANALYZE_COST_H
+#define SHOAL_ANALYZE_COST_H
+
+#include "analyze/listing.h"
+#include "analyze/profile.h"
+
+typedef enum {
+    LIMIT_ALU,
+    LIMIT_TRANSCENDENTAL,
+    LIMIT_SCALAR,
+    LIMIT_TEXTURE,
+    LIMIT_OUTPUT,
+    LIMIT_BANDWIDTH,
+    LIMIT_WAVES,
+    LIMITS
+} Bottleneck;
+
+/* A draw that has been measured. */
+typedef struct {
+    const char *name;
+    const Module *original; /* as it was imported */
+    const Kernel *kernel;
+    Profile profile;
+    uint32_t width, height;
+    double repeats;        /* the faces of a cube */
+    double pixel_bytes;    /* of the target */
+    double *texel_bytes;   /* by sampler, */
+    double *texture_bytes; /* as is this */
+    double copied_bytes;   /* read and written afterwards, by a grab or to make mipmaps */
+} Workload;
+
+typedef struct {
+    double seconds, copy_seconds;
+    double unit_seconds[LIMITS]; /* if each were the only limit */
+    Bottleneck bottleneck;
+    double flops, lane_utilization;
+    double fill;      /* the draw's waves over those that the machine can hold */
+    double *by_place; /* the cost of each place in the source, in any one scale */
+    bool is_compiled, has_counted_registers;
+    const char *note;
+
+    uint32_t instructions, scratch_bytes;
+    ShoalKernelNeeds needs;
+    ShoalOccupancy occupancy;
+
+    /* Each belongs to some families. Counts are executions by an average wave, or for a tile of MN-Core 2. */
+    double vector_instructions, scalar_instructions, packed_share;
+    double bundles, slot_fill, slot_fill_bound, transcendental_bundles;
+    double native_seconds, precise_seconds;
+    double steps, mau_ops, alu_ops;
+} Cost;
+
+/* gpu_cost.c */
+Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *listing, Arena *arena);
+
+/* mncore_cost.c */
+Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic_int *cancel, Arena *arena);
+
+static inline double workload_pixels(const Workload *work)
+{
+    return (double)work->width * work->height * work->repeats;
+}
+
+static inline double workload_flops(const Workload *work)
+{
+    double flops = 0;
+    for (uint32_t i = 0; i < work->kernel->segments.count; i++)
+        flops += work->kernel->segments.items[i].flops * work->profile.segments[i].lanes;
+    return flops * work->repeats;
+}
+
+#endif

@@ -1,0 +1,44 @@
+#include "analyze/document.h"
+
+#include "base/encoding.h"
+#include "base/error.h"
+
+enum { MAX_DOCUMENT_BYTES = 256 << 20 };
+
+json_t *document_parse(const char *name, const char *text, ShoalError *error)
+{
+    json_error_t fault;
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
+    if (json_is_object(root))
+        return root;
+    if (root)
+        fail_file(error, name, "expected a JSON object");
+    else
+        fail_in(error, &(SourceFile){name, text}, fault.line > 0 ? (uint32_t)fault.line : 0,
+                fault.column > 0 ? (uint32_t)fault.column : 0, "%s", fault.text);
+    json_decref(root);
+    return NULL;
+}
+
+json_t *document_read(const char *path, ShoalError *error)
+{
+    Arena arena = {0};
+    size_t size;
+    const char *bytes = file_read_into(&arena, path, MAX_DOCUMENT_BYTES, &size, error);
+    json_t *root =
+        bytes ? document_parse(path, encoding_to_utf8(&arena, (const uint8_t *)bytes, size, NULL), error)
+              : NULL;
+    arena_free(&arena);
+    return root;
+}
+
+json_t *document_string(const char *bytes, size_t length)
+{
+    json_t *string = json_stringn(length ? bytes : "", length);
+    if (string)
+        return string;
+    Arena arena = {0};
+    string = json_string(encoding_to_utf8(&arena, (const uint8_t *)bytes, length, NULL));
+    arena_free(&arena);
+    return string ? string : json_string("");
+}

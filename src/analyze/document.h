@@ -1,0 +1,28 @@
+/* Reading a JSON file that a person may have edited. */
+#ifndef SHOAL_ANALYZE_DOCUMENT_H
+#define SHOAL_ANALYZE_DOCUMENT_H
+
+#include "base/file.h"
+
+#include <jansson.h>
+
+/* Both return an object, or NULL with the place of the fault. */
+json_t *document_parse(const char *name, const char *text, ShoalError *error);
+json_t *document_read(const char *path, ShoalError *error);
+
+/* A JSON string from any bytes: what is not UTF-8 is read as Windows-1252. */
+json_t *document_string(const char *bytes, size_t length);
+
+static inline double document_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+/* Empty when there is no such string. */
+static inline const char *document_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* Every figure of a machine file: FIGURE(name, which families need it). Those left out of a file are 0.
+ * docs/machines.md gives their meanings. This file is included with FIGURE defined, so it has no guard. */
+
+/* clang-format off */
+FIGURE(units,                  NEEDED_BY_ALL)
+FIGURE(clock_ghz,              NEEDED_BY_ALL)
+FIGURE(flops_per_clock,        NEEDED_BY_ALL)
+FIGURE(simds,                  NEEDED_BY_GPUS)
+FIGURE(wave,                   NEEDED_BY_GPUS)
+FIGURE(slots,                  1 << FAMILY_VLIW)
+FIGURE(bandwidth_gbs,          NEEDED_BY_GPUS)
+FIGURE(loads_per_clock,        NEEDED_BY_GPUS)
+FIGURE(texels_per_clock,       0)
+FIGURE(pixels_per_clock,       0)
+
+FIGURE(issue_float,            NEEDED_BY_GPUS)
+FIGURE(issue_packed,           0)
+FIGURE(issue_other,            0)
+FIGURE(issue_convert,          0)
+FIGURE(issue_integer_multiply, 0)
+FIGURE(issue_transcendental,   0)
+FIGURE(pipe_float,             0)
+FIGURE(pipe_other,             0)
+FIGURE(pipe_transcendental,    0)
+FIGURE(shares_pipe,            0)
+FIGURE(scalar_clocks,          0)
+FIGURE(branch_clocks,          0)
+FIGURE(alu_latency,            0)
+FIGURE(memory_latency,         0)
+
+FIGURE(max_waves,              NEEDED_BY_GPUS)
+FIGURE(max_registers,          NEEDED_BY_GPUS)
+FIGURE(register_file,          0)
+FIGURE(register_granule,       0)
+FIGURE(scalar_file,            0)
+FIGURE(scalar_granule,         0)
+FIGURE(local_bytes,            0)
+FIGURE(local_granule,          0)
+FIGURE(local_reserved,         0)
+FIGURE(max_groups,             0)
+FIGURE(max_barriers,           0)
+/* clang-format on */

@@ -1,0 +1,154 @@
+/* Machine files. A user's file is not trusted: whatever passes here gives the model finite results. */
+#include "analyze/hardware.h"
+
+#include "analyze/document.h"
+#include "base/embedded.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    FILE_VERSION = 1,
+    NEEDED_BY_GPUS = (1 << FAMILY_MNCORE) - 1,
+    NEEDED_BY_ALL = (2 << FAMILY_MNCORE) - 1
+};
+static const double smallest_figure = 1e-3, largest_figure = 1e9, most_registers = 4096;
+
+const char *const family_names[] = {"vliw", "gcn", "rdna", "nvidia", "intel", "mncore", NULL};
+const char *const hardware_names[] = {"mncore2", "cypress", "cayman",       "tahiti", "mi100",     "mi250",
+                                      "mi300",   "rdna3",   "iris",         "arc",    "rtx2080ti", "rtx3090",
+                                      "a6000",   "h100",    "rdna3-wave64", NULL};
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    unsigned needed_by;
+} Figure;
+
+static const Figure figures[] = {
+#define FIGURE(name, needed_by) {#name, offsetof(Hardware, name), needed_by},
+#include "analyze/figures.h"
+#undef FIGURE
+};
+
+static int index_of(const char *const *names, const char *name)
+{
+    for (int i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    return -1;
+}
+
+static const char *joined(const char *const *names, Arena *arena)
+{
+    Text text = {.arena = arena};
+    for (; *names; names++)
+        text_print(&text, "%s%s", text.length ? ", " : "", *names);
+    return text.data;
+}
+
+const char *hardware_text(const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "analyze/machines/%s.json", name);
+    return index_of(hardware_names, name) < 0 ? NULL : embedded_text(path);
+}
+
+static double *field(Hardware *hardware, const Figure *figure)
+{
+    return (double *)(void *)((char *)hardware + figure->offset);
+}
+
+static bool read_figure(const char *path, const char *name, const json_t *entry, Hardware *hardware,
+                        ShoalError *error)
+{
+    const json_t *number = json_is_array(entry) ? json_array_get(entry, 0) : entry;
+    double value = json_number_value(number);
+    if (!json_is_number(number) || (value != 0 && value < smallest_figure) || value > largest_figure)
+        return fail_file(error, path, "the figure '%s' must be 0 or a number from %g to %g", name,
+                         smallest_figure, largest_figure);
+    for (const Figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
+        if (strcmp(figure->name, name) == 0) {
+            *field(hardware, figure) = value;
+            return true;
+        }
+    return fail_file(error, path, "there is no figure '%s'", name);
+}
+
+static void read_text(const json_t *root, const char *key, Arena *arena, const char **text)
+{
+    if (*document_text(root, key))
+        *text = arena_format(arena, "%s", document_text(root, key));
+}
+
+static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *hardware, ShoalError *error)
+{
+    const char *base = document_text(root, "base"), *family = document_text(root, "family"), *key;
+    if (document_number(root, "version") != FILE_VERSION)
+        return fail_file(error, path,
+                         "a machine file needs \"version\": %d, the only one that this shoal reads",
+                         FILE_VERSION);
+    if (*base && !hardware_text(base))
+        return fail_file(error, path, "the base must be one of: %s", joined(hardware_names, arena));
+    if (*base && !hardware_load(base, arena, hardware, error))
+        return false;
+    if ((*family || !*base) && index_of(family_names, family) < 0)
+        return fail_file(error, path, "the family must be one of: %s", joined(family_names, arena));
+    hardware->family = *family ? (Family)index_of(family_names, family) : hardware->family;
+    hardware->name = arena_string(arena, path_name(path), (size_t)(path_extension(path) - path_name(path)));
+    read_text(root, "name", arena, &hardware->name);
+    hardware->title = hardware->name;
+    read_text(root, "title", arena, &hardware->title);
+    read_text(root, "processor", arena, &hardware->processor);
+    json_t *entry;
+    json_object_foreach(json_object_get(root, "figures"), key,
+                        entry) if (!read_figure(path, key, entry, hardware, error)) return false;
+    return true;
+}
+
+static bool check(const char *path, Hardware *hardware, ShoalError *error)
+{
+    for (const Figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
+        if (figure->needed_by >> hardware->family & 1 && *field(hardware, figure) == 0)
+            return fail_file(error, path, "the figure '%s' is missing or 0", figure->name);
+    if (hardware->family == FAMILY_MNCORE)
+        return true;
+    if (hardware->family == FAMILY_INTEL)
+        hardware->processor = NULL;
+    else if (!hardware->processor)
+        return fail_file(error, path, "the machine needs a \"processor\", as LLVM names it");
+    if (hardware->wave != 8 && hardware->wave != 16 && hardware->wave != 32 && hardware->wave != 64)
+        return fail_file(error, path, "the wave must be 8, 16, 32 or 64 lanes");
+    return hardware->max_registers <= most_registers ||
+           fail_file(error, path, "max_registers is over the limit of %g", most_registers);
+}
+
+bool hardware_load(const char *name, Arena *arena, Hardware *hardware, ShoalError *error)
+{
+    const char *text = hardware_text(name);
+    if (!text && !strpbrk(name, "./"))
+        return fail(error, "unknown machine '%s'; give a .json file, or one of: %s", name,
+                    joined(hardware_names, arena));
+    json_t *root = text ? document_parse(name, text, error) : document_read(name, error);
+    *hardware = (Hardware){0};
+    bool ok = root && read_file(name, root, arena, hardware, error) && check(name, hardware, error);
+    hardware->origin = name;
+    json_decref(root);
+    return ok;
+}
+
+GpuTarget hardware_target(const Hardware *hardware)
+{
+    Family family = hardware->family;
+    return (GpuTarget){family == FAMILY_VLIW     ? GPU_R600
+                       : family == FAMILY_NVIDIA ? GPU_NVPTX
+                                                 : GPU_AMDGCN,
+                       hardware->processor, (uint32_t)hardware->wave,
+                       .has_texture_units = hardware->texels_per_clock > 0,
+                       .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0};
+}
+
+double hardware_peak_gflops(const Hardware *hardware)
+{
+    return hardware->units * hardware->flops_per_clock * hardware->clock_ghz;
+}

@@ -1,0 +1,181 @@
+#include "analyze/kernel.h"
+
+#include "ir/eval.h"
+#include "ir/regions.h"
+#include "ir/rewrite.h"
+#include "pass/pass.h"
+
+enum { MAX_INSTRUCTIONS = 400000, TIGHT_LOOP_COST = 128, WIDENED_COST = 768, MAX_TIGHT_TRIPS = 1 << 20 };
+
+/* The first parameter makes no code, so its place can stand for code that is taken never to run. */
+enum { RARE_PLACE = 1 };
+
+/* About what a graphics driver does: no calls, and short loops unrolled. */
+static const SpecializeLimits limits = {
+    .inline_budget = UINT32_MAX,
+    .unroll = {.any_loop = 256, .rewarding_loop = 1500, .total_growth = 3000},
+    .selects = {.with_uniform_index = 8, .with_varying_index = 16},
+};
+
+/* The loop's one region, if that is a comparison which only exits; otherwise 0. */
+static Value only_test(const Function *function, Value loop)
+{
+    Value test = 0;
+    for (Value at = loop + 1; at < ir_inst(function, loop)->imm; at = ir_skip(function, at)) {
+        if (!ir_has(function, at, OPENS))
+            continue;
+        if (test || ir_inst(function, at)->op != OP_if || ir_skip(function, at) != at + 4)
+            return 0;
+        test = at;
+    }
+    Value condition = test ? ir_operands(function, test)[0] : 0;
+    if (ir_inst(function, condition)->op == OP_not)
+        condition = ir_operands(function, condition)[0];
+    Op op = ir_inst(function, condition)->op;
+    return op >= OP_feq && op <= OP_ult ? test : 0;
+}
+
+/* A tight loop with a fixed count gets several copies of its body for each test. */
+static void widen_loop(Rewrite *r, Value at)
+{
+    const Inst *inst = ir_inst(r->from, at);
+    Value test = inst->op == OP_loop ? only_test(r->from, at) : 0;
+    uint32_t cost = test ? ir_cost(r->from, at, inst->imm) : UINT32_MAX;
+    uint32_t starts = cost <= TIGHT_LOOP_COST ? loop_trip_bound(r->from, at, MAX_TIGHT_TRIPS) : 0;
+    uint32_t copies = starts > 1 ? WIDENED_COST / cost : 0;
+    while (copies > 1 && (starts - 1) % copies)
+        copies--;
+    if (copies < 2) {
+        rewrite_copy(r, at);
+        return;
+    }
+    uint32_t count = inst->operand_count;
+    r->map[at] = ir_loop(r->b, rewrite_operands(r, at, 0), count);
+    rewrite_map_followers(r, at, count, r->map[at] + 1);
+    for (uint32_t copy = 0; copy < copies; copy++) {
+        if (copy)
+            memcpy(r->map + at + 1, rewrite_operands(r, inst->imm, 0), count * sizeof *r->map);
+        for (Value body = at + 1 + count; body < inst->imm; body = ir_skip(r->from, body))
+            if (body != test || copy == 0)
+                rewrite_inst(r, body);
+    }
+    rewrite_end(r, inst->imm);
+}
+
+static bool optimize(Module *module, ShoalError *error)
+{
+    pass_fix_meaning(module);
+    if (module_inlined_size(module) > MAX_INSTRUCTIONS)
+        return fail_at(
+            error, &module->source, 0,
+            "the shader is too large for a GPU: the limit is %d operations with every call inlined",
+            MAX_INSTRUCTIONS);
+    pass_specialize(module, limits);
+    if (!module->is_precise)
+        pass_multiply_out_powers(module);
+    pass_hoist_loops(module);
+    pass_simplify(module);
+    rewrite_function(module, &module->functions.items[module->functions.count - 1], widen_loop, NULL);
+    pass_simplify(module);
+    return ir_verify(module, error);
+}
+
+static double flops_of(Op op)
+{
+    bool is_one = op == OP_fadd || op == OP_fsub || op == OP_fmul || op == OP_fdiv || op == OP_sqrt ||
+                  ir_ops[op].traits & MATH;
+    return op == OP_fma ? 2 : is_one;
+}
+
+static void cut_segments(Kernel *kernel, Arena *arena)
+{
+    Function *function = module_entry(kernel->module);
+    kernel->segment_of = arena_array(arena, uint32_t, function->insts.count);
+    kernel->source_place = arena_array(arena, uint32_t, function->insts.count);
+    list_push(arena, &kernel->segments, (Segment){0});
+    for (Value at = 1; at < function->insts.count; at++) {
+        Inst *inst = &function->insts.items[at];
+        Segment *segment = &kernel->segments.items[kernel->segments.count - 1];
+        kernel->segment_of[at] = kernel->segments.count - 1;
+        kernel->source_place[at] = inst->place;
+        inst->place = at;
+        segment->cost += ir_ops[inst->op].cost;
+        segment->flops += flops_of(inst->op);
+        if (ir_has(function, at, OPENS | CLOSES) && inst->op != OP_block)
+            list_push(arena, &kernel->segments, (Segment){.start = at});
+    }
+    function->insts.items[0].place = 0;
+    kernel->segment_of[RARE_PLACE] = kernel->segments.count;
+    list_push(arena, &kernel->segments, (Segment){0});
+}
+
+bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
+                    Arena *arena, ShoalError *error)
+{
+    *kernel = (Kernel){.module = module_clone(module), .samplers = samplers};
+    kernel->module->is_precise = precise;
+    kernel->module->has_fma = true;
+    FloatMode float_mode = float_mode_enter();
+    bool ok = optimize(kernel->module, error);
+    float_mode_leave(float_mode);
+    if (ok)
+        cut_segments(kernel, arena);
+    return ok;
+}
+
+/* The only branch in the maths functions is that of precise sines, for arguments beyond 100,000. */
+static void mark_rare_code(const Kernel *kernel, Function *lowered)
+{
+    for (Value at = 0; at < lowered->insts.count; at++) {
+        if (ir_inst(lowered, at)->op != OP_if ||
+            !ir_has(kernel_function(kernel), ir_inst(lowered, at)->place, MATH))
+            continue;
+        for (Value inner = at + 1, end = ir_else_of(lowered, at); inner < end; inner++)
+            lowered->insts.items[inner].place = RARE_PLACE;
+    }
+}
+
+Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise)
+{
+    Module *module = module_clone(kernel->module);
+    module->is_precise = precise;
+    FloatMode float_mode = float_mode_enter();
+    gpu_lower(module, target, kernel->samplers);
+    float_mode_leave(float_mode);
+    mark_rare_code(kernel, module_entry(module));
+    return module;
+}
+
+/* A rewrite has no way into an empty arm, so the traces are spliced into the array. */
+static void insert_traces(const Kernel *kernel, Function *function)
+{
+    const Function *from = kernel_function(kernel);
+    Value *moved = arena_array(&function->arena, Value, from->insts.count);
+    uint32_t next = 0;
+    function->insts.count = 0;
+    for (Value at = 0; at < from->insts.count; at++) {
+        const Inst *inst = ir_inst(from, at);
+        if (at && kernel->segment_of[at] == next && inst->op != OP_param && inst->op != OP_result)
+            list_push(&function->arena, &function->insts, (Inst){.op = OP_trace, .imm = next++});
+        moved[at] = function->insts.count;
+        list_push(&function->arena, &function->insts, *inst);
+    }
+    for (Value at = 0; at < from->insts.count; at++) {
+        Inst *inst = &function->insts.items[moved[at]];
+        if (inst->op >= OP_if)
+            inst->imm = moved[inst->imm];
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            function->operands.items[inst->first_operand + i] = moved[ir_operands(from, at)[i]];
+    }
+}
+
+Module *kernel_instrument(const Kernel *kernel)
+{
+    Module *module = module_clone(kernel->module);
+    insert_traces(kernel, module_entry(module));
+    FloatMode float_mode = float_mode_enter();
+    pass_lower_textures(module, kernel->samplers);
+    pass_lower_math(module);
+    float_mode_leave(float_mode);
+    return module;
+}

@@ -1,0 +1,39 @@
+/* A shader in the form that every GPU gets: one function, cut into segments of straight-line code.
+ *
+ * Each instruction's place is replaced by its own index. Lowerings and LLVM both keep places, so whatever
+ * they make of an instruction leads back to its segment, whose executions are counted, and to its source
+ * line. */
+#ifndef SHOAL_ANALYZE_KERNEL_H
+#define SHOAL_ANALYZE_KERNEL_H
+
+#include "back/gpu/gpu.h"
+
+typedef struct {
+    Value start; /* the opener or closer that it follows */
+    double cost; /* as ops.h has it */
+    double flops;
+} Segment;
+
+typedef struct {
+    Module *module;
+    const SamplerState *samplers;
+    LIST(Segment) segments;
+    uint32_t *segment_of, *source_place; /* by place */
+} Kernel;
+
+/* `module` and `samplers` must outlive the kernel. Free its own module, even after a failure. */
+bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
+                    Arena *arena, ShoalError *error);
+
+/* A new module for the target. */
+Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise);
+
+/* A new module for the interpreter, with a `trace` of its number at the start of each segment. */
+Module *kernel_instrument(const Kernel *kernel);
+
+static inline const Function *kernel_function(const Kernel *kernel)
+{
+    return module_entry(kernel->module);
+}
+
+#endif

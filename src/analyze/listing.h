@@ -1,0 +1,31 @@
+/* The instructions that a kernel becomes on one target: LLVM's where it can compile them, and otherwise an
+ * estimate from the IR. */
+#ifndef SHOAL_ANALYZE_LISTING_H
+#define SHOAL_ANALYZE_LISTING_H
+
+#include "analyze/hardware.h"
+#include "analyze/kernel.h"
+
+/* What the lowered IR says of a segment. */
+typedef struct {
+    double operations;
+    double depth;      /* the longest chain of dependent operations, */
+    double read_depth; /* and of dependent reads from memory */
+} Dependences;
+
+typedef struct {
+    Arena arena;
+    GpuCode code;
+    Dependences *segments;
+    bool is_compiled, has_counted_registers;
+    const char *note; /* why one of those two is false; may be NULL */
+} Listing;
+
+/* Never fails. Listings may be made on several threads at once. Free the arena afterwards. */
+void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardware, bool precise,
+                  const atomic_int *cancel);
+
+/* Whether one listing serves both. */
+bool listing_is_shared(const Hardware *a, const Hardware *b);
+
+#endif

@@ -1,0 +1,73 @@
+/* Registers limit the waves of a SIMD. Whole work groups are then placed on a unit, which has several SIMDs
+ * and one pool of local memory and barriers. */
+#include "analyze/hardware.h"
+
+#include <math.h>
+
+typedef struct {
+    double count;
+    const char *cause;
+} Limit;
+
+static double round_up(double value, double granule)
+{
+    return granule ? ceil(value / granule) * granule : value;
+}
+
+/* A supply of 0 is one that the machine does not ration. */
+static void ration(Limit *limit, double supply, double need, const char *cause)
+{
+    if (supply && need && floor(supply / need) < limit->count)
+        *limit = (Limit){floor(supply / need), cause};
+}
+
+static Limit waves_of_simd(const Hardware *h, const ShoalKernelNeeds *needs)
+{
+    Limit waves = {h->max_waves, "none"};
+    ration(&waves, h->register_file, round_up(needs->registers, h->register_granule), "registers");
+    ration(&waves, h->scalar_file, round_up(needs->scalar_registers, h->scalar_granule), "scalar registers");
+
+    double group_waves = ceil(needs->group_size / (needs->wave_size ? needs->wave_size : h->wave));
+    Limit groups = {floor(waves.count * h->simds / group_waves), waves.cause};
+    if (groups.count * group_waves < waves.count * h->simds && waves.count == h->max_waves)
+        groups.cause = "group size";
+    /* On AMD the limit is one of barriers, and a group of one wave takes none. */
+    if (h->family == FAMILY_NVIDIA || group_waves > 1)
+        ration(&groups, h->max_groups, 1, "groups");
+    ration(&groups, h->max_barriers, needs->has_barrier, "barriers");
+    double local = round_up(needs->local_bytes + h->local_reserved, h->local_granule);
+    if (h->family == FAMILY_INTEL && local)
+        local = exp2(ceil(log2(local)));
+    ration(&groups, h->local_bytes, local, "local memory");
+    return (Limit){groups.count * group_waves / h->simds, groups.cause};
+}
+
+/* The least that must go from `*amount` for more waves to fit; 0 when giving up all would not do. */
+static uint32_t excess(const Hardware *h, ShoalKernelNeeds *needs, uint32_t *amount)
+{
+    double waves = waves_of_simd(h, needs).count;
+    uint32_t original = *amount, too_little = 0, enough = original;
+    *amount = 0;
+    if (waves_of_simd(h, needs).count <= waves)
+        enough = 0;
+    while (enough > too_little + 1) {
+        uint32_t middle = too_little + (enough - too_little) / 2;
+        *amount = original - middle;
+        *(waves_of_simd(h, needs).count > waves ? &enough : &too_little) = middle;
+    }
+    *amount = original;
+    return enough;
+}
+
+ShoalOccupancy hardware_occupancy(const Hardware *hardware, const ShoalKernelNeeds *needs)
+{
+    GpuTarget target = hardware_target(hardware);
+    ShoalKernelNeeds trial = *needs;
+    trial.group_size = trial.group_size ? trial.group_size : gpu_group_size(&target);
+    Limit waves = waves_of_simd(hardware, &trial);
+    ShoalOccupancy occupancy = {waves.count, hardware->max_waves, .limit = waves.cause};
+    occupancy.excess_registers = excess(hardware, &trial, &trial.registers);
+    occupancy.excess_scalar_registers = excess(hardware, &trial, &trial.scalar_registers);
+    occupancy.excess_local_bytes = excess(hardware, &trial, &trial.local_bytes);
+    return occupancy;
+}

@@ -1,0 +1,43 @@
+/* What a kernel really does, measured by interpreting it on a sample of 8x8 tiles. A tile is one wave of 64
+ * lanes, two of 8x4, four of 4x4 or eight of 4x2, so one run serves every machine. */
+#ifndef SHOAL_ANALYZE_PROFILE_H
+#define SHOAL_ANALYZE_PROFILE_H
+
+#include "analyze/kernel.h"
+
+enum { WAVE_SHAPES = 4 };
+
+/* Scaled up to the whole draw. */
+typedef struct {
+    double waves[WAVE_SHAPES]; /* executions by waves of 8, 16, 32 and 64 lanes */
+    double lanes;              /* and by pixels */
+    uint32_t longest_run;      /* the most executions in one visit to the region around it */
+} SegmentCounts;
+
+/* For waves of 32 lanes. */
+typedef struct {
+    double cost;        /* operations issued for each pixel */
+    double utilization; /* the share of those that an active lane did */
+} TileCost;
+
+typedef struct {
+    uint32_t y, width, height; /* the rows from `y` upward */
+    KernelInputs inputs;
+} ProfileDraw;
+
+typedef struct {
+    SegmentCounts *segments;
+    uint32_t columns, rows;
+    TileCost *tiles; /* the bottom row first */
+} Profile;
+
+/* Runs about `tiles` tiles, one from each cell of a grid. The choice is the same every time. */
+bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
+                     Profile *profile, ShoalError *error);
+
+static inline double profile_waves(const Profile *profile, uint32_t segment, uint32_t wave_size)
+{
+    return profile->segments[segment].waves[__builtin_ctz(wave_size / 8)];
+}
+
+#endif

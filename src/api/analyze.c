@@ -1,0 +1,255 @@
+/* The public calls of the analyser: they walk a project's or a network's draws and hand each to it. */
+#include "analyze/analysis.h"
+#include "api/network.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *shoal_machine_name(size_t index)
+{
+    const char *const *name = hardware_names;
+    for (; *name && index; index--)
+        name++;
+    return *name;
+}
+
+const char *shoal_machine_file(const char *name)
+{
+    return hardware_text(name);
+}
+
+bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOccupancy *occupancy,
+                     ShoalError *error)
+{
+    Arena arena = {0};
+    Hardware hardware;
+    bool ok =
+        hardware_load(machine, &arena, &hardware, error) &&
+        (hardware.family != FAMILY_MNCORE || fail(error, "%s has no waves, and so no occupancy", machine)) &&
+        (needs->registers <= hardware.max_registers ||
+         fail(error, "%s allows at most %g registers", machine, hardware.max_registers));
+    if (ok)
+        *occupancy = hardware_occupancy(&hardware, needs);
+    arena_free(&arena);
+    return ok;
+}
+
+/* Frees the text's arena. */
+static char *release(Text *text, bool ok, ShoalError *error)
+{
+    char *copy = ok ? strdup(text->data) : NULL;
+    if (ok && !copy)
+        fail(error, "out of memory");
+    arena_free(text->arena);
+    return copy;
+}
+
+static bool check_device(const ShoalShader *shader, ShoalError *error)
+{
+    ShoalDevice device = shader->options.device;
+    return device == SHOAL_DEVICE_CPU || device == SHOAL_DEVICE_INTERP ||
+           fail(error, "this needs the cpu or the interp device");
+}
+
+/* Assembly */
+
+static bool write_assembly(const Pipeline *pipeline, const Kernel *kernel, const GpuTarget *target,
+                           Text *text, ShoalError *error)
+{
+    Module *module = kernel_lower(kernel, target, pipeline->options->precise);
+    GpuCode code;
+    bool ok = gpu_compile(module, target, kernel->samplers, pipeline->cancel, text->arena, &code, error);
+    if (ok)
+        gpu_annotate(&code, target, &module->source, kernel->source_place, text);
+    module_destroy(module);
+    return ok;
+}
+
+static bool export_isa(ShoalShader *shader, const char *machine, const char *name, Text *text,
+                       ShoalError *error)
+{
+    Project *project = &shader->project;
+    Hardware hardware;
+    if (!check_device(shader, error) || !hardware_load(machine, text->arena, &hardware, error))
+        return false;
+    if (hardware.family == FAMILY_MNCORE)
+        return fail(error, "the assembly of %s is vsm; use --to vsm", machine);
+    if (!hardware.processor)
+        return fail(error, "LLVM has no back end for Intel's GPUs, so %s can be analysed but not exported to",
+                    machine);
+    Pass *pass = name             ? project_find_pass(project, name, error)
+                 : project->shown ? project->shown
+                                  : project->sound;
+    if (!pass || !pipeline_require(&shader->pipeline, pass, error))
+        return false;
+    Kernel kernel;
+    GpuTarget target = hardware_target(&hardware);
+    bool ok = kernel_prepare(&kernel, pass->module, pipeline_stage(&shader->pipeline, pass)->samplers,
+                             shader->options.precise, text->arena, error) &&
+              write_assembly(&shader->pipeline, &kernel, &target, text, error);
+    module_destroy(kernel.module);
+    return ok;
+}
+
+char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
+{
+    Text text = {.arena = &(Arena){0}};
+    return release(&text,
+                   shader_enter(shader, error) &&
+                       shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
+                   error);
+}
+
+/* Projects */
+
+/* Buffers change places rather than being copied. Making mipmaps reads every level but the last and writes
+ * every one but the first. */
+static double mipmap_bytes(const TextureShape *shape)
+{
+    return shape && shape->mipmapped
+               ? texel_bytes_on_gpu(shape) * shape->width * shape->height * texture_slices(shape) * 5 / 3
+               : 0;
+}
+
+static bool add_pass(Analyzer *analyzer, Stage *stage, uint32_t frame, ShoalError *error)
+{
+    Pipeline *pipeline = analyzer->pipeline;
+    const Source *target = stage->pass->target;
+    if (!pipeline_seek_pass(pipeline, frame, target ? stage->pass : NULL, error))
+        return false;
+    Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){0});
+    const TextureShape *shape = target ? &pipeline->feeds[target->index].texture->shape : NULL;
+    return analyzer_add(analyzer, stage->pass->name, &draw, shape, mipmap_bytes(shape), error);
+}
+
+static uint8_t *draw_picture(Pipeline *pipeline, ShoalError *error)
+{
+    size_t count = 4 * (size_t)pipeline->width * pipeline->height,
+           size = pipeline->options->format == SHOAL_RGBA8 ? 1 : sizeof(float);
+    void *pixels = malloc(count * size);
+    if (!pixels ||
+        !pipeline_draw(pipeline, &(ShoalRows){pixels, 0, pipeline->height, 4 * size * pipeline->width},
+                       error)) {
+        fail(error, "out of memory for the picture");
+        free(pixels);
+        return NULL;
+    }
+    for (size_t i = 0; size > 1 && i < count; i++)
+        ((uint8_t *)pixels)[i] = (uint8_t)lrintf(255 * fminf(fmaxf(((float *)pixels)[i], 0), 1));
+    return pixels;
+}
+
+static bool add_project(Analyzer *analyzer, ShoalShader *shader, const ShoalAnalyzeOptions *options,
+                        uint8_t **picture, ShoalError *error)
+{
+    Pipeline *pipeline = &shader->pipeline;
+    Project *project = &shader->project;
+    if (!project->image)
+        return fail_file(error, project->name, "the shader makes sound, but no picture to analyse");
+    if (!analyzer_start(analyzer, pipeline, options, project->passes.count, error))
+        return false;
+    for (uint32_t i = 0; i < project->passes.count; i++)
+        if (pipeline->stages[i].runs && !add_pass(analyzer, &pipeline->stages[i], options->frame, error))
+            return false;
+    if (!add_pass(analyzer, pipeline_stage(pipeline, project->image), options->frame, error))
+        return false;
+    *picture = options->with_picture ? draw_picture(pipeline, error) : NULL;
+    return *picture || !options->with_picture;
+}
+
+/* Networks */
+
+/* A grab before each later step reads and writes the rows that the step before it drew. */
+static bool add_network(Analyzer *analyzer, ShoalNetwork *owner, const ShoalAnalyzeOptions *options,
+                        ShoalError *error)
+{
+    Network *network = &owner->network;
+    Pipeline *pipeline = &owner->shader.pipeline;
+    size_t count = network->info.pass_count;
+    if (!count)
+        return fail(error, "the network has no passes");
+    if (!analyzer_start(analyzer, pipeline, options, count, error) ||
+        !network_compile(network, pipeline, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Draw draw = network_describe_draw(network, pipeline, i);
+        const TextureShape *shape = &draw.target->shape;
+        bool is_grabbed = network->passes[i].step != network->passes[count - 1].step;
+        double copied_bytes = is_grabbed ? 2 * texel_bytes_on_gpu(shape) * draw.width * draw.rows : 0;
+        if (!analyzer_add(analyzer, network->passes[i].name, &draw, shape, copied_bytes, error))
+            return false;
+    }
+    return true;
+}
+
+/* `network` is NULL for a shader. */
+static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const ShoalAnalyzeOptions *options,
+                              ShoalError *error)
+{
+    const ShoalAnalyzeOptions defaults = {0};
+    options = options ? options : &defaults;
+    if (!check_device(shader, error) || !shader_enter(shader, error))
+        return NULL;
+    Analyzer analyzer = {0};
+    uint8_t *picture = NULL;
+    bool ok = network ? add_network(&analyzer, network, options, error)
+                      : add_project(&analyzer, shader, options, &picture, error);
+    ShoalAnalysis *analysis = shader_leave(shader, ok, error) ? malloc(sizeof *analysis) : NULL;
+    if (analysis)
+        *analysis = (ShoalAnalysis){report_machines(&analyzer), report_page(&analyzer, picture)};
+    else
+        fail(error, "out of memory");
+    free(picture);
+    analyzer_free(&analyzer);
+    return analysis;
+}
+
+ShoalAnalysis *shoal_analyze(ShoalShader *shader, const ShoalAnalyzeOptions *options, ShoalError *error)
+{
+    return analyze(shader, NULL, options, error);
+}
+
+ShoalAnalysis *shoal_network_analyze(ShoalNetwork *network, const ShoalAnalyzeOptions *options,
+                                     ShoalError *error)
+{
+    return analyze(&network->shader, network, options, error);
+}
+
+void shoal_analysis_free(ShoalAnalysis *analysis)
+{
+    if (!analysis)
+        return;
+    json_decref(analysis->machines);
+    json_decref(analysis->page);
+    free(analysis);
+}
+
+/* Reports */
+
+static bool report_json(const ShoalAnalysis *analysis, Text *text, ShoalError *error)
+{
+    char *json = json_dumps(analysis->machines, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+    if (!json)
+        return fail(error, "out of memory");
+    text_print(text, "%s\n", json);
+    free(json);
+    return true;
+}
+
+char *shoal_analysis_report(const ShoalAnalysis *analysis, ShoalReportFormat format, ShoalError *error)
+{
+    Text text = {.arena = &(Arena){0}};
+    if (format == SHOAL_REPORT_JSON)
+        return release(&text, report_json(analysis, &text, error), error);
+    if (format == SHOAL_REPORT_HTML)
+        return release(&text, report_html(analysis, &text, error), error);
+    report_text(analysis->machines, &text);
+    return release(&text, true, error);
+}
+
+char *shoal_analysis_compare(const ShoalAnalysis *analysis, const char *baseline, double *slowdown,
+                             ShoalError *error)
+{
+    Text text = {.arena = &(Arena){0}};
+    return release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error), error);
+}

@@ -1,0 +1,148 @@
+/* The arithmetic ops. Where GLSL leaves a result open, such as a division by zero, it is the GPU's own. */
+#include "back/gpu/writer.h"
+
+#include "ir/builder.h"
+
+#include <assert.h>
+
+enum { PAIRING_WINDOW = 12 };
+
+/* Those that are one instruction of LLVM's, or with a dot in front one of its intrinsics. */
+static const char *const spellings[OP_result] = {
+    [OP_fadd] = "fadd",    [OP_fsub] = "fsub",    [OP_fmul] = "fmul",       [OP_fneg] = "fneg",
+    [OP_fma] = ".fma",     [OP_fabs] = ".fabs",   [OP_fmin] = ".minnum",    [OP_fmax] = ".maxnum",
+    [OP_floor] = ".floor", [OP_ceil] = ".ceil",   [OP_trunc] = ".trunc",    [OP_round] = ".roundeven",
+    [OP_iadd] = "add",     [OP_isub] = "sub",     [OP_imul] = "mul",        [OP_sdiv] = "sdiv",
+    [OP_udiv] = "udiv",    [OP_srem] = "srem",    [OP_urem] = "urem",       [OP_smin] = ".smin",
+    [OP_smax] = ".smax",   [OP_umin] = ".umin",   [OP_umax] = ".umax",      [OP_iand] = "and",
+    [OP_ior] = "or",       [OP_ixor] = "xor",     [OP_shl] = "shl",         [OP_sshr] = "ashr",
+    [OP_ushr] = "lshr",    [OP_feq] = "fcmp oeq", [OP_flt] = "fcmp olt",    [OP_fle] = "fcmp ole",
+    [OP_ieq] = "icmp eq",  [OP_slt] = "icmp slt", [OP_ult] = "icmp ult",    [OP_and] = "and",
+    [OP_or] = "or",        [OP_xor] = "xor",      [OP_stof] = "sitofp",     [OP_utof] = "uitofp",
+    [OP_ftos] = "fptosi",  [OP_ftou] = "fptoui",  [OP_asfloat] = "bitcast", [OP_asint] = "bitcast",
+};
+
+static const char *spell(Writer *w, const Inst *inst, const char *type, const char *suffix,
+                         const char *const *x)
+{
+    const char *spelling = spellings[inst->op];
+    assert(spelling && "the op should have been lowered");
+    bool is_call = spelling[0] == '.';
+    Text list = {.arena = w->arena};
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        text_print(&list, "%s%s %s", i ? ", " : "", i == 0 || is_call ? type : "", x[i]);
+    if (is_call)
+        return write_call(w, type, arena_format(w->arena, "%s.%s", spelling + 1, suffix), "%s", list.data);
+    if (inst->op >= OP_stof)
+        return write_value(w, "%s %s to %s", spelling, list.data, writer_type(inst->type));
+    return write_value(w, "%s %s", spelling, list.data);
+}
+
+static const char *native(Writer *w, const char *intrinsic, const char *x)
+{
+    return write_call(w, "float", intrinsic, "float %s", x);
+}
+
+static const char *divide(Writer *w, Value at, const char *const *x)
+{
+    if (w->module->is_precise)
+        return write_value(w, "fdiv float %s, %s", x[0], x[1]);
+    Value divisor = ir_operands(w->function, at)[1];
+    const char *reciprocal;
+    if (ir_inst(w->function, divisor)->op == OP_sqrt)
+        reciprocal = native(w, w->dialect->rsqrt, writer_operand(w, divisor, 0));
+    else if (w->dialect->reciprocal && ir_inst(w->function, divisor)->op != OP_const)
+        reciprocal = native(w, w->dialect->reciprocal, x[1]);
+    else
+        reciprocal = write_value(w, "fdiv afn arcp float 1.0, %s", x[1]);
+    return write_value(w, "fmul float %s, %s", x[0], reciprocal);
+}
+
+static const char *compute(Writer *w, Value at, const char **x)
+{
+    const Inst *inst = ir_inst(w->function, at);
+    const Dialect *dialect = w->dialect;
+    const char *type = writer_type(inst->type);
+    switch (inst->op) {
+    case OP_fdiv: return divide(w, at, x);
+    case OP_sqrt: return native(w, w->module->is_precise ? "sqrt.f32" : dialect->sqrt, x[0]);
+    case OP_sin: return native(w, dialect->sin, x[0]);
+    case OP_cos: return native(w, dialect->cos, x[0]);
+    case OP_exp2: return native(w, dialect->exp2, x[0]);
+    case OP_log2: return native(w, dialect->log2, x[0]);
+    case OP_fract:
+        return dialect->fract ? native(w, dialect->fract, x[0])
+                              : write_value(w, "fsub float %s, %s", x[0], native(w, "floor.f32", x[0]));
+    case OP_not: return write_value(w, "xor i1 %s, true", x[0]);
+    case OP_select: return write_value(w, "select i1 %s, %s %s, %s %s", x[0], type, x[1], type, x[2]);
+    case OP_ddx:
+    case OP_ddy: return write_derivative(w, inst, x[0]);
+    case OP_shl:
+    case OP_sshr:
+    case OP_ushr: x[1] = write_value(w, "and i32 %s, 31", x[1]); break;
+    default: break;
+    }
+    Type operands = ir_inst(w->function, ir_operands(w->function, at)[0])->type;
+    return spell(w, inst, writer_type(operands), operands == TYPE_F ? "f32" : "i32", x);
+}
+
+/* Packed floats. LLVM's code generator packs nothing by itself, so neighbours are paired here. */
+
+/* The second must be ready when the first is, and no operand may have to be moved out of another pair. */
+static bool can_pair(const Writer *w, Value first, Value second)
+{
+    const Inst *inst = ir_inst(w->function, second);
+    if (inst->op != ir_inst(w->function, first)->op || w->partner[second])
+        return false;
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        Value x = ir_operands(w->function, first)[i], y = ir_operands(w->function, second)[i];
+        bool is_constant = ir_inst(w->function, y)->op == OP_const;
+        bool is_aligned = x == y || w->partner[x] == y || (!w->partner[x] && !w->partner[y]);
+        if ((y >= first && !is_constant) || !is_aligned)
+            return false;
+    }
+    return true;
+}
+
+static Value find_partner(const Writer *w, Value at)
+{
+    Op op = ir_inst(w->function, at)->op;
+    if (!w->target->has_packed_floats || (op != OP_fma && op != OP_fadd && op != OP_fmul))
+        return 0;
+    for (Value other = at + 1; other < at + PAIRING_WINDOW && ir_has(w->function, other, PURE); other++)
+        if (can_pair(w, at, other))
+            return other;
+    return 0;
+}
+
+static void write_pair(Writer *w, Value first, Value second)
+{
+    const Inst *inst = ir_inst(w->function, first);
+    const char *x[3] = {0};
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        x[i] =
+            write_value(w, "insertelement <2 x float> poison, float %s, i32 0", writer_operand(w, first, i));
+        x[i] = write_value(w, "insertelement <2 x float> %s, float %s, i32 1", x[i],
+                           writer_operand(w, second, i));
+    }
+    const char *pair = spell(w, inst, "<2 x float>", "v2f32", x);
+    write_effect(w, "%%v%u = extractelement <2 x float> %s, i32 0", first, pair);
+    write_effect(w, "%%v%u = extractelement <2 x float> %s, i32 1", second, pair);
+    w->partner[first] = second;
+    w->partner[second] = first;
+}
+
+void write_arithmetic(Writer *w, Value at)
+{
+    if (w->partner[at])
+        return;
+    Value partner = find_partner(w, at);
+    if (partner) {
+        write_pair(w, at, partner);
+        return;
+    }
+    const char *x[3] = {"", "", ""};
+    for (uint32_t i = 0; i < ir_inst(w->function, at)->operand_count; i++)
+        x[i] = writer_operand(w, at, i);
+    write_result(w, at, compute(w, at, x));
+}

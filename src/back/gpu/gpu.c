@@ -1,0 +1,112 @@
+/* The command lines of llc and ptxas, and the assembly as a person reads it. */
+#include "back/gpu/gpu.h"
+
+#include "back/gpu/listing.h"
+#include "back/gpu/tool.h"
+#include "back/gpu/writer.h"
+#include "base/file.h"
+
+#include <stdlib.h>
+
+static const char *program(const char *variable, const char *otherwise)
+{
+    const char *chosen = getenv(variable);
+    return chosen && *chosen ? chosen : otherwise;
+}
+
+static const char *features(const GpuTarget *target)
+{
+    if (target->architecture == GPU_NVPTX)
+        return "-mattr=+ptx78";
+    if (target->architecture == GPU_R600)
+        return "-mattr=";
+    return target->wave == 64 ? "-mattr=+wavefrontsize64" : "-mattr=+wavefrontsize32";
+}
+
+bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+{
+    const char *words[] = {program("SHOAL_LLC", SHOAL_LLC),
+                           "-O2",
+                           "--disable-symbolication",
+                           arena_format(arena, "-mcpu=%s", target->processor),
+                           features(target),
+                           NULL};
+    Arena scratch = {0};
+    ToolResult result = {0};
+    bool ok =
+        tool_run(words, gpu_write_kernel(module, target, samplers, &scratch), cancel, arena, &result, error);
+    arena_free(&scratch);
+    /* That is only a warning to LLVM, which goes on to fail elsewhere or to make code for no real machine. */
+    if (result.messages && strstr(result.messages, "not a recognized processor")) {
+        *error = (ShoalError){0};
+        return fail(error, "LLVM knows no processor '%s'", target->processor);
+    }
+    if (!ok)
+        return false;
+    *code = (GpuCode){.assembly = result.output};
+    listing_read(code, target->architecture, arena);
+    return code->instructions.count || fail(error, "llc wrote no instructions");
+}
+
+bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, Arena *arena, GpuCode *code,
+                             ShoalError *error)
+{
+    const char *words[] = {
+        program("SHOAL_PTXAS", "ptxas"), "-v", "-arch", target->processor, "-o", "/dev/stdout", "-", NULL};
+    ToolResult result;
+    if (!tool_run(words, code->assembly, cancel, arena, &result, error))
+        return false;
+    code->registers = listing_figure(result.messages, "Used ");
+    code->scratch_bytes = listing_figure(result.messages, "properties for shade");
+    return code->registers || fail(error, "ptxas counted no registers");
+}
+
+/* ptxas takes only ASCII, even in a comment, and a stray line end would turn the user's text into code. */
+static void append_plainly(Text *text, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        text_append(text, bytes[i] >= ' ' && bytes[i] <= '~' && bytes[i] != '\\' ? bytes + i : " ", 1);
+}
+
+static void append_source(const SourceMap *source, SourcePlace place, const char *comment, Text *text)
+{
+    const SourceFile *file = &source->files.items[place.file];
+    size_t length;
+    const char *line = source_line(file, place.line, &length), *name = path_name(file->name);
+    for (; length && (*line == ' ' || *line == '\t'); length--)
+        line++;
+    text_print(text, "%s ", comment);
+    append_plainly(text, name, strlen(name));
+    text_print(text, ":%u  ", place.line);
+    append_plainly(text, line, length < 100 ? length : 100);
+    text_print(text, "\n");
+}
+
+static bool is_for_debuggers(const char *line)
+{
+    static const char *const starts[] = {".file\t", ".cfi_", ".Ltmp", "$L__tmp", ".section\t.debug_loc"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+void gpu_annotate(const GpuCode *code, const GpuTarget *target, const SourceMap *source,
+                  const uint32_t *places, Text *text)
+{
+    SourcePlace last = {0};
+    for (const char *line = code->assembly, *next; *line; line = next) {
+        next = strchrnul(line, '\n');
+        next += *next != 0;
+        const char *word = line + strspn(line, " \t");
+        if (strncmp(word, ".loc\t", 5) == 0) {
+            SourcePlace place = source_place(source, places[listing_figure(word, " ")]);
+            if (place.line && (place.line != last.line || place.file != last.file))
+                append_source(source, place, target->architecture == GPU_NVPTX ? "//" : ";", text);
+            last = place.line ? place : last;
+        } else if (!is_for_debuggers(word)) {
+            text_append(text, line, (size_t)(next - line));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+/* A pixel kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
+ *
+ * Those targets abort on what they cannot select, so the kernel is written as LLVM's text and compiled by the
+ * llc program. docs/analyze.md describes the arguments of the result. Nothing here keeps state, so several
+ * threads may compile at once. */
+#ifndef SHOAL_BACK_GPU_GPU_H
+#define SHOAL_BACK_GPU_GPU_H
+
+#include "ir/kernel.h"
+
+typedef enum { GPU_R600, GPU_AMDGCN, GPU_NVPTX } GpuArchitecture;
+
+typedef struct {
+    GpuArchitecture architecture;
+    const char *processor; /* LLVM's name */
+    uint32_t wave;
+    bool has_texture_units; /* without, textures are filtered by arithmetic */
+    bool has_packed_floats;
+} GpuTarget;
+
+/* What a machine instruction needs of the machine. */
+typedef enum {
+    WORK_FLOAT,  /* add, multiply, multiply-add, move */
+    WORK_PACKED, /* two of those in one instruction */
+    WORK_OTHER,  /* integers, comparisons, selects, min and max */
+    WORK_CONVERT,
+    WORK_INTEGER_MULTIPLY,
+    WORK_TRANSCENDENTAL,
+    WORK_SCALAR,
+    WORK_BRANCH,
+    WORK_TEXTURE,
+    WORK_MEMORY,
+    WORK_KINDS
+} GpuWork;
+
+typedef struct {
+    GpuWork work;
+    uint32_t place;     /* of the IR instruction that it came from; 0 when the compiler does not say */
+    bool shares_bundle; /* with the next instruction */
+} GpuInstruction;
+
+/* Straight-line code: a basic block, or a VLIW clause. */
+typedef struct {
+    uint32_t first, count;
+    uint32_t loop_head; /* the block that starts the innermost loop around it; 0 for none */
+    uint32_t place;     /* of something that runs exactly as often; 0 when only its instructions can tell */
+} GpuBlock;
+
+typedef struct {
+    const char *assembly; /* with a `.loc` line wherever the place changes */
+    LIST(GpuInstruction) instructions;
+    LIST(GpuBlock) blocks;
+    uint32_t registers; /* for each lane; 0 for PTX until ptxas has counted */
+    uint32_t scalar_registers, local_bytes, scratch_bytes;
+} GpuCode;
+
+/* Pixels in a work group, which is 8 wide. */
+uint32_t gpu_group_size(const GpuTarget *target);
+
+/* Leaves what the target has instructions for. The module must be one function, and places are kept. */
+void gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers);
+
+/* Takes a lowered module. `cancel` ends the compiler. */
+bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error);
+
+/* Fills in the registers and scratch of PTX. It fails where ptxas is missing or refuses the code. */
+bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, Arena *arena, GpuCode *code,
+                             ShoalError *error);
+
+/* Appends the assembly with source lines as comments. `places` leads from the code's places to the map's. */
+void gpu_annotate(const GpuCode *code, const GpuTarget *target, const SourceMap *source,
+                  const uint32_t *places, Text *text);
+
+#endif

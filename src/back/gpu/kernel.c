@@ -1,0 +1,189 @@
+/* The kernel around the shader, and its regions as branches and phis. The code says what one lane does;
+ * LLVM finds what is uniform and adds the masks. */
+#include "back/gpu/writer.h"
+
+static const Dialect dialects[] = {
+    [GPU_R600] = {"r600--", "amdgpu_kernel", "r600.read.tidig.x", "r600.read.tgid.x", "r600.read.tgid.y",
+                  "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32", "r600.recipsqrt.ieee.f32", NULL,
+                  NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
+    [GPU_AMDGCN] = {"amdgcn-amd-amdhsa", "amdgpu_kernel", "amdgcn.workitem.id.x", "amdgcn.workgroup.id.x",
+                    "amdgcn.workgroup.id.y", "sin.f32", "cos.f32", "amdgcn.exp2.f32", "amdgcn.log.f32",
+                    "amdgcn.sqrt.f32", "amdgcn.rsq.f32", "amdgcn.rcp.f32", "amdgcn.fract.f32",
+                    "ptr addrspace(4)", "ptr addrspace(5)"},
+    [GPU_NVPTX] = {"nvptx64-nvidia-cuda", "ptx_kernel", "nvvm.read.ptx.sreg.tid.x",
+                   "nvvm.read.ptx.sreg.ctaid.x", "nvvm.read.ptx.sreg.ctaid.y", "nvvm.sin.approx.ftz.f",
+                   "nvvm.cos.approx.ftz.f", "nvvm.ex2.approx.ftz.f", "nvvm.lg2.approx.ftz.f",
+                   "nvvm.sqrt.approx.ftz.f", "nvvm.rsqrt.approx.ftz.f", "nvvm.rcp.approx.ftz.f", NULL,
+                   "ptr addrspace(1)", "ptr"},
+};
+
+/* Denormals are flushed and NaNs are never signalling, as in a graphics driver. */
+static const char attributes[] =
+    "nounwind \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" \"amdgpu-ieee\"=\"false\" "
+    "\"amdgpu-flat-work-group-size\"=\"64,64\" \"amdgpu-no-dispatch-ptr\" \"amdgpu-no-queue-ptr\" "
+    "\"amdgpu-no-dispatch-id\" \"amdgpu-no-implicitarg-ptr\" \"amdgpu-no-workgroup-id-z\" "
+    "\"amdgpu-no-workitem-id-y\" \"amdgpu-no-workitem-id-z\" \"amdgpu-no-agpr\"";
+
+static const char debug_information[] =
+    "!llvm.dbg.cu = !{!0}\n"
+    "!llvm.module.flags = !{!2}\n"
+    "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: DebugDirectivesOnly)\n"
+    "!1 = !DIFile(filename: \"places\", directory: \"\")\n"
+    "!2 = !{i32 2, !\"Debug Info Version\", i32 3}\n"
+    "!3 = distinct !DISubprogram(name: \"shade\", file: !1, type: !DISubroutineType(types: !{}), "
+    "spFlags: DISPFlagDefinition, unit: !0)\n";
+
+uint32_t gpu_group_size(const GpuTarget *target)
+{
+    return target->architecture == GPU_NVPTX ? 128 : 64;
+}
+
+static Value *find_blocks(const Function *function, Arena *arena)
+{
+    Value *block_of = arena_array(arena, Value, function->insts.count), block = 0;
+    for (Value at = 0; at < function->insts.count; at++) {
+        block_of[at] = block;
+        if (ir_has(function, at, OPENS | CLOSES) && ir_inst(function, at)->op != OP_block)
+            block = at;
+    }
+    return block_of;
+}
+
+static void write_incoming(Writer *w, Value source, uint32_t index, bool is_first)
+{
+    text_print(&w->body, "%s[%s, %%b%u]", is_first ? "" : ", ", writer_operand(w, source, index),
+               w->block_of[source]);
+}
+
+static void start_phi(Writer *w, Value at)
+{
+    text_print(&w->body, "  %%v%u = phi %s ", at, writer_type(ir_inst(w->function, at)->type));
+}
+
+static void open_loop(Writer *w, Value loop)
+{
+    const Inst *inst = ir_inst(w->function, loop);
+    write_effect(w, "br label %%b%u", loop);
+    text_print(&w->body, "b%u:\n", loop);
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        start_phi(w, loop + 1 + i);
+        write_incoming(w, loop, i, true);
+        if (!(ir_inst(w->function, inst->imm)->flags & INST_UNREACHED))
+            write_incoming(w, inst->imm, i, false);
+        text_print(&w->body, "\n");
+    }
+}
+
+static void write_results(Writer *w, Value opener, Value end)
+{
+    Value first = w->regions.first_arrival[opener];
+    text_print(&w->body, "b%u:\n", end);
+    for (uint32_t i = 0, count = ir_result_count(w->function, end); i < count; i++) {
+        start_phi(w, end + 1 + i);
+        for (Value arrival = first; arrival; arrival = w->regions.next_arrival[arrival])
+            write_incoming(w, arrival, i, arrival == first);
+        text_print(&w->body, "\n");
+    }
+}
+
+/* An exit, else or end. */
+static void leave_arm(Writer *w, Value at)
+{
+    const Inst *inst = ir_inst(w->function, at), *opener = ir_inst(w->function, inst->imm);
+    if (!(inst->flags & INST_UNREACHED))
+        write_effect(w, "br label %%b%u",
+                     inst->op == OP_end && opener->op == OP_loop ? inst->imm : opener->imm);
+    if (inst->op == OP_else)
+        text_print(&w->body, "b%u:\n", at);
+    else if (inst->op == OP_end && w->regions.first_arrival[inst->imm])
+        write_results(w, inst->imm, at);
+}
+
+static void write_inst(Writer *w, Value at)
+{
+    w->place = ir_inst(w->function, at)->place;
+    switch (ir_inst(w->function, at)->op) {
+    case OP_const:
+    case OP_param:
+    case OP_result:
+    case OP_trace:
+    case OP_block: break;
+    case OP_if:
+        write_effect(w, "br i1 %s, label %%b%u, label %%b%u", writer_operand(w, at, 0), at,
+                     ir_else_of(w->function, at));
+        text_print(&w->body, "b%u:\n", at);
+        break;
+    case OP_loop: open_loop(w, at); break;
+    case OP_exit:
+    case OP_else:
+    case OP_end: leave_arm(w, at); break;
+    case OP_uniform:
+    case OP_table:
+    case OP_word:
+    case OP_load:
+    case OP_store:
+    case OP_clear: write_memory(w, at); break;
+    case OP_sample: write_sample(w, at); break;
+    default: write_arithmetic(w, at);
+    }
+}
+
+/* From its lowest bit, a lane's number holds x0 y0 x1 x2 y1 y2 y3. */
+static const char *write_coordinate(Writer *w, uint32_t axis)
+{
+    const char *group = write_call(w, "i32", axis ? w->dialect->group_y : w->dialect->group_x, "%s", "");
+    const char *origin = write_value(w, "mul i32 %s, %u", group, axis ? gpu_group_size(w->target) / 8 : 8);
+    const char *low = write_value(w, "and i32 %s, 1", write_value(w, "lshr i32 %%lane, %u", axis));
+    const char *high =
+        write_value(w, "and i32 %s, %u", write_value(w, "lshr i32 %%lane, %u", axis ? 3 : 1), axis ? 14 : 6);
+    const char *whole = write_value(w, "add i32 %s, %s", origin, write_value(w, "or i32 %s, %s", low, high));
+    write_result(w, 1 + axis,
+                 write_value(w, "fadd float %s, 0.5", write_value(w, "sitofp i32 %s to float", whole)));
+    return whole;
+}
+
+static void write_pixel(Writer *w, const char *index)
+{
+    Value first = ir_first_return(w->function);
+    write_effect(w, "br i1 %%v%u, label %%done, label %%keep", first + ENTRY_DISCARDED);
+    text_print(&w->body, "keep:\n");
+    const char *color = "poison";
+    for (uint32_t i = 0; i < 4; i++)
+        color = write_value(w, "insertelement <4 x float> %s, float %%v%u, i32 %u", color, first + i, i);
+    write_effect(w, "store <4 x float> %s, ptr addrspace(1) %s", color,
+                 write_value(w, "getelementptr <4 x float>, ptr addrspace(1) %%pixels, i32 %s", index));
+    text_print(&w->body, "  br label %%done\ndone:\n  ret void\n");
+}
+
+const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                             Arena *arena)
+{
+    const Function *function = module_entry(module);
+    const Dialect *dialect = &dialects[target->architecture];
+    Writer w = {module,
+                function,
+                target,
+                samplers,
+                dialect,
+                arena,
+                {.arena = arena},
+                {.arena = arena},
+                regions_of(function, arena),
+                find_blocks(function, arena),
+                .partner = arena_array(arena, Value, function->insts.count)};
+    write_variables(&w);
+    write_effect(&w, "%%lane = and i32 %s, %u", write_call(&w, "i32", dialect->lane, "%s", ""),
+                 gpu_group_size(target) - 1);
+    const char *x = write_coordinate(&w, 0), *y = write_coordinate(&w, 1);
+    const char *index = write_value(&w, "add i32 %s, %s", write_value(&w, "mul i32 %s, %%stride", y), x);
+    for (Value at = 0; at < function->insts.count; at++)
+        write_inst(&w, at);
+    if (w.regions.first_arrival[0])
+        write_pixel(&w, index);
+    return arena_format(arena,
+                        "target triple = \"%s\"\n%s"
+                        "define %s void @shade(ptr addrspace(1) noalias %%pixels, %s noalias %%uniforms, "
+                        "%s noalias %%textures, i32 %%stride) %s !dbg !3 {\nb0:\n%s}\n%s",
+                        dialect->triple, w.declarations.data, dialect->convention, dialect->arguments,
+                        dialect->arguments, attributes, w.body.data, debug_information);
+}

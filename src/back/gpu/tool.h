@@ -1,0 +1,16 @@
+/* Running a compiler as a filter. */
+#ifndef SHOAL_BACK_GPU_TOOL_H
+#define SHOAL_BACK_GPU_TOOL_H
+
+#include "ir/kernel.h"
+
+typedef struct {
+    const char *output, *messages;
+} ToolResult;
+
+/* `words` ends with NULL, and the first is looked for on the PATH. No shell is involved. A program that is
+ * missing, fails, crashes or runs for minutes is an error that quotes its complaint. */
+bool tool_run(const char *const *words, const char *input, const atomic_int *cancel, Arena *arena,
+              ToolResult *result, ShoalError *error);
+
+#endif

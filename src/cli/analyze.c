@@ -1,0 +1,166 @@
+/* shoal analyze: what a shader or a baked network would cost on other machines. */
+#include "commands.h"
+#include "machines.h"
+#include "report.h"
+#include "shader.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    bool given;
+    double share;
+} Threshold;
+
+typedef struct {
+    ShaderSettings shader;
+    TextList machines;
+    uint32_t tiles;
+    bool json;
+    const char *html, *baseline;
+    Threshold threshold;
+} AnalyzeSettings;
+
+static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path, ShoalError *error)
+{
+    ShoalAnalyzeOptions wanted = {settings->machines.items, settings->machines.count,
+                                  settings->shader.frame.first, settings->tiles, settings->html != NULL};
+    ShoalOptions options = shader_options(&settings->shader);
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        if (options.device == SHOAL_DEVICE_CPU)
+            options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
+        ShoalNetwork *network = shoal_network_open(path, &options, error);
+        ShoalAnalysis *analysis = network ? shoal_network_analyze(network, &wanted, error) : NULL;
+        shoal_network_close(network);
+        return analysis;
+    }
+    ShoalShader *shader = shader_open(path, &settings->shader, &options, error);
+    ShoalAnalysis *analysis = shader ? shoal_analyze(shader, &wanted, error) : NULL;
+    shoal_close(shader);
+    return analysis;
+}
+
+static bool write_report(const ShoalAnalysis *analysis, ShoalReportFormat format, const char *path,
+                         ShoalError *error)
+{
+    char *text = shoal_analysis_report(analysis, format, error);
+    bool ok = text &&
+              (path ? shoal_write_file(path, text, strlen(text), error)
+                    : fputs(text, stdout) >= 0 || fail_with(error, NULL, "cannot write to standard output"));
+    shoal_free(text);
+    return ok;
+}
+
+/* Standard output holds one kind of data, so the changes go aside when that is JSON or the page. */
+static bool report(const AnalyzeSettings *settings, const ShoalAnalysis *analysis, ShoalError *error)
+{
+    double slowdown = 0;
+    char *changes =
+        settings->baseline ? shoal_analysis_compare(analysis, settings->baseline, &slowdown, error) : NULL;
+    bool pipes_page = settings->html && strcmp(settings->html, "-") == 0;
+    bool ok = !error->failed &&
+              (!settings->html ||
+               write_report(analysis, SHOAL_REPORT_HTML, pipes_page ? NULL : settings->html, error)) &&
+              (pipes_page ||
+               write_report(analysis, settings->json ? SHOAL_REPORT_JSON : SHOAL_REPORT_TEXT, NULL, error));
+    if (ok && changes)
+        fprintf(settings->json || pipes_page ? stderr : stdout, "\nChanges since %s\n%s", settings->baseline,
+                changes);
+    shoal_free(changes);
+    fflush(stdout);
+    if (ok && settings->threshold.given && slowdown > settings->threshold.share)
+        return fail_with(error, NULL,
+                         "a frame takes %.3g%% longer than in the baseline, and the threshold is %g%%",
+                         100 * slowdown, 100 * settings->threshold.share);
+    return ok;
+}
+
+static int check_usage(const AnalyzeSettings *settings, const char *shader)
+{
+    const char *html = settings->html;
+    if (settings->threshold.given && !settings->baseline)
+        return usage_error(&analyze_command, "--threshold needs --baseline");
+    if (settings->shader.frames.count)
+        return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
+    if (html && settings->json && strcmp(html, "-") == 0)
+        return usage_error(&analyze_command, "--json and --html cannot both go to standard output");
+    if (html &&
+        (is_same_file(html, shader) || (settings->baseline && is_same_file(html, settings->baseline))))
+        return usage_error(&analyze_command, "writing to '%s' would replace an input", html);
+    for (size_t i = 0; i < settings->machines.count; i++)
+        if (strcmp(settings->machines.items[i], "all") != 0 &&
+            check_machine_name(&analyze_command, settings->machines.items[i]) != STATUS_OK)
+            return STATUS_USAGE;
+    return STATUS_OK;
+}
+
+static int run(void *untyped, Operands operands)
+{
+    const AnalyzeSettings *settings = untyped;
+    if (check_usage(settings, operands.items[0]) != STATUS_OK)
+        return STATUS_USAGE;
+    ShoalError error = {0};
+    ShoalAnalysis *analysis = analyze(settings, operands.items[0], &error);
+    bool ok = analysis && report(settings, analysis, &error);
+    shoal_analysis_free(analysis);
+    return ok ? STATUS_OK : report_error(&error);
+}
+
+static const char *parse_machines(const char *text, void *field)
+{
+    for (char *rest = (char *)text; rest;) {
+        const char *name = strsep(&rest, ",");
+        if (!*name || parse_text_list(name + strspn(name, " "), field))
+            return "names or files, separated by commas";
+    }
+    return NULL;
+}
+
+static const char *parse_tiles(const char *text, void *field)
+{
+    return is_whole_between(text, 1, SHOAL_MAX_TILES, field) ? NULL : "a number from 1 to 1048576";
+}
+
+static const char *parse_threshold(const char *text, void *field)
+{
+    double percent;
+    if (!scan_number(&text, &percent) || !isfinite(percent) || percent < 0 ||
+        (*text && strcmp(text, "%") != 0))
+        return "a percentage, such as 5";
+    *(Threshold *)field = (Threshold){true, percent / 100};
+    return NULL;
+}
+
+#define FIELD(name) offsetof(AnalyzeSettings, name)
+
+static const Option analyze_options[] = {
+    {"--machine", "-m", "NAME,...", parse_machines, FIELD(machines),
+     "names from 'shoal machines', files like theirs, or all (all)"},
+    {"--tiles", NULL, "N", parse_tiles, FIELD(tiles), "how many 8x8 tiles of each pass to run (576)"},
+    {"--json", NULL, NULL, NULL, FIELD(json), "print JSON rather than a table"},
+    {"--html", NULL, "FILE", parse_text, FIELD(html),
+     "also write a page with heat maps and annotated source"},
+    {"--baseline", NULL, "FILE", parse_text, FIELD(baseline),
+     "print what has changed since this output of --json"},
+    {"--threshold", NULL, "PERCENT", parse_threshold, FIELD(threshold),
+     "fail if a frame takes this much longer than in the baseline"},
+    {0},
+};
+
+const Command analyze_command = {
+    .name = "analyze",
+    .usage = "SHADER|DIR",
+    .summary = "Tell what a shader or a baked network would cost on GPUs",
+    .details = "No GPU is needed. DIR comes from 'shoal bake --to gl'.\n\n"
+               "Examples:\n"
+               "  shoal analyze ocean.glsl --size 1920x1080 --html ocean.html\n"
+               "  shoal analyze ocean.glsl --machine rdna3,iris --json > before.json\n"
+               "  shoal analyze ocean.glsl --machine rdna3,iris --baseline before.json --threshold 5\n",
+    .operand = "a shader or a baked folder",
+    .groups = {{"Analysis", analyze_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
+    .settings_size = sizeof(AnalyzeSettings),
+    .run = run,
+};
