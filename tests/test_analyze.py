@@ -12,20 +12,8 @@ from tests.helpers import ROOT, require_tool
 from tests.networks import Network, bake
 
 MACHINES = [
-    "mncore2",
-    "cypress",
-    "cayman",
-    "tahiti",
-    "mi100",
-    "mi250",
-    "mi300",
-    "rdna3",
-    "iris",
-    "arc",
-    "rtx2080ti",
-    "rtx3090",
-    "a6000",
-    "h100",
+    *("mncore2", "cypress", "cayman", "tahiti", "mi100", "mi250", "mi300", "rdna3"),
+    *("iris", "arc", "rtx2080ti", "rtx3090", "a6000", "h100"),
 ]
 TILE = ROOT / "examples/textures/tile.png"
 WORK = "for (int i = 0; i < 1000; i++) x = x * x + p.y;"
