@@ -4,8 +4,8 @@
 vec4 shade(ivec2 texel)
 {
     int index = (texel.y << BUFFER_SHIFT) + texel.x - TARGET;
-    vec4 result = splat(0.0);
+    vec4 value = splat(0.0);
     if (index >= 0 && index < TEXELS)
-        result = layer_texel(index);
-    return result;
+        value = layer_texel(index);
+    return value;
 }
