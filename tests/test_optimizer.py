@@ -119,3 +119,45 @@ def test_work_shared_along_an_axis_is_right_in_every_part(shoal, options):
     }"""
     wanted = shoal.render(source, size="45x27", device="interp")
     assert np.array_equal(shoal.render(source, *options, size="45x27"), wanted)
+
+
+def test_predication_keeps_the_sign_of_a_zero(shoal):
+    """Only predication finds that `zero` is constant, and the interpreter does not run it."""
+    source = """void mainImage(out vec4 color, vec2 p) {
+        float zero;
+        bool is_even = (int(p.y) & 1) == 0;
+        if (!is_even) { color.g = atan(p.x); if (is_even) zero -= 1.; }
+        color.r = floor(p.x / 99.) * -p.y + zero;
+    }"""
+    compiled_bits, interpreted_bits = (
+        shoal.render(source, device=d).view(np.uint32) for d in ("cpu", "interp")
+    )
+    assert np.array_equal(compiled_bits, interpreted_bits)
+
+
+def test_large_arrays_are_copied_and_passed_by_loops(shoal, device):
+    prelude = """struct Row { bool is_on; vec2 cells[2500]; };
+    Row scaled(Row row, float by) { if (!row.is_on) return row; row.cells[2499].y *= by; return row; }
+    void fill(out Row row, inout float marks[3000], float x) {
+        for (int i = 1; i < 2500; i++) row.cells[i] = vec2(i, x);
+        row.is_on = x > 4.;
+        marks[int(x)] += 1.;
+    }"""
+    body = """Row rows[2];
+        float marks[3000], before[3000];
+        int side = int(p.y) & 1;
+        for (int turn = 0; turn <= side; turn++) {
+            before = marks;
+            rows[side].cells[0].x = 9.;
+            fill(rows[side], marks, p.x);
+        }
+        Row twice = scaled(rows[side], 2.);
+        color.r = twice.cells[2499].y;
+        color.g = rows[side].cells[2499].y + rows[1 - side].cells[2499].y + twice.cells[0].x;
+        color.b = marks[int(p.x)] + 10. * before[int(p.x)];"""
+    assert compiled(shoal, body, prelude)[1].count("\n") < 1000
+    picture = shoal.render(shoal.folder / "shader.glsl", size="8x2", device=device)[::-1]
+    x = np.arange(8) + 0.5
+    assert picture[..., 0].tolist() == [np.where(x > 4, 2 * x, x).tolist()] * 2
+    assert picture[..., 1].tolist() == [x.tolist()] * 2
+    assert picture[..., 2].tolist() == [[1] * 8, [12] * 8]

@@ -30,7 +30,7 @@ static Value inside(const Builder *b, Value value, Op op, uint32_t operand)
 /* Whether the sign of a zero, or what an infinity or a NaN times zero gives, may change. */
 static bool may_round(const Builder *b)
 {
-    return !b->module->is_precise && !(b->flags & INST_EXACT);
+    return !b->module->is_precise && !b->module->is_settled && !(b->flags & INST_EXACT);
 }
 
 static bool is_zero(const Builder *b, Value value)

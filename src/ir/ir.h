@@ -144,6 +144,7 @@ typedef struct {
     LIST(const char *) names;
     SourceMap source;
     bool is_precise; /* --math precise: no inexact rewrites, and the longer polynomials */
+    bool is_settled; /* another device runs the module as it is now, so no rewrite may change a bit */
     bool lacks_nan;  /* the target has none, so the maths need not make or pass on any */
     bool has_fma;    /* whether the target fuses; without, no `fma` is ever made */
     /* Lowerings then keep to float arithmetic, which any tensor library has and can differentiate. The

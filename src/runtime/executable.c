@@ -57,6 +57,7 @@ static void hoist(Module *module, const ExecutableOptions *options)
 static void predicate(Module *module, const ExecutableOptions *options)
 {
     (void)options;
+    module->is_settled = true;
     pass_outline(module, PIECE_COST);
     pass_simplify(module);
     pass_predicate(module, PREDICATE_VARYING);

@@ -10,8 +10,7 @@ typedef struct {
 typedef struct {
     Importer *im;
     Id *function;
-    Value body;      /* the label that a return exits */
-    uint32_t result; /* the variable that holds the returned value */
+    Value body; /* the label that a return exits */
     LIST(Target) targets;
     uint32_t depth;
 } Walk;
@@ -42,6 +41,12 @@ static const SpirvType *passed_type(Importer *im, const uint32_t *parameter)
     return type->op == SpvOpTypePointer ? type->element : type;
 }
 
+/* A large parameter is a variable that its callers fill and read back. */
+static bool is_in_memory(Importer *im, const uint32_t *parameter)
+{
+    return type_at(im, parameter[1])->op == SpvOpTypePointer && is_large(im, passed_type(im, parameter));
+}
+
 static bool is_copied_out(Importer *im, const uint32_t *parameter)
 {
     const SpirvType *type = type_at(im, parameter[1]);
@@ -67,9 +72,10 @@ static void add_types(Importer *im, TypeList *list, const SpirvType *type)
 static TypeList result_types(Importer *im, const Id *function)
 {
     TypeList types = {0};
-    add_types(im, &types, type_at(im, function->words[1]));
+    if (!is_large(im, type_at(im, function->words[1])))
+        add_types(im, &types, type_at(im, function->words[1]));
     FOR_EACH_PARAMETER (words, function)
-        if (is_copied_out(im, words))
+        if (is_copied_out(im, words) && !is_in_memory(im, words))
             add_types(im, &types, passed_type(im, words));
     return types;
 }
@@ -92,7 +98,25 @@ static bool is_opaque_marker(const Id *function)
 
 static Scalars argument(Importer *im, uint32_t id)
 {
-    return type_at(im, id)->op == SpvOpTypePointer ? load_argument(im, id) : value_of(im, id);
+    const SpirvType *type = type_at(im, id);
+    if (type->op != SpvOpTypePointer)
+        return value_of(im, id);
+    return is_out_argument(im, id) ? zero_scalars(im, type->element) : load_pointer(im, id);
+}
+
+static ValueList pass_arguments(Importer *im, const Id *callee, const uint32_t *given)
+{
+    ValueList arguments = {0};
+    FOR_EACH_PARAMETER (words, callee) {
+        if (!is_in_memory(im, words))
+            add_values(im, &arguments, argument(im, *given));
+        else if (is_out_argument(im, *given))
+            clear_variable(im, id_at(im, words[2])->pointer.variable);
+        else
+            copy_memory(im, passed_type(im, words), location_of(im, words[2]), location_of(im, *given));
+        given++;
+    }
+    return arguments;
 }
 
 static void discard(Importer *im)
@@ -119,16 +143,23 @@ static void import_call(Walk *walk, const uint32_t *call)
         define_result(im, call, argument(im, call[4]));
         return;
     }
-    ValueList arguments = {0};
-    for (uint32_t i = 4; i < length_of(call); i++)
-        add_values(im, &arguments, argument(im, call[i]));
+    ValueList arguments = pass_arguments(im, callee, call + 4);
+    im->loaded_id = 0;
     TypeList types = result_types(im, callee);
     Value result = ir_emit_with_results(im->b, OP_call, callee->function - 1, arguments.items,
                                         arguments.count, types.items, types.count);
-    define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
+    if (is_large(im, type_at(im, call[1]))) {
+        define_result(im, call, load_scalars(im, callee->result));
+        im->loaded_id = call[2];
+        im->loaded_from = (Location){callee->result, ir_int(im->b, 0)};
+    } else {
+        define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
+    }
     const uint32_t *given = call + 4;
     FOR_EACH_PARAMETER (words, callee) {
-        if (is_copied_out(im, words))
+        if (is_copied_out(im, words) && is_in_memory(im, words))
+            copy_memory(im, passed_type(im, words), location_of(im, *given), location_of(im, words[2]));
+        else if (is_copied_out(im, words))
             store_pointer(im, *given, take_values(im, &result, passed_type(im, words)->size));
         given++;
     }
@@ -199,6 +230,9 @@ static void import_instruction(Walk *walk, const uint32_t *words)
         if (!import_memory(im, words) && !import_image(im, words) && !import_arithmetic(im, words))
             import_unsupported(im, words);
     }
+    if (opcode_of(words) == SpvOpStore || opcode_of(words) == SpvOpCopyMemory ||
+        opcode_of(words) == SpvOpExtInst)
+        im->loaded_id = 0;
     if (im->imported_insts + im->b->function->insts.count > MAX_IMPORTED_INSTS)
         import_fail(im, "the shader is too large: the limit is %d scalar operations", MAX_IMPORTED_INSTS);
 }
@@ -363,7 +397,7 @@ static void import_return(Walk *walk, const uint32_t *words)
 {
     Importer *im = walk->im;
     if (opcode_of(words) == SpvOpReturnValue)
-        store_scalars(im, walk->result, value_of(im, words[1]));
+        store_value(im, (Location){walk->function->result, ir_int(im->b, 0)}, words[1]);
     if (opcode_of(words) == SpvOpKill || opcode_of(words) == SpvOpTerminateInvocation) {
         discard(im);
         walk->function->may_discard = true;
@@ -375,6 +409,7 @@ static void import_return(Walk *walk, const uint32_t *words)
 static uint32_t import_block(Walk *walk, uint32_t block, Ending ending, uint32_t stop)
 {
     Importer *im = walk->im;
+    im->loaded_id = 0;
     for (const uint32_t *words = next(id_at(im, block)->words); words < ending.last && !im->b->unreachable;
          words = next(words))
         import_instruction(walk, words);
@@ -440,9 +475,11 @@ static void receive_parameters(Importer *im, const Id *function)
     Value given = 1;
     FOR_EACH_PARAMETER (words, function) {
         const SpirvType *type = type_at(im, words[1]);
-        Scalars value = take_values(im, &given, passed_type(im, words)->size);
+        Scalars value = take_values(im, &given, is_in_memory(im, words) ? 0 : passed_type(im, words)->size);
         if (type->op == SpvOpTypePointer) {
             declare_variable(im, words[2], type);
+            im->module->variables.items[id_at(im, words[2])->pointer.variable].is_global =
+                is_in_memory(im, words);
             store_pointer(im, words[2], value);
         } else {
             define_result(im, words, value);
@@ -477,7 +514,8 @@ static Function *build_function(Importer *im, Id *function)
 {
     TypeList parameters = {0}, types = result_types(im, function);
     FOR_EACH_PARAMETER (words, function)
-        add_types(im, &parameters, passed_type(im, words));
+        if (!is_in_memory(im, words))
+            add_types(im, &parameters, passed_type(im, words));
     Builder b;
     builder_start(&b, im->module, plain_name(im, function), parameters.items, parameters.count);
     im->b = &b;
@@ -488,17 +526,18 @@ static Function *build_function(Importer *im, Id *function)
     receive_parameters(im, function);
 
     const SpirvType *returned = type_at(im, function->words[1]);
-    Walk walk = {im, function,
-                 .result = module_add_variable(im->module, "result", returned->size, returned->scalar_types)};
-    store_scalars(im, walk.result, zero_scalars(im, returned));
-    walk.body = ir_block(&b);
+    function->result = module_add_variable(im->module, "result", returned->size, returned->scalar_types);
+    im->module->variables.items[function->result].is_global = is_large(im, returned);
+    clear_variable(im, function->result);
+    Walk walk = {im, function, .body = ir_block(&b)};
     follow(&walk, start, 0);
     ir_close(&b);
 
     ValueList results = {0};
-    add_values(im, &results, load_scalars(im, walk.result));
+    if (!is_large(im, returned))
+        add_values(im, &results, load_scalars(im, function->result));
     FOR_EACH_PARAMETER (words, function)
-        if (is_copied_out(im, words))
+        if (is_copied_out(im, words) && !is_in_memory(im, words))
             add_values(im, &results, load_pointer(im, words[2]));
     im->b = NULL;
     return builder_finish(&b, results.items, types.items, types.count);

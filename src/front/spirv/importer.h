@@ -46,6 +46,11 @@ typedef struct {
     uint32_t root;     /* the id of the variable */
 } Pointer;
 
+typedef struct {
+    uint32_t variable;
+    Value index;
+} Location;
+
 typedef LIST(const char *) NameList;
 
 typedef struct {
@@ -65,6 +70,7 @@ typedef struct {
     /* Each is an index plus one, made on first need. */
     uint32_t table, first_name, trace_point, function;
 
+    uint32_t result;      /* the variable that holds what a function returns */
     uint32_t store_count; /* by the variable's own function, not counting calls */
     uint32_t first_uniform, uniform_count, first_sampler, sampler_count;
     uint32_t last_import, last_search; /* which walk last saw this block */
@@ -86,6 +92,9 @@ typedef struct {
     Builder *b;
     bool needs_carriers; /* the function must be imported again */
     uint32_t discarded;  /* a global bool */
+    /* The large value that was read last, and where from, until something writes to memory. */
+    uint32_t loaded_id;
+    Location loaded_from;
     uint32_t imported_insts;
     uint32_t import_count, search_count;
 } Importer;
@@ -146,9 +155,16 @@ void initialize_variable(Importer *im, uint32_t id, uint32_t initializer);
 void scan_accesses(Importer *im, const uint32_t *function);
 Scalars load_pointer(Importer *im, uint32_t id);
 void store_pointer(Importer *im, uint32_t id, Scalars value);
-Scalars load_argument(Importer *im, uint32_t id);
+Location location_of(Importer *im, uint32_t pointer);
+void clear_variable(Importer *im, uint32_t variable);
+bool is_out_argument(Importer *im, uint32_t pointer);
 bool import_memory(Importer *im, const uint32_t *words);
 void trace_floats(Importer *im, Scalars value);
+
+/* copies.c */
+bool is_large(const Importer *im, const SpirvType *type);
+void copy_memory(Importer *im, const SpirvType *type, Location to, Location from);
+void store_value(Importer *im, Location to, uint32_t id);
 
 /* arithmetic.c, images.c and glsl_std.c. The first two return false for an instruction that is not theirs. */
 bool import_arithmetic(Importer *im, const uint32_t *words);

@@ -67,7 +67,7 @@ void declare_variable(Importer *im, uint32_t id_number, const SpirvType *pointer
     id->pointer = (Pointer){.variable = variable, .root = id_number};
 }
 
-static void clear_variable(Importer *im, uint32_t variable)
+void clear_variable(Importer *im, uint32_t variable)
 {
     ir_emit(im->b, OP_clear, TYPE_V, variable, NULL, 0);
 }
@@ -238,12 +238,17 @@ void store_pointer(Importer *im, uint32_t id, Scalars value)
         trace_store(im, variable, address(im, moving, pointer.offset), value);
 }
 
-Scalars load_argument(Importer *im, uint32_t id)
+Location location_of(Importer *im, uint32_t pointer)
 {
-    /* Nothing is copied into the temporary of an `out` parameter, which starts at zero on every call. */
-    const Id *root = root_of(im, id);
-    bool is_out = is_named(root, "param") && !root->store_count && !root->words;
-    return is_out ? zero_scalars(im, pointee(im, id)) : load_pointer(im, id);
+    Pointer place = id_at(im, pointer)->pointer;
+    return (Location){place.variable, address(im, moving_offset(im, pointer), place.offset)};
+}
+
+/* Nothing is copied into the temporary of an `out` parameter, which starts at zero on every call. */
+bool is_out_argument(Importer *im, uint32_t pointer)
+{
+    const Id *root = root_of(im, pointer);
+    return is_named(root, "param") && !root->store_count && !root->words;
 }
 
 static void import_access_chain(Importer *im, const uint32_t *words)
@@ -274,6 +279,10 @@ static void import_load(Importer *im, const uint32_t *words)
         clear_variable(im, id_at(im, words[3])->pointer.variable);
     else
         define_result(im, words, load_pointer(im, words[3]));
+    if (is_large(im, type_at(im, words[1])) && !id_at(im, words[3])->pointer.is_uniform) {
+        im->loaded_id = words[2];
+        im->loaded_from = location_of(im, words[3]);
+    }
 }
 
 static void import_store(Importer *im, const uint32_t *words)
@@ -284,6 +293,8 @@ static void import_store(Importer *im, const uint32_t *words)
     if (is_named(target, "indexable") && target->store_count == 1 && source->constant &&
         !source->type->unsupported)
         bind_table(im, target, source);
+    else if (words[2] == im->loaded_id && !target->pointer.is_uniform)
+        store_value(im, location_of(im, words[1]), words[2]);
     else
         store_pointer(im, words[1], value_of(im, words[2]));
 }
