@@ -5,6 +5,7 @@ import json
 import os
 import re
 import struct
+from typing import Any
 
 import numpy as np
 import onnx
@@ -212,7 +213,7 @@ def test_a_graph_has_an_input_for_each_uniform_in_use(shoal):
 
 @each_target
 def test_uniforms_are_inputs_with_the_defaults_of_render(shoal, target):
-    values = {
+    values: dict[str, Any] = {
         "turn": [[1, 2], [3, 4]],
         "points": [[0, 1], [2, 3], [4, 5]],
         "seed": 3 << 30,

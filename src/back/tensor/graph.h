@@ -25,7 +25,7 @@ typedef struct {
 } GraphScope;
 
 /* Adds the nodes of a module's entry for a tensor of lanes, and returns its results, or NULL on failure. */
-Wire *tensor_graph_run(GraphScope *scope, const Module *module, Wire lanes, ShoalError *error);
+Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, ShoalError *error);
 
 /* Lays an image's tensor out as a `word` reads it, with its mip levels and a cube's borders. */
 Wire tensor_graph_memory(Dataflow *flow, const TensorImage *image, Wire texels);

@@ -12,8 +12,10 @@ typedef struct {
     LIST(Onnx__TensorProto *) initializers;
 } Writer;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and its initializer */
 #define NEW_MESSAGE(w, Type, initial) ((Type *)arena_copy(&(w)->arena, &(Type)initial, sizeof(Type)))
 #define NEW_POINTERS(w, Type, count) ((Type **)arena_array(&(w)->arena, void *, count))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Protocol buffers hold UTF-8, which a file's name or a name from SPIR-V need not be. */
 static char *ascii(Writer *w, const char *text)
