@@ -319,8 +319,8 @@ def movements(n: Cases) -> None:
         **({} if n.opset >= 13 else {"split": [2, 4, 1]}),
     )
     n.case(n("Concat", *parts[::-1], axis=1), n("Tile", n.tensor(2, 3), [3, 2]))
-    for mode in ({"mode": "CRD"} if n.opset >= 11 else {}, {}):
-        n.case(n("DepthToSpace", n.tensor(1, 18, 3, 2), blocksize=3, **mode))
+    for order in ({"mode": "CRD"} if n.opset >= 11 else {}, {}):
+        n.case(n("DepthToSpace", n.tensor(1, 18, 3, 2), blocksize=3, **order))
     n.case(n("SpaceToDepth", n.tensor(1, 3, 4, 6), blocksize=2))
     x = n.moved("Squeeze", 13, n.moved("Unsqueeze", 13, n.tensor(2, 1, 5), axes=[0, 3]), axes=[2])
     n.case(n("Flatten", n("Dropout", n("Identity", x)), axis=n.number(0, 4)))

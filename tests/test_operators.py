@@ -1,9 +1,9 @@
-"""Every operator against ONNX Runtime. SHOAL_SEEDS=N tries more seeds, and so more opsets."""
+"""Every operator against ONNX Runtime. SHOAL_SEEDS=N tries more seeds and opsets, and all on OpenGL."""
 
 import pytest
 
 from tests import networks
-from tests.operator_cases import FAMILIES, Cases, convolutions, mixtures
+from tests.operator_cases import FAMILIES, Cases, convolutions, mixtures, normalisations, pools
 
 OPSETS = [21, 9, 13, 11, 7, 19, 10, 17]
 # One operator has far less error than a whole network is allowed.
@@ -26,7 +26,7 @@ def test_operators(tmp_path, family, seed):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES if networks.SEEDS > 2 else [pools, normalisations, mixtures])
 def test_operators_on_opengl(tmp_path, mesa, family):
     check(tmp_path, family, 2, "fp16", "llvmpipe")
 

@@ -1,6 +1,7 @@
 /* Nodes that compute. */
 #include "bake/graph/build.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ static ElementType map_type(Operator op, Node *const *arguments)
 {
     if (op == OPERATOR_less || op == OPERATOR_equal || op == OPERATOR_not)
         return ELEMENT_BOOL;
+    assert(arguments[0]);
     return (op == OPERATOR_select && arguments[1] ? arguments[1] : arguments[0])->type;
 }
 

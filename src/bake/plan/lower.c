@@ -128,18 +128,15 @@ static uint64_t add_matmul(Lowering *lowering, PlanPass *pass, const Node *node)
     return length * (reads + reader_add_source(lowering, pass, "right_factor", node->inputs.items[1]));
 }
 
-static PlanPass *lower_layer(Lowering *lowering, const Node *node, bool is_plain)
+typedef uint64_t LayerMaker(Lowering *lowering, PlanPass *pass, const Node *node);
+
+/* `kind` also names the layer's file. */
+static PlanPass *lower_layer(Lowering *lowering, const Node *node, bool is_plain, const char *kind,
+                             LayerMaker *add)
 {
-    static const struct {
-        const char *kind, *file;
-        uint64_t (*add)(Lowering *lowering, PlanPass *pass, const Node *node);
-    } layers[] = {[NODE_POOL] = {"pool", "pool.glsl", add_pool},
-                  [NODE_RESAMPLE] = {"resample", "resample.glsl", add_resample},
-                  [NODE_REDUCE] = {"reduce", "reduce.glsl", add_reduce},
-                  [NODE_MATMUL] = {"matmul", "matmul.glsl", add_matmul}};
-    PlanPass *pass = new_pass(lowering, node, layers[node->kind].kind, is_plain);
-    uint64_t reads = layers[node->kind].add(lowering, pass, node);
-    plan_add_part(lowering->plan, pass, plan_library(layers[node->kind].file));
+    PlanPass *pass = new_pass(lowering, node, kind, is_plain);
+    uint64_t reads = add(lowering, pass, node);
+    plan_add_part(lowering->plan, pass, plan_library(arena_format(lowering->arena, "%s.glsl", kind)));
     fill_by_values(lowering, pass, node, is_plain, reads + reader_add_value_result(lowering, pass, node));
     return pass;
 }
@@ -240,12 +237,16 @@ static void lower_node(Lowering *lowering, const Node *node)
                     (state->is_output || node->kind == NODE_REDUCE || node->type == ELEMENT_INTEGER ||
                      formula_ends_in(&node->formula, OPERATOR_exp) || reads_only_floats(lowering, node));
     PlanPass **place = is_plain ? &state->floats : &state->blocks;
-    if (node->kind == NODE_CONV)
-        state->blocks = lower_conv(lowering, node);
-    else if (node->kind >= NODE_POOL && node->kind <= NODE_MATMUL)
-        *place = lower_layer(lowering, node, is_plain);
-    else if (state->cost > MAX_COST || (node->kind == NODE_MAP && (state->uses > 1 || state->is_reread)))
-        *place = lower_copy(lowering, node, is_plain);
+    switch (node->kind) {
+    case NODE_CONV: state->blocks = lower_conv(lowering, node); break;
+    case NODE_POOL: *place = lower_layer(lowering, node, is_plain, "pool", add_pool); break;
+    case NODE_RESAMPLE: *place = lower_layer(lowering, node, is_plain, "resample", add_resample); break;
+    case NODE_REDUCE: *place = lower_layer(lowering, node, is_plain, "reduce", add_reduce); break;
+    case NODE_MATMUL: *place = lower_layer(lowering, node, is_plain, "matmul", add_matmul); break;
+    default:
+        if (state->cost > MAX_COST || (node->kind == NODE_MAP && (state->uses > 1 || state->is_reread)))
+            *place = lower_copy(lowering, node, is_plain);
+    }
 }
 
 static PlanOutput lower_output(Lowering *lowering, Port port)
