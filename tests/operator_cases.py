@@ -163,6 +163,7 @@ def resizes(n: Cases) -> None:
 def products(n: Cases) -> None:
     for constant in (True, True, False):
         rows, depth, columns, flip_a, flip_b = n.pick(1, 1, 3), *n.numbers(1, 11, 2), *n.numbers(0, 1, 2)
+        columns += rows == columns == 1  # a lone sum can cancel, and its relative error then means nothing
         a = n.tensor(*[rows, depth][:: 1 - 2 * flip_a])
         b = (n.random if constant else n.tensor)(*[depth, columns][:: 1 - 2 * flip_b])
         addend = n.random(*n.pick([columns], [rows, columns], [1]))
