@@ -56,7 +56,7 @@ const char *hardware_text(const char *name)
 
 static double *field(Hardware *hardware, const Figure *figure)
 {
-    return (double *)(void *)((char *)hardware + figure->offset);
+    return (double *)((char *)hardware + figure->offset);
 }
 
 static bool read_figure(const char *path, const char *name, const json_t *entry, Hardware *hardware,

@@ -37,7 +37,7 @@ bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOc
 /* Frees the text's arena. */
 static char *release(Text *text, bool ok, ShoalError *error)
 {
-    char *copy = ok ? strdup(text->data) : NULL;
+    char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
     if (ok && !copy)
         fail(error, "out of memory");
     arena_free(text->arena);

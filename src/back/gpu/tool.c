@@ -51,7 +51,7 @@ static bool await(pid_t pid, const atomic_int *cancel, int *status)
 
 static const char *read_stream(int stream, Arena *arena)
 {
-    off_t size = lseek(stream, 0, SEEK_END);
+    off_t size = stream < 0 ? 0 : lseek(stream, 0, SEEK_END);
     if (size <= 0 || lseek(stream, 0, SEEK_SET) != 0)
         return "";
     char *text = arena_alloc(arena, (size_t)size + 1);
