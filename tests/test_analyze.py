@@ -126,6 +126,13 @@ def test_a_dependent_chain_leaves_vliw_slots_empty(shoal):
     assert entry["slot_fill"] <= entry["slot_fill_bound"] < 0.25
 
 
+def test_a_long_loop_body_hides_its_test_too(shoal):
+    turn = "a = b * a + b; b = a * b + a;" * 16
+    body = f"vec4 a = p.xyxy * vec4(1, 2, 3, 4), b = a + 1.; for (int i = 0; i < 64; i++) {{ {turn} }}"
+    entry = analyze(shoal, f"{body} x = dot(a, b);", "cypress")["cypress"]
+    assert entry["gflops"] == pytest.approx(gpu_model.CLPEAK["cypress"][2], rel=0.15)
+
+
 def test_iris_has_one_alu_for_all_but_simple_floats_and_a_maths_unit(shoal):
     floats = analyze(shoal, WORK, "iris")["iris"]
     others = analyze(shoal, "for (int i = 0; i < 500; i++) x = floor(max(x, p.y));", "iris")["iris"]
