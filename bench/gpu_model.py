@@ -129,7 +129,8 @@ def compare_cuda_occupancy(cuda: Path, folder: Path) -> bool:
 
 def assemble_examples(cuda: Path, folder: Path) -> bool:
     files = (harness.ROOT / "examples").rglob("*.glsl")
-    shaders = [path for path in files if "void main" in path.read_text()]
+    # The autofocus example includes a file that only baking a detector makes.
+    shaders = [path for path in files if "void main" in path.read_text() and path.parent.name != "autofocus"]
     tried = refused = 0
     for shader, (name, (major, minor, *_)) in itertools.product(sorted(shaders), CUDA_DEVICES.items()):
         ptx = folder / "kernel.ptx"
