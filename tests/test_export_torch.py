@@ -82,6 +82,13 @@ def test_forward_takes_any_of_the_dialects_uniforms_and_nothing_else(shoal):
         module(tint=[1, 2])
 
 
+def test_a_texture_for_a_sampler_without_a_channel_is_refused(shoal):
+    module = export(shoal, TEXTURED, "torch").module
+    assert torch.equal(module(iChannel1=torch.ones(2, 2, 4)), module())
+    with pytest.raises(ValueError, match=r"iChannel0 .*--channel"):
+        module(iChannel0=torch.ones(2, 2, 4))
+
+
 def test_the_module_follows_its_device(shoal):
     for source, options in ((SMOOTH, ()), (TEXTURED, ("--channel", f"0={write_texture(shoal, 3, 4)}"))):
         color = export(shoal, source, "torch", "--static", *options).module.to("meta")(iTime=1.0)

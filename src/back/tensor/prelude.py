@@ -135,6 +135,11 @@ def image(given: dict[str, Any], name: str, default: Tensor) -> Tensor:
     return finite_gradient(texels)
 
 
+def refuse_texture(given: dict[str, Any], name: str) -> None:
+    if given.get(name) is not None:
+        raise ValueError(f"{name} reads as black; export with --channel to make it an input")
+
+
 def check_names(given: dict[str, Any], known: Sequence[str]) -> None:
     for name in given:
         if name not in known:

@@ -59,6 +59,7 @@ typedef struct {
     LIST(TensorImage) images;
     LIST(TensorPass) passes;    /* the picture is last */
     LIST(const char *) ignored; /* uniforms and samplers that are no inputs, but may be given */
+    LIST(const char *) unbound; /* samplers that are read, but have no channel to give them a size */
     uint32_t tile_offset;       /* the input, in a tile */
     const atomic_int *cancel;
 } TensorProgram;

@@ -104,6 +104,17 @@ static void add_inputs(Writer *w)
                                          arena_format(w->arena, "%s_memory", program->images.items[i].name));
 }
 
+/* Another pass may have a channel for a sampler of the same name. */
+static void refuse_unbound(Writer *w, const char *name)
+{
+    for (uint32_t i = 0; i < w->program->inputs.count; i++)
+        if (strcmp(w->program->inputs.items[i].name, name) == 0)
+            return;
+    text_print(&w->reading, "        refuse_texture(given, ");
+    python_string(&w->reading, name);
+    text_print(&w->reading, ")\n");
+}
+
 static const char *add_table(Writer *w, const Variable *table, Type type)
 {
     const char *name = python_identifier(&w->attributes, table->name);
@@ -290,6 +301,8 @@ void tensor_python_write(const TensorProgram *program, Text *text)
     w.inputs = new_names(&w, program->inputs.count);
     w.images = new_names(&w, program->images.count);
     add_inputs(&w);
+    for (uint32_t i = 0; i < program->unbound.count; i++)
+        refuse_unbound(&w, program->unbound.items[i]);
     for (uint32_t i = 0; i < program->images.count; i++)
         if (program->images.items[i].input != TENSOR_NONE)
             write_memory(&w, i, arena_format(&arena, "u.%s", w.inputs[program->images.items[i].input]));
