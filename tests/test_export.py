@@ -389,6 +389,29 @@ def test_a_loop_with_no_bound(shoal, target):
     )
 
 
+@each_target
+def test_bounds_come_from_limits_with_a_ceiling(shoal, target):
+    loops = [
+        "int i = min(iFrame, 0); i < 5; i++",
+        "int i = 0; i < 4 + min(0, iFrame); i++",
+        "int i = 0; i < min(n, 8); i++",
+        "int i = 0; i <= clamp(n, 1, 5) + 1; i++",
+        "int i = 0; i < (n > 3 ? 4 : 6); i++",
+        "int i = 0; i < n % 5; i++",
+        "int i = 0; i < int(clamp(pixel.x, 1., 5.)); i++",
+        "float i = 0.; i < min(sqrt(pixel.x - 2.), 3.); i++",
+    ]
+    counts = "".join(f"for ({loop}) color.r += float(row == {row});\n" for row, loop in enumerate(loops))
+    source = image(f"int n = int(pixel.x) - 2, row = int(pixel.y); color = vec4(0);\n{counts}")
+    assert_array_equal(export(shoal, source, target, "--static")(iFrame=3), shoal.render(source))
+
+
+@pytest.mark.parametrize("limit", ["max(iFrame, 8)", "min(iFrame, 8) - 1", "int(max(iTime, 2.))"])
+def test_a_limit_that_may_be_huge_or_wrap_is_no_bound(shoal, limit):
+    shader = shoal.write("shader.glsl", image(f"color = vec4(0); for (int i = 0; i < {limit}; i++) color++;"))
+    assert "no bound" in shoal("export", shader, "--to", "onnx", "--static", "-o", "out", status=1).stderr
+
+
 def test_bounds_come_from_callers_and_outer_loops(shoal):
     source = image(
         "color = vec4(sum(pixel.x, 3), sum(pixel.y, 5), 0, 1);",

@@ -194,6 +194,8 @@ static bool run_steps(const TensorProgram *program, TensorPass *pass, Binder *bi
     tensor_rewrite(module, build_in_inst, binder);
     lower_textures(module, binder, arena);
 
+    if (options->is_static)
+        tensor_reveal_bounds(module);
     LoopPlan plan = {options->is_static, options->max_iterations, options->max_nodes,
                      .cancel = program->cancel};
     if (!pass_resolve_loops(module, &plan, error))

@@ -25,4 +25,8 @@ void tensor_legalize(Module *module, bool lowers_math);
 /* Gives the entry a lane index in place of a position, and the pass its lanes. */
 void tensor_assign_lanes(const TensorProgram *program, TensorPass *pass);
 
+/* Helps pass_resolve_loops with limits such as `min(n, 8)`, and with counters that start at `min(iFrame, 0)`.
+ */
+void tensor_reveal_bounds(Module *module);
+
 #endif
