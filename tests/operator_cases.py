@@ -294,7 +294,7 @@ def movements(n: Cases) -> None:
         n.case(n("Concat", n.tensor(*others[0]), n.random(*shape), n.tensor(*others[1]), axis=axis))
     for mode in ("constant", "reflect", "edge", "wrap")[: 3 + (n.opset >= 19)]:
         x, pads = n.tensor(1, 3, *n.numbers(4, 7, 2)), [0, *n.numbers(0, 2, 3), 0, *n.numbers(0, 2, 3)]
-        pads[2] = -1 if mode == "constant" else pads[2]
+        pads[2] = -1 if mode in ("constant", "wrap") else pads[2]
         n.case(
             n("Pad", x, pads, 1.5, mode=mode)
             if n.opset >= 11

@@ -70,6 +70,48 @@ def test_halves_survive_flushing_and_extreme_weights(tmp_path):
     run(n, tmp_path, x, tiny, huge)
 
 
+def test_a_pooled_gate_stays_in_floats(tmp_path):
+    """Halves could not tell these means apart."""
+    n = Network()
+    x = n.input(1, 2, 3, 3)
+    n.inputs[x] = 1 + n.inputs[x] * np.float32(1e-3)
+    difference = n("Conv", n("GlobalAveragePool", x), np.array([1e3, -1e3, -1e3, 1e3]).reshape(2, 2, 1, 1))
+    gate = n("Sigmoid", n("Conv", n("Relu", difference), n.random(5, 2, 1, 1), n.random(5)))
+    run(n, tmp_path, n("Mul", n("Conv", x, n.random(5, 2, 1, 1)), gate), tolerance=2e-3)
+
+
+@pytest.mark.unsanitized
+def test_deep_products_outlast_the_loop_limit_of_llvmpipe(tmp_path, mesa):
+    n = Network()
+    computed = n("MatMul", n.input(2, 2, 20_003, name="a"), n.input(20_003, 3, name="b"))
+    model = n.save(tmp_path, computed, n("MatMul", n.input(1, 300_001), n.random(300_001, 3)))
+    networks.bake(model, tmp_path)
+    found = networks.infer(tmp_path, n.inputs, "llvmpipe")
+    networks.assert_close(found, networks.reference(model, n.inputs), 1e-2)
+
+
+@pytest.mark.unsanitized
+def test_long_searches_outlast_it_too(tmp_path, mesa):
+    n = Network()
+    x = n.input(4, 30_011)
+    n.inputs[x][1:, [17, 29_999]] = 9
+    model = n.save(tmp_path, *(n("ArgMax", x, axis=1, select_last_index=last) for last in (0, 1)))
+    networks.bake(model, tmp_path)
+    found = networks.infer(tmp_path, n.inputs, "llvmpipe")
+    networks.assert_close(found, networks.reference(model, n.inputs), 1e-9)
+
+
+def test_baking_again_removes_only_its_own_old_shaders(tmp_path):
+    n = Network()
+    y = n("Relu", n.input(1, 2, 3, 3))
+    before = networks.bake(n.save(tmp_path, n("Conv", y, n.random(2, 2, 1, 1))), tmp_path)["shaders"]
+    own = f"shaders/{len(before):03}.frag"
+    (tmp_path / own).write_text("")
+    after = networks.bake(n.save(tmp_path, y), tmp_path)["shaders"]
+    assert len(after) < len(before)
+    assert {f"shaders/{path.name}" for path in (tmp_path / "shaders").iterdir()} == {*after, own}
+
+
 def test_shapes(shoal):
     n = Network()
     y = n("Conv", n.input(1, 1, 6, 4), n.random(4, 1, 3, 3), pads=[1] * 4)

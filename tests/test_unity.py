@@ -137,6 +137,7 @@ def make_assortment(path):
     """Takes a tensor, and needs every layer shader."""
     net = vision.Net([1, 4, 6, 6])
     x = net.conv(net.conv(net.Erf(net.conv("x", 4, 6, 1)), 6, 6, 3, strides=[2, 2]), 6, 6, 3, group=3)
+    x = net.Mul(x, net.Sigmoid(net.conv(net.GlobalAveragePool(x), 6, 6, 1)))
     x = net.Resize(net.MaxPool(x, kernel_shape=[2, 2]), "", [1.0, 1, 2, 2], mode="linear")
     x = net.Softmax(net.MatMul(x, net.Tanh(x)))
     return net.write(

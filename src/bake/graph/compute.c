@@ -8,6 +8,10 @@
 /* Longer reductions go in stages, so that many texels share the work. */
 enum { MAX_REDUCTION = 512, MAX_MOVES_PASSED = 4 };
 
+/* So do deeper products and longer searches, since llvmpipe silently ends a shader's loops after 65535 turns
+ * in all. */
+enum { MAX_PRODUCT_DEPTH = 4096, MAX_CONSTANT_PRODUCT_DEPTH = 1 << 17, MAX_SEARCH = 8000 };
+
 /* Element-wise operators. A list of arguments ends with NULL. */
 
 static ElementType map_type(Operator op, Node *const *arguments)
@@ -269,6 +273,20 @@ static Node *reduce_long_axis(Graph *graph, Node *input, ReduceKind kind, int ax
     return build_reshape(graph, build_reduce(graph, partial, kind, 1U << 1), result);
 }
 
+/* Finds the maximum, and then the first or the last place that holds it. */
+static Node *search_long_axis(Graph *graph, Node *input, ReduceKind kind, int axis)
+{
+    Shape line = shape_with_rank((Shape){0}, input->shape.rank);
+    int size = line.sizes[axis] = input->shape.sizes[axis], sign = kind == REDUCE_FIRST_MAX ? -1 : 1;
+    Node *places = build_constant(graph, line, ELEMENT_FLOAT);
+    for (int i = 0; i < size; i++)
+        constant_set(places, i, sign * i);
+    Node *is_less = BINARY(graph, less, input, build_reduce(graph, input, REDUCE_MAX, 1U << axis));
+    Node *candidates = build_map(graph, OPERATOR_select, is_less, build_number(graph, -size), places);
+    Node *winner = build_reduce(graph, candidates, REDUCE_MAX, 1U << axis);
+    return build_retype(graph, UNARY(graph, abs, winner), ELEMENT_INTEGER);
+}
+
 Node *build_reduce(Graph *graph, Node *input, ReduceKind kind, uint32_t axes)
 {
     Shape shape = input->shape;
@@ -296,6 +314,8 @@ Node *build_reduce(Graph *graph, Node *input, ReduceKind kind, uint32_t axes)
         return build_reduce(graph, build_reduce(graph, input, kind, 1U << last), kind, axes);
     if (length > MAX_REDUCTION && !gives_index)
         return reduce_long_axis(graph, input, kind, last, shape);
+    if (length > MAX_SEARCH)
+        return search_long_axis(graph, input, kind, last);
     Node *node = build_node(graph, NODE_REDUCE, shape, gives_index ? ELEMENT_INTEGER : input->type, input);
     node->reduce.kind = kind;
     node->reduce.axes = unmoved_axes;
@@ -332,6 +352,26 @@ static Node *as_stack(Graph *graph, Node *node, Shape batch)
                          SHAPE(graph, shape_count(batch), last[0], last[1]));
 }
 
+/* [B, M, K] by [B, K, N]. */
+static Node *multiply_stacks(Graph *graph, Node *a, Node *b)
+{
+    int batch = a->shape.sizes[0], rows = a->shape.sizes[1], depth = a->shape.sizes[2];
+    int columns = b->shape.sizes[2];
+    if (depth <= MAX_PRODUCT_DEPTH) {
+        Node *node = build_node(graph, NODE_MATMUL, SHAPE(graph, batch, rows, columns), a->type, a);
+        list_push(graph->arena, &node->inputs, b);
+        return node;
+    }
+    int64_t parts = (depth + MAX_PRODUCT_DEPTH - 1) / MAX_PRODUCT_DEPTH, part = (depth + parts - 1) / parts;
+    a = build_pad(graph, a, 2, 0, parts * part - depth, PAD_FILL, 0);
+    b = build_pad(graph, b, 1, 0, parts * part - depth, PAD_FILL, 0);
+    a = build_move_axis(graph, build_reshape(graph, a, SHAPE(graph, batch, rows, parts, part)), 2, 1);
+    Node *products = multiply_stacks(graph, build_reshape(graph, a, SHAPE(graph, batch * parts, rows, part)),
+                                     build_reshape(graph, b, SHAPE(graph, batch * parts, part, columns)));
+    products = build_reshape(graph, products, SHAPE(graph, batch, parts, rows, columns));
+    return build_reduce(graph, products, REDUCE_SUM, 1U << 1);
+}
+
 static Node *multiply_matrices(Graph *graph, Node *a, Node *b)
 {
     Shape a_batch = a->shape, b_batch = b->shape;
@@ -340,13 +380,11 @@ static Node *multiply_matrices(Graph *graph, Node *a, Node *b)
     if (left[1] != right[0] || !shape_count(a->shape) || !shape_count(b->shape))
         graph_refuse(graph, "%s cannot be multiplied by %s", shape_text(graph->arena, a->shape),
                      shape_text(graph->arena, b->shape));
-    if (b->kind == NODE_CONSTANT && b->shape.rank == 2)
+    if (b->kind == NODE_CONSTANT && b->shape.rank == 2 && right[0] <= MAX_CONSTANT_PRODUCT_DEPTH)
         return multiply_by_constant(graph, a, b);
     Shape shape = shape_broadcast(graph, a_batch, b_batch);
     Node *first = as_stack(graph, a, shape), *second = as_stack(graph, b, shape);
-    Node *node =
-        build_node(graph, NODE_MATMUL, SHAPE(graph, shape_count(shape), left[0], right[1]), a->type, first);
-    list_push(graph->arena, &node->inputs, second);
+    Node *node = multiply_stacks(graph, first, second);
     shape.sizes[shape.rank++] = left[0];
     shape.sizes[shape.rank++] = right[1];
     return build_reshape(graph, node, shape);

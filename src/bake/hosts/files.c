@@ -46,6 +46,37 @@ static bool write_draft(const Bake *bake, const char *folder, const char *drafts
            fail_file(error, path, "cannot write: %s", strerror(errno));
 }
 
+static bool has_file(const Bake *bake, const char *path)
+{
+    for (uint32_t i = 0; i < bake->files.count; i++)
+        if (strcmp(bake->files.items[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+/* How many shaders are listed by the manifest that this bake replaces. */
+static size_t count_old_shaders(const Bake *bake, const char *folder)
+{
+    if (!has_file(bake, MANIFEST_NAME))
+        return 0;
+    json_t *manifest = json_load_file(path_join(bake->arena, folder, MANIFEST_NAME), 0, NULL);
+    const char *format = json_string_value(json_object_get(manifest, "format"));
+    bool is_ours = format && strcmp(format, MANIFEST_FORMAT) == 0;
+    size_t count = is_ours ? json_array_size(json_object_get(manifest, "shaders")) : 0;
+    json_decref(manifest);
+    return count;
+}
+
+/* Their names are made here, so that a damaged manifest cannot point at other files. */
+static void remove_old_shaders(const Bake *bake, const char *folder, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *file = arena_format(bake->arena, SHADER_PATH_FORMAT, i);
+        if (!has_file(bake, file))
+            unlink(path_join(bake->arena, folder, file));
+    }
+}
+
 bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error)
 {
     char *drafts = path_join(bake->arena, folder, ".baking-XXXXXX");
@@ -53,6 +84,7 @@ bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error)
         return false;
     if (!mkdtemp(drafts))
         return fail_file(error, folder, "cannot write in the folder: %s", strerror(errno));
+    size_t old_shaders = count_old_shaders(bake, folder);
     bool ok = true;
     for (uint32_t i = 0; ok && i < bake->files.count; i++)
         ok = write_draft(bake, folder, drafts, i, error);
@@ -64,5 +96,7 @@ bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error)
             unlink(draft_path(bake, drafts, i));
     }
     rmdir(drafts);
+    if (ok)
+        remove_old_shaders(bake, folder, old_shaders);
     return ok;
 }

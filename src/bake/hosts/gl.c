@@ -40,7 +40,7 @@ static json_t *shader_index(Shaders *shaders, const PlanPass *pass, bool from_pi
     const char *source = shader_source(shaders->bake, pass, from_picture);
     if (!json_object_get(shaders->indices, source)) {
         size_t index = json_array_size(shaders->files);
-        const char *file = arena_format(shaders->bake->arena, "shaders/%03zu.frag", index);
+        const char *file = arena_format(shaders->bake->arena, SHADER_PATH_FORMAT, index);
         bake_add_file(shaders->bake, file, source, strlen(source));
         json_array_append_new(shaders->files, json_string(file));
         json_object_set_new(shaders->indices, source, json_integer((json_int_t)index));

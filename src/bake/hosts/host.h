@@ -9,6 +9,7 @@
 enum { MANIFEST_VERSION = 1 };
 #define MANIFEST_NAME "manifest.json"
 #define MANIFEST_FORMAT "shoal-network"
+#define SHADER_PATH_FORMAT "shaders/%03zu.frag"
 
 typedef struct {
     const char *path; /* within the folder; may have folders of its own */

@@ -7,6 +7,7 @@
 enum {
     MAX_COST =
         40, /* nodes that one reader may pass through before a result is stored to keep shaders short */
+    MAX_DENSE_CHANNELS = 256,
     MAX_WEIGHT_TEXELS = 1 << 26
 };
 
@@ -128,6 +129,33 @@ static uint64_t add_matmul(Lowering *lowering, PlanPass *pass, const Node *node)
     return length * (reads + reader_add_source(lowering, pass, "right_factor", node->inputs.items[1]));
 }
 
+/* Whether a convolution takes one short vector to another, as in a squeeze-and-excite gate. Rounding such a
+ * vector would shift whole planes at once, so it stays in floats, which costs next to nothing. */
+static bool is_small_dense(const Lowering *lowering, const Node *node)
+{
+    if (node->kind != NODE_CONV || lowering->depth == 1 || node->conv.groups > 1)
+        return false;
+    for (const Window *window = node->conv.windows; window < node->conv.windows + 2; window++)
+        if (window->size > 1 || window->before || window->after)
+            return false;
+    Shape input = node->inputs.items[0]->shape;
+    return shape_count(input) == input.sizes[1] && input.sizes[1] <= MAX_DENSE_CHANNELS &&
+           node->shape.sizes[1] <= MAX_DENSE_CHANNELS;
+}
+
+static uint64_t add_dense(Lowering *lowering, PlanPass *pass, const Node *node)
+{
+    Plan *plan = lowering->plan;
+    int length = node->inputs.items[0]->shape.sizes[1], outputs = node->shape.sizes[1];
+    pass->multiply_adds = (uint64_t)length * outputs;
+    if (!lowering_has_room(lowering, (int64_t)pass->multiply_adds))
+        return 0;
+    plan_argument(plan, pass, "LENGTH", length);
+    plan_argument(plan, pass, "BIASES", plan_add_floats(plan, node->conv.biases, (size_t)outputs));
+    plan_argument(plan, pass, "WEIGHTS", plan_add_floats(plan, node->conv.weights, pass->multiply_adds));
+    return 1 + (uint64_t)length * (1 + reader_add_source(lowering, pass, "source", node->inputs.items[0]));
+}
+
 typedef uint64_t LayerMaker(Lowering *lowering, PlanPass *pass, const Node *node);
 
 /* `kind` also names the layer's file. */
@@ -187,10 +215,11 @@ static void note_uses(Lowering *lowering, const Node *reader, NodeList sources, 
 {
     const NodeState *own = &lowering->states[reader->index];
     bool passes_on = node_moves(reader), is_layer = !are_operands && reader->kind > NODE_MAP;
+    bool needs_blocks = is_layer && reader->kind == NODE_CONV && !is_small_dense(lowering, reader);
     for (uint32_t i = 0; i < sources.count; i++) {
         NodeState *state = &lowering->states[sources.items[i]->index];
         state->uses++;
-        state->feeds_conv |= (is_layer && reader->kind == NODE_CONV) || (passes_on && own->feeds_conv);
+        state->feeds_conv |= needs_blocks || (passes_on && own->feeds_conv);
         state->is_output |= reader->kind == NODE_RESHAPE && own->is_output;
         state->is_reread |= (is_layer && reader->kind != NODE_REDUCE) || (passes_on && own->is_reread);
     }
@@ -233,12 +262,19 @@ static void lower_node(Lowering *lowering, const Node *node)
 {
     NodeState *state = &lowering->states[node->index];
     state->cost = 1 + reading_cost(lowering, node->inputs) + reading_cost(lowering, node->operands);
-    bool is_plain = !state->feeds_conv &&
-                    (state->is_output || node->kind == NODE_REDUCE || node->type == ELEMENT_INTEGER ||
-                     formula_ends_in(&node->formula, OPERATOR_exp) || reads_only_floats(lowering, node));
+    bool is_dense = is_small_dense(lowering, node);
+    bool is_plain =
+        !state->feeds_conv &&
+        (is_dense || state->is_output || node->kind == NODE_REDUCE || node->type == ELEMENT_INTEGER ||
+         formula_ends_in(&node->formula, OPERATOR_exp) || reads_only_floats(lowering, node));
     PlanPass **place = is_plain ? &state->floats : &state->blocks;
     switch (node->kind) {
-    case NODE_CONV: state->blocks = lower_conv(lowering, node); break;
+    case NODE_CONV:
+        if (is_dense)
+            *place = lower_layer(lowering, node, is_plain, "dense", add_dense);
+        else
+            state->blocks = lower_conv(lowering, node);
+        break;
     case NODE_POOL: *place = lower_layer(lowering, node, is_plain, "pool", add_pool); break;
     case NODE_RESAMPLE: *place = lower_layer(lowering, node, is_plain, "resample", add_resample); break;
     case NODE_REDUCE: *place = lower_layer(lowering, node, is_plain, "reduce", add_reduce); break;
