@@ -29,6 +29,8 @@ static const struct {
     {"mask", "zero $lr0/$imr1 $ls0/$imr2", "zero $lr0/$imr1 $ls0/$imr1"},
     {"mask", "ipassa/$imr1 $t $lr0/1000", "ipassa/$imr24 $t $lr0/1000"},
     {"mask", "zero $lr0/$imr1 $lls0/$llimr1", "zero $llr0/$llimr1 $lls0/$llimr1"},
+    {"mask", "zero $llr0/$imr1", "zero $llr0/$imr1t"},
+    {"mask", "zero $lm0/ll1000", "zero $llm0/ll1000"},
     {"mask", "ipassa/1000 $t $lr0; fvpassa/1000 $t $ls0", "ipassa/1000 $t $lr0; fvpassa $t $ls0/1000"},
     {"mask", "maskr 1\nipassa/$imr2 $t $lr0", "masks 1\nipassa/$imr2 $t $lr0"},
     {"matrix", "fvpassa $t $lr0; fmwrite $t $lx0; fmread $ly0 $ls0", "fmwrite $t $lx0; fmread $ly0 $ls0"},

@@ -52,6 +52,14 @@ static void take_mask(VsmChecker *checker, Usage *usage, uint8_t mask)
     usage->mask = mask ? mask : usage->mask;
 }
 
+static void check_mask_width(VsmChecker *checker, const VsmOperand *operand)
+{
+    bool is_wide = operand->mask & VSM_WIDE_MASK;
+    if (operand->mask && operand->place < AT_T && !(operand->flags & OPERAND_ANY_MASK) &&
+        is_wide != (operand->width == 4))
+        vsm_complain(checker, "mask", "a mask and its destination must both be \"ll\", or neither");
+}
+
 static void take_port(VsmChecker *checker, Usage *usage, const VsmOperand *operand, bool is_write)
 {
     VsmPlace place = operand->place;
@@ -77,6 +85,7 @@ static void take_expression(VsmChecker *checker, Usage *usage, const VsmExpressi
     for (uint32_t i = 0; i < expression->input_count + expression->output_count; i++) {
         take_port(checker, usage, &operands[i], i >= expression->input_count);
         take_mask(checker, usage, operands[i].mask);
+        check_mask_width(checker, &operands[i]);
     }
 }
 

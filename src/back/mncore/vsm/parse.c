@@ -234,7 +234,7 @@ static bool can_write(const VsmProgram *program, const VsmExpression *expression
 {
     VsmUnit unit = vsm_opcodes[expression->opcode].unit;
     bool is_first = expression->output_count == 0;
-    if (output->flags & ~OPERAND_INDEXED)
+    if (output->flags & ~(OPERAND_INDEXED | OPERAND_ANY_MASK))
         return false;
     if (unit == UNIT_MV)
         return is_first && output->place >= AT_L2BM;
@@ -311,8 +311,10 @@ static void apply_standing_mask(const Parser *p, const VsmStatement *step)
     for (const VsmExpression *e = expressions; e < expressions + step->count; e++)
         for (uint32_t i = 0; i < e->output_count; i++) {
             VsmOperand *output = &program->operands.items[e->first_operand + e->input_count + i];
-            if (output->place < PE_MEMORIES && p->masked_memories >> output->place & 1)
+            if (output->place < PE_MEMORIES && p->masked_memories >> output->place & 1) {
                 output->mask = p->standing_mask;
+                output->flags |= OPERAND_ANY_MASK;
+            }
         }
 }
 

@@ -97,7 +97,8 @@ typedef enum {
     OPERAND_NEGATED = 1,
     OPERAND_WIDENED = 2,
     OPERAND_NARROWED = 4,
-    OPERAND_INDEXED = 8, /* T is added to the address */
+    OPERAND_INDEXED = 8,   /* T is added to the address */
+    OPERAND_ANY_MASK = 16, /* its mask's width may differ from its own */
 } VsmOperandFlags;
 
 /* A mask entry, plus this when its four bits cover four words. 0 masks nothing. */

@@ -178,8 +178,8 @@ static const char *take_suffixes(VsmWord *word, VsmOperand *operand)
         return NULL;
     const char *problem = word_take_mask(word, &operand->mask);
     /* These two only tell the assembler that the widths of mask and destination differ on purpose. */
-    if (!word_take(word, "t"))
-        word_take(word, "p");
+    if (word_take(word, "t") || word_take(word, "p"))
+        operand->flags |= OPERAND_ANY_MASK;
     return problem;
 }
 
