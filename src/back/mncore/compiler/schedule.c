@@ -361,9 +361,20 @@ static void choose(Scheduler *s, uint32_t chosen[2])
     ports_assign(s->schedule, chosen[0], 0, 0);
 }
 
+/* No schedule is shorter than the busier unit's work. */
+static bool is_surely_too_long(const Tile *tile)
+{
+    uint32_t work[2] = {0};
+    for (uint32_t at = 1; at < tile->nodes.count; at++)
+        work[unit_of(&tile->nodes.items[at])] += !node_has(&tile->nodes.items[at], RESIDENT);
+    return work[UNIT_MAU] > SHOAL_VSM_MAX_STEPS || work[UNIT_ALU] > SHOAL_VSM_MAX_STEPS;
+}
+
 bool schedule_build(Schedule *schedule, Tile *tile, const atomic_int *cancel)
 {
     *schedule = (Schedule){.tile = tile};
+    if (is_surely_too_long(tile))
+        return false;
     Scheduler s = {schedule, .originals = tile->nodes.count, .oldest = 1, .admitted = 1};
     prepare(&s);
     for (slide_window(&s); s.oldest < s.originals; slide_window(&s)) {
