@@ -9,7 +9,8 @@ A program that the checker faults does not render, so every picture has passed i
 With --random, the shaders are seeded random programs. Portable ones must give the CPU's very bits. The
 others take checksums of floats' bits, so their misses have two more causes, each shown by a changed checksum:
 
-  zero       the pictures match once it reads -0 as +0, which is the only zero that the MAU makes
+  zero       the pictures match once it reads -0 as +0, which is the only zero that the MAU makes; so
+             does smoothstep, which divides by the difference of its edges
   last bits  they match once it also ignores a float's last 12 bits
 """
 
@@ -31,6 +32,11 @@ BLINDER_CHECKSUMS = {
     "zero": f"x == 0.0 ? 0u : {CHECKSUM}",
     "last bits": f"x == 0.0 ? 0u : ({CHECKSUM}) + 0x800u >> 12",
 }
+# Bits are compared, so that no optimisation can take the two zeros for the same.
+ONE_ZERO = """
+float one_zero(float x) { return floatBitsToUint(x) == 0x80000000u ? 0.0 : x; }
+#define smoothstep(low, high, x) smoothstep(low, one_zero(high), x)
+"""
 # Other correct ways to round: longer polynomials without fusing, and a processor that cannot fuse.
 OTHER_ROUNDINGS = (["--math", "precise"], ["--cpu", "x86-64-v2"])
 
@@ -57,7 +63,7 @@ def trace(shader: Path, arguments: argparse.Namespace, ours: Picture, cpu: Pictu
         return "NaN"
     for cause, checksum in BLINDER_CHECKSUMS.items() if arguments.random else []:
         blinder = shader.with_suffix(".blinder.glsl")
-        blinder.write_text(shader.read_text().replace(CHECKSUM, checksum))
+        blinder.write_text(ONE_ZERO + shader.read_text().replace(CHECKSUM, checksum))
         if harness.psnr(*render_both(blinder, arguments)) >= agreement.AGREED_DB:
             return cause
     return "UNTRACED"
