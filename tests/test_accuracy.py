@@ -172,8 +172,8 @@ def test_edges_of_the_domain(shoal, mode):
         ("pow(x, y)", inf, 0.5, inf), ("pow(x, 3.)", -2, 0, -8), ("pow(x, 20.)", -2, 0, nan),
         ("asin(x)", 1.5, 0, nan), ("acos(x)", 1, 0, 0), ("atan(x, y)", 0, 0, 0), ("atan(x, y)", nan, 0, nan),
         ("atan(x, y)", 0, nan, nan), ("tanh(x)", inf, 0, 1), ("tanh(x)", -50, 0, -1),
-        ("sinh(x)", -inf, 0, -inf), ("cosh(x)", 0, 0, 1), ("asinh(x)", inf, 0, inf), ("acosh(x)", 1, 0, 0), ("acosh(x)", -9, 0, nan),
-        ("atanh(x)", 1, 0, inf), ("atanh(x)", 2, 0, nan),
+        ("sinh(x)", -inf, 0, -inf), ("cosh(x)", 0, 0, 1), ("asinh(x)", inf, 0, inf),
+        ("acosh(x)", 1, 0, 0), ("acosh(x)", -9, 0, nan), ("atanh(x)", 1, 0, inf), ("atanh(x)", 2, 0, nan),
     ]  # fmt: skip
     expressions, x, y, _ = zip(*edges, strict=True)
     found = edge_results(shoal, mode, expressions, x, y)

@@ -23,7 +23,7 @@ def both(shoal: Shoal, source: str, *options: object, size: str = "32x16"):
     ]
 
 
-def export(shoal: Shoal, source: str, *options: object) -> dict:
+def export(shoal: Shoal, source: str, *options: object):
     shoal("export", shoal.write("shader.glsl", source), "--to", "vsm", "-o", "out.vsm", *options)
     return json.loads((shoal.folder / "out.vsm.json").read_text())
 
@@ -120,7 +120,8 @@ def crowd(count: int) -> str:
 
 
 def test_values_spill_to_the_local_memories_and_no_further(shoal):
-    assert np.allclose(*both(shoal, crowd(700)), rtol=1e-6)
+    first, second = both(shoal, crowd(700))
+    assert np.allclose(first, second, rtol=1e-6)
     assert (
         "does not fit" in shoal("export", shoal.write("s.glsl", crowd(1300)), "--to", "vsm", status=1).stderr
     )
@@ -133,7 +134,8 @@ def test_more_uniform_work_and_literals_than_the_memories_hold(shoal):
             sum += abs(pixel.x * k - fract(iTime * k)) * .001;
         }
         color = vec4(sum);"""
-    assert np.allclose(*both(shoal, image(body), "--time", 1.3), rtol=1e-6)
+    first, second = both(shoal, image(body), "--time", 1.3)
+    assert np.allclose(first, second, rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 5, 6, 7, 10, 12, 13, 16, 17, 18])
@@ -169,7 +171,7 @@ def test_the_ocean_example_against_llvmpipe(shoal, mesa):
 
 
 def test_refusals_name_their_line(shoal):
-    def refusal(body: str, *options: object) -> str:
+    def refusal(body, *options):
         return shoal(
             "export", shoal.write("s.glsl", image(body)), "--to", "vsm", "-o", "s.vsm", *options, status=1
         ).stderr

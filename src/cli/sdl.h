@@ -7,21 +7,14 @@
 #define SDL_MAIN_HANDLED
 #include <SDL.h>
 
-#define SDL_FUNCTIONS(X)                                                                             \
-    X(Init)                                                                                          \
-    X(Quit)                                                                                          \
-    X(GetError)                                                                                      \
-    X(SetHint)                                                                                       \
-    X(GetCurrentVideoDriver)                                                                         \
-    X(CreateWindow)                                                                                  \
-    X(DestroyWindow)                                                                                 \
-    X(SetWindowTitle)                                                                                \
-    X(GetWindowSize)                                                                                 \
-    X(GetWindowFlags)                                                                                \
-    X(SetWindowFullscreen)                                                                           \
-    X(CreateRenderer) X(DestroyRenderer) X(GetRendererOutputSize) X(CreateTexture) X(DestroyTexture) \
-        X(UpdateTexture) X(QueryTexture) X(SetTextureBlendMode) X(RenderClear) X(RenderCopy)         \
-            X(RenderPresent) X(WaitEventTimeout) X(PollEvent) X(StopTextInput)
+/* clang-format off */
+#define SDL_FUNCTIONS(X) \
+    X(Init) X(Quit) X(GetError) X(SetHint) X(GetCurrentVideoDriver) \
+    X(CreateWindow) X(DestroyWindow) X(SetWindowTitle) X(GetWindowSize) X(GetWindowFlags) \
+    X(SetWindowFullscreen) X(CreateRenderer) X(DestroyRenderer) X(GetRendererOutputSize) X(CreateTexture) \
+    X(DestroyTexture) X(UpdateTexture) X(QueryTexture) X(SetTextureBlendMode) X(RenderClear) \
+    X(RenderCopy) X(RenderPresent) X(WaitEventTimeout) X(PollEvent) X(StopTextInput)
+/* clang-format on */
 
 typedef struct {
 #define SDL_MEMBER(name) __typeof__(&SDL_##name) name; /* NOLINT(bugprone-macro-parentheses) */
