@@ -81,6 +81,23 @@ static void read_text(const json_t *root, const char *key, Arena *arena, const c
         *text = arena_format(arena, "%s", document_text(root, key));
 }
 
+/* A misspelt key would otherwise leave the base's figures in force without a word. */
+static bool check_keys(const char *path, json_t *root, Arena *arena, ShoalError *error)
+{
+    static const char *const keys[] = {"version",   "name",    "title",   "base", "family",
+                                       "processor", "figures", "sources", NULL};
+    for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at)) {
+        const char *key = json_object_iter_key(at);
+        const json_t *value = json_object_iter_value(at);
+        bool is_table = strcmp(key, "figures") == 0 || strcmp(key, "sources") == 0;
+        if (index_of(keys, key) < 0)
+            return fail_file(error, path, "the key '%s' is not one of: %s", key, joined(keys, arena));
+        if (is_table ? !json_is_object(value) : strcmp(key, "version") != 0 && !json_is_string(value))
+            return fail_file(error, path, "'%s' must be %s", key, is_table ? "an object" : "a string");
+    }
+    return true;
+}
+
 static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *hardware, ShoalError *error)
 {
     const char *base = document_text(root, "base"), *family = document_text(root, "family"), *key;
@@ -88,6 +105,8 @@ static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *ha
         return fail_file(error, path,
                          "a machine file needs \"version\": %d, the only one that this shoal reads",
                          FILE_VERSION);
+    if (!check_keys(path, root, arena, error))
+        return false;
     if (*base && !hardware_text(base))
         return fail_file(error, path, "the base must be one of: %s", joined(hardware_names, arena));
     if (*base && !hardware_load(base, arena, hardware, error))
