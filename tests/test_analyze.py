@@ -133,6 +133,31 @@ def test_a_long_loop_body_hides_its_test_too(shoal):
     assert entry["gflops"] == pytest.approx(gpu_model.CLPEAK["cypress"][2], rel=0.15)
 
 
+def test_a_prime_trip_count_costs_no_more_than_a_round_one(shoal):
+    round_count, prime = (
+        analyze(shoal, WORK.replace("1000", n), "tahiti")["tahiti"] for n in ("1000", "1021")
+    )
+    assert prime["flops"] == pytest.approx(2 * 1021 * 1280 * 720, rel=1e-5)
+    assert prime["gflops"] == pytest.approx(round_count["gflops"], rel=0.05)
+
+
+def test_independent_chains_share_bundles_where_the_scheduler_would_part_them(shoal):
+    start = "vec4 a = vec4(p, p.yx + 3.) * 1e-4, b = a * .5 + .1;"
+    body = f"{start} for (int i = 0; i < 512; i++) a = a * b + b; x = dot(a, a);"
+    assert analyze(shoal, body, "cayman")["cayman"]["slot_fill"] > 0.8
+
+
+@pytest.mark.parametrize("trips", [1000, 1021])
+def test_a_widened_loop_leaves_the_same_values(shoal, trips):
+    start = "int a = int(p.x) >> 20, b = 1;"
+    turns = f"{start} for (int i = 0; i < {trips}; i++) {{ int c = a; a = b; b = c + i; }}"
+    entry = analyze(shoal, f"{turns} for (int i = 0; i < a % 997; i++) x = sin(x);", "iris")["iris"]
+    a, b = 0, 1
+    for i in range(trips):
+        a, b = b, a + i
+    assert entry["flops"] == pytest.approx(a % 997 * 1280 * 720, rel=1e-5)
+
+
 def test_iris_has_one_alu_for_all_but_simple_floats_and_a_maths_unit(shoal):
     floats = analyze(shoal, WORK, "iris")["iris"]
     others = analyze(shoal, "for (int i = 0; i < 500; i++) x = floor(max(x, p.y));", "iris")["iris"]

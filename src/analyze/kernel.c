@@ -35,7 +35,56 @@ static Value only_test(const Function *function, Value loop)
     return op >= OP_feq && op <= OP_ult ? test : 0;
 }
 
-/* A tight loop with a fixed count gets several copies of its body for each test. */
+/* A divisor of the trips if one is nearly as large as what fits, since that leaves no trips over. */
+static uint32_t choose_copies(uint32_t trips, uint32_t cost)
+{
+    uint32_t most = trips < WIDENED_COST / cost ? trips : WIDENED_COST / cost, divisor = most;
+    while (trips % divisor)
+        divisor--;
+    return 2 * divisor >= most ? divisor : most;
+}
+
+static void copy_body(Rewrite *r, Value loop, Value omitted)
+{
+    const Inst *inst = ir_inst(r->from, loop);
+    for (Value body = loop + 1 + inst->operand_count; body < inst->imm; body = ir_skip(r->from, body))
+        if (body != omitted)
+            rewrite_inst(r, body);
+}
+
+/* Gives the loop's parameters the operands of `from`, which is the loop or its end. */
+static void bind_parameters(Rewrite *r, Value loop, Value from)
+{
+    uint32_t count = ir_inst(r->from, loop)->operand_count;
+    memcpy(r->map + loop + 1, rewrite_operands(r, from, 0), count * sizeof *r->map);
+}
+
+/* Whether all that comes before the test is its comparison, as in a `for` loop. */
+static bool tests_first(const Function *function, Value loop, Value test)
+{
+    for (Value at = loop + 1; at < test; at++) {
+        Op op = ir_inst(function, at)->op;
+        if (op != OP_param && op != OP_const && op != OP_not && (op < OP_feq || op > OP_ult))
+            return false;
+    }
+    return true;
+}
+
+/* Makes the next trip's test at the end of this one, which saves a GPU a branch and a copy of each value. */
+static void test_next_trip(Rewrite *r, Value loop, Value test)
+{
+    const Inst *inst = ir_inst(r->from, loop);
+    bind_parameters(r, loop, inst->imm);
+    for (Value at = loop + 1 + inst->operand_count; at <= test; at++)
+        rewrite_inst(r, at);
+    Value *next = arena_array(r->arena, Value, inst->operand_count);
+    memcpy(next, r->map + loop + 1, inst->operand_count * sizeof *next);
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        r->map[ir_operands(r->from, inst->imm)[i]] = next[i];
+}
+
+/* A tight loop with a fixed count gets several copies of its body for each test. The trips that are left over
+ * run before it. */
 static void widen_loop(Rewrite *r, Value at)
 {
     const Inst *inst = ir_inst(r->from, at);
@@ -43,23 +92,26 @@ static void widen_loop(Rewrite *r, Value at)
     uint32_t cost = test ? ir_cost(r->from, at, inst->imm) : UINT32_MAX;
     bool is_plain = cost <= WIDENED_COST / 2 && cost <= inst->imm - at; /* no op in it costs much */
     uint32_t starts = cost <= TIGHT_LOOP_COST || is_plain ? loop_trip_bound(r->from, at, MAX_TIGHT_TRIPS) : 0;
-    uint32_t copies = starts > 1 ? WIDENED_COST / cost : 0;
-    while (copies > 1 && (starts - 1) % copies)
-        copies--;
+    uint32_t copies = starts > 1 ? choose_copies(starts - 1, cost) : 0;
     if (copies < 2) {
         rewrite_copy(r, at);
         return;
     }
-    uint32_t count = inst->operand_count;
-    r->map[at] = ir_loop(r->b, rewrite_operands(r, at, 0), count);
-    rewrite_map_followers(r, at, count, r->map[at] + 1);
-    for (uint32_t copy = 0; copy < copies; copy++) {
-        if (copy)
-            memcpy(r->map + at + 1, rewrite_operands(r, inst->imm, 0), count * sizeof *r->map);
-        for (Value body = at + 1 + count; body < inst->imm; body = ir_skip(r->from, body))
-            if (body != test || copy == 0)
-                rewrite_inst(r, body);
+    bind_parameters(r, at, at);
+    for (uint32_t trip = 0; trip < (starts - 1) % copies; trip++) {
+        copy_body(r, at, test);
+        bind_parameters(r, at, inst->imm);
     }
+    r->map[at] = ir_loop(r->b, r->map + at + 1, inst->operand_count);
+    rewrite_map_followers(r, at, inst->operand_count, r->map[at] + 1);
+    bool tests_last = tests_first(r->from, at, test);
+    copy_body(r, at, tests_last ? test : 0);
+    for (uint32_t copy = 1; copy < copies; copy++) {
+        bind_parameters(r, at, inst->imm);
+        copy_body(r, at, test);
+    }
+    if (tests_last)
+        test_next_trip(r, at, test);
     rewrite_end(r, inst->imm);
 }
 

@@ -23,20 +23,19 @@ static const char *features(const GpuTarget *target)
     return target->wave == 64 ? "-mattr=+wavefrontsize64" : "-mattr=+wavefrontsize32";
 }
 
-bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
-                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+/* `option` may be NULL. */
+static bool run_llc(const char *kernel, const GpuTarget *target, const char *option, const atomic_int *cancel,
+                    Arena *arena, GpuCode *code, ShoalError *error)
 {
     const char *words[] = {program("SHOAL_LLC", SHOAL_LLC),
                            "-O2",
                            "--disable-symbolication",
                            arena_format(arena, "-mcpu=%s", target->processor),
                            features(target),
+                           option,
                            NULL};
-    Arena scratch = {0};
     ToolResult result = {0};
-    bool ok =
-        tool_run(words, gpu_write_kernel(module, target, samplers, &scratch), cancel, arena, &result, error);
-    arena_free(&scratch);
+    bool ok = tool_run(words, kernel, cancel, arena, &result, error);
     /* That is only a warning to LLVM, which goes on to fail elsewhere or to make code for no real machine. */
     if (result.messages && strstr(result.messages, "not a recognized processor")) {
         *error = (ShoalError){0};
@@ -47,6 +46,30 @@ bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerSta
     *code = (GpuCode){.assembly = result.output};
     listing_read(code, target->architecture, arena);
     return code->instructions.count || fail(error, "llc wrote no instructions");
+}
+
+static uint32_t count_bundles(const GpuCode *code)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < code->instructions.count; i++)
+        count += !code->instructions.items[i].shares_bundle;
+    return count;
+}
+
+bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+{
+    Arena scratch = {0};
+    const char *kernel = gpu_write_kernel(module, target, samplers, &scratch);
+    bool ok = run_llc(kernel, target, NULL, cancel, arena, code, error);
+    /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. */
+    GpuCode unscheduled = {0};
+    if (ok && target->architecture == GPU_R600 &&
+        run_llc(kernel, target, "-enable-misched=false", cancel, arena, &unscheduled, &(ShoalError){0}) &&
+        count_bundles(&unscheduled) < count_bundles(code))
+        *code = unscheduled;
+    arena_free(&scratch);
+    return ok;
 }
 
 bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, Arena *arena, GpuCode *code,
