@@ -27,6 +27,7 @@ from bench import agreement, generator, harness
 from bench.harness import Picture
 
 PROBED_PIXELS = 4
+SAME_BITS = "the same bits"
 CHECKSUM = "isnan(x) ? 1u : floatBitsToUint(x)"
 BLINDER_CHECKSUMS = {
     "zero": f"x == 0.0 ? 0u : {CHECKSUM}",
@@ -98,7 +99,7 @@ def judge(shader: Path, arguments: argparse.Namespace) -> tuple[str, str]:
         return "matches" if np.array_equal(ours, cpu) else "FAILS", ""
     decibels = harness.psnr(ours, cpu)
     if decibels >= agreement.AGREED_DB:
-        return "matches", f"{decibels:.1f} dB"
+        return "matches", SAME_BITS if np.array_equal(ours, cpu) else f"{decibels:.1f} dB"
     agreement.save_miss(harness.RESULTS / "mncore" / f"{shader.stem}.png", [ours, cpu])
     return trace(shader, arguments, ours, cpu), f"{decibels:.1f} dB"
 
@@ -128,6 +129,8 @@ def main() -> int:
         results = harness.in_parallel(lambda shader: judge(shader, arguments), shaders, arguments.jobs)
         for shader, (verdict, detail) in zip(shaders, results, strict=True):
             verdicts[verdict] += 1
+            if detail == SAME_BITS:
+                verdicts[f"matches with {SAME_BITS}"] += 1
             if verdict != "matches" or not arguments.random:
                 print(f"{shader.name:40} {verdict:9} {detail}", flush=True)
     for verdict, count in verdicts.most_common():
