@@ -158,7 +158,7 @@ const Command analyze_command = {
                "Examples:\n"
                "  shoal analyze ocean.glsl --size 1920x1080 --html ocean.html\n"
                "  shoal analyze ocean.glsl --machine rdna3,iris --json > before.json\n"
-               "  shoal analyze ocean.glsl --machine rdna3,iris --baseline before.json --threshold 5\n",
+               "  shoal analyze ocean.glsl --machine rdna3 --baseline before.json --threshold 5\n",
     .operand = "a shader or a baked folder",
     .groups = {{"Analysis", analyze_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(AnalyzeSettings),

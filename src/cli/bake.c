@@ -107,7 +107,7 @@ const Command bake_command = {
                "that was baked for gl.\n\n"
                "Examples:\n"
                "  shoal bake model.onnx --to gl -o baked\n"
-               "  shoal bake yolox_nano.onnx --to unity --detect yolox --shape 480x256 -o Detector\n",
+               "  shoal bake yolox.onnx --to unity --detect yolox --shape 480x256 -o Detector\n",
     .operand = "a model",
     .groups = {{"Network", network_options, 0},
                {"Picture", picture_options, FIELD(options.picture)},

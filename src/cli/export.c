@@ -196,7 +196,7 @@ const Command export_command = {
     .summary = "Write a shader in another form",
     .details = "\nExamples:\n"
                "  shoal export ocean.glsl --to torch --size 640x360 -o ocean.py\n"
-               "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math --stats -o tile.onnx\n"
+               "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math -o tile.onnx\n"
                "  shoal export ocean.glsl --to vsm --stats -o ocean.vsm\n"
                "  shoal export ocean.glsl --to isa --machine rdna3 -o ocean.s\n"
                "  shoal export ocean.glsl --to ir | less\n"

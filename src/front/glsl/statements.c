@@ -1,4 +1,4 @@
-/* Statements. They need no edits of their own, but they open scopes and they nest. */
+/* Statements. They open scopes and they nest. */
 #include "front/glsl/parser.h"
 
 static void parse_statement(Parser *p);
@@ -96,6 +96,18 @@ static void parse_block(Parser *p)
     parser_leave_scope(p);
 }
 
+/* glslang refuses a last case that makes no code, such as an empty block, so each switch ends in a `break`.
+ */
+static void parse_switch(Parser *p)
+{
+    uint32_t earlier_cases = p->case_count;
+    parse_bracketed(p);
+    uint32_t first = p->at + 1;
+    parse_block(p);
+    if (!p->error->failed && (p->case_count > earlier_cases || token_is(&p->tokens[first], "default")))
+        parser_insert(p, &p->program->edits[p->at - 1].before, (Insertion){TARGET_BOTH, .text = "break;"});
+}
+
 /* Hints such as [[unroll]] are for other compilers. */
 static void skip_attributes(Parser *p)
 {
@@ -129,8 +141,7 @@ static void parse_unnested_statement(Parser *p)
     } else if (parser_accept(p, "do")) {
         parse_do(p);
     } else if (accept_late_keyword(p, "switch")) {
-        parse_bracketed(p);
-        parse_block(p);
+        parse_switch(p);
     } else if (accept_late_keyword(p, "case")) {
         parser_limit(p, ++p->case_count, GLSL_MAX_CASES, "case labels");
         parse_constant(p);
