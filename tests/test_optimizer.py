@@ -65,8 +65,9 @@ def test_maths_is_inline_and_sine_and_cosine_share_a_reduction(shoal):
     assert both.count("-3.14159274") == 1
 
 
-def test_hashes_are_not_fused_and_other_arithmetic_is(shoal):
-    hashed = "float hash(float n) { return fract(n * 437.585); }"
+@pytest.mark.parametrize("wrapped", ["fract(n * 437.585)", "mod(n * 437.585, 1.)", "mod(n * 34., 289.)"])
+def test_hashes_are_not_fused_and_other_arithmetic_is(shoal, wrapped):
+    hashed = f"float hash(float n) {{ return {wrapped}; }}"
     _, kernel = compiled(shoal, "color.rg = vec2(hash(p.x * 57. + p.y), p.x * 3. + p.y);", hashed)
     assert re.search(r"fmul %\d+, 57\.0", kernel)
     if "fma" in shoal("export", shoal.folder / "shader.glsl", "--to", "ir").stdout.partition("\n")[0]:

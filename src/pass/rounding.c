@@ -47,7 +47,7 @@ static bool *find_hashes(const Function *function, bool *const *of_callees, Aren
     const uint8_t *distance = distances_to_magnifier(function, arena);
     for (Value at = function->insts.count; at-- > 0;) {
         const Inst *inst = ir_inst(function, at);
-        bool wraps = inst->op == OP_fract || (inst->op == OP_fdiv && inst->flags & INST_EXACT);
+        bool wraps = inst->op == OP_fract || (inst->op == OP_fsub && inst->flags & INST_EXACT);
         bool passes_on = (wraps && distance[at] <= HASH_DEPTH) || (feeds_hash[at] && is_arithmetic(inst->op));
         for (uint32_t i = 0; i < inst->operand_count; i++)
             feeds_hash[ir_operands(function, at)[i]] |=
