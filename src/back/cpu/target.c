@@ -7,7 +7,7 @@
 typedef struct {
     const char *names;    /* each between spaces; the first is LLVM's name for the level */
     const char *features; /* that the host needs, each between spaces */
-    uint32_t vector_lanes, vector_registers;
+    uint32_t vector_lanes;
     bool has_fma, has_mask_registers;
 } Level;
 
@@ -15,13 +15,13 @@ typedef struct {
 static const Level levels[] = {
 #if defined(__x86_64__)
     {" x86-64-v4 skylake-avx512 cascadelake icelake-server sapphirerapids znver4 znver5 ",
-     " avx512f avx512bw avx512cd avx512dq avx512vl ", 16, 32, true, true},
-    {" x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8, 16, true,
+     " avx512f avx512bw avx512cd avx512dq avx512vl ", 16, true, true},
+    {" x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8, true,
      false},
-    {" x86-64-v2 nehalem westmere sandybridge ivybridge ", " sse4.2 popcnt ", 4, 16, false, false},
-    {" x86-64 ", " ", 4, 16, false, false},
+    {" x86-64-v2 nehalem westmere sandybridge ivybridge ", " sse4.2 popcnt ", 4, false, false},
+    {" x86-64 ", " ", 4, false, false},
 #else
-    {" generic ", " ", 4, 32, true, false},
+    {" generic ", " ", 4, true, false},
 #endif
 };
 
@@ -61,7 +61,6 @@ bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalErr
                               is_host ? host_name : first_word(arena, level->names),
                               is_host ? host_features : "",
                               level->vector_lanes,
-                              level->vector_registers,
                               level->has_fma,
                               level->has_mask_registers};
         return true;

@@ -7,7 +7,6 @@
 typedef struct {
     const char *triple, *name, *features; /* as LLVM spells them */
     uint32_t vector_lanes;                /* floats in a register */
-    uint32_t vector_registers;
     bool has_fma, has_mask_registers;
 } CpuTarget;
 

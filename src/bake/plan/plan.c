@@ -80,17 +80,6 @@ uint32_t plan_network_grabs(const Plan *plan)
     return grabs;
 }
 
-uint32_t plan_rows_in_use(const Plan *plan, uint32_t step)
-{
-    uint32_t rows = 0;
-    for (uint32_t i = 0; i < plan->passes.count; i++) {
-        const PlanPass *pass = plan->passes.items[i];
-        if (pass->step <= step && step <= pass->last_step && pass->first_row + pass->rows > rows)
-            rows = pass->first_row + pass->rows;
-    }
-    return rows;
-}
-
 /* Printing. */
 
 int plan_argument_value(const Plan *plan, const PlanArgument *argument)

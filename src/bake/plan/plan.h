@@ -110,9 +110,6 @@ bool plan_schedule(Plan *plan, uint32_t max_size, ShoalError *error);
 /* Grabs before the steps that hold a pass of the network proper. */
 uint32_t plan_network_grabs(const Plan *plan);
 
-/* Rows up to the last one that a step reads or writes, or that later steps still need. */
-uint32_t plan_rows_in_use(const Plan *plan, uint32_t step);
-
 typedef struct {
     bool from_picture;      /* input 0 comes from plan->picture, rather than from fetch_input_0 */
     bool uniform_arguments; /* they come from `uniform ivec4 arguments[]`, which is declared */
