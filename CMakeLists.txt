@@ -38,18 +38,38 @@ set_source_files_properties(src/back/mncore/vsm/numbers.c src/back/mncore/emulat
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT_CODE ON)
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE
-  deps::llvm deps::glslang deps::spirv_tools deps::spirv_headers
+  deps::llvm deps::glslang deps::spirv_headers
   deps::png deps::jpeg deps::openexr deps::jansson deps::epoxy deps::onnx deps::archive
   Threads::Threads m)
 
-# glslang and SPIRV-Tools are C++ archives, so programs are linked with the C++ run time.
+# The shared library is made of the same objects. Its number rises when a release breaks programs linked to an
+# earlier one. glslang and SPIRV-Tools are C++ archives, so everything is linked with the C++ run time.
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+get_target_property(library_dependencies libshoal LINK_LIBRARIES)
+add_library(shoal_shared SHARED $<TARGET_OBJECTS:libshoal>)
+set_target_properties(shoal_shared PROPERTIES OUTPUT_NAME shoal EXPORT_NAME shoal LINKER_LANGUAGE CXX
+  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY lib)
+target_include_directories(shoal_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(shoal_shared PRIVATE ${library_dependencies})
+# A cancelled compilation winds down on its own thread, so the code must never be unloaded.
+target_link_options(shoal_shared PRIVATE LINKER:--version-script=${exports} LINKER:-z,defs LINKER:-z,nodelete)
+
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(program_sources)
-  add_executable(shoal ${program_sources})
-  set_target_properties(shoal PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(shoal PRIVATE libshoal deps::jansson Threads::Threads m)
-  # SDL2 itself is loaded only when a window is wanted.
-  target_include_directories(shoal SYSTEM PRIVATE $<TARGET_PROPERTY:deps::sdl2,INTERFACE_INCLUDE_DIRECTORIES>)
+add_library(program_objects OBJECT ${program_sources})
+target_include_directories(program_objects PRIVATE include)
+target_link_libraries(program_objects PUBLIC deps::jansson Threads::Threads m)
+# SDL2 itself is loaded only when a window is wanted.
+target_include_directories(program_objects SYSTEM PRIVATE $<TARGET_PROPERTY:deps::sdl2,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# The program twice: `shoal` holds the library and can be copied anywhere; bin/shoal, which is installed, shares it.
+add_executable(shoal)
+set_target_properties(shoal PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(shoal PRIVATE program_objects libshoal)
+add_executable(shoal_program)
+set_target_properties(shoal_program PROPERTIES OUTPUT_NAME shoal RUNTIME_OUTPUT_DIRECTORY bin)
+target_link_libraries(shoal_program PRIVATE program_objects shoal_shared)
+if(SHOAL_SANITIZE)
+  set_target_properties(shoal_shared shoal_program PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(SHOAL_TESTS)

@@ -10,7 +10,6 @@ list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(unit_support INTERFACE)
 target_include_directories(unit_support INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(unit_support INTERFACE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-get_target_property(library_dependencies libshoal LINK_LIBRARIES)
 target_link_libraries(unit_support INTERFACE libshoal ${library_dependencies} deps::cmocka)
 
 if(helpers)
