@@ -10,7 +10,10 @@
  * or NULL and describes the cause in the ShoalError that it was given, which must start zeroed. In
  * every struct of options, zero asks for the default. One thread at a time may use a shader; different
  * shaders are independent. Positions are in pixels from the bottom left, as a shader sees them, while
- * pictures in memory hold the top row first, as files do. */
+ * pictures in memory hold the top row first, as files do.
+ *
+ * Structs keep their size from release to release: new fields take the place of `reserved`, which must be
+ * zero, as an initialiser leaves it. A struct that the library allocates and returns may grow at its end. */
 #ifndef SHOAL_H
 #define SHOAL_H
 
@@ -44,13 +47,21 @@ typedef struct ShoalError {
     char file[1024];       /* empty when no file is at fault */
     uint32_t line, column; /* from 1; 0 when unknown */
     char source_line[512]; /* the text of that line, when there is one */
+    uint64_t reserved[4];
 } ShoalError;
+
+enum { SHOAL_ERROR_TEXT_SIZE = 4096 };
+
+/* "file:line:column: message", then the source line and a caret, each ending in a newline. Control
+ * characters are blanked. Returns `text`. */
+const char *shoal_error_text(const ShoalError *error, char text[SHOAL_ERROR_TEXT_SIZE]);
 
 const char *shoal_version(void);
 
 /* Stopping work. Calls on a shader that was opened with a ShoalCancel fail soon after it fires, even in
  * an endless loop. A compiler cannot be interrupted at every point, so a cancelled shoal_open leaves it
- * to wind down on another thread: a program that then ends should use _exit, which runs no destructors. */
+ * to wind down on another thread. Until shoal_cancel_wait says that it has, a program that ends should use
+ * _exit, which runs no destructors. */
 
 typedef struct ShoalCancel ShoalCancel;
 typedef enum { SHOAL_RUNNING, SHOAL_INTERRUPTED, SHOAL_TIMED_OUT } ShoalCancelState;
@@ -64,6 +75,8 @@ void shoal_cancel_after(ShoalCancel *cancel, double seconds);
 /* Makes it usable again, with no deadline. No call that it governs may be running. */
 void shoal_cancel_reset(ShoalCancel *cancel);
 ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel);
+/* Waits up to `seconds` for the compilers that it left winding down. Returns whether none is left. */
+bool shoal_cancel_wait(ShoalCancel *cancel, double seconds);
 
 /* Opening a shader. */
 
@@ -89,6 +102,7 @@ typedef struct {
     const void *pixels; /* top row first; copied */
     uint32_t width, height;
     ShoalFormat format;
+    uint64_t reserved[4];
 } ShoalChannel;
 
 typedef struct {
@@ -129,6 +143,7 @@ typedef struct ShoalOptions {
     void (*on_warning)(void *user, const char *message); /* once for each distinct message */
     void (*on_file)(void *user, const char *path);       /* once for each file that the shader is made of */
     void *user;
+    uint64_t reserved[16];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;
@@ -139,7 +154,12 @@ ShoalShader *shoal_open(const char *path, const ShoalOptions *options, ShoalErro
 /* The same from memory. Messages use `name`, and relative paths start from its folder. */
 ShoalShader *shoal_open_source(const char *name, const void *source, size_t size, const ShoalOptions *options,
                                ShoalError *error);
-void shoal_close(ShoalShader *shader);
+void shoal_close(ShoalShader *shader); /* accepts NULL */
+
+/* Tells `on_file` what a shader is made of, as opening would, but makes no code and decodes no picture.
+ * With a `source`, this is like shoal_open_source; with NULL, `name` is read. */
+bool shoal_list_files(const char *name, const void *source, size_t size, const ShoalOptions *options,
+                      ShoalError *error);
 
 /* Compiles the passes that the picture does not need, such as Sound, to find their errors too. */
 bool shoal_check(ShoalShader *shader, ShoalError *error);
@@ -151,6 +171,7 @@ typedef struct {
     bool has_image, has_sound, has_keyboard;
     bool has_feedback;  /* a frame depends on earlier ones */
     const char *device; /* such as "cpu, 8 threads", or the OpenGL renderer's name */
+    uint64_t reserved[8];
 } ShoalInfo;
 
 ShoalInfo shoal_info(const ShoalShader *shader);
@@ -160,6 +181,11 @@ ShoalInfo shoal_info(const ShoalShader *shader);
 /* Fixes any uniform, in every pass that declares it. Matrices go by column, and arrays are flattened. */
 bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
                        ShoalError *error);
+/* Gives new pixels, of any size, to a channel that was opened with pixels of the same format. Only `name`,
+ * `pixels`, `width`, `height` and `format` are read. */
+bool shoal_set_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error);
+/* Replaces the options' `time`. If that is a change, the next seek starts any feedback again. */
+bool shoal_set_time(ShoalShader *shader, double time, ShoalError *error);
 /* Where the pointer is and whether its button is down. Each dialect's own rules are applied to that. */
 void shoal_set_mouse(ShoalShader *shader, double x, double y, bool down);
 /* `key` is a browser's legacy key code: 'A' to 'Z', '0' to '9', 32 for space, 37 to 40 for the arrows. */
@@ -205,6 +231,7 @@ typedef struct {
     const char *file;     /* the end of a file's name, or in a JSON project a pass's name, such as "Common" */
     uint32_t line;
     uint32_t max_values; /* kept in a history: the first ones and the last; 32, and at least 2 */
+    uint64_t reserved[4];
 } ShoalProbeOptions;
 
 typedef struct {

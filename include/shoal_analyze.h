@@ -30,6 +30,7 @@ typedef struct ShoalKernelNeeds {
     uint32_t group_size;  /* in lanes; that of shoal's own kernels */
     uint32_t wave_size;   /* the machine's own */
     bool has_barrier;
+    uint64_t reserved[4];
 } ShoalKernelNeeds;
 
 typedef struct ShoalOccupancy {
@@ -38,6 +39,7 @@ typedef struct ShoalOccupancy {
     const char *limit;
     /* How much of each must go for more waves to fit; 0 where that alone would not do. */
     uint32_t excess_registers, excess_scalar_registers, excess_local_bytes;
+    uint64_t reserved[4];
 } ShoalOccupancy;
 
 bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOccupancy *occupancy,
@@ -55,6 +57,7 @@ typedef struct ShoalAnalyzeOptions {
     uint32_t frame;
     uint32_t tiles;    /* of 8x8 pixels, run in each pass: 576, or fewer when there are many passes */
     bool with_picture; /* draw the frame too, for SHOAL_REPORT_HTML */
+    uint64_t reserved[8];
 } ShoalAnalyzeOptions;
 
 typedef struct ShoalAnalysis ShoalAnalysis;

@@ -10,6 +10,7 @@
 extern "C" {
 #endif
 
+struct ShoalCancel;
 struct ShoalError;
 struct ShoalOptions;
 
@@ -43,6 +44,7 @@ typedef struct ShoalPictureOptions {
     bool has_pad;
     float pad;             /* the grey around a letterbox, from 0 to 255 */
     float result_range[2]; /* black and white in an output picture; by default as in the input, or 0 and 1 */
+    uint64_t reserved[4];
 } ShoalPictureOptions;
 
 typedef enum { SHOAL_DETECT_NONE, SHOAL_DETECT_YOLOX, SHOAL_DETECT_YUNET } ShoalDetectorKind;
@@ -55,6 +57,7 @@ typedef struct ShoalDetectOptions {
     float overlap;      /* the most intersection over union within a class: 0.45 and 0.3 */
     uint32_t max_boxes; /* 16 */
     const char *labels; /* a file with a class's name on each line */
+    uint64_t reserved[4];
 } ShoalDetectOptions;
 
 typedef struct ShoalBakeOptions {
@@ -68,6 +71,8 @@ typedef struct ShoalBakeOptions {
     ShoalPictureOptions picture;
     ShoalDetectOptions detect;
     ShoalChain chain;
+    struct ShoalCancel *cancel; /* optional; heeded between stages, until files are written */
+    uint64_t reserved[8];
 } ShoalBakeOptions;
 
 typedef struct ShoalBakeSummary {
@@ -77,6 +82,7 @@ typedef struct ShoalBakeSummary {
     uint64_t buffer_bytes, weight_bytes;
     uint64_t multiply_adds, texel_reads;
     char notes[2048]; /* lines that the host has to add */
+    uint64_t reserved[8];
 } ShoalBakeSummary;
 
 /* Creates the folder if need be. Files of an earlier bake are replaced only once all the new ones are
@@ -88,12 +94,17 @@ bool shoal_bake(const char *model, const char *folder, const ShoalBakeOptions *o
 
 typedef struct ShoalNetwork ShoalNetwork;
 
+/* What the model declares. Values are held as floats whichever it is. */
+typedef enum { SHOAL_TENSOR_FLOAT, SHOAL_TENSOR_INTEGER, SHOAL_TENSOR_BOOL } ShoalTensorType;
+
 typedef struct ShoalTensor {
     const char *name;
+    ShoalTensorType type;
     uint32_t rank;
     size_t shape[SHOAL_MAX_RANK];
     size_t count;        /* of elements */
-    const float *values; /* of an output, row-major, from one run until the next */
+    const float *values; /* row-major; an output's last from one run until the next */
+    uint64_t reserved[2];
 } ShoalTensor;
 
 typedef struct ShoalNetworkPass {
@@ -101,6 +112,7 @@ typedef struct ShoalNetworkPass {
     uint32_t step;
     uint64_t multiply_adds, texel_reads;
     double seconds; /* in the last profiled run */
+    uint64_t reserved[4];
 } ShoalNetworkPass;
 
 typedef struct ShoalNetworkInfo {
@@ -110,6 +122,7 @@ typedef struct ShoalNetworkInfo {
     size_t pass_count;
     double grab_seconds; /* in the last profiled run */
     const char *device;
+    uint64_t reserved[4];
 } ShoalNetworkInfo;
 
 /* Of the options, which may be NULL, those from `device` to `cancel` apply. */
@@ -118,9 +131,9 @@ ShoalNetwork *shoal_network_open(const char *folder, const struct ShoalOptions *
 void shoal_network_close(ShoalNetwork *network);
 ShoalNetworkInfo shoal_network_info(const ShoalNetwork *network);
 
-/* `name` may be NULL when there is one input. The values are row-major, and are copied. */
-bool shoal_network_set_input(ShoalNetwork *network, const char *name, const float *values, size_t count,
-                             struct ShoalError *error);
+/* Reads `name`, which may be NULL when there is one input, `rank`, `shape` and `values`, which are copied.
+ * The shape must be the input's, apart from axes of size 1. */
+bool shoal_network_set_input(ShoalNetwork *network, const ShoalTensor *tensor, struct ShoalError *error);
 /* The same from a .npy file. For the first input, any other file is read as a picture. */
 bool shoal_network_load_input(ShoalNetwork *network, const char *name, const char *path,
                               struct ShoalError *error);
@@ -133,9 +146,15 @@ bool shoal_network_save(ShoalNetwork *network, const char *path, struct ShoalErr
 
 /* Pictures. A network that was baked to take one resizes and normalises it in its shaders. */
 
-/* Either takes the place of the first input. Four bytes a pixel, the top row first; they are copied. */
-bool shoal_network_set_picture(ShoalNetwork *network, const uint8_t *rgba, uint32_t width, uint32_t height,
-                               struct ShoalError *error);
+typedef struct ShoalPicture {
+    const void *pixels; /* packed RGBA, the top row first */
+    uint32_t width, height;
+    bool floats; /* four floats a pixel, with white at 1, rather than four bytes */
+    uint64_t reserved[2];
+} ShoalPicture;
+
+/* Either takes the place of the first input. The pixels are copied. */
+bool shoal_network_set_picture(ShoalNetwork *network, const ShoalPicture *picture, struct ShoalError *error);
 bool shoal_network_load_picture(ShoalNetwork *network, const char *path, struct ShoalError *error);
 
 enum { SHOAL_MAX_KEY_POINTS = 5 };
@@ -148,12 +167,15 @@ typedef struct ShoalDetection {
     const char *label; /* NULL when none were baked in */
     uint32_t point_count;
     float points[SHOAL_MAX_KEY_POINTS][2];
+    uint64_t reserved[4];
 } ShoalDetection;
 
 /* Of the last run, best first. Returns false past the last one, or when the network is no detector. */
 bool shoal_network_detection(const ShoalNetwork *network, size_t index, ShoalDetection *detection);
 
-/* Writes the picture with its boxes drawn on it, or else the first output as a picture. */
+/* The picture with its boxes drawn on it, or else the first output as a picture. The first of these gives
+ * it in floats, which last until the next such call; the second writes it to a file. */
+bool shoal_network_picture(ShoalNetwork *network, ShoalPicture *picture, struct ShoalError *error);
 bool shoal_network_save_picture(ShoalNetwork *network, const char *path, struct ShoalError *error);
 
 #ifdef __cplusplus

@@ -15,6 +15,7 @@ extern "C" {
 #endif
 
 struct ShoalError;
+struct ShoalShader;
 
 typedef enum {
     SHOAL_OUTPUT_PICTURE,
@@ -29,6 +30,7 @@ typedef struct ShoalOutputFormat {
     bool floats;           /* rows are given as four floats a pixel, rather than four bytes */
     bool alpha;            /* can keep an alpha channel */
     bool sound;            /* can keep sound */
+    uint64_t reserved[2];
 } ShoalOutputFormat;
 
 /* Says what a name stands for, without touching the file system. `extension`, such as "png", takes the place
@@ -36,14 +38,18 @@ typedef struct ShoalOutputFormat {
 bool shoal_output_format(const char *path, const char *extension, ShoalOutputFormat *format,
                          struct ShoalError *error);
 
+/* The name of one frame's file in a sequence, to be released with shoal_free. */
+char *shoal_sequence_name(const char *pattern, uint32_t frame, struct ShoalError *error);
+
 typedef struct ShoalWriterOptions {
     const char *extension;  /* as for shoal_output_format */
     uint32_t width, height; /* unused for sound alone */
     double fps;             /* of a video; 0 means 60 */
-    uint32_t first_frame;   /* the number in a sequence's first name */
+    uint32_t first_frame;   /* the number in a sequence's first name, and where shoal_render starts */
     bool alpha;             /* keep the fourth channel; .npy and .exr always do */
     uint32_t quality;       /* 1 to 100, for .jpg, .mp4 and .webm; 0 means 90 */
     uint32_t sample_rate;   /* of sound; 0 means 44100 */
+    uint64_t reserved[8];
 } ShoalWriterOptions;
 
 typedef struct ShoalWriter ShoalWriter;
@@ -58,6 +64,22 @@ bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t co
 /* Adds tightly packed RGBA rows, the top row first; one frame follows another. The rows are copied and
  * encoded on another thread, so a failure may be reported by a later call. */
 bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, struct ShoalError *error);
+
+typedef struct ShoalRenderOptions {
+    /* The length is one of these two. By default it is one frame, or SHOAL_SOUND_SECONDS in a sound file. */
+    uint32_t frame_count;
+    double duration; /* in seconds */
+    bool sound_only; /* add just a video's sound track, because its rows come from elsewhere */
+    /* Optional. Counts the samples of any sound from 0, and then the frames, with a fraction. */
+    void (*on_progress)(void *user, bool is_sound, double done, double total);
+    void *user;
+    uint64_t reserved[8];
+} ShoalRenderOptions;
+
+/* Adds a shader's sound and frames to a new writer of the same size and rate, in bands, so that memory does
+ * not follow the picture. A format of floats needs SHOAL_RGBA32F. `options` may be NULL. */
+bool shoal_render(struct ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
+                  struct ShoalError *error);
 
 /* Waits for the encoder and puts the file in place. */
 bool shoal_writer_finish(ShoalWriter *writer, struct ShoalError *error);

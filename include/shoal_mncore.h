@@ -52,6 +52,8 @@ typedef struct {
 /* Compiles the pass that is shown, whatever the shader's device. The options' `format`, `alpha`, `precise`
  * and `max_iterations` apply, and the current frame's uniforms become the host's defaults. */
 ShoalVsm *shoal_export_vsm(struct ShoalShader *shader, struct ShoalError *error);
+/* Writes the program, and beside it, unless that is a pipe or a device, PATH.json and PATH.c. */
+bool shoal_vsm_save(const ShoalVsm *vsm, const char *path, struct ShoalError *error);
 void shoal_vsm_free(ShoalVsm *vsm); /* accepts NULL */
 
 typedef struct {
@@ -60,6 +62,7 @@ typedef struct {
     uint32_t whole_tiles;
     double whole_tile_fps;
     double fps_with_mv; /* whole tiles, and the MVs' time not overlapped with any work */
+    uint64_t reserved[4];
 } ShoalVsmRate;
 
 ShoalVsmRate shoal_vsm_rate(const ShoalVsm *vsm, uint32_t width, uint32_t height);
@@ -73,10 +76,12 @@ typedef struct {
     void (*on_complaint)(void *user, uint32_t line, const char *rule, const char *message);
     void (*on_output)(void *user, const char *line); /* from `d get`, without a line end */
     void *user;
+    uint64_t reserved[8];
 } ShoalEmulateOptions;
 
 typedef struct {
     uint64_t steps, mau_ops, alu_ops, complaints;
+    uint64_t reserved[4];
 } ShoalEmulation;
 
 /* Checks a vsm file and runs it on a board whose memories start as zeros. It fails when the file cannot be

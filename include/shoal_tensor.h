@@ -29,6 +29,7 @@ typedef struct {
     bool lower_math;         /* polynomials in place of sin, exp, pow and the like */
     uint32_t max_nodes;      /* SHOAL_DEFAULT_MAX_NODES */
     uint32_t frame;          /* whose clock gives the inputs' defaults */
+    uint64_t reserved[8];
 } ShoalTensorOptions;
 
 typedef struct {
@@ -55,7 +56,7 @@ ShoalTensorExport *shoal_export_tensors(struct ShoalShader *shader, const ShoalT
 /* Writes the default of every input as a .npz file, since a graph cannot be run without its textures. */
 bool shoal_tensor_save_inputs(const ShoalTensorExport *tensors, const char *path, struct ShoalError *error);
 
-void shoal_tensor_free(ShoalTensorExport *tensors);
+void shoal_tensor_free(ShoalTensorExport *tensors); /* accepts NULL */
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,6 @@
 #include "analyze/analysis.h"
 #include "api/network.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 const char *shoal_machine_name(size_t index)
@@ -24,7 +23,7 @@ bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOc
     Arena arena = {0};
     Hardware hardware;
     bool ok =
-        hardware_load(machine, &arena, &hardware, error) &&
+        CHECK_RESERVED(needs, error) && hardware_load(machine, &arena, &hardware, error) &&
         (hardware.family != FAMILY_MNCORE || fail(error, "%s has no waves, and so no occupancy", machine)) &&
         (needs->registers <= hardware.max_registers ||
          fail(error, "%s allows at most %g registers", machine, hardware.max_registers));
@@ -134,8 +133,8 @@ static uint8_t *draw_picture(Pipeline *pipeline, ShoalError *error)
         free(pixels);
         return NULL;
     }
-    for (size_t i = 0; size > 1 && i < count; i++)
-        ((uint8_t *)pixels)[i] = (uint8_t)lrintf(255 * fminf(fmaxf(((float *)pixels)[i], 0), 1));
+    if (size > 1)
+        picture_floats_to_bytes(pixels, count);
     return pixels;
 }
 
@@ -188,7 +187,7 @@ static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const 
 {
     const ShoalAnalyzeOptions defaults = {0};
     options = options ? options : &defaults;
-    if (!check_device(shader, error) || !shader_enter(shader, error))
+    if (!CHECK_RESERVED(options, error) || !check_device(shader, error) || !shader_enter(shader, error))
         return NULL;
     Analyzer analyzer = {0};
     uint8_t *picture = NULL;

@@ -1,4 +1,5 @@
 /* From a model to a folder: import, fuse, plan, and hand over to a host. */
+#include "api/cancel.h"
 #include "bake/hosts/host.h"
 #include "bake/onnx/import.h"
 #include "bake/vision/detector.h"
@@ -24,8 +25,12 @@ static const struct {
 static bool check_options(const ShoalBakeOptions *options, ShoalError *error)
 {
     uint32_t size = options->max_texture_size;
-    if ((unsigned)options->host >= COUNT_OF(hosts) || (unsigned)options->precision > SHOAL_FP32)
-        return fail(error, "unknown host or precision");
+    if (!CHECK_RESERVED(options, error) || !CHECK_RESERVED(&options->picture, error) ||
+        !CHECK_RESERVED(&options->detect, error))
+        return false;
+    if ((unsigned)options->host >= COUNT_OF(hosts) || (unsigned)options->precision > SHOAL_FP32 ||
+        (unsigned)options->detect.kind > SHOAL_DETECT_YUNET)
+        return fail(error, "unknown host, precision or detector");
     return !size || (size >= MIN_TEXTURE_SIZE && size <= PLAN_MAX_TEXTURE_SIZE) ||
            fail(error, "the largest texture size must be from %d to %d", MIN_TEXTURE_SIZE,
                 PLAN_MAX_TEXTURE_SIZE);
@@ -59,13 +64,13 @@ static bool make_files(Bake *bake, ShoalError *error)
 {
     const ShoalBakeOptions *options = bake->options;
     bake->graph = onnx_import(bake->arena, bake->model_path, options->shapes, options->shape_count, error);
-    if (!bake->graph)
+    if (!bake->graph || !cancel_check(options->cancel, error))
         return false;
     graph_fuse(bake->graph);
     if (hosts[options->host].needs_plan &&
         !(bake->plan = plan_create(bake->graph, choose_layout(options), error)))
         return false;
-    if (!pictures_add(bake, error) || !detector_add(bake, error))
+    if (!cancel_check(options->cancel, error) || !pictures_add(bake, error) || !detector_add(bake, error))
         return false;
     if (bake->plan) {
         uint32_t max_size = options->max_texture_size ? options->max_texture_size : PLAN_MAX_TEXTURE_SIZE;
@@ -73,7 +78,7 @@ static bool make_files(Bake *bake, ShoalError *error)
             return false;
         bake->summary = summarize(bake->plan);
     }
-    return hosts[options->host].run(bake, error);
+    return hosts[options->host].run(bake, error) && cancel_check(options->cancel, error);
 }
 
 bool shoal_bake(const char *model, const char *folder, const ShoalBakeOptions *options,

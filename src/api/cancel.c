@@ -12,6 +12,7 @@ struct ShoalCancel {
     pthread_cond_t changed;
     double deadline, allowed; /* 0 for none */
     bool stopping;
+    uint32_t stragglers; /* compilers that are winding down */
 };
 
 static void fire(ShoalCancel *cancel, ShoalCancelState reason)
@@ -60,7 +61,7 @@ void shoal_cancel_destroy(ShoalCancel *cancel)
         return;
     pthread_mutex_lock(&cancel->mutex);
     cancel->stopping = true;
-    pthread_cond_signal(&cancel->changed);
+    pthread_cond_broadcast(&cancel->changed);
     pthread_mutex_unlock(&cancel->mutex);
     pthread_join(cancel->watcher, NULL);
     pthread_cond_destroy(&cancel->changed);
@@ -78,7 +79,7 @@ void shoal_cancel_after(ShoalCancel *cancel, double seconds)
     pthread_mutex_lock(&cancel->mutex);
     cancel->allowed = seconds;
     cancel->deadline = seconds > 0 ? machine_seconds() + seconds : 0;
-    pthread_cond_signal(&cancel->changed);
+    pthread_cond_broadcast(&cancel->changed);
     pthread_mutex_unlock(&cancel->mutex);
 }
 
@@ -91,6 +92,34 @@ void shoal_cancel_reset(ShoalCancel *cancel)
 ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel)
 {
     return (ShoalCancelState)atomic_load(cancel_flag(cancel));
+}
+
+bool shoal_cancel_wait(ShoalCancel *cancel, double seconds)
+{
+    double end = machine_seconds() + seconds;
+    pthread_mutex_lock(&cancel->mutex);
+    while (cancel->stragglers && machine_seconds() < end)
+        machine_wait(&cancel->changed, &cancel->mutex, end - machine_seconds());
+    bool is_quiet = !cancel->stragglers;
+    pthread_mutex_unlock(&cancel->mutex);
+    return is_quiet;
+}
+
+void cancel_add_straggler(ShoalCancel *cancel)
+{
+    cancel->owners++;
+    pthread_mutex_lock(&cancel->mutex);
+    cancel->stragglers++;
+    pthread_mutex_unlock(&cancel->mutex);
+}
+
+void cancel_remove_straggler(ShoalCancel *cancel)
+{
+    pthread_mutex_lock(&cancel->mutex);
+    cancel->stragglers--;
+    pthread_cond_broadcast(&cancel->changed);
+    pthread_mutex_unlock(&cancel->mutex);
+    shoal_cancel_destroy(cancel);
 }
 
 ShoalCancel *cancel_share(ShoalCancel *cancel)

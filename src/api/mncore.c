@@ -7,7 +7,9 @@
 #include "base/file.h"
 #include "runtime/machine.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { MAX_PROGRAM_BYTES = 1 << 30 };
 
@@ -66,6 +68,29 @@ ShoalVsm *shoal_export_vsm(ShoalShader *shader, ShoalError *error)
     return NULL;
 }
 
+static bool write_text(const char *output, const char *suffix, const char *text, ShoalError *error)
+{
+    char path[FILE_MAX_PATH];
+    if ((size_t)snprintf(path, sizeof path, "%s%s", output, suffix) >= sizeof path)
+        return fail_file(error, output, "the name is too long");
+    return file_write(path, text, strlen(text), error);
+}
+
+/* Nothing belongs beside a pipe or a device. */
+static bool has_room_beside(const char *output)
+{
+    struct stat status;
+    return strncmp(output, "/dev/", strlen("/dev/")) != 0 &&
+           (stat(output, &status) != 0 || S_ISREG(status.st_mode));
+}
+
+bool shoal_vsm_save(const ShoalVsm *vsm, const char *path, ShoalError *error)
+{
+    return (!has_room_beside(path) || (write_text(path, ".json", vsm->manifest, error) &&
+                                       write_text(path, ".c", vsm->host_source, error))) &&
+           write_text(path, "", vsm->program, error);
+}
+
 void shoal_vsm_free(ShoalVsm *vsm)
 {
     if (vsm)
@@ -95,6 +120,8 @@ bool shoal_emulate(const char *path, const ShoalEmulateOptions *options, ShoalEm
 {
     const ShoalEmulateOptions defaults = {0};
     options = options ? options : &defaults;
+    if (!CHECK_RESERVED(options, error))
+        return false;
     if (options->threads > SHOAL_MAX_THREADS)
         return fail(error, "%u threads are over the limit of %d", options->threads, SHOAL_MAX_THREADS);
     FileContents contents;

@@ -38,6 +38,7 @@ void shoal_network_close(ShoalNetwork *network)
         return;
     network_free(&network->network);
     picture_free(&network->photo);
+    picture_free(&network->result);
     shoal_close(&network->shader); /* which frees the whole, being its first member */
 }
 
@@ -63,21 +64,6 @@ static const ShoalTensor *find_input(ShoalNetwork *network, const char *name, Sh
     return NULL;
 }
 
-bool shoal_network_set_input(ShoalNetwork *network, const char *name, const float *values, size_t count,
-                             ShoalError *error)
-{
-    const ShoalTensor *input = find_input(network, name, error);
-    if (!input)
-        return false;
-    if (count != input->count)
-        return fail(error, "the input '%s' has %zu elements, not %zu", input->name, input->count, count);
-    ShoalShader *shader = &network->shader;
-    size_t index = (size_t)(input - network->network.info.inputs);
-    return shader_enter(shader, error) &&
-           shader_leave(shader, network_set_input(&network->network, &shader->pipeline, index, values, error),
-                        error);
-}
-
 /* Without its axes of size 1, which do not change the order of the elements, if `squeezed`. */
 static const char *describe_shape(Arena *arena, const size_t *shape, uint32_t rank, bool squeezed)
 {
@@ -88,20 +74,49 @@ static const char *describe_shape(Arena *arena, const size_t *shape, uint32_t ra
     return text.length ? text.data : "a scalar";
 }
 
+/* `path` is blamed, and may be empty. */
+static bool check_shape(const ShoalTensor *input, const size_t *shape, uint32_t rank, const char *path,
+                        ShoalError *error)
+{
+    Arena arena = {0};
+    bool ok = strcmp(describe_shape(&arena, shape, rank, true),
+                     describe_shape(&arena, input->shape, input->rank, true)) == 0 ||
+              fail_file(error, path, "the array is %s, but the input '%s' was baked as %s",
+                        describe_shape(&arena, shape, rank, false), input->name,
+                        describe_shape(&arena, input->shape, input->rank, false));
+    arena_free(&arena);
+    return ok;
+}
+
+static bool set_values(ShoalNetwork *network, const ShoalTensor *input, const float *values,
+                       ShoalError *error)
+{
+    ShoalShader *shader = &network->shader;
+    size_t index = (size_t)(input - network->network.info.inputs);
+    return shader_enter(shader, error) &&
+           shader_leave(shader, network_set_input(&network->network, &shader->pipeline, index, values, error),
+                        error);
+}
+
+bool shoal_network_set_input(ShoalNetwork *network, const ShoalTensor *tensor, ShoalError *error)
+{
+    if (tensor->rank > SHOAL_MAX_RANK || !tensor->values)
+        return fail(error, "an input needs values, and at most %d axes", SHOAL_MAX_RANK);
+    const ShoalTensor *input = find_input(network, tensor->name, error);
+    return input && CHECK_RESERVED(tensor, error) &&
+           check_shape(input, tensor->shape, tensor->rank, "", error) &&
+           set_values(network, input, tensor->values, error);
+}
+
 static bool set_array(ShoalNetwork *network, const ShoalTensor *input, const NpyArray *array,
                       const char *path, ShoalError *error)
 {
-    Arena *arena = &network->shader.arena;
-    if (strcmp(describe_shape(arena, array->shape, array->rank, true),
-               describe_shape(arena, input->shape, input->rank, true)) != 0)
-        return fail_file(error, path, "the array is %s, but the input '%s' was baked as %s",
-                         describe_shape(arena, array->shape, array->rank, false), input->name,
-                         describe_shape(arena, input->shape, input->rank, false));
+    if (!check_shape(input, array->shape, array->rank, path, error))
+        return false;
     float *values = malloc(array->count * sizeof *values);
     for (size_t i = 0; values && i < array->count; i++)
         values[i] = (float)npy_item(array, i);
-    bool ok = values ? shoal_network_set_input(network, input->name, values, array->count, error)
-                     : fail(error, "out of memory for an input");
+    bool ok = values ? set_values(network, input, values, error) : fail(error, "out of memory for an input");
     free(values);
     return ok;
 }
@@ -142,16 +157,16 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
            shader_leave(shader, network_run(&network->network, &shader->pipeline, profile, error), error);
 }
 
-static NpzArray output_array(Arena *arena, const ShoalTensor *tensor, NetworkType type)
+static NpzArray output_array(Arena *arena, const ShoalTensor *tensor)
 {
     NpzArray array = {tensor->name, "<f4",          tensor->shape,
                       tensor->rank, tensor->values, tensor->count * sizeof(float)};
-    if (type == NETWORK_INTEGER) {
+    if (tensor->type == SHOAL_TENSOR_INTEGER) {
         int64_t *integers = arena_array(arena, int64_t, tensor->count);
         for (size_t i = 0; i < tensor->count; i++)
             integers[i] = llrintf(tensor->values[i]);
         array.type = "<i8", array.items = integers, array.size = tensor->count * sizeof *integers;
-    } else if (type == NETWORK_BOOL) {
+    } else if (tensor->type == SHOAL_TENSOR_BOOL) {
         uint8_t *truths = arena_array(arena, uint8_t, tensor->count);
         for (size_t i = 0; i < tensor->count; i++)
             truths[i] = tensor->values[i] != 0;
@@ -168,7 +183,7 @@ bool shoal_network_save(ShoalNetwork *network, const char *path, ShoalError *err
     Arena arena = {0};
     NpzArray *arrays = arena_array(&arena, NpzArray, info->output_count);
     for (size_t i = 0; i < info->output_count; i++)
-        arrays[i] = output_array(&arena, &info->outputs[i], network->network.outputs[i].type);
+        arrays[i] = output_array(&arena, &info->outputs[i]);
     bool ok = npz_write(path, arrays, info->output_count, error);
     arena_free(&arena);
     return ok;

@@ -9,7 +9,8 @@
 struct ShoalNetwork {
     ShoalShader shader; /* its options, project and pipeline */
     Network network;
-    Picture photo; /* the last that was given, in floats */
+    Picture photo;  /* the last that was given, in floats */
+    Picture result; /* the last that was asked for */
 };
 
 #endif

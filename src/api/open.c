@@ -17,6 +17,7 @@ typedef struct {
     const char *name;
     const void *source;
     size_t size;
+    bool only_lists_files;
     ShoalError error;
 
     pthread_mutex_t mutex;
@@ -31,6 +32,7 @@ static void load(Opening *opening)
     Pipeline *pipeline = &shader->pipeline;
     ShoalError *error = &opening->error;
     if (!project_load(project, opening->name, opening->source, opening->size, &shader->options, error) ||
+        opening->only_lists_files ||
         !pipeline_init(pipeline, project, cancel_flag(shader->options.cancel), error) ||
         !shader_enter(shader, error))
         return;
@@ -55,8 +57,11 @@ static void *run_opening(void *argument)
     bool is_abandoned = opening->is_abandoned;
     pthread_cond_signal(&opening->finished);
     pthread_mutex_unlock(&opening->mutex);
-    if (is_abandoned)
+    if (is_abandoned) {
+        ShoalCancel *cancel = opening->shader->options.cancel;
         free_opening(opening);
+        cancel_remove_straggler(cancel);
+    }
     return NULL;
 }
 
@@ -70,6 +75,8 @@ static bool await_opening(Opening *opening, pthread_t thread, ShoalError *error)
         machine_wait(&opening->finished, &opening->mutex, grace_seconds);
     bool is_finished = opening->is_finished;
     opening->is_abandoned = !is_finished;
+    if (!is_finished)
+        cancel_add_straggler(opening->shader->options.cancel);
     pthread_mutex_unlock(&opening->mutex);
     if (is_finished)
         pthread_join(thread, NULL);
@@ -79,8 +86,16 @@ static bool await_opening(Opening *opening, pthread_t thread, ShoalError *error)
 }
 
 static ShoalShader *open_shader(const char *name, const void *source, size_t size,
-                                const ShoalOptions *options, ShoalError *error)
+                                const ShoalOptions *options, bool only_lists_files, ShoalError *error)
 {
+    if (size > (size_t)PROJECT_MAX_MIB << 20) {
+        fail(error, "the source is over the limit of %d MiB", PROJECT_MAX_MIB);
+        return NULL;
+    }
+    if (!name) {
+        fail(error, "a shader needs a path");
+        return NULL;
+    }
     Opening *opening = calloc(1, sizeof *opening);
     ShoalShader *shader = calloc(1, sizeof *shader);
     if (!opening || !shader) {
@@ -93,6 +108,7 @@ static ShoalShader *open_shader(const char *name, const void *source, size_t siz
     opening->name = arena_string(&shader->arena, name, strlen(name));
     opening->source = source ? arena_string(&shader->arena, source, size) : NULL;
     opening->size = size;
+    opening->only_lists_files = only_lists_files;
     pthread_mutex_init(&opening->mutex, NULL);
     machine_init_condition(&opening->finished);
 
@@ -115,17 +131,23 @@ static ShoalShader *open_shader(const char *name, const void *source, size_t siz
 
 ShoalShader *shoal_open(const char *path, const ShoalOptions *options, ShoalError *error)
 {
-    return open_shader(path, NULL, 0, options, error);
+    return open_shader(path, NULL, 0, options, false, error);
 }
 
 ShoalShader *shoal_open_source(const char *name, const void *source, size_t size, const ShoalOptions *options,
                                ShoalError *error)
 {
-    if (size > (size_t)PROJECT_MAX_MIB << 20) {
-        fail(error, "the source is over the limit of %d MiB", PROJECT_MAX_MIB);
-        return NULL;
-    }
-    return open_shader(name ? name : "source", source ? source : "", source ? size : 0, options, error);
+    return open_shader(name ? name : "source", source ? source : "", source ? size : 0, options, false,
+                       error);
+}
+
+bool shoal_list_files(const char *name, const void *source, size_t size, const ShoalOptions *options,
+                      ShoalError *error)
+{
+    ShoalShader *shader = open_shader(name, source, source ? size : 0, options, true, error);
+    bool ok = shader;
+    shoal_close(shader);
+    return ok;
 }
 
 void shoal_close(ShoalShader *shader)
@@ -134,7 +156,7 @@ void shoal_close(ShoalShader *shader)
         return;
     pipeline_free(&shader->pipeline);
     project_free(&shader->project);
-    shoal_cancel_destroy(shader->options.cancel);
+    shader_free_options(shader);
     arena_free(&shader->arena);
     free(shader);
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 enum { MAX_YEAR = 9999 };
@@ -59,23 +60,36 @@ static const char *const *copy_texts(Arena *arena, const char *const *texts, siz
     return copies;
 }
 
-static bool copy_channel(Arena *arena, ShoalChannel *channel, ShoalError *error)
+bool shader_take_pixels(ShoalChannel *channel, const ShoalChannel *given, ShoalError *error)
 {
-    if (!channel->name || !(channel->path || (channel->pixels && channel->width && channel->height)))
-        return fail(error, "a channel needs a name, and a path or pixels");
-    if ((unsigned)channel->filter > SHOAL_MIPMAP)
-        return fail(error, "channel %s has an unknown filter", channel->name);
-    channel->name = copy_text(arena, channel->name);
-    channel->path = copy_text(arena, channel->path);
-    if (channel->path)
-        return true;
-    uint64_t bytes = (uint64_t)channel->width * channel->height * (channel->format == SHOAL_RGBA8 ? 4 : 16);
-    if (channel->width > PICTURE_MAX_SIDE || channel->height > PICTURE_MAX_SIDE ||
+    if (!given->pixels || !given->width || !given->height)
+        return fail(error, "channel %s has no pixels", channel->name);
+    uint64_t bytes = (uint64_t)given->width * given->height * (given->format == SHOAL_RGBA8 ? 4 : 16);
+    if (given->width > PICTURE_MAX_SIDE || given->height > PICTURE_MAX_SIDE ||
         bytes > (uint64_t)PICTURE_MAX_MIB << 20)
         return fail(error, "channel %s is over the limit of %d pixels on a side or %d MiB", channel->name,
                     PICTURE_MAX_SIDE, PICTURE_MAX_MIB);
-    channel->pixels = arena_copy(arena, channel->pixels, bytes);
+    void *copy = realloc((void *)channel->pixels, bytes);
+    if (!copy)
+        return fail(error, "not enough memory for channel %s", channel->name);
+    channel->pixels = memcpy(copy, given->pixels, bytes);
+    channel->width = given->width;
+    channel->height = given->height;
     return true;
+}
+
+static bool copy_channel(Arena *arena, ShoalChannel *channel, const ShoalChannel *given, ShoalError *error)
+{
+    if (!given->name || !(given->path || given->pixels))
+        return fail(error, "a channel needs a name, and a path or pixels");
+    if ((unsigned)given->filter > SHOAL_MIPMAP || (unsigned)given->wrap > SHOAL_CLAMP ||
+        (unsigned)given->flip > SHOAL_NO_FLIP || (unsigned)given->format > SHOAL_RGBA32F)
+        return fail(error, "channel %s has an unknown filter, wrap, flip or format", given->name);
+    *channel = *given;
+    channel->name = copy_text(arena, given->name);
+    channel->path = copy_text(arena, given->path);
+    channel->pixels = NULL;
+    return CHECK_RESERVED(given, error) && (given->path || shader_take_pixels(channel, given, error));
 }
 
 bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalError *error)
@@ -95,11 +109,16 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     options->media_dir = copy_text(arena, options->media_dir);
     options->cpu = copy_text(arena, options->cpu);
     ShoalChannel *channels = arena_array(arena, ShoalChannel, options->channel_count);
-    for (size_t i = 0; i < options->channel_count; i++) {
-        channels[i] = options->channels[i];
-        if (!copy_channel(arena, &channels[i], error))
-            return false;
-    }
     options->channels = channels;
-    return check_options(options, error);
+    for (size_t i = 0; given && i < given->channel_count; i++)
+        if (!copy_channel(arena, &channels[i], &given->channels[i], error))
+            return false;
+    return CHECK_RESERVED(given, error) && check_options(options, error);
+}
+
+void shader_free_options(ShoalShader *shader)
+{
+    for (size_t i = 0; i < shader->options.channel_count; i++)
+        free((void *)shader->options.channels[i].pixels);
+    shoal_cancel_destroy(shader->options.cancel);
 }

@@ -3,7 +3,6 @@
 #include "api/network.h"
 #include "base/file.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static size_t value_count(const Picture *picture)
@@ -43,11 +42,12 @@ static bool set_picture(ShoalNetwork *network, const Picture *picture, const cha
                         error);
 }
 
-bool shoal_network_set_picture(ShoalNetwork *network, const uint8_t *rgba, uint32_t width, uint32_t height,
-                               ShoalError *error)
+bool shoal_network_set_picture(ShoalNetwork *network, const ShoalPicture *given, ShoalError *error)
 {
-    return set_picture(network, &(Picture){width, height, 1, TEXELS_RGBA8, (void *)rgba}, "the picture",
-                       error);
+    Picture picture = {given->width, given->height, 1, given->floats ? TEXELS_RGBA32F : TEXELS_RGBA8,
+                       (void *)given->pixels};
+    return CHECK_RESERVED(given, error) && (given->pixels || fail(error, "the picture has no pixels")) &&
+           set_picture(network, &picture, "", error);
 }
 
 bool shoal_network_load_picture(ShoalNetwork *network, const char *path, ShoalError *error)
@@ -93,9 +93,8 @@ static bool write_picture(const Picture *picture, const char *path, ShoalError *
         return false;
     if (format.kind != SHOAL_OUTPUT_PICTURE)
         return fail_file(error, path, "the result is one picture, so it needs a name such as out.png");
-    for (size_t i = 0; !format.floats && i < value_count(picture); i++)
-        ((uint8_t *)picture->texels)[i] =
-            (uint8_t)lrintf(255 * fminf(fmaxf(((float *)picture->texels)[i], 0), 1));
+    if (!format.floats)
+        picture_floats_to_bytes(picture->texels, value_count(picture));
     ShoalWriter *writer = shoal_writer_open(
         path, &(ShoalWriterOptions){.width = picture->width, .height = picture->height}, error);
     bool ok = writer && shoal_writer_add_rows(writer, picture->texels, picture->height, error) &&
@@ -104,17 +103,31 @@ static bool write_picture(const Picture *picture, const char *path, ShoalError *
     return ok;
 }
 
-bool shoal_network_save_picture(ShoalNetwork *network, const char *path, ShoalError *error)
+static bool make_picture(const ShoalNetwork *network, Picture *picture, ShoalError *error)
 {
     const Network *run = &network->network;
     if (!run->has_run || !run->info.output_count)
         return fail(error, "the network has not been run");
-    Picture picture = {0};
     const Picture *photo = run->from_picture ? &network->photo : NULL;
-    bool ok = json_object_get(run->manifest, "detector")
-                  ? draw_boxes(network, &picture, error)
-                  : photo_from_output(run->manifest, &run->info.outputs[0], photo, &picture, error);
-    ok = ok && write_picture(&picture, path, error);
+    return json_object_get(run->manifest, "detector")
+               ? draw_boxes(network, picture, error)
+               : photo_from_output(run->manifest, &run->info.outputs[0], photo, picture, error);
+}
+
+bool shoal_network_picture(ShoalNetwork *network, ShoalPicture *picture, ShoalError *error)
+{
+    Picture *result = &network->result;
+    picture_free(result);
+    if (!make_picture(network, result, error))
+        return false;
+    *picture = (ShoalPicture){result->texels, result->width, result->height, .floats = true};
+    return true;
+}
+
+bool shoal_network_save_picture(ShoalNetwork *network, const char *path, ShoalError *error)
+{
+    Picture picture = {0};
+    bool ok = make_picture(network, &picture, error) && write_picture(&picture, path, error);
     picture_free(&picture);
     return ok;
 }

@@ -128,6 +128,8 @@ static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedPr
 
 ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error)
 {
+    if (!CHECK_RESERVED(options, error))
+        return NULL;
     Arena arena = {0};
     OwnedProbe *result = arena_new(&arena, OwnedProbe);
     result->arena = arena;

@@ -106,6 +106,47 @@ bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *valu
     return pipeline_set_uniform(&shader->pipeline, name, values, count, error);
 }
 
+static bool reload_channel(Pipeline *pipeline, const ShoalChannel *channel, ShoalError *error)
+{
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {
+        Feed *feed = &pipeline->feeds[i];
+        if (feed->source->pixels == channel && feed->is_open && !feed_reload(feed, pipeline->device, error))
+            return false;
+    }
+    return true;
+}
+
+bool shoal_set_channel(ShoalShader *shader, const ShoalChannel *given, ShoalError *error)
+{
+    if (!given->name)
+        return fail(error, "a channel needs a name");
+    /* Of two with one name, the later is the one that is bound. */
+    for (size_t i = shader->options.channel_count; i-- > 0;) {
+        ShoalChannel *channel = (ShoalChannel *)&shader->options.channels[i];
+        if (strcmp(channel->name, given->name) != 0 || channel->path)
+            continue;
+        if (given->format != channel->format)
+            return fail(error, "channel %s was compiled for %s, and cannot change", channel->name,
+                        channel->format == SHOAL_RGBA8 ? "bytes" : "floats");
+        return CHECK_RESERVED(given, error) && shader_enter(shader, error) &&
+               shader_leave(shader,
+                            shader_take_pixels(channel, given, error) &&
+                                reload_channel(&shader->pipeline, channel, error),
+                            error);
+    }
+    return fail(error, "channel %s cannot be replaced, because the shader was not opened with pixels for it",
+                given->name);
+}
+
+bool shoal_set_time(ShoalShader *shader, double time, ShoalError *error)
+{
+    if (!isfinite(time))
+        return fail(error, "the time must be finite");
+    shader->pipeline.needs_restart |= time != shader->options.time;
+    shader->options.time = time;
+    return true;
+}
+
 void shoal_set_mouse(ShoalShader *shader, double x, double y, bool down)
 {
     controls_set_mouse(&shader->pipeline.controls, x, y, down, shader->pipeline.next_frame);
@@ -147,6 +188,8 @@ bool shoal_draw(ShoalShader *shader, const ShoalRows *rows, ShoalError *error)
     if (band.stride && (band.stride < packed || band.stride % 4))
         return fail(error, "a stride must be a multiple of 4 and at least a row's %zu bytes, not %zu", packed,
                     band.stride);
+    if (!band.pixels && shader->options.device != SHOAL_DEVICE_GL)
+        return fail(error, "the rows have no pixels to be drawn into");
     band.count = band.count ? band.count : pipeline->height - band.first;
     band.stride = band.stride ? band.stride : packed;
     return shader_enter(shader, error) && shader_leave(shader, pipeline_draw(pipeline, &band, error), error);

@@ -14,6 +14,9 @@ struct ShoalShader {
 
 /* Checks the options and copies them into the shader. */
 bool shader_take_options(ShoalShader *shader, const ShoalOptions *options, ShoalError *error);
+void shader_free_options(ShoalShader *shader); /* even after a failure */
+/* Replaces the pixels that one of the shader's channels owns with a copy of `given`'s. */
+bool shader_take_pixels(ShoalChannel *channel, const ShoalChannel *given, ShoalError *error);
 bool shader_check_size(uint32_t width, uint32_t height, ShoalError *error);
 
 /* Calls the user back with the files and warnings that are new. */

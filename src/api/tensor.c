@@ -21,6 +21,8 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     *options = given ? *given : (ShoalTensorOptions){0};
     options->is_static |= options->tile || options->max_iterations;
     options->max_nodes = options->max_nodes ? options->max_nodes : SHOAL_DEFAULT_MAX_NODES;
+    if (!CHECK_RESERVED(given, error))
+        return false;
     if (options->format != SHOAL_TORCH && options->format != SHOAL_ONNX)
         return fail(error, "the format must be SHOAL_TORCH or SHOAL_ONNX");
     if (shader->options.device == SHOAL_DEVICE_GL)

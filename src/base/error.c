@@ -59,3 +59,11 @@ bool fail_at(ShoalError *error, const SourceMap *map, uint32_t place, const char
     va_end(arguments);
     return false;
 }
+
+bool check_reserved(const uint64_t *words, size_t size, ShoalError *error)
+{
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if (words[i])
+            return fail(error, "the options were not zeroed, or need a later shoal than " SHOAL_VERSION);
+    return true;
+}

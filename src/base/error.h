@@ -16,4 +16,9 @@ bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t 
 bool fail_at(ShoalError *error, const SourceMap *map, uint32_t place, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
+/* Fails unless a public struct's `reserved` is zero. `options` may be NULL. */
+#define CHECK_RESERVED(options, error) \
+    (!(options) || check_reserved((options)->reserved, sizeof(options)->reserved, error))
+bool check_reserved(const uint64_t *words, size_t size, ShoalError *error);
+
 #endif

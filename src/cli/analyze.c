@@ -25,8 +25,11 @@ typedef struct {
 
 static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path, ShoalError *error)
 {
-    ShoalAnalyzeOptions wanted = {settings->machines.items, settings->machines.count,
-                                  settings->shader.frame.first, settings->tiles, settings->html != NULL};
+    ShoalAnalyzeOptions wanted = {.machines = settings->machines.items,
+                                  .machine_count = settings->machines.count,
+                                  .frame = settings->shader.frame.first,
+                                  .tiles = settings->tiles,
+                                  .with_picture = settings->html != NULL};
     ShoalOptions options = shader_options(&settings->shader);
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {

@@ -1,13 +1,10 @@
 #include "export_vsm.h"
 
-#include "report.h"
 #include "values.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { SHOWN_LINES = 12, SHOWN_COLUMNS = 50, FULL_HD_WIDTH = 1920, FULL_HD_HEIGHT = 1080 };
 
@@ -64,29 +61,10 @@ static void print_stats(FILE *stream, const ShoalVsm *vsm, ShoalInfo info)
         fprintf(stream, "  and %zu more lines, in the manifest\n", vsm->line_count - SHOWN_LINES);
 }
 
-static bool write_text(const char *output, const char *suffix, const char *text, ShoalError *error)
-{
-    char path[PATH_MAX];
-    if ((size_t)snprintf(path, sizeof path, "%s%s", output, suffix) >= sizeof path)
-        return fail_with(error, output, "the name is too long");
-    return shoal_write_file(path, text, strlen(text), error);
-}
-
-/* Nothing belongs beside a pipe or a device. */
-static bool has_room_beside(const char *output)
-{
-    struct stat status;
-    return strncmp(output, "/dev/", strlen("/dev/")) != 0 &&
-           (stat(output, &status) != 0 || S_ISREG(status.st_mode));
-}
-
 bool export_vsm(ShoalShader *shader, const char *output, bool prints_stats, ShoalError *error)
 {
     ShoalVsm *vsm = shoal_export_vsm(shader, error);
-    bool ok = vsm &&
-              (!has_room_beside(output) || (write_text(output, ".json", vsm->manifest, error) &&
-                                            write_text(output, ".c", vsm->host_source, error))) &&
-              write_text(output, "", vsm->program, error);
+    bool ok = vsm && shoal_vsm_save(vsm, output, error);
     if (ok && prints_stats)
         print_stats(strcmp(output, output_path("-")) == 0 ? stderr : stdout, vsm, shoal_info(shader));
     shoal_vsm_free(vsm);

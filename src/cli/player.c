@@ -86,9 +86,9 @@ static void unlock_with_news(Player *player)
 /* NULL clears the error. */
 static void show_error(Player *player, const ShoalError *error)
 {
-    char text[ERROR_TEXT_SIZE] = "";
+    char text[SHOAL_ERROR_TEXT_SIZE] = "";
     if (error)
-        format_error(error, text);
+        shoal_error_text(error, text);
     player_lock(player);
     bool changed = strcmp(text, player->view.error) != 0;
     memcpy(player->view.error, text, sizeof text);

@@ -23,7 +23,7 @@ typedef struct {
     uint8_t *pixels; /* RGBA, top row first; NULL until a frame has been drawn */
     uint32_t width, height;
     uint64_t picture_serial, error_serial; /* each changes when its subject does */
-    char error[ERROR_TEXT_SIZE];           /* empty when all is well */
+    char error[SHOAL_ERROR_TEXT_SIZE];     /* empty when all is well */
     double time, fps;
     uint32_t frame;
     bool paused, compiling, has_keyboard, ended;

@@ -1,4 +1,4 @@
-/* shoal render: draws in bands and hands each to a writer, so memory follows the band and not the picture. */
+/* shoal render: a shader to a picture, a sequence, a video or a sound. */
 #include "commands.h"
 #include "report.h"
 #include "shader.h"
@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,110 +24,28 @@ typedef struct {
     FrameRange frames;
     ShoalShader *shader;
     ShoalWriter *writer;
-    Progress progress;
     ShoalError error;
 } Render;
 
-/* A still has small bands, so that encoding starts early. Later frames overlap the encoding of earlier ones
- * anyway, and larger bands keep the threads busier. */
-enum { STILL_BAND_PIXELS = 1 << 18, MOVING_BAND_BYTES = 1 << 23, BAND_ALIGNMENT = 8, SOUND_BLOCK = 1 << 17 };
-
-static uint32_t band_height(const Render *render, size_t row_size)
+static void show_progress(void *user, bool is_sound, double done, double total)
 {
-    size_t rows =
-        render->frames.count > 1 ? MOVING_BAND_BYTES / row_size : STILL_BAND_PIXELS / render->options.width;
-    rows = rows < BAND_ALIGNMENT ? BAND_ALIGNMENT : rows - rows % BAND_ALIGNMENT;
-    return rows < render->options.height ? (uint32_t)rows : render->options.height;
-}
-
-/* `done` counts frames from 0, with a fraction. Those before the first count only if they have to run. */
-static void show_progress(Render *render, double done)
-{
-    uint32_t end = render->frames.first + render->frames.count;
-    uint32_t start = shoal_info(render->shader).has_feedback ? 0 : render->frames.first;
+    Progress *progress = user;
     char label[64] = "";
-    if (end - start > 1)
-        snprintf(label, sizeof label, "frame %.0f of %u", ceil(done) - start, end - start);
-    progress_show(&render->progress, (done - start) / (end - start), label);
-}
-
-static bool write_frame(Render *render, uint32_t frame, void *pixels, uint32_t band)
-{
-    if (!shoal_seek(render->shader, frame, &render->error))
-        return false;
-    /* The odd band goes at the top, because the library's tiles are laid from the bottom. */
-    uint32_t height = render->options.height;
-    ShoalRows rows = {.pixels = pixels, .count = (height - 1) % band + 1};
-    for (; rows.first < height; rows.first += rows.count, rows.count = band) {
-        if (!shoal_draw(render->shader, &rows, &render->error) ||
-            !shoal_writer_add_rows(render->writer, pixels, rows.count, &render->error))
-            return false;
-        show_progress(render, frame + (double)(rows.first + rows.count) / height);
-    }
-    return true;
-}
-
-static bool write_frames(Render *render)
-{
-    size_t row_size = (size_t)render->options.width * (render->format.floats ? 16 : 4);
-    uint32_t band = band_height(render, row_size);
-    void *pixels = malloc(band * row_size);
-    bool ok = pixels || fail_with(&render->error, NULL, "not enough memory for a band of the picture");
-    render->progress = progress_start();
-    /* One seek would run these too, but without showing progress. */
-    for (uint32_t frame = 0; ok && frame < render->frames.first && shoal_info(render->shader).has_feedback;
-         frame++) {
-        ok = shoal_seek(render->shader, frame, &render->error);
-        show_progress(render, frame + 1);
-    }
-    for (uint32_t i = 0; ok && i < render->frames.count; i++)
-        ok = write_frame(render, render->frames.first + i, pixels, band);
-    free(pixels);
-    return ok;
-}
-
-/* The sound follows the picture's clock, and is silent while that is negative. */
-static bool write_sound(Render *render, double seconds)
-{
-    double start =
-        round((render->options.time + render->frames.first / render->options.fps) * SHOAL_SAMPLE_RATE);
-    double length = fmax(round(seconds * SHOAL_SAMPLE_RATE), 1);
-    if (start + length > INT32_MAX || start < INT32_MIN)
-        return fail_with(&render->error, render->source,
-                         "sound is limited to the first %d seconds of the clock",
-                         INT32_MAX / SHOAL_SAMPLE_RATE);
-    float *samples = malloc(sizeof(float[SOUND_BLOCK][2]));
-    bool ok = samples || fail_with(&render->error, NULL, "not enough memory for the sound");
-    render->progress = progress_start();
-    for (int64_t at = (int64_t)start, end = (int64_t)(start + length); samples && ok && at < end;) {
-        int64_t left = (at < 0 && end > 0 ? 0 : end) - at;
-        uint32_t count = left < SOUND_BLOCK ? (uint32_t)left : SOUND_BLOCK;
-        if (at < 0)
-            memset(samples, 0, sizeof(float[SOUND_BLOCK][2]));
-        ok = (at < 0 || shoal_sound(render->shader, (uint32_t)at, count, samples, &render->error)) &&
-             shoal_writer_add_sound(render->writer, samples, count, &render->error);
-        at += count;
-        progress_show(&render->progress, ((double)at - start) / length, "sound");
-    }
-    free(samples);
-    return ok;
+    if (done == 0)
+        *progress = progress_start();
+    if (total > 1)
+        snprintf(label, sizeof label, "frame %.0f of %.0f", ceil(done), total);
+    progress_show(progress, done / total, is_sound ? "sound" : label);
 }
 
 static bool write_output(Render *render)
 {
-    ShoalInfo info = shoal_info(render->shader);
-    double seconds = render->frames.count / render->options.fps;
-    if (render->format.kind == SHOAL_OUTPUT_SOUND) {
-        if (!info.has_sound)
-            return fail_with(&render->error, render->source, "there is no Sound pass (mainSound) to write");
-        if (!render->settings->shader.frames.count)
-            seconds = render->settings->duration > 0 ? render->settings->duration : SHOAL_SOUND_SECONDS;
-        return write_sound(render, seconds);
-    }
-    if (!info.has_image)
-        return fail_with(&render->error, render->source,
-                         "there is only a Sound pass; write it to a .wav file");
-    return (!info.has_sound || !render->format.sound || write_sound(render, seconds)) && write_frames(render);
+    Progress progress = {0};
+    ShoalRenderOptions options = {.frame_count = render->settings->shader.frames.count,
+                                  .duration = render->settings->duration,
+                                  .on_progress = show_progress,
+                                  .user = &progress};
+    return shoal_render(render->shader, render->writer, &options, &render->error);
 }
 
 static int choose_frames(Render *render)
@@ -150,7 +67,6 @@ static int choose_frames(Render *render)
         return usage_error(&render_command,
                            "'%s' holds one frame; for %u, name a pattern such as f%%04d.%s, or a video",
                            settings->output, render->frames.count, render->format.extension);
-    render->frames.count += !render->frames.count;
     return STATUS_OK;
 }
 

@@ -4,12 +4,6 @@
 
 #include "shoal.h"
 
-enum { ERROR_TEXT_SIZE = 4096 };
-
-/* "file:line:column: message", then the source line and a caret, each ending in a newline. Control
- * characters from the file are blanked. */
-void format_error(const ShoalError *error, char text[ERROR_TEXT_SIZE]);
-
 /* Prints the error, unless the program was told to stop, which explains itself. Returns STATUS_FAILED. */
 int report_error(const ShoalError *error);
 void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

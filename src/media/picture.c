@@ -115,6 +115,12 @@ void picture_store(Picture *picture, size_t index, const float *values, uint32_t
         memcpy((float *)picture->texels + 4 * index, texel, sizeof texel);
 }
 
+void picture_floats_to_bytes(void *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ((uint8_t *)values)[i] = (uint8_t)lrint(255. * fminf(fmaxf(((float *)values)[i], 0), 1));
+}
+
 void picture_keep_red(Picture *picture)
 {
     static const uint8_t bytes[3] = {0, 0, 255};

@@ -36,6 +36,9 @@ bool picture_allocate(Picture *picture, const char *path, ShoalError *error);
 /* Turns each texel into (red, 0, 0, 1), which is how a one-channel texture samples. */
 void picture_keep_red(Picture *picture);
 
+/* Rounds `count` floats to bytes in place, as a shader's colour is rounded. */
+void picture_floats_to_bytes(void *values, size_t count);
+
 /* Leaves the picture zeroed. */
 void picture_free(Picture *picture);
 

@@ -2,6 +2,8 @@
  *
  * The caller fills the slot after the last full one and the thread empties the first, both without the
  * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
+#include "media/writer.h"
+
 #include "base/error.h"
 #include "media/formats/formats.h"
 #include "media/pattern.h"
@@ -94,6 +96,18 @@ bool shoal_output_format(const char *path, const char *extension, ShoalOutputFor
     if (fields)
         format->kind = SHOAL_OUTPUT_SEQUENCE;
     return fields <= 1 || fail_file(error, path, "the name has more than one place for the frame number");
+}
+
+char *shoal_sequence_name(const char *pattern, uint32_t frame, ShoalError *error)
+{
+    char name[FILE_MAX_PATH], *copy = NULL;
+    if (pattern_count_fields(pattern) != 1)
+        fail_file(error, pattern, "a sequence's name needs one place for the frame number, as in f%%04d.png");
+    else if (!pattern_expand(pattern, frame, name))
+        fail_file(error, pattern, "cannot write: %s", strerror(ENAMETOOLONG));
+    else if (!(copy = strdup(name)))
+        fail(error, "not enough memory");
+    return copy;
 }
 
 /* The encoding thread */
@@ -236,12 +250,22 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     char name[FILE_MAX_PATH];
     bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
     if ((fits || fail_file(error, path, "cannot write: %s", strerror(ENAMETOOLONG))) &&
-        take_options(writer, *options, error) && name_file(writer, name, error) &&
-        output_check(name, error) &&
+        CHECK_RESERVED(options, error) && take_options(writer, *options, error) &&
+        name_file(writer, name, error) && output_check(name, error) &&
         (format.kind != SHOAL_OUTPUT_VIDEO || ffmpeg_check_installed(path, error)))
         return writer;
     shoal_writer_free(writer);
     return NULL;
+}
+
+const ShoalOutputFormat *writer_format(const ShoalWriter *writer)
+{
+    return &writer->format;
+}
+
+const ShoalWriterOptions *writer_options(const ShoalWriter *writer)
+{
+    return &writer->encoder.options;
 }
 
 /* Call with the lock held. */

@@ -73,6 +73,19 @@ static bool show_pixels(Feed *feed, Device *device, ShoalError *error)
                 0, error);
 }
 
+bool feed_reload(Feed *feed, Device *device, ShoalError *error)
+{
+    Texture *old = feed->texture;
+    feed->texture = NULL;
+    bool ok = show_pixels(feed, device, error);
+    Texture *unwanted = ok ? old : feed->texture;
+    if (unwanted)
+        device->ops->destroy_texture(device, unwanted);
+    if (!ok)
+        feed->texture = old;
+    return ok;
+}
+
 /* What changes from frame to frame. */
 
 static bool show_keys(Feed *feed, Device *device, const Moment *moment, ShoalError *error)

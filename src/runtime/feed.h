@@ -34,4 +34,7 @@ bool feed_renew(Feed *feed, Device *device, uint32_t width, uint32_t height, boo
 /* Brings video, audio and the keyboard to a frame. */
 bool feed_advance(Feed *feed, Device *device, const Moment *moment, ShoalError *error);
 
+/* Takes up the new pixels of an open feed's channel. A failure leaves the texture as it was. */
+bool feed_reload(Feed *feed, Device *device, ShoalError *error);
+
 #endif

@@ -94,16 +94,16 @@ static Source *read_weights(const Loader *loader)
 
 /* Inputs and outputs. */
 
-static bool read_tensor(json_t *item, ShoalTensor *tensor, NetworkPort *port)
+static bool read_tensor(json_t *item, ShoalTensor *tensor)
 {
     json_t *sizes;
     const char *type;
     if (json_unpack(item, "{ss so ss}", "name", &tensor->name, "shape", &sizes, "type", &type) ||
         json_array_size(sizes) > SHOAL_MAX_RANK)
         return false;
-    port->type = strcmp(type, "integer") == 0 ? NETWORK_INTEGER
-                 : strcmp(type, "bool") == 0  ? NETWORK_BOOL
-                                              : NETWORK_FLOAT;
+    tensor->type = strcmp(type, "integer") == 0 ? SHOAL_TENSOR_INTEGER
+                   : strcmp(type, "bool") == 0  ? SHOAL_TENSOR_BOOL
+                                                : SHOAL_TENSOR_FLOAT;
     tensor->rank = (uint32_t)json_array_size(sizes);
     tensor->count = 1;
     for (uint32_t axis = 0; axis < tensor->rank; axis++) {
@@ -130,7 +130,7 @@ static bool read_inputs(const Loader *loader)
     network->inputs = arena_array(loader->arena, NetworkPort, count);
     for (size_t i = 0; i < count; i++) {
         const char *sampler = json_string_value(json_object_get(json_array_get(list, i), "sampler"));
-        if (!read_tensor(json_array_get(list, i), &tensors[i], &network->inputs[i]) || !is_side(width) ||
+        if (!read_tensor(json_array_get(list, i), &tensors[i]) || !is_side(width) ||
             !is_side(rows_for(&tensors[i], width)) || !sampler ||
             strncmp(sampler, "input_", strlen("input_")) != 0)
             return damaged(loader, "the inputs");
@@ -156,7 +156,7 @@ static bool read_outputs(const Loader *loader)
     network->outputs = arena_array(loader->arena, NetworkPort, count);
     for (size_t i = 0; i < count; i++) {
         json_int_t row;
-        if (!read_tensor(json_array_get(list, i), &tensors[i], &network->outputs[i]) ||
+        if (!read_tensor(json_array_get(list, i), &tensors[i]) ||
             json_unpack(json_array_get(list, i), "{sI}", "row", &row) ||
             !fits_buffer(network, row, rows_for(&tensors[i], network->buffer->width)))
             return damaged(loader, "the outputs");

@@ -17,10 +17,7 @@ typedef struct {
     UniformSetting arguments;
 } NetworkDraw;
 
-typedef enum { NETWORK_FLOAT, NETWORK_INTEGER, NETWORK_BOOL } NetworkType;
-
 typedef struct {
-    NetworkType type;
     Source *source;     /* of an input, */
     bool is_set;        /* as is this */
     uint32_t first_row; /* of an output, */

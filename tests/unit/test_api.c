@@ -197,6 +197,59 @@ static void files_are_listed_even_when_opening_fails(void **state)
     assert_string_equal(names, "missing.png;bath.glsl;flow.glsl;");
 }
 
+static void a_channels_pixels_can_be_replaced(void **state)
+{
+    (void)state;
+    const float first[4] = {1, 2, 3, 4}, second[2][4] = {{0}, {5, 6, 7, 8}};
+    ShoalChannel channel = {"0", .pixels = first, .width = 1, .height = 1, .format = SHOAL_RGBA32F};
+    ShoalShader *shader =
+        open_text(IMAGE("c = texelFetch(iChannel0, ivec2(0), 0); c.z = iChannelResolution[0].y;"),
+                  (ShoalOptions){1, 1, SHOAL_RGBA32F, .channels = &channel, .channel_count = 1});
+    expect_pixel(shader, 1, 2, 1, 1);
+    channel.pixels = second;
+    channel.height = 2;
+    assert_true(shoal_set_channel(shader, &channel, &(ShoalError){0}));
+    seek(shader, 0);
+    expect_pixel(shader, 5, 6, 2, 1);
+    channel.format = SHOAL_RGBA8;
+    assert_false(shoal_set_channel(shader, &channel, &(ShoalError){0}));
+    channel.name = "1";
+    assert_false(shoal_set_channel(shader, &channel, &(ShoalError){0}));
+    expect_pixel(shader, 5, 6, 2, 1);
+    shoal_close(shader);
+}
+
+static void another_time_starts_feedback_again(void **state)
+{
+    (void)state;
+    ShoalShader *shader =
+        open_pixel("#iChannel0 \"self\"\n" IMAGE("c = texelFetch(iChannel0, ivec2(p), 0) + iTime;"));
+    seek(shader, 0);
+    assert_true(shoal_set_time(shader, 10, &(ShoalError){0}));
+    seek(shader, 1);
+    expect_pixel(shader, 20.25F, 20.25F, 20.25F, 20.25F);
+    shoal_close(shader);
+}
+
+static void files_can_be_listed_without_compiling(void **state)
+{
+    (void)state;
+    char names[100] = "";
+    assert_true(shoal_list_files(SHOAL_SOURCE_DIR "/examples/marbling/main.glsl", NULL, 0,
+                                 &(ShoalOptions){.on_file = add_name, .user = names}, &(ShoalError){0}));
+    assert_non_null(strstr(names, "main.glsl;"));
+    assert_non_null(strstr(names, "bath.glsl;"));
+    assert_non_null(strstr(names, "flow.glsl;"));
+}
+
+static void options_from_a_later_release_are_refused(void **state)
+{
+    (void)state;
+    ShoalError error = {0};
+    assert_null(shoal_open_source("new.glsl", "", 0, &(ShoalOptions){.reserved[15] = 1}, &error));
+    assert_non_null(strstr(error.message, "later shoal"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -208,6 +261,10 @@ int main(void)
         cmocka_unit_test(a_channel_takes_pixels_from_memory),
         cmocka_unit_test(a_time_out_stops_an_endless_loop_and_can_be_reset),
         cmocka_unit_test(files_are_listed_even_when_opening_fails),
+        cmocka_unit_test(a_channels_pixels_can_be_replaced),
+        cmocka_unit_test(another_time_starts_feedback_again),
+        cmocka_unit_test(files_can_be_listed_without_compiling),
+        cmocka_unit_test(options_from_a_later_release_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
