@@ -181,6 +181,8 @@ ShoalInfo shoal_info(const ShoalShader *shader);
 /* Fixes any uniform, in every pass that declares it. Matrices go by column, and arrays are flattened. */
 bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
                        ShoalError *error);
+/* Undoes every shoal_set_uniform. */
+void shoal_reset_uniforms(ShoalShader *shader);
 /* Gives new pixels, of any size, to a channel that was opened with pixels of the same format. Only `name`,
  * `pixels`, `width`, `height` and `format` are read. */
 bool shoal_set_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error);

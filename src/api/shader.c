@@ -106,6 +106,11 @@ bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *valu
     return pipeline_set_uniform(&shader->pipeline, name, values, count, error);
 }
 
+void shoal_reset_uniforms(ShoalShader *shader)
+{
+    pipeline_reset_uniforms(&shader->pipeline);
+}
+
 static bool reload_channel(Pipeline *pipeline, const ShoalChannel *channel, ShoalError *error)
 {
     for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {

@@ -56,6 +56,7 @@ bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error);
 
 bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *values, size_t count,
                           ShoalError *error);
+void pipeline_reset_uniforms(Pipeline *pipeline);
 
 bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error);
 bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error);

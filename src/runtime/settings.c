@@ -99,3 +99,13 @@ bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *va
     arena_free(&arena);
     return ok;
 }
+
+void pipeline_reset_uniforms(Pipeline *pipeline)
+{
+    for (uint32_t i = 0; i < pipeline->project->passes.count; i++) {
+        Stage *stage = &pipeline->stages[i];
+        stage->settings.count = 0;
+        if (stage->program)
+            uniforms_reset(&stage->uniforms);
+    }
+}

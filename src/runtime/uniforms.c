@@ -101,14 +101,21 @@ static void add_feed_slots(Uniforms *uniforms, Arena *arena, const Uniform *unif
             list_push(arena, &uniforms->slots, (UniformSlot){uniform, 0, sampler_suffixes[i].value, feed});
 }
 
+void uniforms_reset(Uniforms *uniforms)
+{
+    for (uint32_t i = 0; i < uniforms->interface->uniform_defaults.count; i++) {
+        uniforms->words[i] = uniforms->interface->uniform_defaults.items[i];
+        uniforms->is_set[i] = false;
+    }
+}
+
 void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const Pass *pass,
                    const Feed *feeds)
 {
     uint32_t count = interface->uniform_defaults.count;
     *uniforms =
         (Uniforms){interface, arena_array(arena, uint32_t, count), .is_set = arena_array(arena, bool, count)};
-    for (uint32_t i = 0; i < count; i++)
-        uniforms->words[i] = interface->uniform_defaults.items[i];
+    uniforms_reset(uniforms);
     for (uint32_t i = 0; i < interface->uniforms.count; i++) {
         const Uniform *uniform = &interface->uniforms.items[i];
         if (!uniform->is_used)

@@ -56,4 +56,7 @@ void uniforms_apply(Uniforms *uniforms, const UniformSetting *setting);
 bool uniforms_match(Arena *arena, const Module *module, const char *name, const double *values, size_t count,
                     UniformSettings *settings, ShoalError *error);
 
+/* Forgets the user's values. */
+void uniforms_reset(Uniforms *uniforms);
+
 #endif
