@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(shoal VERSION 0.1.0 LANGUAGES C CXX)
+project(shoal VERSION 0.1.0 DESCRIPTION "Compiler between shaders and tensor programs" LANGUAGES C CXX)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -10,13 +10,19 @@ endif()
 
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SHOAL_FUZZ "Build the fuzzer, which needs Clang and SHOAL_SANITIZE" OFF)
 
 include(cmake/Dependencies.cmake)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(cmocka QUIET cmocka)
+endif()
+option(SHOAL_TESTS "Build the unit tests, which need cmocka" ${cmocka_FOUND})
+if(SHOAL_TESTS)
+  shoal_pkg_config(cmocka cmocka libcmocka-dev)
+endif()
+shoal_stop_if_missing()
 include(cmake/Onnx.cmake)
 include(cmake/Embed.cmake)
-
-pkg_check_modules(cmocka QUIET cmocka)
-option(SHOAL_TESTS "Build the unit tests, which need cmocka" ${cmocka_FOUND})
 
 # The evaluator must round exactly as written.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
@@ -25,6 +31,10 @@ if(SHOAL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow)
   add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer -Og)
   add_link_options(${sanitizers})
+endif()
+if(SHOAL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -gline-tables-only)
+  add_compile_definitions(__SANITIZE_ADDRESS__=1) # which only GCC and the newest Clang define
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -70,9 +80,14 @@ set_target_properties(shoal_program PROPERTIES OUTPUT_NAME shoal RUNTIME_OUTPUT_
 target_link_libraries(shoal_program PRIVATE program_objects shoal_shared)
 if(SHOAL_SANITIZE)
   set_target_properties(shoal_shared shoal_program PROPERTIES EXCLUDE_FROM_ALL ON)
+elseif(NOT SKBUILD)
+  include(cmake/Install.cmake)
 endif()
 
 if(SHOAL_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(SHOAL_TESTS OR SHOAL_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -1,18 +1,32 @@
-# Finds the libraries that shoal links. Each becomes a target deps::NAME, and a missing one stops the
-# configuration with the name of the Debian package that supplies it.
+# Finds the libraries that shoal links. Each becomes a target deps::NAME, and the missing ones are noted
+# with the Debian packages that supply them, so that shoal_stop_if_missing can name them all at once.
 
 function(shoal_missing what package)
-  message(FATAL_ERROR "${what} was not found. Install it (on Debian: apt-get install ${package}), "
-                      "or let ./dev build do so.")
+  set_property(GLOBAL APPEND_STRING PROPERTY missing_lines "\n  ${what} (${package})")
+  set_property(GLOBAL APPEND PROPERTY missing_packages ${package})
+endfunction()
+
+function(shoal_stop_if_missing)
+  get_property(lines GLOBAL PROPERTY missing_lines)
+  get_property(packages GLOBAL PROPERTY missing_packages)
+  if(packages)
+    list(REMOVE_DUPLICATES packages)
+    list(JOIN packages " " packages)
+    message(FATAL_ERROR "These were not found:${lines}\nOn Debian, run ./dev build, or:\n"
+                        "  sudo apt-get install ${packages}\n")
+  endif()
 endfunction()
 
 # shoal_pkg_config(NAME MODULE PACKAGE): a library that its pkg-config file describes correctly.
 function(shoal_pkg_config name module package)
-  pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
-  if(NOT ${name}_FOUND)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${module})
+  endif()
+  if(${name}_FOUND)
+    add_library(deps::${name} ALIAS PkgConfig::${name})
+  else()
     shoal_missing(${module} ${package})
   endif()
-  add_library(deps::${name} ALIAS PkgConfig::${name})
 endfunction()
 
 # shoal_find(NAME PACKAGE package HEADER file [LIBRARIES names...] [OPTIONAL_LIBRARIES names...]
@@ -45,7 +59,10 @@ function(shoal_find_llvm)
   if(NOT LLVM_CONFIG OR version VERSION_LESS 19)
     unset(LLVM_CONFIG CACHE)
     shoal_missing("LLVM 19 or later" llvm-19-dev)
+    return()
   endif()
+  string(REGEX MATCH "^[0-9]+" major ${version})
+  set(llvm_major ${major} PARENT_SCOPE)
   execute_process(COMMAND ${LLVM_CONFIG} --includedir OUTPUT_VARIABLE headers OUTPUT_STRIP_TRAILING_WHITESPACE)
   execute_process(COMMAND ${LLVM_CONFIG} --link-shared --libfiles OUTPUT_VARIABLE library
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -59,7 +76,7 @@ function(shoal_find_llvm)
   target_link_libraries(deps::llvm INTERFACE ${library})
 endfunction()
 
-find_package(PkgConfig)
+find_package(PkgConfig QUIET)
 if(NOT PKG_CONFIG_FOUND)
   shoal_missing(pkg-config pkgconf)
 endif()
@@ -83,3 +100,13 @@ shoal_pkg_config(jansson jansson libjansson-dev)
 shoal_pkg_config(epoxy epoxy libepoxy-dev)
 shoal_pkg_config(sdl2 sdl2 libsdl2-dev)
 shoal_pkg_config(archive libarchive libarchive-dev)
+
+find_file(ONNX_PROTO onnx/onnx.proto)
+if(NOT ONNX_PROTO)
+  shoal_missing(onnx/onnx.proto libonnx-dev)
+endif()
+find_program(PROTOC_C protoc-c)
+if(NOT PROTOC_C)
+  shoal_missing(protoc-c protobuf-c-compiler)
+endif()
+shoal_pkg_config(protobuf_c libprotobuf-c libprotobuf-c-dev)

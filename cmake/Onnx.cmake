@@ -1,15 +1,5 @@
 # Generates C for ONNX's protocol buffers, as the target deps::onnx. Sources include <onnx.pb-c.h>.
 
-find_file(ONNX_PROTO onnx/onnx.proto)
-if(NOT ONNX_PROTO)
-  shoal_missing(onnx/onnx.proto libonnx-dev)
-endif()
-find_program(PROTOC_C protoc-c)
-if(NOT PROTOC_C)
-  shoal_missing(protoc-c protobuf-c-compiler)
-endif()
-shoal_pkg_config(protobuf_c libprotobuf-c libprotobuf-c-dev)
-
 set(onnx_generated ${CMAKE_BINARY_DIR}/onnx)
 file(MAKE_DIRECTORY ${onnx_generated})
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_folder)

@@ -63,46 +63,46 @@ def test_the_form_of_the_dump(shoal):
     ]
 
 
+MASKS = f"""d set $lm0 4 s0_1s1_0s0_0s1_1
+    ipassa $lm0v $omr1
+    imm i"7" $lr0v/$imr1
+    iinc/0110 $aluf $ls0v
+    d getd $lr0{PE} 4
+    d getd $ls0{PE} 2
+    imm i"4" $t
+    lpassa $lmt2 $ln0
+    d getd $ln0{PE} 1"""
+
+
 def test_masks_forwarding_and_indexing(shoal):
-    assert run(
-        shoal,
-        f"""d set $lm0 4 s0_1s1_0s0_0s1_1
-        ipassa $lm0v $omr1
-        imm i"7" $lr0v/$imr1
-        iinc/0110 $aluf $ls0v
-        d getd $lr0{PE} 4
-        d getd $ls0{PE} 2
-        imm i"4" $t
-        lpassa $lmt2 $ln0
-        d getd $ln0{PE} 1""",
-    ) == [
+    assert run(shoal, MASKS) == [
         *("0000000700000000", "0000000000000007", "0000000700000007", "0000000000000000"),
         *("0000000000000000", "0000000800000008", "0000000100000001"),
     ]
 
 
+TRANSFERS = """d set $lr0n3c0b5m3p1 1 l2a
+    l1bmd $lr0v $lb0
+    l2bmd $lb0 $lc0
+    mvd/n256 $lc0 $p0@1
+    d getd $p877n1 1
+    mvp/n64 $p832@1 $d1000000@2
+    mvp/n64 $d1000000@2 $p0@0
+    mvb/n64 $p0@0 $lc512
+    l2bmb $lc512 $lb512
+    l1bmp $lb556 $ls0v
+    d getd $ls2n1c1b2m9p3 1
+    l1bmrliadd $ls2 $lbi
+    l1bmm $lbi $lm0
+    d getd $lm0n2c0b0m0p0 1
+    lpassa $peid $nowrite
+    msl $aluf $ln0
+    d getd $ln0n0c0b0m2p0 1"""
+
+
 def test_transfers_up_and_down(shoal):
     """PE 13 of L1B 5 of L2B 6 goes to 64 + 8 * 5 + 5 in its L2BM, and to 128 * 6 + 16 * 6 + 13 in the PDM."""
-    assert run(
-        shoal,
-        """d set $lr0n3c0b5m3p1 1 l2a
-        l1bmd $lr0v $lb0
-        l2bmd $lb0 $lc0
-        mvd/n256 $lc0 $p0@1
-        d getd $p877n1 1
-        mvp/n64 $p832@1 $d1000000@2
-        mvp/n64 $d1000000@2 $p0@0
-        mvb/n64 $p0@0 $lc512
-        l2bmb $lc512 $lb512
-        l1bmp $lb556 $ls0v
-        d getd $ls2n1c1b2m9p3 1
-        l1bmrliadd $ls2 $lbi
-        l1bmm $lbi $lm0
-        d getd $lm0n2c0b0m0p0 1
-        lpassa $peid $nowrite
-        msl $aluf $ln0
-        d getd $ln0n0c0b0m2p0 1""",
-    ) == [f"{value:016x}" for value in (42, 42, 16 * 42, 11)]
+    assert run(shoal, TRANSFERS) == [f"{value:016x}" for value in (42, 42, 16 * 42, 11)]
 
 
 def test_complaints_name_the_line_and_do_not_stop_the_run(shoal):

@@ -1,5 +1,7 @@
 /* The shoal program: picks a command and runs it. It uses the library only through shoal.h. */
 #include "commands.h"
+#include "completion.h"
+#include "manual.h"
 #include "report.h"
 #include "stop.h"
 
@@ -28,6 +30,7 @@ static void print_help(FILE *stream)
           "  shoal view ocean.glsl\n"
           "  shoal check shaders/*.glsl\n\n"
           "'shoal COMMAND --help' lists a command's options; 'shoal --version' the version.\n"
+          "'shoal --generate man|bash|zsh|fish' prints the man page or shell completion.\n"
           "The exit status is 0, 1 for bad input or a time-out, or 2 for bad usage.\n",
           stream);
 }
@@ -42,6 +45,7 @@ static const Command *find_command(const char *name)
     }
     suggestion_offer(&suggestion, "--help");
     suggestion_offer(&suggestion, "--version");
+    suggestion_offer(&suggestion, "--generate");
     const char *what = name[0] == '-' ? "option" : "command";
     if (suggestion.best)
         usage_error(NULL, "unknown %s '%s'; did you mean '%s'?", what, name, suggestion.best);
@@ -52,6 +56,18 @@ static const Command *find_command(const char *name)
     return NULL;
 }
 
+static int generate(int count, char **arguments)
+{
+    const char *kind = count == 1 ? arguments[0] : "";
+    if (strcmp(kind, "man") == 0)
+        manual_print(commands);
+    else if (completion_script(kind))
+        fputs(completion_script(kind), stdout);
+    else
+        return usage_error(NULL, "--generate needs one of man, bash, zsh and fish");
+    return STATUS_OK;
+}
+
 static int run(int count, char **arguments)
 {
     if (count < 1) {
@@ -60,6 +76,12 @@ static int run(int count, char **arguments)
     }
     if (strcmp(arguments[0], "--version") == 0) {
         printf("shoal %s\n", shoal_version());
+        return STATUS_OK;
+    }
+    if (strcmp(arguments[0], "--generate") == 0)
+        return generate(count - 1, arguments + 1);
+    if (strcmp(arguments[0], "--complete") == 0) {
+        completion_answer(commands, count - 1, arguments + 1);
         return STATUS_OK;
     }
     bool help = strcmp(arguments[0], "--help") == 0 || strcmp(arguments[0], "-h") == 0 ||

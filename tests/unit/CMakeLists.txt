@@ -1,8 +1,6 @@
 # Each test_*.c is one cmocka program and one CTest. It sees the library's private headers and dependencies,
 # and runs in the build folder. Other C files here are helpers that every test links.
 
-shoal_pkg_config(cmocka cmocka libcmocka-dev)
-
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
