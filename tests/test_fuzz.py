@@ -9,7 +9,7 @@ from tests.helpers import SHOAL
 
 
 def replay(target, paths) -> list[str]:
-    command = [SHOAL.parent / "tests/fuzz/fuzzer", f"--{target}", *paths]
+    command = [str(SHOAL.parent / "tests/fuzz/fuzzer"), f"--{target}", *paths]
     result = subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=120, check=False
     )

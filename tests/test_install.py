@@ -123,7 +123,7 @@ def test_each_header_compiles_alone(language):
 
 def test_every_missing_library_is_named_at_once(tmp_path):
     hidden = [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY")]
-    command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", *hidden]
+    command = ["cmake", f"-S{ROOT}", f"-B{tmp_path}", f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", *hidden]
     command += ["-DLLVM_CONFIG=/bin/false", "-DSHOAL_TESTS=ON"]
     environment = os.environ | {"PKG_CONFIG_LIBDIR": str(tmp_path), "PKG_CONFIG_PATH": ""}
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)

@@ -4,13 +4,24 @@
 #include "bake/onnx/import.h"
 #include "bake/plan/plan.h"
 
+/* Planning takes time in proportion to the tensors, which a few bytes can make huge. */
+static bool is_small(const Graph *graph)
+{
+    enum { MAX_ELEMENTS = 1 << 16 };
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        if (shape_count(graph->nodes.items[i]->shape) > MAX_ELEMENTS)
+            return false;
+    return true;
+}
+
 void fuzz_onnx(FuzzInput input, ShoalError *error)
 {
     Arena arena = {0};
     Graph *graph = onnx_import(&arena, confine_as_file(input.bytes, input.size), NULL, 0, error);
     if (graph)
         graph_fuse(graph);
-    Plan *plan = graph && input.is_thorough ? plan_create(graph, LAYOUT_HALVES, error) : NULL;
+    bool plans = graph && input.is_thorough && is_small(graph);
+    Plan *plan = plans ? plan_create(graph, LAYOUT_HALVES, error) : NULL;
     if (plan)
         plan_schedule(plan, PLAN_MAX_TEXTURE_SIZE, error);
     arena_free(&arena);

@@ -118,8 +118,8 @@ def spirv() -> Seeds:
         text, module = Path(folder, "seed.frag"), Path(folder, "seed.spv")
         for index, source in enumerate([SAMPLING, image("c = sin(p.xyxy);"), *self_checking("language")]):
             text.write_text(f"#version 450\n{test_spirv.with_main(source)}")
-            command = [require_tool("glslangValidator"), *targets[index % len(targets)], text, "-o", module]
-            subprocess.run(command, check=True, capture_output=True)
+            command = [require_tool("glslangValidator"), *targets[index % len(targets)], "-o", str(module)]
+            subprocess.run([*command, text], check=True, capture_output=True)
             if index % 2:
                 subprocess.run(
                     [require_tool("spirv-opt"), "-O", "--strip-debug", module, "-o", module], check=True
