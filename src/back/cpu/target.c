@@ -5,24 +5,28 @@
 #include <string.h>
 
 typedef struct {
+    const char *architecture;
     const char *names;    /* each between spaces; the first is LLVM's name for the level */
     const char *features; /* that the host needs, each between spaces */
     uint32_t vector_lanes;
     bool has_fma, has_mask_registers;
 } Level;
 
+#ifdef __x86_64__
+static const char host_architecture[] = "x86_64";
+#else
+static const char host_architecture[] = "aarch64"; /* whose plain level suits others too */
+#endif
+
 /* Best first. */
 static const Level levels[] = {
-#if defined(__x86_64__)
-    {" x86-64-v4 skylake-avx512 cascadelake icelake-server sapphirerapids znver4 znver5 ",
+    {"x86_64", " x86-64-v4 skylake-avx512 cascadelake icelake-server sapphirerapids znver4 znver5 ",
      " avx512f avx512bw avx512cd avx512dq avx512vl ", 16, true, true},
-    {" x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8, true,
-     false},
-    {" x86-64-v2 nehalem westmere sandybridge ivybridge ", " sse4.2 popcnt ", 4, false, false},
-    {" x86-64 ", " ", 4, false, false},
-#else
-    {" generic ", " ", 4, true, false},
-#endif
+    {"x86_64", " x86-64-v3 haswell broadwell skylake alderlake znver1 znver2 znver3 ", " avx2 fma bmi2 ", 8,
+     true, false},
+    {"x86_64", " x86-64-v2 nehalem westmere sandybridge ivybridge ", " sse4.2 popcnt ", 4, false, false},
+    {"x86_64", " x86-64 ", " ", 4, false, false},
+    {"aarch64", " generic ", " ", 4, true, false},
 };
 
 static const char *take_message(Arena *arena, char *message)
@@ -37,36 +41,67 @@ static const char *first_word(Arena *arena, const char *words)
     return arena_string(arena, words + 1, strcspn(words + 1, " "));
 }
 
+static bool is_host_architecture(const Level *level)
+{
+    return strcmp(level->architecture, host_architecture) == 0;
+}
+
 static bool host_runs(const Level *level, const char *host_features, Arena *arena)
 {
     const char *listed = arena_format(arena, "%s,", host_features);
     for (const char *words = level->features; words[1]; words = strchr(words + 1, ' '))
         if (!strstr(listed, arena_format(arena, "+%s,", first_word(arena, words))))
             return false;
-    return true;
+    return is_host_architecture(level);
+}
+
+static const Level *named_level(const char *name, Arena *arena, ShoalError *error)
+{
+    const char *known = "";
+    for (const Level *level = levels; level < levels + COUNT_OF(levels); level++) {
+        if (strstr(level->names, arena_format(arena, " %s ", name)))
+            return level;
+        if (is_host_architecture(level))
+            known = arena_format(arena, "%s%s", known, level->names + 1);
+    }
+    fail(error, "unknown processor '%s'; the choices are: %snative", name, known);
+    return NULL;
+}
+
+static CpuTarget describe(const Level *level, Arena *arena)
+{
+    return (CpuTarget){.triple = is_host_architecture(level)
+                                     ? take_message(arena, LLVMGetDefaultTargetTriple())
+                                     : arena_format(arena, "%s-linux-gnu", level->architecture),
+                       .name = first_word(arena, level->names),
+                       .features = "",
+                       .vector_lanes = level->vector_lanes,
+                       .has_fma = level->has_fma,
+                       .has_mask_registers = level->has_mask_registers};
+}
+
+bool cpu_describe_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error)
+{
+    const Level *level = named_level(name, arena, error);
+    if (level)
+        *target = describe(level, arena);
+    return level;
 }
 
 bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error)
 {
-    const char *host_name = take_message(arena, LLVMGetHostCPUName());
     const char *host_features = take_message(arena, LLVMGetHostCPUFeatures());
-    bool is_host = !name || strcmp(name, "native") == 0;
-    for (const Level *level = levels; level < levels + COUNT_OF(levels); level++) {
-        bool runs = host_runs(level, host_features, arena);
-        if (is_host ? !runs : !strstr(level->names, arena_format(arena, " %s ", name)))
-            continue;
-        if (!runs)
+    if (name && strcmp(name, "native") != 0) {
+        const Level *level = named_level(name, arena, error);
+        if (level && !host_runs(level, host_features, arena))
             return fail(error, "this machine cannot run code for the processor '%s'", name);
-        *target = (CpuTarget){take_message(arena, LLVMGetDefaultTargetTriple()),
-                              is_host ? host_name : first_word(arena, level->names),
-                              is_host ? host_features : "",
-                              level->vector_lanes,
-                              level->has_fma,
-                              level->has_mask_registers};
-        return true;
+        return level && cpu_describe_target(name, target, arena, error);
     }
-    const char *known = "";
-    for (const Level *level = levels; level < levels + COUNT_OF(levels); level++)
-        known = arena_format(arena, "%s%s", known, level->names + 1);
-    return fail(error, "unknown processor '%s'; the choices are: %snative", name, known);
+    const Level *level = levels;
+    while (!host_runs(level, host_features, arena))
+        level++;
+    *target = describe(level, arena);
+    target->name = take_message(arena, LLVMGetHostCPUName());
+    target->features = host_features;
+    return true;
 }

@@ -13,4 +13,7 @@ typedef struct {
 /* The host, or with a name an older processor whose code the host can run. */
 bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error);
 
+/* A named processor of any architecture, whether or not the host can run its code. */
+bool cpu_describe_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error);
+
 #endif
