@@ -1,4 +1,4 @@
-"""Code for NEON and AVX-512 is compiled on any machine. Where it can be run, it gives the interpreter's bits."""
+"""NEON and AVX-512 code is compiled on any machine. Where it can run, it gives the interpreter's bits."""
 
 import functools
 import platform
@@ -14,7 +14,7 @@ from tests.helpers import ROOT, SHOAL, require_tool
 
 pytestmark = pytest.mark.unsanitized
 
-# LLVM's name for the processor, its architecture, the lane counts to try, and what only its vectors look like.
+# LLVM's name for the processor, its architecture, the lane counts to try, and how its vectors are spelled.
 PROCESSORS = {
     "neon": ("generic", "aarch64", (4, 16), r"\bv\d+\.4s\b"),
     "avx512": ("x86-64-v4", "x86_64", (16, 64), r"%zmm\d+"),
