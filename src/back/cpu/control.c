@@ -19,6 +19,8 @@ LLVMValueRef gen_add_function(const Codegen *g, const char *name, LLVMTypeRef ty
     const Function *setup = g->module->setup;
     LLVMValueRef function = LLVMAddFunction(g->output, name, type);
     add_attribute(g, function, LLVMAttributeFunctionIndex, "nounwind", 0);
+    /* LLVM learns of spills too late to align them, and one that straddles two cache lines is slow. */
+    add_attribute(g, function, LLVMAttributeFunctionIndex, "alignstack", 64);
     add_attribute(g, function, 1 + ARGUMENT_SCRATCH, "noalias", 0);
     /* A load that is known to be safe can be repeated where it is needed instead of being spilled. */
     add_attribute(g, function, 1 + ARGUMENT_INPUTS, "dereferenceable", sizeof(KernelInputs));
