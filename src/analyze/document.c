@@ -3,6 +3,9 @@
 #include "base/encoding.h"
 #include "base/error.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum { MAX_DOCUMENT_BYTES = 256 << 20 };
 
 json_t *document_parse(const char *name, const char *text, ShoalError *error)
@@ -41,4 +44,23 @@ json_t *document_string(const char *bytes, size_t length)
     string = json_string(encoding_to_utf8(&arena, (const uint8_t *)bytes, length, NULL));
     arena_free(&arena);
     return string ? string : json_string("");
+}
+
+bool document_print(const json_t *root, int indent, Text *text, ShoalError *error)
+{
+    char *json = json_dumps(root, JSON_INDENT(indent) | JSON_REAL_PRECISION(7));
+    if (!json)
+        return fail(error, "out of memory");
+    text_print(text, "%s\n", json);
+    free(json);
+    return true;
+}
+
+char *document_release(Text *text, bool ok, ShoalError *error)
+{
+    char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
+    if (ok && !copy)
+        fail(error, "out of memory");
+    arena_free(text->arena);
+    return copy;
 }

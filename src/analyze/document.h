@@ -1,8 +1,9 @@
-/* Reading a JSON file that a person may have edited. */
+/* Reading a JSON file that a person may have edited, and handing out reports. */
 #ifndef SHOAL_ANALYZE_DOCUMENT_H
 #define SHOAL_ANALYZE_DOCUMENT_H
 
 #include "base/file.h"
+#include "base/text.h"
 
 #include <jansson.h>
 
@@ -12,6 +13,10 @@ json_t *document_read(const char *path, ShoalError *error);
 
 /* A JSON string from any bytes: what is not UTF-8 is read as Windows-1252. */
 json_t *document_string(const char *bytes, size_t length);
+
+bool document_print(const json_t *root, int indent, Text *text, ShoalError *error);
+/* A copy from malloc, or NULL unless `ok`. Frees the text's arena. */
+char *document_release(Text *text, bool ok, ShoalError *error);
 
 static inline double document_number(const json_t *object, const char *key)
 {

@@ -28,6 +28,10 @@ FIGURE(branch_clocks,          0)
 FIGURE(alu_latency,            0)
 FIGURE(memory_latency,         0)
 
+FIGURE(matrix_f16_per_clock,   0)
+FIGURE(matrix_f32_per_clock,   0)
+FIGURE(matrix_f64_per_clock,   0)
+
 FIGURE(max_waves,              NEEDED_BY_GPUS)
 FIGURE(max_registers,          NEEDED_BY_GPUS)
 FIGURE(register_file,          0)

@@ -156,15 +156,39 @@ bool hardware_load(const char *name, Arena *arena, Hardware *hardware, ShoalErro
     return ok;
 }
 
+MatrixUnit hardware_matrix_unit(const Hardware *h)
+{
+    if (h->family == FAMILY_MNCORE)
+        return (MatrixUnit){.generation = UNIT_MNCORE2, .wave = 4};
+    MatrixUnit unit = {h->processor ? matrix_generation(h->processor) : UNIT_XE, (uint32_t)h->wave,
+                       h->matrix_f16_per_clock / h->simds, h->matrix_f32_per_clock / h->simds,
+                       h->matrix_f64_per_clock / h->simds};
+    bool is_rated = h->family == FAMILY_INTEL || h->family == FAMILY_NVIDIA;
+    bool has_its_wave = unit.generation == UNIT_XE ? h->wave <= 16
+                        : unit.generation == UNIT_RDNA3
+                            ? h->wave >= 32
+                            : h->wave == (unit.generation <= UNIT_CDNA3 ? 64 : 32);
+    if ((is_rated && !unit.f16_rate) || !has_its_wave)
+        unit.generation = UNIT_NONE;
+    return unit;
+}
+
+double hardware_matrix_clocks(const Hardware *hardware)
+{
+    return hardware->units * (hardware->simds ? hardware->simds : 1) * hardware->clock_ghz * 1e9;
+}
+
 GpuTarget hardware_target(const Hardware *hardware)
 {
     Family family = hardware->family;
     return (GpuTarget){family == FAMILY_VLIW     ? GPU_R600
                        : family == FAMILY_NVIDIA ? GPU_NVPTX
                                                  : GPU_AMDGCN,
-                       hardware->processor, (uint32_t)hardware->wave,
+                       hardware->processor,
+                       (uint32_t)hardware->wave,
                        .has_texture_units = hardware->texels_per_clock > 0,
-                       .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0};
+                       .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0,
+                       .matrix_unit = hardware_matrix_unit(hardware)};
 }
 
 double hardware_peak_gflops(const Hardware *hardware)

@@ -28,6 +28,10 @@ const char *hardware_text(const char *name);
 /* Takes a built-in name or the path of a data file. */
 bool hardware_load(const char *name, Arena *arena, Hardware *hardware, ShoalError *error);
 
+MatrixUnit hardware_matrix_unit(const Hardware *hardware);
+/* In a second, of all matrix units together. */
+double hardware_matrix_clocks(const Hardware *hardware);
+
 /* Intel's machines borrow another architecture's lowering, and have no processor. */
 GpuTarget hardware_target(const Hardware *hardware);
 

@@ -33,16 +33,6 @@ bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOc
     return ok;
 }
 
-/* Frees the text's arena. */
-static char *release(Text *text, bool ok, ShoalError *error)
-{
-    char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
-    if (ok && !copy)
-        fail(error, "out of memory");
-    arena_free(text->arena);
-    return copy;
-}
-
 static bool check_device(const ShoalShader *shader, ShoalError *error)
 {
     ShoalDevice device = shader->options.device;
@@ -93,10 +83,10 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
 char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return release(&text,
-                   shader_enter(shader, error) &&
-                       shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
-                   error);
+    return document_release(&text,
+                            shader_enter(shader, error) &&
+                                shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
+                            error);
 }
 
 /* Projects */
@@ -225,30 +215,21 @@ void shoal_analysis_free(ShoalAnalysis *analysis)
 
 /* Reports */
 
-static bool report_json(const ShoalAnalysis *analysis, Text *text, ShoalError *error)
-{
-    char *json = json_dumps(analysis->machines, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
-    if (!json)
-        return fail(error, "out of memory");
-    text_print(text, "%s\n", json);
-    free(json);
-    return true;
-}
-
 char *shoal_analysis_report(const ShoalAnalysis *analysis, ShoalReportFormat format, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
     if (format == SHOAL_REPORT_JSON)
-        return release(&text, report_json(analysis, &text, error), error);
+        return document_release(&text, document_print(analysis->machines, 2, &text, error), error);
     if (format == SHOAL_REPORT_HTML)
-        return release(&text, report_html(analysis, &text, error), error);
+        return document_release(&text, report_html(analysis, &text, error), error);
     report_text(analysis->machines, &text);
-    return release(&text, true, error);
+    return document_release(&text, true, error);
 }
 
 char *shoal_analysis_compare(const ShoalAnalysis *analysis, const char *baseline, double *slowdown,
                              ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error), error);
+    return document_release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error),
+                            error);
 }

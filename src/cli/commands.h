@@ -5,6 +5,7 @@
 #include "options.h"
 
 extern const Command render_command, view_command, check_command, bench_command, export_command,
-    probe_command, emulate_command, bake_command, infer_command, analyze_command, machines_command;
+    probe_command, emulate_command, bake_command, infer_command, analyze_command, machines_command,
+    matrix_command;
 
 #endif

@@ -56,11 +56,9 @@ static uint32_t count_bundles(const GpuCode *code)
     return count;
 }
 
-bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
-                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
+                      GpuCode *code, ShoalError *error)
 {
-    Arena scratch = {0};
-    const char *kernel = gpu_write_kernel(module, target, samplers, &scratch);
     bool ok = run_llc(kernel, target, NULL, cancel, arena, code, error);
     /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. */
     GpuCode unscheduled = {0};
@@ -68,6 +66,15 @@ bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerSta
         run_llc(kernel, target, "-enable-misched=false", cancel, arena, &unscheduled, &(ShoalError){0}) &&
         count_bundles(&unscheduled) < count_bundles(code))
         *code = unscheduled;
+    return ok;
+}
+
+bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                 const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+{
+    Arena scratch = {0};
+    bool ok = gpu_compile_text(gpu_write_kernel(module, target, samplers, &scratch), target, cancel, arena,
+                               code, error);
     arena_free(&scratch);
     return ok;
 }
@@ -86,7 +93,7 @@ bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, 
 }
 
 /* ptxas takes only ASCII, even in a comment, and a stray line end would turn the user's text into code. */
-static void append_plainly(Text *text, const char *bytes, size_t length)
+void gpu_append_plainly(Text *text, const char *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++)
         text_append(text, bytes[i] >= ' ' && bytes[i] <= '~' && bytes[i] != '\\' ? bytes + i : " ", 1);
@@ -100,9 +107,9 @@ static void append_source(const SourceMap *source, SourcePlace place, const char
     for (; length && (*line == ' ' || *line == '\t'); length--)
         line++;
     text_print(text, "%s ", comment);
-    append_plainly(text, name, strlen(name));
+    gpu_append_plainly(text, name, strlen(name));
     text_print(text, ":%u  ", place.line);
-    append_plainly(text, line, length < 100 ? length : 100);
+    gpu_append_plainly(text, line, length < 100 ? length : 100);
     text_print(text, "\n");
 }
 

@@ -7,6 +7,7 @@
 #define SHOAL_BACK_GPU_GPU_H
 
 #include "ir/kernel.h"
+#include "matrix/matrix.h"
 
 typedef enum { GPU_R600, GPU_AMDGCN, GPU_NVPTX } GpuArchitecture;
 
@@ -16,7 +17,13 @@ typedef struct {
     uint32_t wave;
     bool has_texture_units; /* without, textures are filtered by arithmetic */
     bool has_packed_floats;
+    MatrixUnit matrix_unit;
 } GpuTarget;
+
+typedef struct {
+    bool is_unsigned[2]; /* A and B, in a form that takes either */
+    bool saturates;
+} ProductFlags;
 
 /* What a machine instruction needs of the machine. */
 typedef enum {
@@ -64,9 +71,16 @@ void gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samp
 bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
                  const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error);
 
+/* The same from LLVM's text. */
+bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
+                      GpuCode *code, ShoalError *error);
+
 /* Fills in the registers and scratch of PTX. It fails where ptxas is missing or refuses the code. */
 bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, Arena *arena, GpuCode *code,
                              ShoalError *error);
+
+/* Blanks whatever could end a comment or upset an assembler. */
+void gpu_append_plainly(Text *text, const char *bytes, size_t length);
 
 /* Appends the assembly with source lines as comments. `places` leads from the code's places to the map's. */
 void gpu_annotate(const GpuCode *code, const GpuTarget *target, const SourceMap *source,

@@ -2,37 +2,6 @@
  * LLVM finds what is uniform and adds the masks. */
 #include "back/gpu/writer.h"
 
-static const Dialect dialects[] = {
-    [GPU_R600] = {"r600--", "amdgpu_kernel", "r600.read.tidig.x", "r600.read.tgid.x", "r600.read.tgid.y",
-                  "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32", "r600.recipsqrt.ieee.f32", NULL,
-                  NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
-    [GPU_AMDGCN] = {"amdgcn-amd-amdhsa", "amdgpu_kernel", "amdgcn.workitem.id.x", "amdgcn.workgroup.id.x",
-                    "amdgcn.workgroup.id.y", "sin.f32", "cos.f32", "amdgcn.exp2.f32", "amdgcn.log.f32",
-                    "amdgcn.sqrt.f32", "amdgcn.rsq.f32", "amdgcn.rcp.f32", "amdgcn.fract.f32",
-                    "ptr addrspace(4)", "ptr addrspace(5)"},
-    [GPU_NVPTX] = {"nvptx64-nvidia-cuda", "ptx_kernel", "nvvm.read.ptx.sreg.tid.x",
-                   "nvvm.read.ptx.sreg.ctaid.x", "nvvm.read.ptx.sreg.ctaid.y", "nvvm.sin.approx.ftz.f",
-                   "nvvm.cos.approx.ftz.f", "nvvm.ex2.approx.ftz.f", "nvvm.lg2.approx.ftz.f",
-                   "nvvm.sqrt.approx.ftz.f", "nvvm.rsqrt.approx.ftz.f", "nvvm.rcp.approx.ftz.f", NULL,
-                   "ptr addrspace(1)", "ptr"},
-};
-
-/* Denormals are flushed and NaNs are never signalling, as in a graphics driver. */
-static const char attributes[] =
-    "nounwind \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" \"amdgpu-ieee\"=\"false\" "
-    "\"amdgpu-flat-work-group-size\"=\"64,64\" \"amdgpu-no-dispatch-ptr\" \"amdgpu-no-queue-ptr\" "
-    "\"amdgpu-no-dispatch-id\" \"amdgpu-no-implicitarg-ptr\" \"amdgpu-no-workgroup-id-z\" "
-    "\"amdgpu-no-workitem-id-y\" \"amdgpu-no-workitem-id-z\" \"amdgpu-no-agpr\"";
-
-static const char debug_information[] =
-    "!llvm.dbg.cu = !{!0}\n"
-    "!llvm.module.flags = !{!2}\n"
-    "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: DebugDirectivesOnly)\n"
-    "!1 = !DIFile(filename: \"places\", directory: \"\")\n"
-    "!2 = !{i32 2, !\"Debug Info Version\", i32 3}\n"
-    "!3 = distinct !DISubprogram(name: \"shade\", file: !1, type: !DISubroutineType(types: !{}), "
-    "spFlags: DISPFlagDefinition, unit: !0)\n";
-
 uint32_t gpu_group_size(const GpuTarget *target)
 {
     return target->architecture == GPU_NVPTX ? 128 : 64;
@@ -159,18 +128,14 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
                              Arena *arena)
 {
     const Function *function = module_entry(module);
-    const Dialect *dialect = &dialects[target->architecture];
-    Writer w = {module,
-                function,
-                target,
-                samplers,
-                dialect,
-                arena,
-                {.arena = arena},
-                {.arena = arena},
-                regions_of(function, arena),
-                find_blocks(function, arena),
-                .partner = arena_array(arena, Value, function->insts.count)};
+    Writer w = writer_start(target, arena);
+    const Dialect *dialect = w.dialect;
+    w.module = module;
+    w.function = function;
+    w.samplers = samplers;
+    w.regions = regions_of(function, arena);
+    w.block_of = find_blocks(function, arena);
+    w.partner = arena_array(arena, Value, function->insts.count);
     write_variables(&w);
     write_effect(&w, "%%lane = and i32 %s, %u", write_call(&w, "i32", dialect->lane, "%s", ""),
                  gpu_group_size(target) - 1);
@@ -180,10 +145,10 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
         write_inst(&w, at);
     if (w.regions.first_arrival[0])
         write_pixel(&w, index);
-    return arena_format(arena,
-                        "target triple = \"%s\"\n%s"
-                        "define %s void @shade(ptr addrspace(1) noalias %%pixels, %s noalias %%uniforms, "
-                        "%s noalias %%textures, i32 %%stride) %s !dbg !3 {\nb0:\n%s}\n%s",
-                        dialect->triple, w.declarations.data, dialect->convention, dialect->arguments,
-                        dialect->arguments, attributes, w.body.data, debug_information);
+    const char *parameters = arena_format(arena,
+                                          "ptr addrspace(1) noalias %%pixels, %s noalias %%uniforms, "
+                                          "%s noalias %%textures, i32 %%stride",
+                                          dialect->arguments, dialect->arguments);
+    return writer_finish(&w, "shade", parameters, gpu_group_size(target),
+                         "\"amdgpu-no-workgroup-id-z\" \"amdgpu-no-agpr\"");
 }

@@ -170,7 +170,7 @@ static void read_r600_resources(GpuCode *code)
 void listing_read(GpuCode *code, GpuArchitecture architecture, Arena *arena)
 {
     Reader reader = {code, architecture, .arena = arena};
-    const char *start = strstr(code->assembly, architecture == GPU_NVPTX ? "\n{" : "\nshade:");
+    const char *start = strstr(code->assembly, architecture == GPU_NVPTX ? "\n{" : "\n; %bb.0:");
     start = start ? start : "";
     const char *end = strstr(start, "func_end0:");
     char *body = arena_string(arena, start, end ? (size_t)(end - start) : strlen(start)), *rest = NULL;

@@ -5,6 +5,57 @@
 
 enum { MAX_LINE = 1024 }; /* a line holds a few operands, and never a user's text */
 
+static const Dialect dialects[] = {
+    [GPU_R600] = {"r600--", "amdgpu_kernel", "r600.read.tidig.x", "r600.read.tgid.x", "r600.read.tgid.y",
+                  "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32", "r600.recipsqrt.ieee.f32", NULL,
+                  NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
+    [GPU_AMDGCN] = {"amdgcn-amd-amdhsa", "amdgpu_kernel", "amdgcn.workitem.id.x", "amdgcn.workgroup.id.x",
+                    "amdgcn.workgroup.id.y", "sin.f32", "cos.f32", "amdgcn.exp2.f32", "amdgcn.log.f32",
+                    "amdgcn.sqrt.f32", "amdgcn.rsq.f32", "amdgcn.rcp.f32", "amdgcn.fract.f32",
+                    "ptr addrspace(4)", "ptr addrspace(5)"},
+    [GPU_NVPTX] = {"nvptx64-nvidia-cuda", "ptx_kernel", "nvvm.read.ptx.sreg.tid.x",
+                   "nvvm.read.ptx.sreg.ctaid.x", "nvvm.read.ptx.sreg.ctaid.y", "nvvm.sin.approx.ftz.f",
+                   "nvvm.cos.approx.ftz.f", "nvvm.ex2.approx.ftz.f", "nvvm.lg2.approx.ftz.f",
+                   "nvvm.sqrt.approx.ftz.f", "nvvm.rsqrt.approx.ftz.f", "nvvm.rcp.approx.ftz.f", NULL,
+                   "ptr addrspace(1)", "ptr"},
+};
+
+/* Denormals are flushed and NaNs are never signalling, as in a graphics driver. */
+static const char attributes[] =
+    "nounwind \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" \"amdgpu-ieee\"=\"false\" "
+    "\"amdgpu-no-dispatch-ptr\" \"amdgpu-no-queue-ptr\" "
+    "\"amdgpu-no-dispatch-id\" \"amdgpu-no-implicitarg-ptr\" "
+    "\"amdgpu-no-workitem-id-y\" \"amdgpu-no-workitem-id-z\"";
+
+static const char debug_information[] =
+    "!llvm.dbg.cu = !{!0}\n"
+    "!llvm.module.flags = !{!2}\n"
+    "!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: DebugDirectivesOnly)\n"
+    "!1 = !DIFile(filename: \"places\", directory: \"\")\n"
+    "!2 = !{i32 2, !\"Debug Info Version\", i32 3}\n"
+    "!3 = distinct !DISubprogram(name: \"shade\", file: !1, type: !DISubroutineType(types: !{}), "
+    "spFlags: DISPFlagDefinition, unit: !0)\n";
+
+Writer writer_start(const GpuTarget *target, Arena *arena)
+{
+    return (Writer){.target = target,
+                    .dialect = &dialects[target->architecture],
+                    .arena = arena,
+                    .body = {.arena = arena},
+                    .declarations = {.arena = arena}};
+}
+
+const char *writer_finish(Writer *w, const char *name, const char *parameters, uint32_t group_size,
+                          const char *more_attributes)
+{
+    return arena_format(w->arena,
+                        "target triple = \"%s\"\n%sdefine %s void @%s(%s) %s "
+                        "\"amdgpu-flat-work-group-size\"=\"%u,%u\" %s%s {\nb0:\n%s}\n%s",
+                        w->dialect->triple, w->declarations.data, w->dialect->convention, name, parameters,
+                        attributes, group_size, group_size, more_attributes, w->module ? " !dbg !3" : "",
+                        w->body.data, w->module ? debug_information : "");
+}
+
 #define FORMAT_LINE(line, format)                       \
     char line[MAX_LINE];                                \
     va_list arguments;                                  \
@@ -15,7 +66,10 @@ enum { MAX_LINE = 1024 }; /* a line holds a few operands, and never a user's tex
 void write_effect(Writer *w, const char *format, ...)
 {
     FORMAT_LINE(line, format);
-    text_print(&w->body, "  %s, !dbg !DILocation(line: %u, scope: !3)\n", line, w->place);
+    if (!w->module)
+        text_print(&w->body, "  %s\n", line);
+    else
+        text_print(&w->body, "  %s, !dbg !DILocation(line: %u, scope: !3)\n", line, w->place);
 }
 
 const char *write_value(Writer *w, const char *format, ...)
@@ -45,12 +99,61 @@ const char *write_call(Writer *w, const char *result, const char *intrinsic, con
 {
     FORMAT_LINE(typed, format);
     declare(w, result, intrinsic, typed);
-    bool is_approximate = strcmp(result, "float") == 0 && !w->module->is_precise;
+    bool is_approximate = strcmp(result, "float") == 0 && w->module && !w->module->is_precise;
     if (strcmp(result, "void") != 0)
         return write_value(w, "call %s%s @llvm.%s(%s)", is_approximate ? "afn " : "", result, intrinsic,
                            typed);
     write_effect(w, "call void @llvm.%s(%s)", intrinsic, typed);
     return NULL;
+}
+
+Guard write_guard(Writer *w, const char *condition)
+{
+    if (strcmp(condition, "true") == 0)
+        return (Guard){0};
+    Guard guard = {++w->guards};
+    write_effect(w, "br i1 %s, label %%guarded%u, label %%past%u", condition, guard.number, guard.number);
+    text_print(&w->body, "guarded%u:\n", guard.number);
+    return guard;
+}
+
+void write_guard_end(Writer *w, Guard guard)
+{
+    if (!guard.number)
+        return;
+    write_effect(w, "br label %%past%u", guard.number);
+    text_print(&w->body, "past%u:\n", guard.number);
+}
+
+void declare_local(Writer *w, const char *name, uint32_t bytes)
+{
+    text_print(&w->declarations, "%s = internal addrspace(3) global [%u x i8] undef, align 32\n", name,
+               bytes);
+}
+
+static void write_amd_barrier(Writer *w, const char *scope, const char *intrinsic)
+{
+    write_effect(w, "fence syncscope(\"%s\") release", scope);
+    write_call(w, "void", intrinsic, "%s", "");
+    write_effect(w, "fence syncscope(\"%s\") acquire", scope);
+}
+
+void write_barrier(Writer *w)
+{
+    if (w->target->architecture == GPU_AMDGCN)
+        write_amd_barrier(w, "workgroup", "amdgcn.s.barrier");
+    else
+        write_call(w, "void", w->target->architecture == GPU_NVPTX ? "nvvm.barrier0" : "r600.group.barrier",
+                   "%s", "");
+}
+
+void write_wave_barrier(Writer *w)
+{
+    if (w->target->architecture == GPU_AMDGCN)
+        write_amd_barrier(w, "wavefront", "amdgcn.wave.barrier");
+    else if (w->target->architecture == GPU_NVPTX)
+        write_call(w, "void", "nvvm.bar.warp.sync", "i32 %s",
+                   write_call(w, "i32", "nvvm.activemask", "%s", ""));
 }
 
 void write_result(Writer *w, Value at, const char *operand)

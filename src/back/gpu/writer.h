@@ -16,7 +16,7 @@ typedef struct {
 } Dialect;
 
 typedef struct {
-    const Module *module;
+    const Module *module; /* NULL for a kernel that does not come from the IR */
     const Function *function;
     const GpuTarget *target;
     const SamplerState *samplers;
@@ -26,16 +26,32 @@ typedef struct {
     Regions regions;
     Value *block_of; /* the instruction after which each one's basic block starts */
     Value *partner;  /* the other half of a packed pair */
-    uint32_t place, temporaries;
+    uint32_t place, temporaries, guards;
 } Writer;
 
 /* writer.c. Operands are text; those that are "typed" start with their type. */
+Writer writer_start(const GpuTarget *target, Arena *arena);
+/* The whole module. The body's first block is b0. */
+const char *writer_finish(Writer *w, const char *name, const char *parameters, uint32_t group_size,
+                          const char *more_attributes);
 void write_effect(Writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Returns the name of the result. */
 const char *write_value(Writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Declares the intrinsic too. The arguments are typed, and none has a comma inside. */
 const char *write_call(Writer *w, const char *result, const char *intrinsic, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+typedef struct {
+    uint32_t number;
+} Guard;
+
+/* What is written between these two runs only where the condition holds. */
+Guard write_guard(Writer *w, const char *condition);
+void write_guard_end(Writer *w, Guard guard);
+void declare_local(Writer *w, const char *name, uint32_t bytes);
+/* Each also makes earlier stores visible, to the work group or to the wave. */
+void write_barrier(Writer *w);
+void write_wave_barrier(Writer *w);
 /* Makes `operand` the IR's value `at`. */
 void write_result(Writer *w, Value at, const char *operand);
 const char *writer_type(Type type);

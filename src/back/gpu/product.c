@@ -1,0 +1,181 @@
+#include "back/gpu/product.h"
+
+const char *fragment_type(Writer *w, const UnitForm *form, MatrixOperand operand)
+{
+    return arena_format(w->arena, "<%u x i32>", matrix_fragment(form, operand).registers);
+}
+
+/* AMD's intrinsics take each operand as one vector. */
+
+typedef struct {
+    const char *type, *suffix;
+} Spelling;
+
+static Spelling amd_spelling(Writer *w, const UnitForm *form, MatrixOperand operand)
+{
+    MatrixNumber number = form->numbers[operand];
+    uint32_t words = matrix_fragment(form, operand).registers, bits = matrix_number_bits(number);
+    Spelling one = number == NUMBER_F64                            ? (Spelling){"double", "f64"}
+                   : number == NUMBER_F32 || number == NUMBER_XF32 ? (Spelling){"float", "f32"}
+                   : number == NUMBER_F16                          ? (Spelling){"half", "f16"}
+                   : number == NUMBER_BF16                         ? (Spelling){"i16", "i16"}
+                                                                   : (Spelling){"i32", "i32"};
+    uint32_t count = bits < 16 ? words : words * 32 / bits;
+    if (form->kind == FORM_MFMA && bits == 8 && words == 2)
+        return (Spelling){"i64", "i64"};
+    return count == 1 ? one
+                      : (Spelling){arena_format(w->arena, "<%u x %s>", count, one.type),
+                                   arena_format(w->arena, "v%u%s", count, one.suffix)};
+}
+
+static const char *amd_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x)
+{
+    const char *typed[3], *name = form->intrinsic, *last = ", i32 0, i32 0, i32 0";
+    bool has_signs = form->kind == FORM_AMD_WMMA && form->numbers[OPERAND_D] == NUMBER_I32;
+    for (MatrixOperand i = OPERAND_A; i <= OPERAND_D; i++) {
+        const char *type = amd_spelling(w, form, i).type;
+        const char *sign = !has_signs || i == OPERAND_D ? "" : flags.is_unsigned[i] ? "i1 0, " : "i1 1, ";
+        typed[i] = arena_format(w->arena, "%s%s %s", sign, type,
+                                write_value(w, "bitcast %s %s to %s", fragment_type(w, form, i), x[i], type));
+    }
+    Spelling sum = amd_spelling(w, form, OPERAND_D);
+    if (form->kind == FORM_AMD_WMMA) {
+        name = arena_format(w->arena, "%s.%s.%s", name, sum.suffix, amd_spelling(w, form, OPERAND_A).suffix);
+        /* The last flag clamps integers, or picks the high half for 16-bit results. */
+        last = form->numbers[OPERAND_D] == NUMBER_F32 ? ""
+               : has_signs && flags.saturates         ? ", i1 1"
+                                                      : ", i1 0";
+    }
+    const char *result = write_call(w, sum.type, name, "%s, %s, %s%s", typed[0], typed[1], typed[2], last);
+    return write_value(w, "bitcast %s %s to %s", sum.type, result, fragment_type(w, form, OPERAND_D));
+}
+
+/* NVIDIA's take a register at a time, and return a struct of them. */
+
+typedef struct {
+    const char *type;         /* of one register */
+    const char *held, *whole; /* one register as a vector's element, and that vector */
+    const char *returned;
+    uint32_t count;
+} Registers;
+
+static Registers ptx_registers(Writer *w, const UnitForm *form, MatrixOperand operand)
+{
+    MatrixNumber number = form->numbers[operand];
+    Registers r = {number == NUMBER_F64   ? "double"
+                   : number == NUMBER_F32 ? "float"
+                   : number == NUMBER_F16 ? "<2 x half>"
+                                          : "i32",
+                   number == NUMBER_F64 ? "i64" : "i32",
+                   .count = matrix_fragment(form, operand).registers / (number == NUMBER_F64 ? 2 : 1)};
+    Text fields = {.arena = w->arena};
+    for (uint32_t i = 0; i < r.count; i++)
+        text_print(&fields, "%s%s", i ? ", " : "", r.type);
+    r.whole = arena_format(w->arena, "<%u x %s>", r.count, r.held);
+    r.returned = r.count == 1 ? r.type : arena_format(w->arena, "{%s}", fields.data);
+    return r;
+}
+
+static const char *ptx_arguments(Writer *w, const UnitForm *form, MatrixOperand operand, const char *words)
+{
+    Registers r = ptx_registers(w, form, operand);
+    const char *whole =
+        write_value(w, "bitcast %s %s to %s", fragment_type(w, form, operand), words, r.whole);
+    Text list = {.arena = w->arena};
+    for (uint32_t i = 0; i < r.count; i++) {
+        const char *held = write_value(w, "extractelement %s %s, i32 %u", r.whole, whole, i);
+        text_print(&list, "%s%s %s", i ? ", " : "", r.type,
+                   write_value(w, "bitcast %s %s to %s", r.held, held, r.type));
+    }
+    return list.data;
+}
+
+static const char *ptx_call(Writer *w, const UnitForm *form, MatrixOperand operand, const char *intrinsic,
+                            const char *arguments)
+{
+    Registers r = ptx_registers(w, form, operand);
+    const char *result = write_call(w, r.returned, intrinsic, "%s", arguments), *whole = "poison";
+    for (uint32_t i = 0; i < r.count; i++) {
+        const char *field =
+            r.count == 1 ? result : write_value(w, "extractvalue %s %s, %u", r.returned, result, i);
+        whole = write_value(w, "insertelement %s %s, %s %s, i32 %u", r.whole, whole, r.held,
+                            write_value(w, "bitcast %s %s to %s", r.type, field, r.held), i);
+    }
+    return write_value(w, "bitcast %s %s to %s", r.whole, whole, fragment_type(w, form, operand));
+}
+
+const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x)
+{
+    if (w->target->architecture == GPU_AMDGCN)
+        return amd_product(w, form, flags, x);
+    const char *typed[3];
+    for (MatrixOperand i = OPERAND_A; i <= OPERAND_D; i++)
+        typed[i] = ptx_arguments(w, form, i, x[i]);
+    return ptx_call(w, form, OPERAND_D,
+                    arena_format(w->arena, "%s%s", form->intrinsic, flags.saturates ? ".satfinite" : ""),
+                    arena_format(w->arena, "%s, %s, %s", typed[0], typed[1], typed[2]));
+}
+
+static const char *wmma_move(Writer *w, const UnitForm *form, MatrixOperand operand, const char *action)
+{
+    return arena_format(w->arena, "nvvm.wmma.m%un%uk%u.%s.stride.%s.p3", form->m, form->n, form->k, action,
+                        matrix_ptx_type(form->numbers[operand]));
+}
+
+const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, const char *address,
+                            uint32_t stride)
+{
+    static const char *const actions[] = {"load.a.row", "load.b.col", "load.c.row"};
+    return ptx_call(w, form, operand, wmma_move(w, form, operand, actions[operand]),
+                    arena_format(w->arena, "ptr addrspace(3) %s, i32 %u", address, stride));
+}
+
+void write_wmma_store(Writer *w, const UnitForm *form, const char *address, uint32_t stride,
+                      const char *words)
+{
+    write_call(w, "void", wmma_move(w, form, OPERAND_D, "store.d.row"), "ptr addrspace(3) %s, %s, i32 %u",
+               address, ptx_arguments(w, form, OPERAND_D, words), stride);
+}
+
+/* Where elements lie */
+
+MatrixCell tile_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot)
+{
+    if (!matrix_has_layout(form)) {
+        uint32_t index = slot * form->wave + lane, columns = matrix_fragment(form, operand).columns;
+        return (MatrixCell){0, index / columns, index % columns};
+    }
+    MatrixCell cell = matrix_cell(form, operand, lane, slot);
+    uint32_t across = matrix_tile_columns(form) / form->n;
+    cell.row += operand == OPERAND_B ? 0 : cell.block / across * form->m;
+    cell.column += operand == OPERAND_A ? 0 : cell.block % across * form->n;
+    return cell;
+}
+
+/* Bit b of the lane is worth `weights[b]`. Neighbours that stay neighbours are moved together. */
+static const char *write_weighted(Writer *w, const char *lane, const uint32_t *weights, uint32_t count)
+{
+    const char *sum = "0";
+    for (uint32_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && weights[end] == 2 * weights[end - 1];)
+            end++;
+        if (!weights[first])
+            continue;
+        const char *field = write_value(w, "and i32 %s, %u", write_value(w, "lshr i32 %s, %u", lane, first),
+                                        (1U << (end - first)) - 1);
+        sum = write_value(w, "or i32 %s, %s", sum, write_value(w, "mul i32 %s, %u", field, weights[first]));
+    }
+    return sum;
+}
+
+Position write_lane_position(Writer *w, const UnitForm *form, MatrixOperand operand, const char *lane)
+{
+    uint32_t rows[6], columns[6], count = 0;
+    for (; 1U << count < form->wave; count++) {
+        MatrixCell cell = tile_cell(form, operand, 1U << count, 0);
+        rows[count] = cell.row;
+        columns[count] = cell.column;
+    }
+    const char *row = write_weighted(w, lane, rows, count);
+    return (Position){row, write_weighted(w, lane, columns, count)};
+}
