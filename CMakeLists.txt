@@ -92,3 +92,7 @@ endif()
 if(SHOAL_TESTS OR SHOAL_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
+
+if(SKBUILD)
+  add_subdirectory(python)
+endif()

@@ -6,16 +6,26 @@ from pathlib import Path
 import pytest
 
 from bench import harness
-from tests.helpers import SHARED, Shoal, missing
+from tests.helpers import ROOT, SHARED, Shoal, missing
 
 # A sanitizer's own status is 1, which a test would take for a clean refusal of bad input.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 os.environ["SHOAL_CACHE"] = "off"
+# The Python package comes from the checkout, in the tests and in the processes that they start.
+os.environ.setdefault("SHOAL_LIBRARY", str(ROOT / "build/lib/libshoal.so"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT / "python"), os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture
 def shoal(tmp_path: Path) -> Shoal:
+    return Shoal(tmp_path)
+
+
+@pytest.fixture
+def cli(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Shoal:
+    """The same, for tests in which `shoal` is the Python package. Its folder becomes the current one."""
+    monkeypatch.chdir(tmp_path)
     return Shoal(tmp_path)
 
 

@@ -1,0 +1,53 @@
+"""A compiler between shaders and tensor programs.
+
+>>> import shoal
+>>> shoal.render("void mainImage(out vec4 c, vec2 p) { c = vec4(iTime); }", size=(4, 2), time=3).shape
+(2, 4, 4)
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._analyze import Analysis, analyze, machines
+from ._bake import BakeSummary, bake
+from ._errors import ShoalError, ShoalWarning, TimedOutError
+from ._export import ExportOptions, export
+from ._native import lib as _lib
+from ._network import Detection, Network, Outputs, infer
+from ._options import Channel, DeviceOptions, Options
+from ._shader import Shader, render, save
+
+__all__ = [
+    "Analysis",
+    "BakeSummary",
+    "Channel",
+    "Detection",
+    "DeviceOptions",
+    "ExportOptions",
+    "Network",
+    "Options",
+    "Outputs",
+    "Shader",
+    "ShoalError",
+    "ShoalWarning",
+    "TimedOutError",
+    "analyze",
+    "bake",
+    "export",
+    "infer",
+    "machines",
+    "render",
+    "save",
+]
+__version__: str = _lib.shoal_version().decode()
+
+if TYPE_CHECKING:
+    from . import cluster as cluster
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """`shoal.cluster` is imported when it is first used, since Dask is optional and slow to load."""
+        if name == "cluster":
+            return importlib.import_module(".cluster", __name__)
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")

@@ -1,0 +1,82 @@
+"""What a shader or a baked network would cost on other machines."""
+
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Unpack
+
+from . import _native, _options, _values
+from ._errors import call, call_for_text
+from ._handle import Handle
+from ._native import lib
+from ._network import Network
+from ._options import Options, Source
+from ._output import write_file
+from ._shader import Shader
+from ._values import StrPath
+
+
+class Analysis(dict[str, dict[str, Any]]):
+    """What `shoal analyze --json` prints, by machine. `str` gives the command's table."""
+
+    _table = ""
+
+    def __str__(self) -> str:
+        return self._table
+
+
+def machines() -> list[str]:
+    """The names of the built-in machines."""
+    names = itertools.takewhile(bool, map(lib.shoal_machine_name, itertools.count()))
+    return [name.decode() for name in names]
+
+
+def analyze(
+    source: Source,
+    machine: StrPath | Iterable[StrPath] = "all",
+    *,
+    frame: int = 0,
+    tiles: int | None = None,
+    html: StrPath | None = None,
+    **options: Unpack[Options],
+) -> Analysis:
+    """Analyses a shader, or a folder that was baked for OpenGL. `html` names a page to write as well."""
+    names = _values.texts(machine.split(",") if isinstance(machine, str) else machine)
+    wanted = _native.AnalyzeOptions(
+        names, len(names), _values.whole("frame", frame), _values.count("tiles", tiles), html is not None
+    )
+    path, text = _options.split_source(source, None)
+    if text is None and os.path.isdir(path):  # noqa: PTH112, as Path("") is a folder
+        _values.check_keywords(options, _options.DeviceOptions.__annotations__)
+        math, timeout = options.get("math", "fast"), options.get("timeout")
+        with Network(
+            path, device="interp", math=math, threads=options.get("threads"), timeout=timeout
+        ) as network:
+            return _report(network._handle, lib.shoal_network_analyze, wanted, html)
+    options.setdefault("dtype", "uint8")
+    with Shader(source, **options) as shader:
+        if html is not None:
+            _values.check_apart(html, shader.files)
+        return _report(shader._handle, lib.shoal_analyze, wanted, html)
+
+
+def _report(
+    handle: Handle, function: Callable[..., Any], wanted: _native.AnalyzeOptions, html: StrPath | None
+) -> Analysis:
+    def work() -> Analysis:
+        native = call(function, handle.pointer, wanted)
+
+        def report(kind: str) -> bytes:
+            return call_for_text(lib.shoal_analysis_report, native, list(_native.REPORTS).index(kind))
+
+        try:
+            analysis = Analysis(json.loads(report("json")))
+            analysis._table = report("text").decode(errors="replace")
+            if html is not None:
+                write_file(html, report("html"))
+            return analysis
+        finally:
+            lib.shoal_analysis_free(native)
+
+    return handle.run(work)

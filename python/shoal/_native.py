@@ -1,0 +1,284 @@
+"""The public headers, restated for ctypes. tests/test_python_layout.py checks them against a compiler."""
+
+import ctypes
+import os
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+ERROR_TEXT_SIZE = 4096
+MAX_RANK = 8
+SAMPLE_RATE = 44100
+DEFAULT_WIDTH = 1280
+DEFAULT_HEIGHT = 720
+DEFAULT_FPS = 60
+
+# Python's word for each value of an enum, in order, with the header's name for it. None is the default.
+Enum = dict[Any, str]
+CANCEL_STATES: Enum = {"running": "RUNNING", "interrupted": "INTERRUPTED", "timed out": "TIMED_OUT"}
+DEVICES: Enum = {name: f"DEVICE_{name.upper()}" for name in ("cpu", "interp", "gl", "mncore2")}
+FORMATS: Enum = {"uint8": "RGBA8", "float32": "RGBA32F"}
+FILTERS: Enum = {None: "FILTER_DEFAULT", "nearest": "NEAREST", "linear": "LINEAR", "mipmap": "MIPMAP"}
+WRAPS: Enum = {None: "WRAP_DEFAULT", "repeat": "REPEAT", "clamp": "CLAMP"}
+FLIPS: Enum = {None: "FLIP_DEFAULT", True: "FLIP", False: "NO_FLIP"}
+OUTPUT_KINDS: Enum = {name: f"OUTPUT_{name.upper()}" for name in ("picture", "sequence", "video", "sound")}
+TENSOR_FORMATS: Enum = {"torch": "TORCH", "onnx": "ONNX"}
+HOSTS: Enum = {name: f"HOST_{name.upper()}" for name in ("gl", "unity", "webgl", "mpv")}
+PRECISIONS: Enum = {"fp16": "FP16", "fp32": "FP32"}
+CHAINS: Enum = {name: f"CHAIN_{name.upper()}" for name in ("grabpass", "cameras", "crt", "staged")}
+FITS: Enum = {None: "FIT_DEFAULT"} | {
+    n: f"FIT_{n.upper()}" for n in ("stretch", "letterbox", "centre", "crop")
+}
+ORDERS: Enum = {None: "ORDER_DEFAULT", "rgb": "ORDER_RGB", "bgr": "ORDER_BGR"}
+DETECTORS: Enum = {None: "DETECT_NONE", "yolox": "DETECT_YOLOX", "yunet": "DETECT_YUNET"}
+TENSOR_TYPES: Enum = {"float32": "TENSOR_FLOAT", "int64": "TENSOR_INTEGER", "bool": "TENSOR_BOOL"}
+REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
+
+TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)
+Texts = POINTER(c_char_p)
+
+
+def _fields(reserved: int = 0, **types: Any) -> list[tuple[str, Any]]:
+    return [*types.items(), *([("reserved", c_uint64 * reserved)] if reserved else [])]
+
+
+class Error(Structure):
+    _fields_ = _fields(
+        failed=c_bool, message=c_char * 1024, file=c_char * 1024, line=c_uint32, column=c_uint32,
+        source_line=c_char * 512, reserved=4,
+    )  # fmt: skip
+
+
+class Channel(Structure):
+    _fields_ = _fields(
+        name=c_char_p, path=c_char_p, filter=c_int, wrap=c_int, flip=c_int, pixels=c_void_p, width=c_uint32,
+        height=c_uint32, format=c_int, reserved=4,
+    )  # fmt: skip
+
+
+class Date(Structure):
+    _fields_ = _fields(year=c_int, month=c_int, day=c_int, seconds=c_double)
+
+
+class Options(Structure):
+    _fields_ = _fields(
+        width=c_uint32, height=c_uint32, format=c_int, alpha=c_bool, samples=c_uint32, time=c_double,
+        fps=c_double, date=Date, real_date=c_bool, channels=POINTER(Channel), channel_count=c_size_t,
+        defines=Texts, define_count=c_size_t, include_dirs=Texts, include_dir_count=c_size_t,
+        media_dir=c_char_p, device=c_int, precise=c_bool, threads=c_uint32, lanes=c_uint32, cpu=c_char_p,
+        unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
+        on_file=TextCallback, user=c_void_p, reserved=16,
+    )  # fmt: skip
+
+
+class Info(Structure):
+    _fields_ = _fields(
+        width=c_uint32, height=c_uint32, frame=c_uint32, time=c_double, has_image=c_bool, has_sound=c_bool,
+        has_keyboard=c_bool, has_feedback=c_bool, device=c_char_p, reserved=8,
+    )  # fmt: skip
+
+
+class Rows(Structure):
+    _fields_ = _fields(pixels=c_void_p, first=c_uint32, count=c_uint32, stride=c_size_t)
+
+
+class OutputFormat(Structure):
+    _fields_ = _fields(kind=c_int, extension=c_char_p, floats=c_bool, alpha=c_bool, sound=c_bool, reserved=2)
+
+
+class WriterOptions(Structure):
+    _fields_ = _fields(
+        extension=c_char_p, width=c_uint32, height=c_uint32, fps=c_double, first_frame=c_uint32, alpha=c_bool,
+        quality=c_uint32, sample_rate=c_uint32, reserved=8,
+    )  # fmt: skip
+
+
+class RenderOptions(Structure):
+    _fields_ = _fields(
+        frame_count=c_uint32, duration=c_double, sound_only=c_bool, on_progress=c_void_p, user=c_void_p,
+        reserved=8,
+    )  # fmt: skip
+
+
+class TensorOptions(Structure):
+    _fields_ = _fields(
+        format=c_int, is_static=c_bool, tile=c_uint32, max_iterations=c_uint32, lower_math=c_bool,
+        max_nodes=c_uint32, frame=c_uint32, reserved=8,
+    )  # fmt: skip
+
+
+class TensorExport(Structure):
+    """Only its start, as the library allocates it."""
+
+    _fields_ = _fields(bytes=c_void_p, size=c_size_t)
+
+
+class Vsm(Structure):
+    """Only its start, as the library allocates it."""
+
+    _fields_ = _fields(program=c_char_p)
+
+
+class PictureOptions(Structure):
+    _fields_ = _fields(
+        fit=c_int, order=c_int, mean=c_float * 3, scale=c_float * 3, linear=c_bool, has_pad=c_bool,
+        pad=c_float, result_range=c_float * 2, reserved=4,
+    )  # fmt: skip
+
+
+class DetectOptions(Structure):
+    _fields_ = _fields(
+        kind=c_int, threshold=c_float, overlap=c_float, max_boxes=c_uint32, labels=c_char_p, reserved=4
+    )
+
+
+class BakeOptions(Structure):
+    _fields_ = _fields(
+        host=c_int, precision=c_int, shapes=Texts, shape_count=c_size_t, max_texture_size=c_uint32,
+        one_value_per_texel=c_bool, picture=PictureOptions, detect=DetectOptions, chain=c_int,
+        cancel=c_void_p, reserved=8,
+    )  # fmt: skip
+
+
+class BakeSummary(Structure):
+    _fields_ = _fields(
+        passes=c_uint32, shaders=c_uint32, grabs=c_uint32, decoding_grabs=c_uint32, buffer_width=c_uint32,
+        buffer_height=c_uint32, buffer_bytes=c_uint64, weight_bytes=c_uint64, multiply_adds=c_uint64,
+        texel_reads=c_uint64, notes=c_char * 2048, reserved=8,
+    )  # fmt: skip
+
+
+class Tensor(Structure):
+    _fields_ = _fields(
+        name=c_char_p, type=c_int, rank=c_uint32, shape=c_size_t * MAX_RANK, count=c_size_t, values=c_void_p,
+        reserved=2,
+    )  # fmt: skip
+
+
+class NetworkInfo(Structure):
+    _fields_ = _fields(
+        inputs=POINTER(Tensor), outputs=POINTER(Tensor), input_count=c_size_t, output_count=c_size_t,
+        passes=c_void_p, pass_count=c_size_t, grab_seconds=c_double, device=c_char_p, reserved=4,
+    )  # fmt: skip
+
+
+class Picture(Structure):
+    _fields_ = _fields(pixels=c_void_p, width=c_uint32, height=c_uint32, floats=c_bool, reserved=2)
+
+
+class Detection(Structure):
+    _fields_ = _fields(
+        box=c_float * 4, score=c_float, class_index=c_uint32, label=c_char_p, point_count=c_uint32,
+        points=c_float * 2 * 5, reserved=4,
+    )  # fmt: skip
+
+
+class AnalyzeOptions(Structure):
+    _fields_ = _fields(
+        machines=Texts,
+        machine_count=c_size_t,
+        frame=c_uint32,
+        tiles=c_uint32,
+        with_picture=c_bool,
+        reserved=8,
+    )
+
+
+_object, _text, _error = c_void_p, c_char_p, POINTER(Error)
+
+# The result, then the arguments. Text that must be freed is an object.
+FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "version": (_text,),
+    "error_text": (_text, _error, _text),
+    "free": (None, _object),
+    "cancel_create": (_object, _error),
+    "cancel_destroy": (None, _object),
+    "cancel_request": (None, _object),
+    "cancel_after": (None, _object, c_double),
+    "cancel_reset": (None, _object),
+    "cancel_state": (c_int, _object),
+    "cancel_wait": (c_bool, _object, c_double),
+    "open": (_object, _text, POINTER(Options), _error),
+    "open_source": (_object, _text, _text, c_size_t, POINTER(Options), _error),
+    "list_files": (c_bool, _text, _text, c_size_t, POINTER(Options), _error),
+    "close": (None, _object),
+    "check": (c_bool, _object, _error),
+    "info": (Info, _object),
+    "set_uniform": (c_bool, _object, _text, _object, c_size_t, _error),
+    "reset_uniforms": (None, _object),
+    "set_channel": (c_bool, _object, POINTER(Channel), _error),
+    "set_time": (c_bool, _object, c_double, _error),
+    "set_mouse": (None, _object, c_double, c_double, c_bool),
+    "resize": (c_bool, _object, c_uint32, c_uint32, _error),
+    "seek": (c_bool, _object, c_uint32, _error),
+    "draw": (c_bool, _object, POINTER(Rows), _error),
+    "sound": (c_bool, _object, c_uint32, c_uint32, _object, _error),
+    "output_format": (c_bool, _text, _text, POINTER(OutputFormat), _error),
+    "sequence_name": (_object, _text, c_uint32, _error),
+    "writer_open": (_object, _text, POINTER(WriterOptions), _error),
+    "writer_add_rows": (c_bool, _object, _object, c_uint32, _error),
+    "render": (c_bool, _object, _object, POINTER(RenderOptions), _error),
+    "writer_finish": (c_bool, _object, _error),
+    "writer_cancel": (None, _object),
+    "writer_free": (None, _object),
+    "write_file": (c_bool, _text, _text, c_size_t, _error),
+    "export_ir": (_object, _object, _error),
+    "export_isa": (_object, _object, _text, _text, _error),
+    "export_tensors": (POINTER(TensorExport), _object, POINTER(TensorOptions), _error),
+    "tensor_save_inputs": (c_bool, POINTER(TensorExport), _text, _error),
+    "tensor_free": (None, POINTER(TensorExport)),
+    "export_vsm": (POINTER(Vsm), _object, _error),
+    "vsm_save": (c_bool, POINTER(Vsm), _text, _error),
+    "vsm_free": (None, POINTER(Vsm)),
+    "bake": (c_bool, _text, _text, POINTER(BakeOptions), POINTER(BakeSummary), _error),
+    "network_open": (_object, _text, POINTER(Options), _error),
+    "network_close": (None, _object),
+    "network_info": (NetworkInfo, _object),
+    "network_set_input": (c_bool, _object, POINTER(Tensor), _error),
+    "network_load_input": (c_bool, _object, _text, _text, _error),
+    "network_set_picture": (c_bool, _object, POINTER(Picture), _error),
+    "network_load_picture": (c_bool, _object, _text, _error),
+    "network_run": (c_bool, _object, c_bool, _error),
+    "network_detection": (c_bool, _object, c_size_t, POINTER(Detection)),
+    "network_picture": (c_bool, _object, POINTER(Picture), _error),
+    "machine_name": (_text, c_size_t),
+    "analyze": (_object, _object, POINTER(AnalyzeOptions), _error),
+    "network_analyze": (_object, _object, POINTER(AnalyzeOptions), _error),
+    "analysis_report": (_object, _object, c_int, _error),
+    "analysis_free": (None, _object),
+}
+
+
+def _load() -> ctypes.CDLL:
+    # An editable install keeps the library apart from the sources, in another folder of the package.
+    from . import __path__ as folders
+
+    found = [path for folder in folders if (path := Path(folder, "libshoal.so.0")).exists()]
+    try:
+        library = ctypes.CDLL(os.environ.get("SHOAL_LIBRARY") or str(found[0] if found else "libshoal.so.0"))
+    except OSError as error:
+        raise ImportError(
+            f"cannot load shoal's library: {error}. A wheel needs the system libraries that it was built "
+            "with; in a checkout, set SHOAL_LIBRARY to build/lib/libshoal.so"
+        ) from None
+    for name, (result, *arguments) in FUNCTIONS.items():
+        function = getattr(library, f"shoal_{name}")
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+lib = _load()

@@ -1,0 +1,173 @@
+"""The options that every function which takes a shader shares, and the shader itself."""
+
+import datetime
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _native, _values
+from ._values import Pixels, StrPath
+
+Source: TypeAlias = StrPath | bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """A file or an array for a sampler, and how it is read. The defaults are those of `--channel`."""
+
+    source: StrPath | ArrayLike
+    filter: Literal["nearest", "linear", "mipmap"] | None = None
+    wrap: Literal["repeat", "clamp"] | None = None
+    vflip: bool | None = None
+
+
+ChannelLike: TypeAlias = StrPath | ArrayLike | Channel
+Channels: TypeAlias = Mapping[Any, ChannelLike] | Sequence[ChannelLike | None]
+Uniforms: TypeAlias = Mapping[str, ArrayLike]
+
+
+class DeviceOptions(TypedDict, total=False):
+    """How work is run. `timeout` is in seconds, and holds for compiling and for each later call."""
+
+    device: Literal["cpu", "interp", "gl", "mncore2"]
+    math: Literal["fast", "precise"]
+    threads: int | None
+    timeout: float | None
+
+
+class SourceOptions(DeviceOptions, total=False):
+    """How a source is read. `name` stands for the file of one that is given as text."""
+
+    name: StrPath | None
+    defines: Mapping[str, object] | Iterable[str] | None
+    include_dirs: StrPath | Iterable[StrPath] | None
+
+
+class Options(SourceOptions, total=False):
+    """The command line's options for a shader, under the same names and with the same defaults."""
+
+    size: tuple[int, int]
+    dtype: DTypeLike
+    alpha: bool
+    samples: int
+    time: float
+    fps: float
+    date: datetime.date | str | None
+    mouse: tuple[float, float] | None
+    uniforms: Uniforms | None
+    channels: Channels | None
+    media: StrPath | None
+    max_iterations: int | None
+
+
+def split_source(source: Source, name: StrPath | None) -> tuple[str, bytes | None]:
+    """The shader's name, and its text unless that is to be read from the file."""
+    if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110, as Path raises on long text
+        is_text = source.startswith("#") or any(mark in source for mark in "\n{;")
+        source = source.encode(errors="surrogateescape") if is_text else source
+    if isinstance(source, bytes):
+        return os.fspath(name or "<source>"), source
+    return os.fspath(source), None
+
+
+def size_of(options: Options) -> tuple[int, int]:
+    return _values.size(options.get("size", (_native.DEFAULT_WIDTH, _native.DEFAULT_HEIGHT)))
+
+
+def fps_of(options: Options) -> float:
+    return _values.positive("fps", options.get("fps", _native.DEFAULT_FPS))
+
+
+def plain_uniforms(uniforms: Uniforms | None) -> dict[str, NDArray[np.float64]]:
+    return {
+        name: _values.numbers(f"uniform {name!r}", value).astype(np.float64).ravel()
+        for name, value in (uniforms or {}).items()
+    }
+
+
+def plain_channels(channels: Channels | None) -> dict[str, Channel]:
+    """Each source becomes a `str`, or pixels that nothing else refers to."""
+    if channels is None:
+        return {}
+    if not isinstance(channels, Mapping | list | tuple):
+        raise TypeError("channels must be a dict, as in {0: 'photo.jpg'}, or a list")
+    plain = {}
+    for key, value in channels.items() if isinstance(channels, Mapping) else enumerate(channels):
+        if value is not None:
+            channel = value if isinstance(value, Channel) else Channel(value)
+            source = channel.source
+            plain[str(key)] = replace(
+                channel,
+                source=os.fspath(source)
+                if isinstance(source, str | os.PathLike)
+                else _values.rgba(f"channel {key}", source),
+            )
+    return plain
+
+
+def plain_defines(defines: Mapping[str, object] | Iterable[str] | None) -> list[str]:
+    if not isinstance(defines, Mapping):
+        return [str(define) for define in _values.listed(defines or ())]
+    return [
+        name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+        for name, value in defines.items()
+    ]
+
+
+def native_channel(name: str, channel: Channel) -> _native.Channel:
+    """It points into the channel, which must be a plain one."""
+    native = _native.Channel(
+        name=_values.text(name),
+        filter=_values.choice("filter", channel.filter, _native.FILTERS),
+        wrap=_values.choice("wrap", channel.wrap, _native.WRAPS),
+        flip=_values.choice("vflip", channel.vflip, _native.FLIPS),
+    )
+    if isinstance(channel.source, str):
+        native.path = _values.text(channel.source)
+    else:
+        pixels: Pixels = np.asarray(channel.source)
+        native.pixels = pixels.ctypes.data
+        native.height, native.width = pixels.shape[:2]
+        native.format = _values.choice("dtype", pixels.dtype.name, _native.FORMATS)
+    return native
+
+
+def _native_date(date: datetime.date | str | None) -> _native.Date:
+    if date is None:
+        return _native.Date()
+    moment = datetime.datetime.fromisoformat(date if isinstance(date, str) else date.isoformat())
+    seconds = moment.hour * 3600 + moment.minute * 60 + (moment.second + moment.microsecond / 1e6)
+    return _native.Date(moment.year, moment.month, moment.day, seconds)
+
+
+def native_options(options: Options, channels: Mapping[str, Channel]) -> _native.Options:
+    """It points into the channels. Uniforms and the mouse are set once the shader is open."""
+    _values.check_keywords(options, Options.__annotations__)
+    width, height = size_of(options)
+    defines = _values.texts(plain_defines(options.get("defines")))
+    include_dirs = _values.texts(options.get("include_dirs") or ())
+    return _native.Options(
+        width=width,
+        height=height,
+        format=_values.choice("dtype", np.dtype(options.get("dtype", np.float32)).name, _native.FORMATS),
+        alpha=bool(options.get("alpha")),
+        samples=_values.count("samples", options.get("samples")),
+        time=_values.finite("time", options.get("time", 0)),
+        fps=fps_of(options),
+        date=_native_date(options.get("date")),
+        channels=(_native.Channel * len(channels))(*(native_channel(*item) for item in channels.items())),
+        channel_count=len(channels),
+        defines=defines,
+        define_count=len(defines),
+        include_dirs=include_dirs,
+        include_dir_count=len(include_dirs),
+        media_dir=_values.optional_text(options.get("media")),
+        device=_values.choice("device", options.get("device", "cpu"), _native.DEVICES),
+        precise=_values.choice("math", options.get("math", "fast"), ("fast", "precise")),
+        threads=_values.count("threads", options.get("threads")),
+        max_iterations=_values.count("max_iterations", options.get("max_iterations")),
+    )

@@ -1,0 +1,280 @@
+"""Compiling a shader and drawing with it."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native, _options, _values
+from ._errors import call
+from ._handle import Handle
+from ._native import lib
+from ._options import Channel, Options, Source, Uniforms
+from ._output import Format, Writer, frame_range
+from ._values import Pixels, StrPath
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What can change without compiling again."""
+
+    size: tuple[int, int]
+    time: float
+    uniforms: dict[str, NDArray[np.float64]]
+    channels: dict[str, Channel]
+
+
+class Shader:
+    """A shader that is compiled once and drawn many times.
+
+    `source` is a path, or GLSL, a Shadertoy project or SPIR-V in memory. Calls release the GIL, and those of
+    several threads on one shader take turns.
+    """
+
+    __module__ = "shoal"
+
+    def __init__(self, source: Source, **options: Unpack[Options]) -> None:
+        self.name, text = _options.split_source(source, options.get("name"))
+        channels = _options.plain_channels(options.get("channels"))
+        native = self._options = _options.native_options(options, channels)
+        uniforms = _options.plain_uniforms(options.get("uniforms"))
+        mouse = options.get("mouse")
+        pointer = None if mouse is None else [_values.finite("mouse", position) for position in mouse]
+        self._inputs = _Inputs((native.width, native.height), native.time, uniforms, channels)
+        self._set_uniforms: list[str] = []
+        self._set_channels = dict(channels)
+        self._is_drawn = False
+        self._files: list[str] = []
+
+        files, name = self._files, _values.text(self.name)
+        handle = self._handle = Handle("shader", options.get("timeout"))
+        native.cancel, native.on_warning = handle.cancel, handle.on_warning
+        native.on_file = _native.TextCallback(lambda _, path: files.append(os.fsdecode(path)))
+
+        def prepare() -> _native.Info:
+            self._apply(self._inputs)
+            if pointer is not None:
+                x, y = pointer
+                lib.shoal_set_mouse(handle.pointer, x, y, True)
+            info: _native.Info = lib.shoal_info(handle.pointer)
+            return info
+
+        if text is None:
+            handle.open(lambda: call(lib.shoal_open, name, native), lib.shoal_close)
+        else:
+            handle.open(lambda: call(lib.shoal_open_source, name, text, len(text), native), lib.shoal_close)
+        try:
+            self._info = handle.run(prepare)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self._inputs.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        dtype: np.dtype[Any] = np.dtype(list(_native.FORMATS)[self._options.format])
+        return dtype
+
+    @property
+    def has_feedback(self) -> bool:
+        """Whether a frame depends on earlier ones."""
+        return bool(self._info.has_feedback)
+
+    @property
+    def has_sound(self) -> bool:
+        return bool(self._info.has_sound)
+
+    @property
+    def files(self) -> list[Path]:
+        """The sources, includes and media that it was made of."""
+        return [Path(path) for path in self._files]
+
+    def render(
+        self,
+        frame: int = 0,
+        *,
+        time: float | None = None,
+        size: tuple[int, int] | None = None,
+        uniforms: Uniforms | None = None,
+        channels: Mapping[Any, ArrayLike] | None = None,
+    ) -> Pixels:
+        """Draws a frame as [height, width, 4], top row first. Its clock is `time + frame / fps`.
+
+        The keywords replace the shader's own for this call alone. `channels` gives new arrays to channels
+        that were opened with arrays. With feedback, a later frame goes on from the last one drawn, while an
+        earlier one, or another `time`, starts again from frame 0.
+        """
+        frame = _values.whole("frame", frame, most=_values.MAX_COUNT - 1)
+        if any(isinstance(value, str | os.PathLike | Channel) for value in (channels or {}).values()):
+            raise TypeError("once a shader is compiled, a channel can be given only a new array")
+        own = self._inputs
+        inputs = _Inputs(
+            own.size if size is None else _values.size(size),
+            own.time if time is None else _values.finite("time", time),
+            own.uniforms | _options.plain_uniforms(uniforms),
+            own.channels | _options.plain_channels(channels),
+        )
+
+        def work() -> Pixels:
+            self._apply(inputs)
+            call(lib.shoal_seek, self._handle.pointer, frame)
+            return self._draw()
+
+        return self._handle.run(work)
+
+    def frames(self, frames: int | range) -> Iterator[Pixels]:
+        """Draws the first so many frames, or a range of them, one at a time."""
+        return (self.render(frame) for frame in (frames if isinstance(frames, range) else range(frames)))
+
+    def sound(self, duration: float, *, start: float = 0) -> NDArray[np.float32]:
+        """Runs the Sound pass, as [samples, 2] at 44,100 Hz. Both arguments are in seconds."""
+        count = _values.whole("the count of samples", round(duration * _native.SAMPLE_RATE))
+        first = _values.whole("the first sample", round(start * _native.SAMPLE_RATE))
+        samples = np.empty((count, 2), np.float32)
+
+        def work() -> None:
+            self._apply(self._inputs)
+            call(lib.shoal_sound, self._handle.pointer, first, count, samples.ctypes.data)
+
+        self._handle.run(work)
+        return samples
+
+    def save(
+        self,
+        path: StrPath,
+        *,
+        frame: int | None = None,
+        frames: int | range | None = None,
+        duration: float | None = None,
+        quality: int | None = None,
+    ) -> None:
+        """Writes a picture, a sequence such as "f%04d.png", a video or a sound, as `shoal render` does."""
+        if sum(length is not None for length in (frame, frames, duration)) > 1:
+            raise ValueError("give only one of frame, frames and duration")
+        if Format.of(path).kind == "video" and frame is None and frames is None and duration is None:
+            raise ValueError("a video needs a length: frames, or duration in seconds")
+        _values.check_apart(path, self._files)
+        span = range(0) if frames is None else frame_range(frames)
+        length = _native.RenderOptions(
+            frame_count=len(span), duration=0 if duration is None else _values.positive("duration", duration)
+        )
+        writer = Writer(
+            path,
+            self.size,
+            fps=self._options.fps,
+            first_frame=span.start if frame is None else _values.whole("frame", frame),
+            alpha=self._options.alpha,
+            quality=quality,
+        )
+
+        def work() -> None:
+            with writer:
+                self._write(writer, length)
+
+        self._handle.run(work, writer.cancel)
+
+    def check(self) -> None:
+        """Compiles the passes that the picture does not need, such as Sound, to raise their errors too."""
+        self._handle.run(lambda: call(lib.shoal_check, self._handle.pointer))
+
+    def close(self) -> None:
+        """Frees the code, the textures and the threads now, rather than when the object is collected."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> str:
+        raise TypeError("a Shader cannot be copied or pickled; open another from its source")
+
+    def __repr__(self) -> str:
+        state = ", closed" if self._handle.closed else ""
+        return f"<shoal.Shader {self.name!r}, {self.size[0]}x{self.size[1]}{state}>"
+
+    def _repr_png_(self) -> bytes | None:
+        """For Jupyter: the frame that was drawn last, or the first."""
+        if self._handle.closed or not self._info.has_image:
+            return None
+
+        def work() -> Pixels:
+            if not self._is_drawn:
+                self._apply(self._inputs)
+                call(lib.shoal_seek, self._handle.pointer, 0)
+            return self._draw()
+
+        pixels = self._handle.run(work)
+        if pixels.dtype != np.uint8:
+            pixels = np.rint(np.nan_to_num(pixels).clip(0, 1).astype(np.float64) * 255).astype(np.uint8)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "frame.png")
+            with Writer(path, (pixels.shape[1], pixels.shape[0]), alpha=self._options.alpha) as writer:
+                writer.add([pixels.tobytes()])
+            return path.read_bytes()
+
+    def _pass_through(self, frame: int) -> None:
+        """Runs a frame's buffers, but does not draw it."""
+        self._is_drawn = False
+        self._handle.run(lambda: call(lib.shoal_seek, self._handle.pointer, frame))
+
+    # The rest are for work that the handle is running.
+
+    def _apply(self, inputs: _Inputs) -> None:
+        pointer = self._handle.pointer
+        self._is_drawn = False
+        call(lib.shoal_resize, pointer, *inputs.size)
+        call(lib.shoal_set_time, pointer, inputs.time)
+        if self._set_uniforms != list(inputs.uniforms):
+            lib.shoal_reset_uniforms(pointer)
+            self._set_uniforms = list(inputs.uniforms)
+        for name, values in inputs.uniforms.items():
+            call(lib.shoal_set_uniform, pointer, _values.text(name), values.ctypes.data, values.size)
+        for name, channel in inputs.channels.items():
+            if self._set_channels.get(name) is not channel:
+                call(lib.shoal_set_channel, pointer, _options.native_channel(name, channel))
+                self._set_channels[name] = channel
+
+    def _draw(self) -> Pixels:
+        info = lib.shoal_info(self._handle.pointer)
+        pixels = np.empty((info.height, info.width, 4), self.dtype)
+        self._is_drawn = False
+        call(lib.shoal_draw, self._handle.pointer, _native.Rows(pixels.ctypes.data))
+        self._is_drawn = True
+        return pixels
+
+    def _write(self, writer: Writer, length: _native.RenderOptions) -> None:
+        self._apply(self._inputs)
+        call(lib.shoal_render, self._handle.pointer, writer.pointer, length)
+
+
+def render(source: Source, *, frame: int = 0, **options: Unpack[Options]) -> Pixels:
+    """Draws one frame as [height, width, 4], top row first: float32, unless `dtype` is uint8."""
+    with Shader(source, **options) as shader:
+        return shader.render(frame)
+
+
+def save(
+    source: Source,
+    path: StrPath,
+    *,
+    frame: int | None = None,
+    frames: int | range | None = None,
+    duration: float | None = None,
+    quality: int | None = None,
+    **options: Unpack[Options],
+) -> None:
+    """Writes what `shoal render` does: a picture, a sequence such as "f%04d.png", a video or a sound."""
+    options["dtype"] = Format.of(path).dtype
+    with Shader(source, **options) as shader:
+        shader.save(path, frame=frame, frames=frames, duration=duration, quality=quality)

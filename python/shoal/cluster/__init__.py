@@ -1,0 +1,130 @@
+"""Rendering on a Dask cluster: the frames of one shader, or a folder of shaders.
+
+Workers need shoal, but not the client's disk. A second run draws only what is missing or out of date.
+"""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Unpack
+
+try:
+    from distributed import Client
+except ImportError as error:
+    raise ImportError("shoal.cluster needs Dask: pip install 'shoal-shader[cluster]'") from error
+
+from .. import _options, _values
+from .._options import Options, Source
+from .._output import Format, frame_range, sequence_name
+from .._values import StrPath
+from ._bundle import Bundle
+from ._job import PictureJob, VideoJob
+from ._journal import Journal
+from ._schedule import Report, Schedule
+
+__all__ = ["Report", "render", "render_folder"]
+
+_SUFFIXES = {".glsl", ".frag", ".fs", ".fsh", ".shader", ".json", ".spv"}
+
+
+def _checked(options: Options, form: Format, quality: int | None, timeout: float) -> Options:
+    """Refuses here what would fail for every shader."""
+    if form.kind == "sound":
+        raise ValueError("a sound is not spread over a cluster; use shoal.save")
+    if quality is not None:
+        _values.whole("quality", quality, 1, 100)
+    options = Options(timeout=timeout) | options | Options(dtype=form.dtype)
+    options["defines"] = _options.plain_defines(options.get("defines"))
+    options["include_dirs"] = _values.listed(options.get("include_dirs") or ())
+    _options.native_options(options, _options.plain_channels(options.get("channels")))
+    return options
+
+
+def render(
+    source: Source,
+    output: StrPath,
+    frames: int | range,
+    *,
+    client: Client | None = None,
+    quality: int | None = None,
+    on_frame: Callable[[Path, int], object] | None = None,
+    **options: Unpack[Options],
+) -> Report:
+    """Writes a sequence, such as "out/f%04d.png", or a video. Files and errors are those of `shoal.save`.
+
+    Without a `client`, a process is started for each core. `timeout`, 600 s by default, holds for each frame.
+    `on_frame` is given the shader and the frame's number as each is stored.
+    """
+    path, span, form = Path(output), frame_range(frames), Format.of(output)
+    if form.kind == "picture" and len(span) > 1:
+        raise ValueError(f"{path} holds one frame; name a pattern such as f%04d.{form.extension}, or a video")
+    bundle = Bundle.pack(source, _checked(options, form, quality, timeout=600))
+    _values.check_apart(path, bundle.files)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    journal = Journal(path.parent)
+
+    def path_of(frame: int) -> Path:
+        return Path(sequence_name(path, frame)) if form.kind == "sequence" else path
+
+    def make_job() -> PictureJob:
+        if form.kind == "video":
+            return VideoJob(bundle, span, path, quality, journal)
+        return PictureJob(bundle, span, path_of, form.extension, quality, journal)
+
+    report = Schedule(client, on_frame).run([(Path(bundle.name), make_job)], is_one_shader=True)
+    for failure in report.failed.values():
+        raise failure
+    return report
+
+
+def render_folder(
+    folder: StrPath,
+    output: StrPath,
+    *,
+    pattern: str | None = None,
+    extension: str = "png",
+    frames: int | range | None = None,
+    client: Client | None = None,
+    quality: int | None = None,
+    on_frame: Callable[[Path, int], object] | None = None,
+    **options: Unpack[Options],
+) -> Report:
+    """Draws each shader under a folder, or those that a glob `pattern` matches. Bad ones go into the report.
+
+    `a/b.glsl` becomes `output/a/b.glsl.png`, or with `frames`, `output/a/b.glsl/0000.png` and so on, or a
+    video. `timeout`, 60 s by default, holds for each frame. The other arguments are as for `render`.
+    """
+    root, out, form = Path(folder), Path(output), Format.of(f"frame.{extension}")
+    if not root.is_dir():
+        raise NotADirectoryError(f"{root} is not a folder")
+    if form.kind == "video" and frames is None:
+        raise ValueError("a video needs a length: frames")
+    span = frame_range(1 if frames is None else frames)
+    checked = _checked(options, form, quality, timeout=60)
+    found = root.glob(pattern) if pattern else (path for path in root.rglob("*") if _is_shader(root, path))
+    shaders = sorted(path for path in found if path.is_file())
+    if not shaders:
+        raise FileNotFoundError(f"{root} holds no {pattern or 'shaders'}")
+    if any(".." in shader.relative_to(root).parts for shader in shaders):
+        raise ValueError("the pattern must not lead out of the folder")
+    out.mkdir(parents=True, exist_ok=True)
+    journal = Journal(out)
+
+    def make_job(shader: Path) -> PictureJob:
+        bundle, stem = Bundle.pack(shader, checked), out / shader.relative_to(root)
+        single = Path(f"{stem}.{form.extension}")
+        if form.kind == "video":
+            return VideoJob(bundle, span, single, quality, journal)
+
+        def path_of(frame: int) -> Path:
+            return single if frames is None else stem / f"{frame:04d}.{form.extension}"
+
+        return PictureJob(bundle, span, path_of, form.extension, quality, journal)
+
+    jobs = ((shader, functools.partial(make_job, shader)) for shader in shaders)
+    return Schedule(client, on_frame).run(jobs, is_one_shader=False)
+
+
+def _is_shader(root: Path, path: Path) -> bool:
+    is_hidden = any(part.startswith(".") for part in path.relative_to(root).parts)
+    return path.suffix.lower() in _SUFFIXES and not is_hidden

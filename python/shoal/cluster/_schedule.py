@@ -1,0 +1,216 @@
+"""Handing jobs' frames to a cluster, a few tasks at a time, so that memory does not follow their number."""
+
+import contextlib
+import math
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+
+from .. import _options
+from .._errors import ShoalError
+from .._handle import warn
+from . import _worker
+from ._job import PictureJob
+
+_MAX_TASK_FRAMES = 16
+_MAX_TASK_BYTES = 32 << 20
+
+
+@dataclass
+class Report:
+    """`files` are the outputs that are complete and up to date. `failed` has each bad shader's error."""
+
+    __module__ = "shoal.cluster"
+
+    files: list[Path] = field(default_factory=list)
+    failed: dict[Path, ShoalError] = field(default_factory=dict)
+    drawn: int = 0
+    """Frames that this call drew."""
+    reused: int = 0
+    """Frames that an earlier call had left."""
+
+    def __repr__(self) -> str:
+        frames = f"{self.drawn} frames drawn, {self.reused} reused"
+        return f"<{len(self.files)} files, {frames}, {len(self.failed)} shaders failed>"
+
+
+@dataclass(eq=False)
+class _Progress:
+    """A job's first task goes alone, and tells whether it has feedback. If so, the rest go one by one."""
+
+    shader: Path
+    job: PictureJob
+    unsent: deque[int]
+    unfinished: int
+    threads: int | None
+    in_order: bool = True
+    worker: str | None = None  # where the feedback's buffers are
+    running: int = 0
+    task_frames: int = 1
+    bundle: Any = None  # or its future
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.unsent) and not (self.in_order and self.running)
+
+
+@contextlib.contextmanager
+def _local_client() -> Iterator[Client]:
+    with (
+        LocalCluster(
+            threads_per_worker=1,
+            memory_limit=None,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+class Schedule:
+    def __init__(self, client: Client | None, on_frame: Callable[[Path, int], object] | None) -> None:
+        self.report = Report()
+        self._given_client, self._on_frame = client, on_frame
+        self._id = uuid.uuid4().hex
+        self._active: list[_Progress] = []
+        self._sent: dict[Future[Any], tuple[_Progress, list[int]]] = {}
+        self._suspects: deque[tuple[_Progress, list[int]]] = deque()
+        self._said: set[str] = set()
+
+    def run(self, jobs: Iterable[tuple[Path, Callable[[], PictureJob]]], *, is_one_shader: bool) -> Report:
+        """A job is planned only when there is room for it."""
+        self._is_one_shader = is_one_shader
+        self._waiting = (progress for job in jobs if (progress := self._plan(*job)))
+        if first := next(self._waiting, None):
+            self._active.append(first)
+            given = self._given_client
+            with contextlib.nullcontext(given) if given else _local_client() as self._client:
+                try:
+                    self._run_tasks()
+                finally:
+                    self._clean_up()
+        self.report.files.sort()
+        return self.report
+
+    def _plan(self, shader: Path, make_job: Callable[[], PictureJob]) -> _Progress | None:
+        try:
+            job = make_job()
+        except ShoalError as error:
+            self.report.failed[shader] = error
+            return None
+        missing = job.missing()
+        self.report.reused += len(job.frames) - len(missing)
+        if missing:
+            return _Progress(
+                shader, job, deque(missing), len(missing), job.bundle.options.get("threads") or 1
+            )
+        self._finish(shader, job)
+        return None
+
+    def _finish(self, shader: Path, job: PictureJob) -> None:
+        try:
+            self.report.files += job.finish()
+        except ShoalError as error:
+            self.report.failed[shader] = error
+
+    def _run_tasks(self) -> None:
+        self._completed = as_completed(loop=self._client.loop)
+        while True:
+            self._fill()
+            # Every task on a dying worker shares the blame, so each suspect is tried again by itself.
+            is_trial = not self._sent and bool(self._suspects)
+            if is_trial:
+                self._send(*self._suspects.popleft())
+            if not self._sent:
+                return
+            self._receive(next(self._completed), is_trial)
+
+    def _fill(self) -> None:
+        self._slots = max(sum(self._client.nthreads().values()), 1)
+        while len(self._sent) < 2 * self._slots and not self._suspects:
+            progress = next((active for active in self._active if active.is_ready), None)
+            if not progress:
+                if not (progress := next(self._waiting, None)):
+                    return
+                self._active.append(progress)
+            count = min(progress.task_frames, len(progress.unsent))
+            progress.running += 1
+            self._send(progress, [progress.unsent.popleft() for _ in range(count)])
+
+    def _send(self, progress: _Progress, frames: list[int]) -> None:
+        job, is_last = progress.job, not progress.unsent
+        if progress.bundle is None and not is_last:
+            progress.bundle = self._client.submit(_worker.hold, job.bundle, pure=False)
+        task = _worker.Task(
+            self._id, str(progress.shader), frames, job.extension, job.quality, progress.threads, is_last
+        )
+        where = {"workers": [progress.worker], "allow_other_workers": True} if progress.worker else {}
+        bundle = job.bundle if progress.bundle is None else progress.bundle
+        future = self._client.submit(_worker.render_frames, bundle, task, pure=False, **where)
+        self._sent[future] = progress, frames
+        self._completed.add(future)
+
+    def _receive(self, future: "Future[Any]", is_trial: bool) -> None:
+        progress, frames = self._sent.pop(future)
+        try:
+            result = future.result() if progress in self._active else None
+        except KilledWorker:
+            if not is_trial:
+                progress.bundle = progress.worker = None
+                self._suspects.append((progress, frames))
+                return
+            result = ShoalError("every worker that drew it died", progress.job.bundle.name)
+        except MemoryError:
+            result = ShoalError("a worker has not enough memory for it", progress.job.bundle.name)
+        finally:
+            future.release()
+        progress.running -= 1
+        if isinstance(result, ShoalError):
+            self.report.failed[progress.shader] = result
+            self._active.remove(progress)
+            self._suspects = deque(suspect for suspect in self._suspects if suspect[0] is not progress)
+        elif result:
+            self._learn(progress, result)
+            self._store(progress, frames, result.frames)
+
+    def _learn(self, progress: _Progress, result: _worker.Result) -> None:
+        options = progress.job.bundle.options
+        frame_bytes = 4 * math.prod(_options.size_of(options)) * np.dtype(options["dtype"]).itemsize
+        share = len(progress.job.frames) // (1 if result.has_feedback else 4 * self._slots)
+        progress.task_frames = max(min(_MAX_TASK_FRAMES, _MAX_TASK_BYTES // frame_bytes, share), 1)
+        progress.in_order = result.has_feedback
+        if result.has_feedback:
+            progress.worker = result.worker
+            if self._is_one_shader:
+                progress.threads = options.get("threads")  # the machine has nothing else to do
+        for message in result.warnings:
+            if message not in self._said:
+                self._said.add(message)
+                warn(message)
+
+    def _store(self, progress: _Progress, frames: list[int], contents: list[bytes]) -> None:
+        for frame, content in zip(frames, contents, strict=True):
+            progress.job.store(frame, content)
+            progress.unfinished -= 1
+            self.report.drawn += 1
+            if self._on_frame:
+                self._on_frame(progress.shader, frame)
+        if not progress.unfinished:
+            self._active.remove(progress)
+            self._finish(progress.shader, progress.job)
+
+    def _clean_up(self) -> None:
+        """Leaves nothing on a cluster that outlives the job. One that has gone needs no cleaning."""
+        self._active.clear()
+        if self._client.status == "running":
+            with contextlib.suppress(OSError):
+                self._client.cancel(list(self._sent))
+                self._client.run(_worker.forget, self._id, on_error="ignore")
