@@ -106,6 +106,13 @@ def test_exactly_the_declared_functions_are_exported():
     assert exported == set(re.findall(r"\b(shoal_\w+)\(", declarations))
 
 
+def test_the_librarys_own_code_calls_nothing_that_prints_or_exits():
+    used = set(run("nm", "--undefined-only", "--just-symbols", BUILD / "libshoal.a").split())
+    assert "malloc" in used
+    banned = r"(__)?(std(out|err)|v?printf|puts|putchar|perror|v?(err|warn)x?|(_|quick_)?[eE]xit)(_chk)?"
+    assert [name for name in used if re.fullmatch(banned, name)] == []
+
+
 @pytest.mark.parametrize("language", [("c", "-std=c99"), ("c++", "-std=c++11")], ids=["c", "c++"])
 def test_each_header_compiles_alone(language):
     run(

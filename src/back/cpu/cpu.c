@@ -65,6 +65,18 @@ static bool succeeded(LLVMErrorRef outcome, ShoalError *error)
     return false;
 }
 
+/* Without these two handlers LLVM prints, and after an error in code generation it exits. */
+static void on_diagnostic(LLVMDiagnosticInfoRef info, void *error)
+{
+    if (LLVMGetDiagInfoSeverity(info) == LLVMDSError)
+        fail_with_message(error, LLVMGetDiagInfoDescription(info));
+}
+
+static void on_link_error(void *error, LLVMErrorRef outcome)
+{
+    succeeded(outcome, error ? error : &(ShoalError){0});
+}
+
 static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -114,6 +126,10 @@ static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef ma
         fail_with_message(error, message);
         return NULL;
     }
+    if (error->failed) {
+        LLVMDisposeMemoryBuffer(object);
+        return NULL;
+    }
     cache_write(&entry, object);
     return object;
 }
@@ -126,6 +142,7 @@ static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget 
         return NULL;
     Arena arena = {0};
     Codegen g = {module, target, kernel->tile, .arena = &arena, .context = LLVMContextCreate()};
+    LLVMContextSetDiagnosticHandler(g.context, on_diagnostic, error);
     LLVMContextSetDiscardValueNames(g.context, true);
     g.output = LLVMModuleCreateWithNameInContext("kernel", g.context);
     g.builder = LLVMCreateBuilderInContext(g.context);
@@ -153,12 +170,15 @@ static bool load_object(CpuKernel *kernel, LLVMMemoryBufferRef object, ShoalErro
         return false;
     }
     LLVMOrcExecutorAddress address = 0;
-    if (!succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object),
-                   error) ||
-        !succeeded(LLVMOrcLLJITLookup(kernel->jit, &address, DRAW_FUNCTION_NAME), error))
-        return false;
+    LLVMOrcExecutionSessionRef session = LLVMOrcLLJITGetExecutionSession(kernel->jit);
+    LLVMOrcExecutionSessionSetErrorReporter(session, on_link_error, error);
+    bool is_linked =
+        succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object),
+                  error) &&
+        succeeded(LLVMOrcLLJITLookup(kernel->jit, &address, DRAW_FUNCTION_NAME), error);
+    LLVMOrcExecutionSessionSetErrorReporter(session, on_link_error, NULL);
     memcpy((void *)&kernel->draw, &address, sizeof kernel->draw);
-    return true;
+    return is_linked;
 }
 
 CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)

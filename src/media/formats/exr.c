@@ -299,7 +299,8 @@ static exr_result_t close_context(Writer *writer)
 {
     if (!writer->context)
         return EXR_ERR_SUCCESS;
-    exr_encoding_destroy(writer->context, &writer->pipeline);
+    if (writer->pipeline.channels) /* before the header is out, this would unlock what is not locked */
+        exr_encoding_destroy(writer->context, &writer->pipeline);
     return exr_finish(&writer->context);
 }
 

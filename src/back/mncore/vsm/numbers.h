@@ -37,8 +37,9 @@ enum { NUMBER_LANES = 512 };
 void number_fma_lanes(uint32_t *result, const uint32_t *const inputs[3], uint32_t product_sign,
                       uint32_t addend_sign);
 
-/* For loops over lanes, which are worth compiling for wider vectors too. */
-#if defined(__x86_64__) && !defined(__clang__)
+/* For loops over lanes, which are worth compiling for wider vectors too. The choice among them is
+ * made at load time, before ThreadSanitizer is ready. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define VECTOR_CLONES __attribute__((target_clones("avx2", "default")))
 #else
 #define VECTOR_CLONES
