@@ -31,6 +31,7 @@ typedef struct ShoalMatrixOptions {
     bool a_is_unsigned, b_is_unsigned; /* in a form that takes either */
     bool b_is_transposed;              /* B is given as N rows of K */
     ShoalAccumulators accumulators;
+    uint64_t reserved[8];
 } ShoalMatrixOptions;
 
 /* Lists every form, or describes the one that is named and draws its layouts. With a size, it also tells what

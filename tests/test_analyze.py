@@ -238,6 +238,27 @@ def test_a_baked_network_has_its_arithmetic_and_its_grabs(shoal):
     assert entry["bottleneck"] == "too few waves" and not entry["notes"]
 
 
+def test_what_matrix_units_would_save_on_a_network(shoal):
+    net = Network()
+    hidden = net("Relu", net("Conv", net.input(1, 64, 48, 64), net.random(96, 64, 3, 3), pads=[1] * 4))
+    output = net("Conv", hidden, net.random(96, 1, 3, 3), pads=[1] * 4, group=96)
+    manifest = bake(shoal.write("net.onnx", net.model(output).SerializeToString()), shoal.folder / "baked")
+    assert [each["product"] for each in manifest["passes"] if "product" in each] == [
+        {"count": 1, "m": 48 * 64, "n": 96, "k": 64 * 9, "inputs": 64 * 48 * 64},
+        {"count": 96, "m": 48 * 64, "n": 1, "k": 9, "inputs": 96 * 48 * 64},
+    ]
+    report = json.loads(shoal("analyze", "baked", "-m", "rdna3,iris", "--json", "--tiles", 1).stdout)
+    assert "matrix_savings" not in report["iris"]
+    savings = report["rdna3"]["matrix_savings"]
+    full, depthwise = (each for each in report["rdna3"]["passes"] if "matrix_ms" in each)
+    assert full["matrix_ms"] == pytest.approx(2 * 48 * 64 * 96 * 64 * 9 / 122.88e9)
+    assert depthwise["matrix_ms"] == pytest.approx(2 * 96 * (2 * 48 * 64 + 9) / 960e6)
+    assert savings["convolution_ms"] == pytest.approx(full["draw_ms"] + depthwise["draw_ms"])
+    assert savings["frame_ms"] == pytest.approx(report["rdna3"]["frame_ms"] - savings["saved_ms"], rel=1e-4)
+    assert 0 < savings["saved_ms"] < savings["convolution_ms"]
+    assert "matrix units could save" in shoal("analyze", "baked", "-m", "arc", "--tiles", 1).stdout
+
+
 def test_a_baseline_shows_changes_and_fails_past_the_threshold(shoal):
     shoal.write("old.json", json.dumps(analyze(shoal, WORK, "iris")).encode("utf-16"))
     command = ("analyze", "shader.glsl", "--tiles", 4, "-m", "iris,arc", "--baseline", "old.json")

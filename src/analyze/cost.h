@@ -4,6 +4,7 @@
 
 #include "analyze/listing.h"
 #include "analyze/profile.h"
+#include "base/layer_shape.h"
 
 typedef enum {
     LIMIT_ALU,
@@ -31,6 +32,12 @@ typedef struct {
 } Workload;
 
 typedef struct {
+    const char *form; /* NULL when there is no estimate */
+    double seconds;
+    double vector_seconds; /* the same bound for the vector units */
+} MatrixEstimate;
+
+typedef struct {
     double seconds, copy_seconds;
     double unit_seconds[LIMITS]; /* if each were the only limit */
     Bottleneck bottleneck;
@@ -49,10 +56,14 @@ typedef struct {
     double bundles, slot_fill, slot_fill_bound, transcendental_bundles;
     double native_seconds, precise_seconds;
     double steps, mau_ops, alu_ops;
+    MatrixEstimate on_matrix_units; /* of a network's layer */
 } Cost;
 
 /* gpu_cost.c */
 Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *listing, Arena *arena);
+
+/* convolution.c */
+MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Hardware *hardware, Arena *arena);
 
 /* mncore_cost.c */
 Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic_int *cancel, Arena *arena);

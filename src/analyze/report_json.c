@@ -85,6 +85,10 @@ static json_t *describe_pass(const Hardware *hardware, const Workload *work, con
                               "fill", cost->fill, "too_small", cost->fill < 1);
     describe_time(entry, cost);
     describe_code(entry, hardware, cost);
+    if (cost->on_matrix_units.form) {
+        set_number(entry, "matrix_ms", 1e3 * cost->on_matrix_units.seconds);
+        json_object_set_new(entry, "matrix_form", json_string(cost->on_matrix_units.form));
+    }
     return entry;
 }
 
@@ -221,6 +225,27 @@ static json_t *describe_frame(const Hardware *hardware, const Cost *total, Cost 
     return entry;
 }
 
+/* A layer that the matrix units would not speed up stays as it is. */
+static void describe_savings(json_t *entry, const Analyzer *analyzer, uint32_t machine)
+{
+    double now = 0, on_matrix = 0, on_vector = 0;
+    for (uint32_t i = 0; i < analyzer->draws.count; i++) {
+        const Cost *cost = &analyzer->draws.items[i].costs[machine];
+        if (!cost->on_matrix_units.form)
+            continue;
+        now += 1e3 * cost->seconds;
+        on_matrix += 1e3 * fmin(cost->seconds, cost->on_matrix_units.seconds);
+        on_vector += 1e3 * fmin(cost->seconds, cost->on_matrix_units.vector_seconds);
+    }
+    if (!now)
+        return;
+    json_object_set_new(entry, "matrix_savings",
+                        json_pack("{sf sf sf sf sf}", "convolution_ms", now, "matrix_ms", on_matrix,
+                                  "vector_ms", on_vector, "saved_ms", now - on_matrix, "frame_ms",
+                                  document_number(entry, "frame_ms") - now + on_matrix));
+    json_object_set_new(json_object_get(entry, "basis"), "matrix_savings", json_string("modelled"));
+}
+
 static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
 {
     const Hardware *hardware = &analyzer->machines.items[machine];
@@ -244,6 +269,7 @@ static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
     json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title", string_of(hardware->title),
                               "family", family_names[hardware->family]);
     json_object_update_new(entry, describe_frame(hardware, &total, *costliest));
+    describe_savings(entry, analyzer, machine);
     json_object_set_new(entry, "notes", notes);
     json_object_set_new(entry, "lines", describe_lines(&lines, total.seconds + total.copy_seconds));
     json_object_set_new(entry, "passes", passes);

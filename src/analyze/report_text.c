@@ -85,6 +85,16 @@ static void print_occupancy(Text *text, const json_t *occupancy)
     text_print(text, "\n");
 }
 
+static void print_savings(Text *text, const json_t *savings)
+{
+    if (savings)
+        text_print(text,
+                   "  matrix units could save up to %.3g ms: convolutions take %.3g ms, and would take\n"
+                   "  at least %.3g ms on them, or %.3g ms on the vector units\n",
+                   document_number(savings, "saved_ms"), document_number(savings, "convolution_ms"),
+                   document_number(savings, "matrix_ms"), document_number(savings, "vector_ms"));
+}
+
 static void print_summary(Text *text, const char *name, const json_t *machine)
 {
     report_plainly(text, name, NAME_BYTES);
@@ -93,6 +103,7 @@ static void print_summary(Text *text, const char *name, const json_t *machine)
     text_print(text, "\n  ");
     print_code(text, machine);
     print_occupancy(text, json_object_get(machine, "occupancy"));
+    print_savings(text, json_object_get(machine, "matrix_savings"));
     const json_t *notes = json_object_get(machine, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
         text_print(text, "  ");

@@ -167,6 +167,8 @@ static bool add_network(Analyzer *analyzer, ShoalNetwork *owner, const ShoalAnal
         double copied_bytes = is_grabbed ? 2 * texel_bytes_on_gpu(shape) * draw.width * draw.rows : 0;
         if (!analyzer_add(analyzer, network->passes[i].name, &draw, shape, copied_bytes, error))
             return false;
+        if (network->draws[i].product.products)
+            analyzer_add_layer(analyzer, &network->draws[i].product);
     }
     return true;
 }

@@ -191,6 +191,16 @@ static bool read_shaders(const Loader *loader, Source *weights)
     return true;
 }
 
+/* It serves only an estimate, so one that is missing or senseless is no layer. */
+static LayerShape read_product(json_t *product)
+{
+    json_int_t count, m, n, k, inputs;
+    bool ok = json_unpack(product, "{sI sI sI sI sI}", "count", &count, "m", &m, "n", &n, "k", &k, "inputs",
+                          &inputs) == 0;
+    return ok && count > 0 && m > 0 && n > 0 && k > 0 && inputs > 0 ? (LayerShape){count, m, n, k, inputs}
+                                                                    : (LayerShape){0};
+}
+
 static bool read_pass(const Loader *loader, json_t *item, ShoalNetworkPass *pass, NetworkDraw *draw)
 {
     const Project *project = loader->network->project;
@@ -211,7 +221,8 @@ static bool read_pass(const Loader *loader, json_t *item, ShoalNetworkPass *pass
                           picture_shader < 0 ? NULL : project->passes.items[picture_shader],
                           (uint32_t)row,
                           (uint32_t)rows,
-                          {"arguments", 0, count, arena_array(loader->arena, double, count)}};
+                          {"arguments", 0, count, arena_array(loader->arena, double, count)},
+                          read_product(json_object_get(item, "product"))};
     for (uint32_t i = 0; i < count; i++)
         draw->arguments.values[i] = (int32_t)json_integer_value(json_array_get(arguments, i));
     return true;

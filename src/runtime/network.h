@@ -6,6 +6,7 @@
 #ifndef SHOAL_RUNTIME_NETWORK_H
 #define SHOAL_RUNTIME_NETWORK_H
 
+#include "base/layer_shape.h"
 #include "runtime/pipeline.h"
 
 #include <jansson.h>
@@ -15,6 +16,7 @@ typedef struct {
     Pass *picture_pass; /* takes its place when input 0 is a picture; may be NULL */
     uint32_t first_row, rows;
     UniformSetting arguments;
+    LayerShape product;
 } NetworkDraw;
 
 typedef struct {

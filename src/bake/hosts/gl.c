@@ -59,10 +59,16 @@ static json_t *describe_pass(Shaders *shaders, const PlanPass *pass)
     json_t *shader = shader_index(shaders, pass, false);
     json_t *picture_shader =
         pass->inputs & 1 && plan->picture.count ? shader_index(shaders, pass, true) : NULL;
-    return json_pack("{ss ss si so so* si si so sI sI}", "name", pass->name, "kind", pass->kind, "step",
+    LayerShape shape = pass->product;
+    json_t *product = shape.products ? json_pack("{sI sI sI sI sI}", "count", (json_int_t)shape.products, "m",
+                                                 (json_int_t)shape.rows, "n", (json_int_t)shape.columns, "k",
+                                                 (json_int_t)shape.depth, "inputs", (json_int_t)shape.inputs)
+                                     : NULL;
+    return json_pack("{ss ss si so so* si si so sI sI so*}", "name", pass->name, "kind", pass->kind, "step",
                      pass->step, "shader", shader, "picture_shader", picture_shader, "row", pass->first_row,
                      "rows", pass->rows, "arguments", arguments, "multiply_adds",
-                     (json_int_t)pass->multiply_adds, "texel_reads", (json_int_t)pass->texel_reads);
+                     (json_int_t)pass->multiply_adds, "texel_reads", (json_int_t)pass->texel_reads, "product",
+                     product);
 }
 
 static json_t *describe_tensor(const char *name, Shape shape, ElementType type)

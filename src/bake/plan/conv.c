@@ -294,6 +294,9 @@ bool conv_add_layer(Lowering *lowering, PlanPass *pass, const Node *node, const 
     layer.group_outputs = layer.output.planes / conv->groups;
     layer.is_depthwise = conv->groups > 1 && layer.group_inputs == 1 && layer.group_outputs == 1;
     pass->multiply_adds = (uint64_t)shape_count(node->shape) * layer.group_inputs * layer.taps;
+    pass->product = (LayerShape){conv->groups, shape_count(node->shape) / conv->groups / layer.group_outputs,
+                                 layer.group_outputs, (int64_t)layer.group_inputs * layer.taps,
+                                 shape_count(node->inputs.items[0]->shape)};
     pass->kind = arena_format(lowering->arena, "%s %dx%d", layer.is_depthwise ? "depthwise" : "conv",
                               conv->windows[0].size, conv->windows[1].size);
     if (conv->groups == 1)

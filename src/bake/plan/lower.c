@@ -125,6 +125,8 @@ static uint64_t add_matmul(Lowering *lowering, PlanPass *pass, const Node *node)
     int length = node->inputs.items[0]->shape.sizes[2];
     plan_argument(lowering->plan, pass, "LENGTH", length);
     pass->multiply_adds = (uint64_t)shape_count(node->shape) * length;
+    pass->product = (LayerShape){node->shape.sizes[0], node->shape.sizes[1], node->shape.sizes[2], length,
+                                 shape_count(node->inputs.items[0]->shape)};
     uint64_t reads = reader_add_source(lowering, pass, "left_factor", node->inputs.items[0]);
     return length * (reads + reader_add_source(lowering, pass, "right_factor", node->inputs.items[1]));
 }
@@ -148,6 +150,7 @@ static uint64_t add_dense(Lowering *lowering, PlanPass *pass, const Node *node)
     Plan *plan = lowering->plan;
     int length = node->inputs.items[0]->shape.sizes[1], outputs = node->shape.sizes[1];
     pass->multiply_adds = (uint64_t)length * outputs;
+    pass->product = (LayerShape){1, 1, outputs, length, length};
     if (!lowering_has_room(lowering, (int64_t)pass->multiply_adds))
         return 0;
     plan_argument(plan, pass, "LENGTH", length);

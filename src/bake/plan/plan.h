@@ -14,6 +14,7 @@
 #define SHOAL_BAKE_PLAN_PLAN_H
 
 #include "bake/graph/graph.h"
+#include "base/layer_shape.h"
 
 enum { PLAN_INPUT_WIDTH = 2048, PLAN_MAX_INPUTS = 8, PLAN_MAX_TEXTURE_SIZE = 16384 };
 
@@ -48,6 +49,7 @@ struct PlanPass {
     bool is_decoding; /* it comes after the network proper */
     uint32_t inputs;  /* a bit for each of the model's inputs that it reads */
     uint64_t multiply_adds, texel_reads;
+    LayerShape product;
 
     Text defines;
     LIST(PlanArgument) arguments;
