@@ -35,6 +35,7 @@ static void specialize(Module *module, const ExecutableOptions *options)
 {
     (void)options;
     pass_specialize(module, limits);
+    pass_trim_calls(module);
 }
 
 static void lower(Module *module, const ExecutableOptions *options)
@@ -51,7 +52,7 @@ static void hoist(Module *module, const ExecutableOptions *options)
     (void)options;
     pass_hoist_frame(module);
     pass_hoist_loops(module);
-    pass_simplify(module);
+    pass_trim_calls(module);
 }
 
 static void predicate(Module *module, const ExecutableOptions *options)

@@ -199,6 +199,8 @@ void gen_arithmetic(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
     const Value *operands = ir_operands(g->function, at);
+    if (gen_packed_logic(g, at))
+        return;
     if (inst->op == OP_any) {
         gen_slot(g, at)[0] = any_lane(g, operands[0]);
         return;

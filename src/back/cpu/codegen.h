@@ -14,7 +14,7 @@
 
 #include <llvm-c/Core.h>
 
-enum { MAX_VECTOR_LANES = 16, MAX_PARTS = 16 };
+enum { MAX_VECTOR_LANES = 16, MAX_PARTS = 16, MAX_TILE_LANES = 64 };
 
 /* How the lanes cover a tile: vectors of `vector_lanes / 2` by 2 pixels, `parts_across` in a row. */
 typedef struct {
@@ -120,6 +120,13 @@ static inline LLVMValueRef *gen_slot(const Codegen *g, Value value)
 {
     return g->values + (size_t)value * g->tile.parts;
 }
+
+/* masks.c. A packed bool is one integer, in the first slot. */
+LLVMTypeRef gen_bits_type(const Codegen *g);
+LLVMValueRef gen_pack(const Codegen *g, Value value);
+LLVMValueRef gen_unpack(const Codegen *g, LLVMValueRef bits, uint32_t part);
+/* Emits logic that has a packed operand, or returns false. */
+bool gen_packed_logic(const Codegen *g, Value at);
 
 /* arithmetic.c */
 void gen_arithmetic(const Codegen *g, Value at);

@@ -66,6 +66,34 @@ void gen_start_function(Codegen *g, uint32_t index, LLVMValueRef function)
     LLVMPositionBuilderAtEnd(g->builder, entry);
 }
 
+/* How a parameter or a result is carried: as its distinct parts, or packed. */
+
+typedef struct {
+    Axes axes;
+    LLVMTypeRef type;
+    bool is_wide, is_packed;
+} Carrier;
+
+static Carrier carrier_of(const Codegen *g, uint32_t function, Value value)
+{
+    Axes axes = axes_in(g, function, value);
+    Type type = ir_inst(g->module->functions.items[function], value)->type;
+    if (axes && type == TYPE_B && g->tile.parts > 1 && g->target->has_mask_registers)
+        return (Carrier){0, gen_bits_type(g), false, true};
+    return (Carrier){axes, gen_type(g, type, axes), axes, false};
+}
+
+static Axes carried_axes(const Codegen *g, Value value)
+{
+    return carrier_of(g, g->function_index, value).axes;
+}
+
+static LLVMValueRef carry(const Codegen *g, const Carrier *carrier, Value at, uint32_t index, uint32_t part)
+{
+    Value value = ir_operands(g->function, at)[index];
+    return carrier->is_packed ? gen_pack(g, value) : gen_value(g, value, part, carrier->is_wide);
+}
+
 /* Phis */
 
 static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t count)
@@ -73,9 +101,8 @@ static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t
     LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder), block = new_block(g);
     LLVMPositionBuilderAtEnd(g->builder, block);
     for (Value at = owner + 1; at <= owner + count; at++)
-        FOR_EACH_PART (part, g, axes_of(g, at))
-            gen_slot(g, at)[part] =
-                LLVMBuildPhi(g->builder, gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)), "");
+        FOR_EACH_PART (part, g, carried_axes(g, at))
+            gen_slot(g, at)[part] = LLVMBuildPhi(g->builder, carrier_of(g, g->function_index, at).type, "");
     LLVMPositionBuilderAtEnd(g->builder, here);
     return block;
 }
@@ -85,9 +112,9 @@ static void feed_phis(const Codegen *g, Value source, Value owner)
 {
     LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder);
     for (uint32_t i = 0; i < ir_inst(g->function, source)->operand_count; i++) {
-        bool is_wide = is_varying(g, owner + 1 + i);
-        FOR_EACH_PART (part, g, axes_of(g, owner + 1 + i)) {
-            LLVMValueRef value = gen_operand(g, source, i, part, is_wide);
+        Carrier carrier = carrier_of(g, g->function_index, owner + 1 + i);
+        FOR_EACH_PART (part, g, carrier.axes) {
+            LLVMValueRef value = carry(g, &carrier, source, i, part);
             LLVMAddIncoming(gen_slot(g, owner + 1 + i)[part], &value, &here, 1);
         }
     }
@@ -151,8 +178,8 @@ static uint32_t list_types(const Codegen *g, Value first, uint32_t count, LLVMTy
 {
     uint32_t listed = 0;
     for (Value at = first; at < first + count; at++)
-        FOR_EACH_PART (part, g, axes_of(g, at))
-            types[listed++] = gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at));
+        FOR_EACH_PART (part, g, carried_axes(g, at))
+            types[listed++] = carrier_of(g, g->function_index, at).type;
     return listed;
 }
 
@@ -164,15 +191,17 @@ static void call(const Codegen *g, Value at)
     uint32_t count = 0;
     for (; count < CONTEXT_ARGUMENTS; count++)
         arguments[count] = LLVMGetParam(g->current, count);
-    for (uint32_t i = 0; i < inst->operand_count; i++)
-        FOR_EACH_PART (part, g, axes_in(g, inst->imm, 1 + i))
-            arguments[count++] = gen_operand(g, at, i, part, axes_in(g, inst->imm, 1 + i));
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        Carrier carrier = carrier_of(g, inst->imm, 1 + i);
+        FOR_EACH_PART (part, g, carrier.axes)
+            arguments[count++] = carry(g, &carrier, at, i, part);
+    }
     LLVMValueRef returned =
         LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(callee), callee, arguments, count, "");
     LLVMSetInstructionCallConv(returned, LLVMFastCallConv);
     count = 0;
     for (Value result = at + 1, after = ir_skip(g->function, at); result < after; result++)
-        FOR_EACH_PART (part, g, axes_of(g, result))
+        FOR_EACH_PART (part, g, carried_axes(g, result))
             gen_slot(g, result)[part] = LLVMBuildExtractValue(g->builder, returned, count++, "");
     /* A tree of calls can run for ever with no loop in it. */
     LLVMBasicBlockRef next = new_block(g);
@@ -244,14 +273,14 @@ void gen_callee(Codegen *g, uint32_t index)
 
     uint32_t count = CONTEXT_ARGUMENTS;
     for (Value at = 1, last = ir_param_count(g->function, 0); at <= last; at++)
-        FOR_EACH_PART (part, g, axes_of(g, at))
+        FOR_EACH_PART (part, g, carried_axes(g, at))
             gen_slot(g, at)[part] = LLVMGetParam(function, count++);
     if (!gen_body(g))
         return;
     LLVMValueRef returned = LLVMGetPoison(LLVMGetReturnType(type));
     count = 0;
     for (Value at = ir_first_return(g->function); at < g->function->insts.count; at++)
-        FOR_EACH_PART (part, g, axes_of(g, at))
+        FOR_EACH_PART (part, g, carried_axes(g, at))
             returned = LLVMBuildInsertValue(g->builder, returned, gen_slot(g, at)[part], count++, "");
     LLVMBuildRet(g->builder, returned);
 }

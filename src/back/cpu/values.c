@@ -80,6 +80,8 @@ static LLVMValueRef uniform_value(const Codegen *g, Value value)
 
 LLVMValueRef gen_value(const Codegen *g, Value value, uint32_t part, bool is_wide)
 {
+    if (is_varying(g, value) && !is_vector(gen_slot(g, value)[0]))
+        return gen_unpack(g, gen_slot(g, value)[0], part);
     if (is_varying(g, value))
         return gen_slot(g, value)[shared_part(g, axes_of(g, value), part)];
     LLVMValueRef scalar = uniform_value(g, value);
