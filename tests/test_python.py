@@ -323,6 +323,26 @@ def test_an_analysis_is_the_commands(cli):
     assert shoal.machines() == [line.split()[0] for line in cli("machines").stdout.splitlines()]
 
 
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ({}, []),
+        (
+            {"form": "f16:f32", "wave": 64, "cost": (64, 32, 96)},
+            ["--form=f16:f32", "--wave=64", "--cost=64x32x96"],
+        ),
+        (
+            {"form": "iu8", "gemm": (32, 48, 64), "unsigned": "a", "transposed_b": True},
+            ["--form=iu8", "--gemm=32x48x64", "--unsigned=a", "--transposed-b"],
+        ),
+    ],
+)
+def test_a_matrix_report_is_the_commands(cli, options, flags):
+    report = shoal.matrix("rdna3", **options)
+    assert report == json.loads(cli("matrix", "-m", "rdna3", "--json", *flags).stdout)
+    assert str(report) == cli("matrix", "-m", "rdna3", *flags).stdout
+
+
 def test_an_upscaler_is_baked_run_and_analysed_as_by_the_command(cli):
     flags = ["--shape", "24x16", "--precision", "fp32", "--fit", "crop"]
     printed = cli("bake", vision.UPSCALER, "-o", "command", *flags).stdout

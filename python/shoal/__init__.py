@@ -13,6 +13,7 @@ from ._analyze import Analysis, analyze, machines
 from ._bake import BakeSummary, bake
 from ._errors import ShoalError, ShoalWarning, TimedOutError
 from ._export import ExportOptions, export
+from ._matrix import MatrixReport, matrix
 from ._native import lib as _lib
 from ._network import Detection, Network, Outputs, infer
 from ._options import Channel, DeviceOptions, Options
@@ -25,6 +26,7 @@ __all__ = [
     "Detection",
     "DeviceOptions",
     "ExportOptions",
+    "MatrixReport",
     "Network",
     "Options",
     "Outputs",
@@ -37,6 +39,7 @@ __all__ = [
     "export",
     "infer",
     "machines",
+    "matrix",
     "render",
     "save",
 ]

@@ -46,6 +46,7 @@ FITS: Enum = {None: "FIT_DEFAULT"} | {
 ORDERS: Enum = {None: "ORDER_DEFAULT", "rgb": "ORDER_RGB", "bgr": "ORDER_BGR"}
 DETECTORS: Enum = {None: "DETECT_NONE", "yolox": "DETECT_YOLOX", "yunet": "DETECT_YUNET"}
 TENSOR_TYPES: Enum = {"float32": "TENSOR_FLOAT", "int64": "TENSOR_INTEGER", "bool": "TENSOR_BOOL"}
+ACCUMULATORS: Enum = {None: "ACCUMULATORS_DEFAULT", "agpr": "ACCUMULATORS_AGPR", "vgpr": "ACCUMULATORS_VGPR"}
 REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
 
 TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)
@@ -198,6 +199,13 @@ class AnalyzeOptions(Structure):
     )
 
 
+class MatrixOptions(Structure):
+    _fields_ = _fields(
+        form=c_char_p, wave_size=c_uint32, m=c_uint32, n=c_uint32, k=c_uint32, a_is_unsigned=c_bool,
+        b_is_unsigned=c_bool, b_is_transposed=c_bool, accumulators=c_int, reserved=8,
+    )  # fmt: skip
+
+
 _object, _text, _error = c_void_p, c_char_p, POINTER(Error)
 
 # The result, then the arguments. Text that must be freed is an object.
@@ -260,6 +268,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "network_analyze": (_object, _object, POINTER(AnalyzeOptions), _error),
     "analysis_report": (_object, _object, c_int, _error),
     "analysis_free": (None, _object),
+    "matrix_report": (_object, _text, POINTER(MatrixOptions), c_int, _error),
+    "matrix_gemm": (_object, _text, POINTER(MatrixOptions), c_int, _error),
 }
 
 
