@@ -1,5 +1,7 @@
 #include "ir/eval.h"
 
+#include "ir/elements.h"
+
 #include <assert.h>
 #include <math.h>
 
@@ -45,8 +47,8 @@ void float_mode_leave(FloatMode saved)
 
 bool ir_can_eval(Op op)
 {
-    bool reads_memory =
-        op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table || op == OP_word;
+    bool reads_memory = op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table ||
+                        op == OP_word || op == OP_builtin || op == OP_extent || op == OP_fetch;
     return (ir_ops[op].traits & (PURE | MATH | UNROUNDED)) == PURE && !reads_memory;
 }
 
@@ -132,6 +134,8 @@ static inline __attribute__((always_inline)) uint32_t evaluate(Op op, uint32_t a
     case OP_ftou: return x >= 0x1p32F ? UINT32_MAX : x > 0 ? (uint32_t)x : 0;
     case OP_asfloat:
     case OP_asint: return a;
+    case OP_tohalf: return half_from_float(a);
+    case OP_fromhalf: return half_to_float(a);
     default: assert(!ir_can_eval(op)); return 0;
     }
 }

@@ -5,6 +5,7 @@
 
 #include "ir/emit.h"
 #include "ir/eval.h"
+#include "ir/ranges.h"
 
 #include <math.h>
 
@@ -285,6 +286,9 @@ Value ir_fold(Builder *b, const Inst *inst, const Value *operands)
     Value constant = fold_constants(b, inst, operands), x = operands[0], y = operands[1];
     if (constant)
         return constant;
+    Value ranged = module_is_compute(b->module) ? ir_fold_by_range(b, inst->op, x, y) : 0;
+    if (ranged)
+        return ranged;
     switch (inst->op) {
     case OP_fadd: return fold_fadd(b, x, y);
     case OP_fsub: return fold_fsub(b, x, y);
@@ -306,6 +310,10 @@ Value ir_fold(Builder *b, const Inst *inst, const Value *operands)
     case OP_select: return fold_select(b, x, y, operands[2]);
     case OP_asfloat: return inside(b, x, OP_asint, 0);
     case OP_asint: return inside(b, x, OP_asfloat, 0);
+    case OP_tohalf: {
+        Value bits = inside(b, x, OP_fromhalf, 0);
+        return bits ? ir_iand(b, bits, ir_int(b, UINT16_MAX)) : 0;
+    }
     default: return inst->operand_count == 2 ? fold_integer(b, inst->op, x, y) : 0;
     }
 }

@@ -38,6 +38,7 @@ Module *module_clone(const Module *module)
     list_clone(&arena, &copy->functions);
     list_clone(&arena, &copy->variables);
     list_clone(&arena, &copy->names);
+    list_clone(&arena, &copy->compute.memories);
     copy->arena = arena;
     for (uint32_t i = 0; i < copy->functions.count; i++)
         copy->functions.items[i] = function_clone(module->functions.items[i]);

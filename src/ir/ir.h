@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "ir/compute.h"
 #include "ir/texture.h"
 
 #include <string.h>
@@ -30,7 +31,8 @@ typedef enum {
     HAS_RESULTS = 32,
     OPENS = 64,
     CLOSES = 128,
-    UNROUNDED = 256
+    UNROUNDED = 256,
+    SPARES_IDLE = 512 /* idle lanes must take no part, so predication clears their last operand */
 } OpTraits;
 
 typedef struct {
@@ -143,6 +145,7 @@ typedef struct {
     LIST(TracePoint) trace_points;
     LIST(const char *) names;
     SourceMap source;
+    Compute compute; /* a compute kernel's entry has no parameters and no results */
     bool is_precise; /* --math precise: no inexact rewrites, and the longer polynomials */
     bool is_settled; /* another device runs the module as it is now, so no rewrite may change a bit */
     bool lacks_nan;  /* the target has none, so the maths need not make or pass on any */
@@ -169,6 +172,16 @@ uint32_t module_add_table(Module *module, const char *name, uint32_t size, const
 static inline Function *module_entry(const Module *module)
 {
     return module->functions.items[module->functions.count - 1];
+}
+
+static inline bool module_is_compute(const Module *module)
+{
+    return module->compute.group_size[0] != 0;
+}
+
+static inline bool ir_is_compute_op(Op op)
+{
+    return op >= OP_builtin && op <= OP_matrix_mad;
 }
 
 static inline const Inst *ir_inst(const Function *function, Value value)

@@ -24,6 +24,17 @@ typedef struct {
     void *trace_user;
 } KernelInputs;
 
+/* Compiled code may read this far before and after a memory, though it never uses what it finds. */
+enum { MEMORY_PADDING = 320 };
+
+/* What one work group of a compute kernel is given. Of `kernel`, only `cancel` is used. */
+typedef struct {
+    KernelInputs kernel;
+    uint8_t *const *memories;         /* one for each of the module's that is used, aligned to 64 bytes */
+    const uint32_t *sizes;            /* of each, in bytes: at least its Memory's size */
+    uint32_t builtins[BUILTIN_COUNT]; /* the invocation is the first of those being run; 0 from outside */
+} GroupInputs;
+
 /* A rectangle of pixels, with y upward. x and y are even, so that 2x2 blocks stay whole. */
 typedef struct {
     uint32_t x, y, width, height;

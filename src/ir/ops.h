@@ -99,6 +99,25 @@ OP(clear,   V, "",    WRITES,          16) /* declares the variable afresh, as z
 OP(trace,   V, "*",   WRITES,           0) /* imm: the trace point */
 OP(call,    V, "*",   HAS_RESULTS,     10) /* imm: the function */
 
+/* Compute kernels only. compute.h describes the immediates. */
+OP(builtin, I, "",    PURE,             1) /* imm: Builtin */
+OP(extent,  I, "",    PURE,             1) /* imm: a memory, whose size in bytes this is */
+OP(tohalf,  I, "F",   PURE,             2)
+OP(fromhalf, F, "I",  PURE,             2)
+OP(wide,    V, "*",   HAS_RESULTS,      6) /* imm: what to do on pairs of words; see wide.h */
+OP(fetch,   A, "IB",  PURE,             4) /* a read of memory that nothing writes */
+OP(read,    A, "IB",  0,                4) /* address, whether it is in range; imm: ACCESS_IMM */
+OP(write,   V, "IAB", WRITES | SPARES_IDLE,  8) /* address, value, whether to write */
+OP(atomic,  A, "IAAB", WRITES | SPARES_IDLE, 40) /* address, value, value expected, whether to act */
+OP(barrier, V, "",    WRITES,          16) /* imm: BarrierKind */
+OP(bounds,  V, "II",  WRITES,           0) /* index and length, to be checked; imm: the array's name */
+OP(ballot,  I, "B",   SPARES_IDLE,           4) /* imm: which 32 lanes of the subgroup */
+OP(shuffle, A, "AIB", SPARES_IDLE,           4) /* value, lane, whether this lane takes part; imm: ShuffleKind */
+OP(reduce,  A, "AB",  SPARES_IDLE,          16) /* imm: REDUCE_IMM */
+OP(matrix_load,  V, "*", HAS_RESULTS,  60) /* imm of these three: the MatrixForm */
+OP(matrix_store, V, "*", WRITES,       60)
+OP(matrix_mad,   V, "*", HAS_RESULTS, 200) /* the values of a, b and c */
+
 OP(if,      V, "B",   OPENS,            2) /* imm of each opener: its end */
 OP(block,   V, "",    OPENS,            0)
 OP(loop,    V, "*",   OPENS,            2) /* the first values of its parameters */

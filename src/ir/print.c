@@ -50,6 +50,54 @@ static void print_operands(const Printer *p, Value at)
     }
 }
 
+static void print_compute_immediate(const Module *module, const Inst *inst, Text *text)
+{
+    static const char *const barriers[] = {"group", "subgroup", "memory"};
+    static const char *const shuffles[] = {"index", "xor", "up", "down"};
+    static const char *const reductions[] = {"all", "inclusive", "exclusive"};
+    static const char *const accesses[] = {"volatile", "exchange", "compare"};
+    uint32_t imm = inst->imm, how = ACCESS_HOW(imm);
+    switch (inst->op) {
+    case OP_fetch:
+    case OP_read:
+    case OP_write:
+    case OP_atomic:
+        text_print(text, " &%u bits%u", ACCESS_MEMORY(imm), 8 * ACCESS_BYTES(imm));
+        if (how)
+            text_print(text, " %s",
+                       how >= ACCESS_VOLATILE ? accesses[how - ACCESS_VOLATILE] : ir_ops[how].name);
+        break;
+    case OP_extent: text_print(text, " &%u", imm); break;
+    case OP_barrier: text_print(text, " %s", barriers[imm]); break;
+    case OP_shuffle: text_print(text, " %s", shuffles[imm]); break;
+    case OP_reduce:
+        text_print(text, " %s %s #%u", ir_ops[REDUCE_OP(imm)].name, reductions[REDUCE_KIND(imm)],
+                   REDUCE_CLUSTER(imm));
+        break;
+    case OP_wide:
+        text_print(text, " %s",
+                   imm == WIDE_FROM_FLOAT ? "fromfloat"
+                   : imm == WIDE_TO_FLOAT ? "tofloat"
+                                          : ir_ops[imm].name);
+        break;
+    case OP_matrix_load:
+    case OP_matrix_store:
+    case OP_matrix_mad: {
+        const MatrixForm *form = &module->compute.matrix_forms.items[imm];
+        text_print(text, " %ux%u %s", form->rows, form->columns, ir_elements[form->result].name);
+        if (inst->op == OP_matrix_mad)
+            text_print(text, " from %u %s", form->depth, ir_elements[form->a].name);
+        else
+            text_print(text, " &%u %s", form->memory, form->is_column_major ? "columns" : "rows");
+        break;
+    }
+    case OP_builtin:
+    case OP_bounds:
+    case OP_ballot: text_print(text, " #%u", imm); break;
+    default: break;
+    }
+}
+
 static void print_immediate(const Printer *p, const Inst *inst)
 {
     static const char *const forms[] = {"level", "gradient", "fetch", "size"};
@@ -68,7 +116,7 @@ static void print_immediate(const Printer *p, const Inst *inst)
     case OP_sample:
         text_print(p->text, " %s %s", forms[SAMPLE_FORM(inst->imm)], kind_names[SAMPLE_KIND(inst->imm)]);
         break;
-    default: break;
+    default: print_compute_immediate(p->module, inst, p->text);
     }
 }
 
@@ -134,6 +182,19 @@ static void print_variables(const Module *module, Text *text)
     }
 }
 
+static void print_memories(const Compute *compute, Text *text)
+{
+    static const char *const kinds[] = {"storage", "uniform", "constants", "shared"};
+    text_print(text, "group %u %u %u subgroup %u\n", compute->group_size[0], compute->group_size[1],
+               compute->group_size[2], compute->subgroup_size);
+    for (uint32_t i = 0; i < compute->memories.count; i++) {
+        const Memory *memory = &compute->memories.items[i];
+        text_print(text, "memory &%u %s ", i, kinds[memory->kind]);
+        print_name(text, *memory->name ? memory->name : memory->block_name);
+        text_print(text, " size %u\n", memory->size);
+    }
+}
+
 void ir_print(const Module *module, Text *text)
 {
     text_print(text, "shoal-ir 1 %s%s\n", module->is_precise ? "precise" : "fast",
@@ -158,6 +219,8 @@ void ir_print(const Module *module, Text *text)
         print_name(text, module->samplers.items[i].name);
         text_print(text, " %s\n", kind_names[module->samplers.items[i].kind]);
     }
+    if (module_is_compute(module))
+        print_memories(&module->compute, text);
     print_variables(module, text);
     if (module->setup) {
         text_print(text, "\nsetup ");

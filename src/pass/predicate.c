@@ -250,6 +250,10 @@ static void predicate_inst(Rewrite *r, Value at)
         Value *operands = rewrite_operands(r, at, 0);
         operands[2] = ir_and(r->b, operands[2], get_mask(r));
         ir_emit(r->b, OP_store, TYPE_V, inst->imm, operands, 3);
+    } else if (ir_has(r->from, at, SPARES_IDLE)) {
+        Value *operands = rewrite_operands(r, at, 0), *last = &operands[inst->operand_count - 1];
+        *last = ir_and(r->b, *last, get_mask(r));
+        r->map[at] = ir_emit(r->b, inst->op, inst->type, inst->imm, operands, inst->operand_count);
     } else if (inst->op == OP_exit && is_masked[inst->imm]) {
         arrive(r, &p->accumulators[inst->imm], at, get_mask(r));
         leave(r);
@@ -274,8 +278,8 @@ static bool *find_mask_users(const Module *module, PredicateMode mode, Arena *ar
         uses_mask[i] = mode == PREDICATE_VARYING;
         for (Value at = 0; at < function->insts.count && !uses_mask[i]; at++) {
             const Inst *inst = ir_inst(function, at);
-            uses_mask[i] =
-                inst->op == OP_loop || inst->op == OP_store || (inst->op == OP_call && uses_mask[inst->imm]);
+            uses_mask[i] = inst->op == OP_loop || inst->op == OP_store || ir_has(function, at, SPARES_IDLE) ||
+                           (inst->op == OP_call && uses_mask[inst->imm]);
         }
     }
     return uses_mask;

@@ -93,11 +93,16 @@ static void visit(Analysis *a, const Scope *scope, Value at)
     case OP_clear: a->declarations[inst->imm] = (Declaration){at, waiting}; break;
     case OP_store: visit_store(a, scope, at, waiting); break;
     case OP_load: mark(a, &rates->is_varying[at], a->rates.variable_is_varying[inst->imm]); break;
-    case OP_result:
-        if (ir_inst(scope->function, inst->imm)->op == OP_sample)
+    case OP_result: {
+        Op owner = ir_inst(scope->function, inst->imm)->op;
+        if (owner == OP_sample || owner == OP_wide)
             mark(a, &rates->is_varying[at], has_varying_operand(scope, inst->imm));
+        mark(a, &rates->is_varying[at], owner == OP_matrix_load || owner == OP_matrix_mad);
         break;
-    default: break;
+    }
+    case OP_builtin: mark(a, &rates->is_varying[at], inst->imm == BUILTIN_INVOCATION); break;
+    default:
+        mark(a, &rates->is_varying[at], inst->type != TYPE_V && ir_has(scope->function, at, SPARES_IDLE));
     }
     if (ir_has(scope->function, at, OPENS))
         scope->waiting[at] = rates->is_masked[at] ? at + 1 : waiting;

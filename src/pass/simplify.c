@@ -137,7 +137,8 @@ static bool is_effect(const Simplifier *s, Value at)
     case OP_clear: return s->is_read[inst->imm];
     case OP_call: return s->has_effects[inst->imm];
     case OP_loop: return !s->regions.first_arrival[at] && s->regions.outermost_exit[at] >= at;
-    default: return inst->op == OP_trace;
+    case OP_read: return ACCESS_HOW(inst->imm) == ACCESS_VOLATILE; /* a loop may be waiting on it */
+    default: return ir_has(s->function, at, WRITES);
     }
 }
 

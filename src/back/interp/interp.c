@@ -255,25 +255,32 @@ static size_t most_operands(const Function *function, size_t most)
     return most;
 }
 
+size_t interp_lay_out(const Module *module, size_t *function_rows, size_t *variable_rows, size_t *staging_row,
+                      Arena *arena)
+{
+    size_t rows = 0, staged = 0;
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        function_rows[i] = rows;
+        rows += module->functions.items[i]->insts.count;
+        staged = most_operands(module->functions.items[i], staged);
+    }
+    const bool *is_used = module_used_variables(module, arena);
+    for (uint32_t i = 0; i < module->variables.count; i++) {
+        variable_rows[i] = rows;
+        rows += is_used[i] && !module->variables.items[i].contents ? module->variables.items[i].size : 0;
+    }
+    *staging_row = rows;
+    return rows + staged;
+}
+
 Interpreter *interp_create(const Module *module, Arena *arena)
 {
     Interpreter *interpreter = arena_new(arena, Interpreter);
     *interpreter =
         (Interpreter){module, arena_array(arena, size_t, module->functions.count),
                       arena_array(arena, size_t, module->variables.count), .lanes = 2 * STRIP_WIDTH};
-    size_t rows = 0, staged = 0;
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        interpreter->function_rows[i] = rows;
-        rows += module->functions.items[i]->insts.count;
-        staged = most_operands(module->functions.items[i], staged);
-    }
-    const bool *is_used = module_used_variables(module, arena);
-    for (uint32_t i = 0; i < module->variables.count; i++) {
-        interpreter->variable_rows[i] = rows;
-        rows += is_used[i] && !module->variables.items[i].contents ? module->variables.items[i].size : 0;
-    }
-    interpreter->staging_row = rows;
-    interpreter->row_count = rows + staged;
+    interpreter->row_count = interp_lay_out(module, interpreter->function_rows, interpreter->variable_rows,
+                                            &interpreter->staging_row, arena);
     return interpreter;
 }
 

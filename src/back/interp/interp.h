@@ -10,6 +10,11 @@ typedef struct Interpreter Interpreter;
 /* The module must outlive the interpreter, which lives in the arena. */
 Interpreter *interp_create(const Module *module, Arena *arena);
 
+/* Gives each function's values and each variable rows of scratch, and puts room for any instruction's
+ * operands after them. Returns how many rows there are. */
+size_t interp_lay_out(const Module *module, size_t *function_rows, size_t *variable_rows, size_t *staging_row,
+                      Arena *arena);
+
 enum { INTERP_STRIP_WIDTH = 8 };
 
 /* Told of each `trace` that a strip reaches. Bit 8 * y + x of `lanes` is set where that pixel is active. */

@@ -34,16 +34,26 @@ static int next_version(const GlslProgram *program, int version)
     return program->own_version > COMMON_VERSION || program->extensions.count ? HIGHEST_VERSION : version;
 }
 
+/* Loose uniforms and atomic counters are what Vulkan's rules refuse in a kernel written for OpenGL. */
+static bool needs_opengl(const char *log)
+{
+    return strstr(log, "not allowed when using GLSL for Vulkan") != NULL;
+}
+
 bool glsl_compile(Arena *arena, GlslShader *shader, const GlslSampler channels[GLSL_CHANNEL_COUNT],
                   GlslSpirv *spirv, ShoalError *error)
 {
     EmitOptions options = {TARGET_GLSLANG, shader->program->version, .channels = channels};
     for (Emitted emitted; emit_program(arena, shader, &options, &emitted, error);) {
-        Compilation result = run_glslang(arena, emitted.text, options.version);
+        Compilation result = run_glslang(arena, emitted.text, options.version, shader->program->stage);
         if (result.words) {
             lines_to_places(result.words, result.word_count, add_places(arena, &shader->source, &emitted));
             *spirv = (GlslSpirv){result.words, result.word_count};
             return true;
+        }
+        if (shader->program->stage == STAGE_VULKAN_KERNEL && needs_opengl(result.log)) {
+            shader->program->stage = STAGE_OPENGL_KERNEL;
+            continue;
         }
         if (next_version(shader->program, options.version) == options.version)
             return explain_failure(arena, shader, options, error);

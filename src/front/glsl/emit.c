@@ -113,7 +113,8 @@ bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *opt
     *emitted = (Emitted){0};
     write_header(&e, program);
     start_line(&e, (SourcePlace){0});
-    host_write_prelude(&e.text, shader, options);
+    if (program->stage == STAGE_FRAGMENT)
+        host_write_prelude(&e.text, shader, options);
     if (options->questioned)
         put(&e.text, "struct shoal_empty { int x; } shoal_nothing;");
     emitted->first_token_line = emitted->places.count + 1;

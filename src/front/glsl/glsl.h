@@ -92,6 +92,9 @@ typedef struct {
 
 bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error);
 
+/* The first step for a compute kernel, which has no dialect and no channels. */
+bool glsl_read_kernel(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error);
+
 /* Where a name or keyword first stands in the preprocessed text, counted in tokens; UINT32_MAX if nowhere. */
 uint32_t glsl_first_mention(const GlslShader *shader, const char *word);
 

@@ -14,6 +14,7 @@ typedef struct {
     Arena *arena;
     const char *text;
     int version;
+    Stage stage;
     Compilation result;
 } Job;
 
@@ -27,15 +28,15 @@ static char *copy_log(Arena *arena, const char *log)
     return arena_string(arena, log, strlen(log));
 }
 
-static Compilation generate(Arena *arena, glslang_shader_t *shader, int messages)
+static Compilation generate(Arena *arena, glslang_shader_t *shader, glslang_stage_t stage, int messages)
 {
     Compilation result = {0};
     glslang_program_t *program = glslang_program_create();
     glslang_program_add_shader(program, shader);
     if (glslang_program_link(program, messages) && glslang_program_map_io(program)) {
         glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
-        glslang_program_set_source_file(program, GLSLANG_STAGE_FRAGMENT, "shader");
-        glslang_program_SPIRV_generate_with_options(program, GLSLANG_STAGE_FRAGMENT, &options);
+        glslang_program_set_source_file(program, stage, "shader");
+        glslang_program_SPIRV_generate_with_options(program, stage, &options);
         result.word_count = glslang_program_SPIRV_get_size(program);
         result.words = arena_array(arena, uint32_t, result.word_count);
         glslang_program_SPIRV_get(program, result.words);
@@ -46,7 +47,7 @@ static Compilation generate(Arena *arena, glslang_shader_t *shader, int messages
     return result;
 }
 
-static Compilation compile(Arena *arena, const char *text, int version)
+static Compilation compile(Arena *arena, const char *text, int version, Stage stage)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
@@ -54,7 +55,7 @@ static Compilation compile(Arena *arena, const char *text, int version)
     /* OpenGL takes no SPIR-V from before 330, though glslang can make it. */
     bool for_opengl = version >= 330;
     int messages = GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (for_opengl ? GLSLANG_MSG_SPV_RULES_BIT : 0);
-    const glslang_input_t input = {
+    glslang_input_t input = {
         .language = GLSLANG_SOURCE_GLSL,
         .stage = GLSLANG_STAGE_FRAGMENT,
         .client = for_opengl ? GLSLANG_CLIENT_OPENGL : GLSLANG_CLIENT_NONE,
@@ -67,11 +68,21 @@ static Compilation compile(Arena *arena, const char *text, int version)
         .messages = (glslang_messages_t)messages,
         .resource = glslang_default_resource(),
     };
+    if (stage != STAGE_FRAGMENT) {
+        input.stage = GLSLANG_STAGE_COMPUTE;
+        input.target_language_version = GLSLANG_TARGET_SPV_1_3;
+    }
+    if (stage == STAGE_VULKAN_KERNEL) {
+        messages |= GLSLANG_MSG_VULKAN_RULES_BIT;
+        input.messages = (glslang_messages_t)messages;
+        input.client = GLSLANG_CLIENT_VULKAN;
+        input.client_version = GLSLANG_TARGET_VULKAN_1_1;
+    }
     glslang_shader_t *shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
     Compilation result = {0};
     if (glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input))
-        result = generate(arena, shader, messages);
+        result = generate(arena, shader, input.stage, messages);
     else
         result.log = copy_log(arena, glslang_shader_get_info_log(shader));
     glslang_shader_delete(shader);
@@ -81,13 +92,13 @@ static Compilation compile(Arena *arena, const char *text, int version)
 static void *run_job(void *data)
 {
     Job *job = data;
-    job->result = compile(job->arena, job->text, job->version);
+    job->result = compile(job->arena, job->text, job->version, job->stage);
     return NULL;
 }
 
-Compilation run_glslang(Arena *arena, const char *text, int version)
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage)
 {
-    Job job = {arena, text, .version = version};
+    Job job = {arena, text, .version = version, .stage = stage};
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);

@@ -5,12 +5,14 @@
 #include "base/arena.h"
 
 typedef struct {
-    uint32_t *words; /* SPIR-V 1.0, unoptimised, with names and lines; NULL on failure */
+    uint32_t *words; /* SPIR-V, unoptimised, with names and lines; NULL on failure */
     size_t word_count;
     const char *log; /* on failure */
 } Compilation;
 
-/* Compiles a fragment shader whose #version is `version`. */
-Compilation run_glslang(Arena *arena, const char *text, int version);
+typedef enum { STAGE_FRAGMENT, STAGE_VULKAN_KERNEL, STAGE_OPENGL_KERNEL } Stage;
+
+/* Compiles a shader whose #version is `version`. */
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage);
 
 #endif

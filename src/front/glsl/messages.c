@@ -79,10 +79,12 @@ static bool complain(const Inquiry *inquiry, Complaint *complaint)
     Emitted emitted;
     if (!emit_program(inquiry->arena, inquiry->shader, &inquiry->options, &emitted, inquiry->error))
         return false;
-    const char *log = run_glslang(inquiry->arena, emitted.text, inquiry->options.version).log;
+    const char *log =
+        run_glslang(inquiry->arena, emitted.text, inquiry->options.version, inquiry->shader->program->stage)
+            .log;
     const char *text = after(log ? log : "", "ERROR: ");
     *complaint = (Complaint){.subject = "", .detail = first_line(inquiry->arena, after(text, "\n"))};
-    text = after(first_line(inquiry->arena, text), "fragment stage: ");
+    text = after(first_line(inquiry->arena, text), " stage: ");
 
     if (strncmp(text, "0:", 2) == 0) {
         const Tokens *tokens = &inquiry->shader->program->tokens;
@@ -212,13 +214,24 @@ static bool blame(const Inquiry *inquiry, const Token *token, const char *messag
     return fail_on(inquiry->error, &inquiry->shader->source, token ? token : &nowhere, "%s", message);
 }
 
+static bool is_kernel_function(const Inquiry *inquiry, const char *name)
+{
+    static const char *const prefixes[] = {"subgroup", "atomic", "coopMat"};
+    for (size_t i = 0; inquiry->shader->program->stage != STAGE_FRAGMENT && i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 static bool explain_call(const Inquiry *inquiry, const Token *closing)
 {
     const Token *callee = find_callee(inquiry, closing);
     const Name *name = callee->name;
     const Token *declared = find_declaration(inquiry, name->text, name->length);
     Arena *arena = inquiry->arena;
-    if (name->word.kind != WORD_FUNCTION && name->word.kind != WORD_HOST && (!declared || declared > callee))
+    bool is_built_in = name->word.kind == WORD_FUNCTION || name->word.kind == WORD_HOST ||
+                       is_kernel_function(inquiry, name->text);
+    if (!is_built_in && (!declared || declared > callee))
         return blame(inquiry, callee,
                      arena_format(arena,
                                   declared ? "function '%s' is called before it is declared"

@@ -3,6 +3,7 @@
 #define SHOAL_FRONT_GLSL_PROGRAM_H
 
 #include "base/text.h"
+#include "front/glsl/glslang.h"
 #include "front/glsl/preprocess.h"
 
 typedef enum { TARGET_GLSLANG = 1, TARGET_DRIVER = 2, TARGET_BOTH = 3 } Target;
@@ -53,6 +54,7 @@ typedef struct {
 } Edit;
 
 struct GlslProgram {
+    Stage stage;
     Names names;
     Tokens tokens; /* the last is TOKEN_END */
     Edit *edits;   /* one for each token */

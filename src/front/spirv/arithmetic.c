@@ -1,5 +1,5 @@
 /* SPIR-V's core operations on values: component-wise arithmetic, composites and matrices. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 
 Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride,
                uint32_t count)
@@ -76,13 +76,6 @@ static Value emit_bitcast(Builder *b, Value x, Type to)
     return to == TYPE_F ? ir_asfloat(b, x) : ir_asint(b, x);
 }
 
-/* Operations that are one op, perhaps with the operands exchanged or the answer inverted. */
-typedef struct {
-    SpvOp from;
-    Op op;
-    bool swaps, inverts;
-} DirectOp;
-
 /* clang-format off */
 static const DirectOp direct_ops[] = {
     {SpvOpFAdd, OP_fadd, 0, 0}, {SpvOpFSub, OP_fsub, 0, 0}, {SpvOpFMul, OP_fmul, 0, 0}, {SpvOpFDiv, OP_fdiv, 0, 0},
@@ -111,7 +104,7 @@ static const DirectOp direct_ops[] = {
 };
 /* clang-format on */
 
-static const DirectOp *find_direct(SpvOp opcode)
+const DirectOp *find_direct(SpvOp opcode)
 {
     for (size_t i = 0; i < COUNT_OF(direct_ops); i++)
         if (direct_ops[i].from == opcode)
@@ -188,8 +181,11 @@ static Scalars component_wise(Importer *im, const uint32_t *words, const SpirvTy
 {
     Scalars operands[4], result = new_scalars(im, type->size);
     uint32_t count = length_of(words) - 3;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         operands[i] = value_of(im, words[3 + i]);
+        if (reads_signed(opcode_of(words)))
+            operands[i] = extend_scalars(im, type_at(im, words[3 + i]), operands[i]);
+    }
     for (uint32_t component = 0; component < result.count && !im->b->unreachable; component++) {
         Value x[4] = {0};
         for (uint32_t i = 0; i < count; i++)
@@ -322,6 +318,9 @@ bool import_arithmetic(Importer *im, const uint32_t *words)
     SpvOp opcode = opcode_of(words);
     if (length_of(words) < 4)
         return false;
+    if (im->input->subgroup_size &&
+        (import_matrix(im, words) || import_conversion(im, words) || import_wide(im, words)))
+        return true;
     const SpirvType *type = words[1] < im->id_bound ? type_at(im, words[1]) : type_at(im, 0);
     Scalars result = new_scalars(im, type->size);
     bool computes = false;
@@ -360,8 +359,10 @@ bool import_arithmetic(Importer *im, const uint32_t *words)
         computes = opcode != SpvOpSelect && opcode != SpvOpCopyObject && opcode != SpvOpCopyLogical;
     }
     im->b->flags = 0;
-    if (computes)
+    if (computes) {
+        narrow_scalars(im, type, result);
         trace_floats(im, result);
+    }
     define_result(im, words, result);
     return true;
 }

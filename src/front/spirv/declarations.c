@@ -1,8 +1,8 @@
 /* One pass over the module for everything that is not code: names, decorations, types, constants,
  * module-level variables, and where functions and blocks start. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 
-enum { HEADER_WORDS = 5, HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22 };
+enum { HEADER_WORDS = 5, HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22, MAX_MEMBERS = 16384 };
 
 static const char *string_at(Importer *im, const uint32_t *words, uint32_t first)
 {
@@ -19,13 +19,34 @@ static const char *name_at(Importer *im, const uint32_t *words, uint32_t first)
 
 static void name_member(Importer *im, const uint32_t *words)
 {
-    enum { MAX_MEMBERS = 16384 };
     NameList *names = &id_at(im, words[1])->member_names;
     if (words[2] >= MAX_MEMBERS)
         return;
     while (names->count <= words[2])
         list_push(&im->arena, names, NULL);
     names->items[words[2]] = name_at(im, words, 3);
+}
+
+static void decorate_member(Importer *im, const uint32_t *words)
+{
+    Id *id = id_at(im, words[1]);
+    if (words[2] >= MAX_MEMBERS)
+        return;
+    while (id->member_layouts.count <= words[2])
+        list_push(&im->arena, &id->member_layouts, (MemberLayout){0});
+    MemberLayout *layout = &id->member_layouts.items[words[2]];
+    switch (words[3]) {
+    case SpvDecorationOffset:
+        layout->has_offset = true;
+        layout->offset = words[4];
+        break;
+    case SpvDecorationMatrixStride: layout->matrix_stride = words[4]; break;
+    case SpvDecorationRowMajor: layout->is_row_major = true; break;
+    case SpvDecorationNonWritable: layout->is_read_only = true; break;
+    case SpvDecorationCoherent:
+    case SpvDecorationVolatile: layout->is_volatile = true; break;
+    default: break;
+    }
 }
 
 static void decorate(Importer *im, const uint32_t *words)
@@ -37,6 +58,15 @@ static void decorate(Importer *im, const uint32_t *words)
         id->builtin = words[3];
         break;
     case SpvDecorationLocation: id->location = words[3]; break;
+    case SpvDecorationDescriptorSet: id->set = words[3]; break;
+    case SpvDecorationBinding: id->binding = words[3]; break;
+    case SpvDecorationArrayStride: id->array_stride = words[3]; break;
+    case SpvDecorationSpecId: id->specialization = words[3] + 1; break;
+    case SpvDecorationBlock: id->is_block = true; break;
+    case SpvDecorationBufferBlock: id->is_buffer_block = true; break;
+    case SpvDecorationNonWritable: id->is_read_only = true; break;
+    case SpvDecorationCoherent:
+    case SpvDecorationVolatile: id->is_volatile = true; break;
     case SpvDecorationNoContraction: id->is_exact = true; break;
     default: break;
     }
@@ -61,15 +91,21 @@ static void read_declaration(Importer *im, const uint32_t *words, bool in_functi
     case SpvOpString: id_at(im, words[1])->name = string_at(im, words, 2); return;
     case SpvOpMemberName: name_member(im, words); return;
     case SpvOpDecorate: decorate(im, words); return;
+    case SpvOpMemberDecorate: decorate_member(im, words); return;
     case SpvOpExtInstImport:
         id_at(im, words[1])->name = string_at(im, words, 2);
         id_at(im, words[1])->is_glsl_std = strcmp(id_at(im, words[1])->name, "GLSL.std.450") == 0;
         return;
     case SpvOpEntryPoint:
-        if (!im->entry && words[1] == SpvExecutionModelFragment)
+        if (!im->entry &&
+            words[1] == (im->input->subgroup_size ? SpvExecutionModelGLCompute : SpvExecutionModelFragment))
             im->entry = words[2];
         return;
     case SpvOpExecutionMode:
+    case SpvOpExecutionModeId:
+        if (words[1] == im->entry &&
+            (words[2] == SpvExecutionModeLocalSize || words[2] == SpvExecutionModeLocalSizeId))
+            im->size_mode = words;
         im->origin_is_top |= words[1] == im->entry && words[2] == SpvExecutionModeOriginUpperLeft;
         im->center_is_integer |= words[1] == im->entry && words[2] == SpvExecutionModePixelCenterInteger;
         return;
@@ -81,7 +117,8 @@ static void read_declaration(Importer *im, const uint32_t *words, bool in_functi
         return;
     default: break;
     }
-    if (op >= SpvOpTypeVoid && op <= SpvOpTypeFunction)
+    if ((op >= SpvOpTypeVoid && op <= SpvOpTypeFunction) || op == SpvOpTypeCooperativeMatrixNV ||
+        (uint32_t)op == KHR_MATRIX_TYPE)
         declare_type(im, words);
     else if ((op >= SpvOpConstantTrue && op <= SpvOpSpecConstantOp) || op == SpvOpUndef)
         declare_constant(im, words);
@@ -94,6 +131,8 @@ bool read_declarations(Importer *im)
         return import_fail(im, "not a SPIR-V module");
     if (words[HEADER_ID_BOUND] > MAX_IDS)
         return import_fail(im, "the shader is too large: the limit is %d SPIR-V ids", MAX_IDS);
+    im->globals.count = 0;
+    im->module->compute.constant_names.count = 0;
     im->id_bound = words[HEADER_ID_BOUND];
     im->ids = arena_array(&im->arena, Id, im->id_bound + 1);
 
@@ -109,6 +148,7 @@ bool read_declarations(Importer *im)
         line = opcode_of(words) == SpvOpLine ? words : NULL;
     }
     if (!im->entry)
-        return import_fail(im, "there is no fragment shader in this module");
-    return !has_failed(im);
+        return import_fail(im, "there is no %s shader in this module",
+                           im->input->subgroup_size ? "compute" : "fragment");
+    return !has_failed(im) && (!im->input->subgroup_size || find_group_size(im));
 }

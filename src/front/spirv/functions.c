@@ -1,6 +1,6 @@
 /* Functions, calls and control flow. SPIR-V's merge instructions say where each construct ends, so the
  * blocks are followed in order and a branch either falls into what comes next or exits a label. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 
 typedef struct {
     uint32_t block;
@@ -227,6 +227,9 @@ static void import_instruction(Walk *walk, const uint32_t *words)
         leave_if_discarded(walk);
         break;
     default:
+        if (im->input->subgroup_size &&
+            (import_buffer_access(im, words) || import_atomic(im, words) || import_subgroup(im, words)))
+            break;
         if (!import_memory(im, words) && !import_image(im, words) && !import_arithmetic(im, words))
             import_unsupported(im, words);
     }
@@ -365,8 +368,13 @@ static void import_switch(Walk *walk, uint32_t block, const uint32_t *words, uin
     Builder *b = im->b;
     Value selector = value_of(im, words[1]).at[0], is_listed = ir_bool(b, false);
     CaseList cases = {0};
+    const SpirvType *type = type_at(im, words[1]);
+    if (is_wide(type)) {
+        import_fail(im, "a switch on a 64-bit integer is not supported");
+        return;
+    }
     for (uint32_t i = 3; i + 1 < length_of(words); i += 2) {
-        Value matches = ir_ieq(b, selector, ir_int(b, words[i]));
+        Value matches = ir_ieq(b, selector, ir_element_narrow(b, type->number, ir_int(b, words[i])));
         is_listed = ir_or(b, is_listed, matches);
         add_case(im, &cases, words[i + 1], matches);
     }

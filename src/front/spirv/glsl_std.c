@@ -1,5 +1,5 @@
 /* GLSL's built-in functions (the GLSL.std.450 set) in terms of the IR's ops. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 
 #include <math.h>
 #include <spirv/unified1/GLSL.std.450.h>
@@ -31,7 +31,7 @@ static Value float_sign(Builder *b, Value x)
     return ir_select(b, ir_flt(b, zero, x), ir_float(b, 1), if_not_positive);
 }
 
-static Value highest_bit(Builder *b, Value x)
+Value emit_highest_bit(Builder *b, Value x)
 {
     for (uint32_t shift = 1; shift < 32; shift *= 2)
         x = ir_ior(b, x, ir_ushr(b, x, ir_int(b, shift)));
@@ -52,7 +52,7 @@ static Value scale_by_power(Builder *b, Value x, Value exponent)
     return ir_fmul(b, halfway, power_of_two(b, ir_isub(b, exponent, half)));
 }
 
-static Op direct_op(uint32_t function)
+Op direct_builtin(uint32_t function)
 {
     /* clang-format off */
     static const uint8_t ops[GLSLstd450Count] = {
@@ -91,12 +91,12 @@ static Value emit_component(Importer *im, uint32_t function, const Value *x)
     case GLSLstd450SmoothStep: return smoothstep(b, x[0], x[1], x[2]);
     case GLSLstd450Fma: return ir_op3(b, OP_mad, x[0], x[1], x[2]);
     case GLSLstd450Ldexp: return scale_by_power(b, x[0], x[1]);
-    case GLSLstd450FindILsb: return highest_bit(b, ir_iand(b, x[0], ir_isub(b, ir_int(b, 0), x[0])));
-    case GLSLstd450FindUMsb: return highest_bit(b, x[0]);
-    case GLSLstd450FindSMsb: return highest_bit(b, ir_ixor(b, x[0], ir_sshr(b, x[0], ir_int(b, 31))));
+    case GLSLstd450FindILsb: return emit_highest_bit(b, ir_iand(b, x[0], ir_isub(b, ir_int(b, 0), x[0])));
+    case GLSLstd450FindUMsb: return emit_highest_bit(b, x[0]);
+    case GLSLstd450FindSMsb: return emit_highest_bit(b, ir_ixor(b, x[0], ir_sshr(b, x[0], ir_int(b, 31))));
     default: break;
     }
-    Op op = direct_op(function);
+    Op op = direct_builtin(function);
     if (op == OP_const)
         return import_fail(im, "this built-in function is not supported (GLSL.std.450 number %u)", function);
     return ir_ops[op].operands[1] ? ir_op2(b, op, x[0], x[1]) : ir_op1(b, op, x[0]);
@@ -302,16 +302,21 @@ static void emit_function(Importer *im, const uint32_t *words, const Scalars *x,
 
 void import_glsl_std(Importer *im, const uint32_t *words)
 {
+    if (im->input->subgroup_size && import_wide(im, words))
+        return;
     const SpirvType *type = type_at(im, words[1]);
     Scalars result = new_scalars(im, type->size), x[3];
     for (uint32_t i = 0; i < COUNT_OF(x); i++) {
         bool is_value = 5 + i < length_of(words) && type_at(im, words[5 + i])->op != SpvOpTypePointer;
         x[i] = is_value ? value_of(im, words[5 + i]) : new_scalars(im, 0);
+        if (is_value && builtin_reads_signed(words[4]))
+            x[i] = extend_scalars(im, type_at(im, words[5 + i]), x[i]);
     }
     if (type->unsupported)
         import_fail(im, "%s", type->unsupported);
     if (!im->b->unreachable)
         emit_function(im, words, x, result);
+    narrow_scalars(im, type, result);
     if (type->op != SpvOpTypeStruct)
         trace_floats(im, result);
     define_result(im, words, result);

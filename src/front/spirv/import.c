@@ -1,6 +1,6 @@
 /* The stage's interface: the entry function sets up inputs and globals, calls the shader's own `main`,
  * and returns its colour. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 #include "ir/eval.h"
 
 static SpvStorageClass storage_of(const Id *variable)
@@ -14,6 +14,8 @@ static void declare_globals(Importer *im)
         uint32_t number = im->globals.items[i];
         Id *id = id_at(im, number);
         SpvStorageClass storage = storage_of(id);
+        if (im->input->subgroup_size && declare_memory(im, number))
+            continue;
         if (id->type->element->unsupported) {
             id->pointer.root = number; /* reported where it is used */
         } else if (storage == SpvStorageClassPrivate || storage == SpvStorageClassInput ||
@@ -75,11 +77,11 @@ static void initialize_globals(Importer *im)
     ir_store(im->b, im->discarded, ir_int(im->b, 0), ir_bool(im->b, false));
     for (uint32_t i = 0; i < im->globals.count; i++) {
         const Id *id = id_at(im, im->globals.items[i]);
-        if (id->pointer.is_uniform || id->type->element->unsupported)
+        if (id->pointer.is_uniform || id->pointer.memory || id->type->element->unsupported)
             continue;
         if (storage_of(id) == SpvStorageClassInput) {
             Scalars value = zero_scalars(im, id->type->element);
-            fill_input(im, id, value);
+            (im->input->subgroup_size ? fill_compute_input : fill_input)(im, id, value);
             store_scalars(im, id->pointer.variable, value);
         } else {
             initialize_variable(im, im->globals.items[i], length_of(id->words) > 4 ? id->words[4] : 0);
@@ -116,14 +118,16 @@ static void build_entry(Importer *im)
 {
     static const uint8_t result_types[ENTRY_RESULTS] = {TYPE_F, TYPE_F, TYPE_F, TYPE_F, TYPE_B};
     Builder b;
-    builder_start(&b, im->module, "pixel", (uint8_t[]){TYPE_F, TYPE_F}, 2);
+    bool is_pixel = !module_is_compute(im->module);
+    builder_start(&b, im->module, is_pixel ? "pixel" : "invocation", (uint8_t[]){TYPE_F, TYPE_F},
+                  is_pixel ? 2 : 0);
     im->b = &b;
     initialize_globals(im);
     ir_emit_with_results(&b, OP_call, id_at(im, im->entry)->function - 1, NULL, 0, NULL, 0);
     Value results[ENTRY_RESULTS];
     read_color(im, results + ENTRY_COLOR);
     results[ENTRY_DISCARDED] = load_scalars(im, im->discarded).at[0];
-    Function *entry = builder_finish(&b, results, result_types, ENTRY_RESULTS);
+    Function *entry = builder_finish(&b, results, result_types, is_pixel ? ENTRY_RESULTS : 0);
     list_push(&im->module->arena, &im->module->functions, entry);
     im->b = NULL;
 }
@@ -140,6 +144,20 @@ static void start_source_map(Module *module, const SpirvInput *input)
     list_push(&module->arena, &module->source.places, (SourcePlace){0});
 }
 
+/* A matrix's type depends on the work group's size, which may be declared after it. */
+static bool read_declarations_for_group(Importer *im)
+{
+    Compute *compute = &im->module->compute;
+    compute->subgroup_size = compute->matrix_lanes = im->input->subgroup_size;
+    compute->is_checked = im->input->is_checked;
+    if (!read_declarations(im))
+        return false;
+    if (!im->has_matrices || compute_invocations(compute) >= compute->matrix_lanes)
+        return true;
+    compute->matrix_lanes = compute_invocations(compute);
+    return read_declarations(im);
+}
+
 Module *spirv_import(const SpirvInput *input, ShoalError *error)
 {
     Module *module = module_create();
@@ -150,7 +168,7 @@ Module *spirv_import(const SpirvInput *input, ShoalError *error)
     list_push(&module->arena, &module->trace_points, (TracePoint){0});
 
     FloatMode float_mode = float_mode_enter();
-    if (read_declarations(&im))
+    if (read_declarations_for_group(&im))
         declare_globals(&im);
     if (!error->failed)
         import_function(&im, im.entry, 0);

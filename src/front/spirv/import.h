@@ -20,6 +20,14 @@
  * size comes from a vec2 uniform of this name, which import adds and the runtime fills. */
 #define SPIRV_RESOLUTION_UNIFORM "shoal_resolution"
 
+/* A value for the specialisation constant with this name, or with this number in decimal. */
+typedef struct {
+    const char *name;
+    const double *values;
+    size_t count;
+    bool is_taken; /* set by import */
+} SpirvSetting;
+
 typedef struct {
     const uint32_t *words;
     size_t word_count;
@@ -28,9 +36,15 @@ typedef struct {
     const SourceMap *source;
     /* Emit `trace` for every assignment to a named variable and every float operation. */
     bool trace;
+
+    /* Not 0 to import a compute kernel, which the rest apply to. */
+    uint32_t subgroup_size;
+    SpirvSetting *settings;
+    size_t setting_count;
+    bool is_checked;
 } SpirvInput;
 
-/* Imports the first fragment entry point. Returns NULL on failure. */
+/* Imports the first fragment or compute entry point. Returns NULL on failure. */
 Module *spirv_import(const SpirvInput *input, ShoalError *error);
 
 #endif

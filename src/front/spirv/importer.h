@@ -22,6 +22,11 @@ enum {
 
 enum { UNNAMED_TRACE_POINT = 0 };
 
+typedef struct {
+    uint32_t offset, matrix_stride; /* in bytes */
+    bool has_offset, is_row_major, is_read_only, is_volatile;
+} MemberLayout;
+
 typedef struct SpirvType SpirvType;
 struct SpirvType {
     SpvOp op;
@@ -36,6 +41,14 @@ struct SpirvType {
     SpvDim dim;
     bool is_arrayed, has_sampler;
     const char *unsupported; /* why no value of this type can be used */
+
+    const char *name;
+    Numeric number;   /* what everything but a struct is made of */
+    uint32_t numbers; /* a bit for each Numeric anywhere inside */
+    uint32_t bytes, array_stride;
+    MemberLayout *layouts;
+    bool is_block, is_buffer_block;
+    uint32_t rows, columns; /* of a cooperative matrix, whose `length` is one lane's share */
 };
 
 typedef struct {
@@ -44,6 +57,12 @@ typedef struct {
     uint32_t base;     /* where a uniform starts in uniform memory */
     uint32_t offset;   /* in scalars; a run-time part is the id's one scalar */
     uint32_t root;     /* the id of the variable */
+
+    /* Into a compute kernel's memory: its index plus one. The offset is then in bytes. */
+    uint32_t memory;
+    uint32_t matrix_stride, component_stride, array_stride; /* of what it has stepped into, or 0 */
+    bool is_row_major, is_volatile;
+    const char *name; /* of the innermost variable or member */
 } Pointer;
 
 typedef struct {
@@ -74,7 +93,10 @@ typedef struct {
     uint32_t store_count; /* by the variable's own function, not counting calls */
     uint32_t first_uniform, uniform_count, first_sampler, sampler_count;
     uint32_t last_import, last_search; /* which walk last saw this block */
-    uint32_t location, builtin;
+    uint32_t location, builtin, set, binding, array_stride;
+    uint32_t specialization; /* its number plus one */
+    LIST(MemberLayout) member_layouts;
+    bool is_block, is_buffer_block, is_read_only, is_volatile;
     bool is_builtin, is_exact, is_written, is_zeroing, is_importing, may_discard, is_glsl_std;
 } Id;
 
@@ -88,6 +110,8 @@ typedef struct {
     LIST(uint32_t) globals;
     uint32_t entry;
     bool origin_is_top, center_is_integer;
+    const uint32_t *size_mode; /* the execution mode that gives a work group's size */
+    bool has_matrices;
 
     Builder *b;
     bool needs_carriers; /* the function must be imported again */
@@ -118,6 +142,9 @@ static inline bool has_failed(const Importer *im)
 {
     return im->error->failed;
 }
+
+/* Debian 12's libspirv.h defines a variable, so only one C file can include it. */
+const char *spvOpcodeString(uint32_t opcode);
 
 /* values.c */
 bool import_fail(Importer *im, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -174,6 +201,18 @@ Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, ui
                uint32_t count);
 Value emit_derivative(Importer *im, Op op, Value x, uint32_t flags);
 Value emit_bit_count(Builder *b, Value x);
+Value emit_highest_bit(Builder *b, Value x);
+
+/* Operations that are one op, perhaps with the operands exchanged or the answer inverted. */
+typedef struct {
+    SpvOp from;
+    Op op;
+    bool swaps, inverts;
+} DirectOp;
+
+const DirectOp *find_direct(SpvOp opcode);
+/* The op that a GLSL.std.450 function is, or OP_const. */
+Op direct_builtin(uint32_t function);
 
 /* functions.c */
 void import_function(Importer *im, uint32_t id, uint32_t depth);

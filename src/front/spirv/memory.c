@@ -1,5 +1,5 @@
 /* Variables, pointers, loads and stores, and the names and traces that stores give to values. */
-#include "front/spirv/importer.h"
+#include "front/spirv/compute.h"
 
 enum { MAX_NAMED_SCALARS = 64 };
 
@@ -100,7 +100,7 @@ static void list_members(Importer *im, const SpirvType *type, const char *path, 
                          uint8_t **kinds)
 {
     Arena *arena = &im->module->arena;
-    if (!type->length) {
+    for (uint32_t half = 0; !type->length && half < type->size; half++) {
         *(*members)++ = path;
         *(*kinds)++ = type->kind;
     }
@@ -201,6 +201,8 @@ static bool is_sampler_at(Importer *im, const SpirvType *type, uint32_t scalar)
 
 Scalars load_pointer(Importer *im, uint32_t id)
 {
+    if (id_at(im, id)->pointer.memory)
+        return load_from_memory(im, id);
     const SpirvType *type = pointee(im, id);
     Pointer pointer = id_at(im, id)->pointer;
     Value moving = moving_offset(im, id);
@@ -219,6 +221,10 @@ Scalars load_pointer(Importer *im, uint32_t id)
 
 void store_pointer(Importer *im, uint32_t id, Scalars value)
 {
+    if (id_at(im, id)->pointer.memory) {
+        store_in_memory(im, id, value);
+        return;
+    }
     pointee(im, id);
     Pointer pointer = id_at(im, id)->pointer;
     if (pointer.is_uniform)
@@ -241,6 +247,8 @@ void store_pointer(Importer *im, uint32_t id, Scalars value)
 Location location_of(Importer *im, uint32_t pointer)
 {
     Pointer place = id_at(im, pointer)->pointer;
+    if (place.memory)
+        import_fail(im, "a large array in a buffer or in shared memory cannot be passed by reference");
     return (Location){place.variable, address(im, moving_offset(im, pointer), place.offset)};
 }
 
@@ -263,7 +271,10 @@ static void import_access_chain(Importer *im, const uint32_t *words)
         type = type_part(im, type, constant ? *constant : 0, &pointer.offset);
         if (constant)
             continue;
-        Value index = ir_clamp_int(b, value_of(im, words[i]).at[0], ir_int(b, 0), ir_int(b, last));
+        Value index = index_at(im, words[i]);
+        if (im->input->is_checked)
+            emit_bounds(b, index, ir_int(b, last + 1), root_of(im, words[3])->name);
+        index = ir_clamp_int(b, index, ir_int(b, 0), ir_int(b, last));
         Value step = ir_imul(b, index, ir_int(b, type->size));
         moving = moving ? ir_iadd(b, moving, step) : step;
     }

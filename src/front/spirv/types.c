@@ -1,21 +1,51 @@
-/* Types and constants, flattened to scalars. Specialisation constants take their defaults. */
-#include "front/spirv/importer.h"
+/* Types and constants, flattened to scalars. Specialisation constants are fixed here. */
+#include "front/spirv/compute.h"
 
 static const char too_large[] = "this array or struct is too large: the limit is 262144 scalars";
 static const char too_deep[] = "this type is nested too deeply: the limit is 64 levels";
 
-static void declare_scalar(SpirvType *type, ScalarKind kind, uint32_t width)
+static Numeric number_of(ScalarKind kind, uint32_t width)
+{
+    for (Numeric number = 0; number < NUMERIC_COUNT && kind != SCALAR_BOOL; number++) {
+        const NumericInfo *info = &ir_elements[number];
+        if (8U * info->bytes == width && info->is_float == (kind == SCALAR_FLOAT) &&
+            info->is_signed == (kind != SCALAR_UINT))
+            return number;
+    }
+    return NUMERIC_BOOL;
+}
+
+static void declare_scalar(const Importer *im, SpirvType *type, ScalarKind kind, uint32_t width)
 {
     static const uint8_t types[] = {
         [SCALAR_FLOAT] = TYPE_F, [SCALAR_INT] = TYPE_I, [SCALAR_UINT] = TYPE_I, [SCALAR_BOOL] = TYPE_B};
     type->size = 1;
     type->kind = kind;
     type->scalar_types = &types[kind];
-    if (width == 64)
+    type->number = number_of(kind, width);
+    type->numbers = 1U << type->number;
+    type->bytes = ir_elements[type->number].bytes;
+    if (im->input->subgroup_size && 8 * type->bytes == width) {
+        static const uint8_t halves[] = {TYPE_I, TYPE_I};
+        type->size += width == 64;
+        type->scalar_types = width == 64 ? halves : type->scalar_types;
+    } else if (width == 64) {
         type->unsupported =
             kind == SCALAR_FLOAT ? "double precision is not supported" : "64-bit integers are not supported";
-    else if (width != 32)
+    } else if (width != 32) {
         type->unsupported = "8-bit and 16-bit types are not supported";
+    }
+}
+
+static void declare_float(const Importer *im, SpirvType *type, const uint32_t *words)
+{
+    declare_scalar(im, type, SCALAR_FLOAT, words[2]);
+    if (length_of(words) <= 3)
+        return;
+    if (words[2] != 16 || words[3] != KHR_ENCODING_BFLOAT)
+        type->unsupported = "8-bit floats are not supported";
+    type->number = NUMERIC_BF16;
+    type->numbers = 1U << NUMERIC_BF16;
 }
 
 static const SpirvType *part_type(const SpirvType *type, uint32_t index)
@@ -32,9 +62,12 @@ static void declare_composite(Importer *im, SpirvType *type)
         type->has_sampler |= part->has_sampler;
         type->depth = part->depth >= type->depth ? part->depth + 1 : type->depth;
         type->kind = part->kind;
+        type->number = type->members ? NUMERIC_U32 : part->number;
         if (part->unsupported)
             type->unsupported = part->unsupported;
     }
+    if (type->depth <= MAX_TYPE_DEPTH)
+        lay_out_type(type);
     if (size > MAX_TYPE_SCALARS || type->length > MAX_TYPE_SCALARS || type->depth > MAX_TYPE_DEPTH)
         type->unsupported = type->depth > MAX_TYPE_DEPTH ? too_deep : too_large;
     if (type->unsupported)
@@ -51,20 +84,24 @@ static void declare_composite(Importer *im, SpirvType *type)
 
 static void declare_struct(Importer *im, SpirvType *type, const uint32_t *words)
 {
-    const NameList *names = &id_at(im, words[1])->member_names;
+    const Id *id = id_at(im, words[1]);
+    const NameList *names = &id->member_names;
+    type->layouts = arena_array(&im->arena, MemberLayout, length_of(words));
     type->length = length_of(words) - 2;
     type->members = (const SpirvType **)arena_array(&im->arena, void *, type->length);
     type->member_names = (const char **)arena_array(&im->arena, void *, type->length);
     for (uint32_t i = 0; i < type->length; i++) {
         type->members[i] = type_at(im, words[2 + i]);
         type->member_names[i] = i < names->count ? names->items[i] : NULL;
+        if (i < id->member_layouts.count)
+            type->layouts[i] = id->member_layouts.items[i];
     }
     declare_composite(im, type);
 }
 
 static void declare_image(Importer *im, SpirvType *type, const uint32_t *words)
 {
-    declare_scalar(type, SCALAR_INT, 32);
+    declare_scalar(im, type, SCALAR_INT, 32);
     type->kind = type_at(im, words[2])->kind;
     type->dim = (SpvDim)words[3];
     type->is_arrayed = words[5];
@@ -81,17 +118,37 @@ void declare_type(Importer *im, const uint32_t *words)
     *type = *type_at(im, 0);
     type->op = opcode_of(words);
     type->unsupported = NULL;
-    switch (type->op) {
+    const Id *id = id_at(im, words[1]);
+    type->name = id->name;
+    type->array_stride = id->array_stride;
+    type->is_block = id->is_block;
+    type->is_buffer_block = id->is_buffer_block;
+    switch ((uint32_t)type->op) {
     case SpvOpTypeVoid:
     case SpvOpTypeFunction: break;
-    case SpvOpTypeBool: declare_scalar(type, SCALAR_BOOL, 32); break;
-    case SpvOpTypeInt: declare_scalar(type, words[3] ? SCALAR_INT : SCALAR_UINT, words[2]); break;
-    case SpvOpTypeFloat: declare_scalar(type, SCALAR_FLOAT, words[2]); break;
-    case SpvOpTypeSampler: declare_scalar(type, SCALAR_INT, 32); break;
+    case SpvOpTypeBool: declare_scalar(im, type, SCALAR_BOOL, 32); break;
+    case SpvOpTypeInt: declare_scalar(im, type, words[3] ? SCALAR_INT : SCALAR_UINT, words[2]); break;
+    case SpvOpTypeFloat: declare_float(im, type, words); break;
+    case SpvOpTypeSampler: declare_scalar(im, type, SCALAR_INT, 32); break;
     case SpvOpTypeImage: declare_image(im, type, words); break;
     case SpvOpTypeSampledImage: *type = *type_at(im, words[2]); break;
     case SpvOpTypeStruct: declare_struct(im, type, words); break;
-    case SpvOpTypePointer: type->element = type_at(im, words[3]); break;
+    case SpvOpTypePointer:
+        type->element = type_at(im, words[3]);
+        if (words[2] == SpvStorageClassPhysicalStorageBuffer)
+            type->unsupported = "buffer references are not supported";
+        break;
+    case SpvOpTypeRuntimeArray:
+        type->element = type_at(im, words[2]);
+        type->numbers = type->element->numbers;
+        type->has_sampler = type->element->has_sampler;
+        type->unsupported = "arrays of unknown length are not supported";
+        break;
+    case KHR_MATRIX_TYPE:
+    case SpvOpTypeCooperativeMatrixNV:
+        declare_matrix(im, type, words);
+        declare_composite(im, type);
+        break;
     case SpvOpTypeVector:
     case SpvOpTypeMatrix:
     case SpvOpTypeArray: {
@@ -101,7 +158,7 @@ void declare_type(Importer *im, const uint32_t *words)
         declare_composite(im, type);
         break;
     }
-    default: type->unsupported = "arrays of unknown length are not supported"; break;
+    default: type->unsupported = "this type is not supported"; break;
     }
     id_at(im, words[1])->type = type;
 }
@@ -147,15 +204,31 @@ static void fold_specialization(Importer *im, const uint32_t *words, uint32_t *b
     im->b = NULL;
 }
 
+/* A literal is given as it is stored. */
+static void read_literal(Importer *im, const uint32_t *words, uint32_t *bits)
+{
+    const SpirvType *type = type_at(im, words[1]);
+    bits[0] = length_of(words) > 3
+                  ? words[3]
+                  : opcode_of(words) == SpvOpConstantTrue || opcode_of(words) == SpvOpSpecConstantTrue;
+    bits[1] = length_of(words) > 4 ? words[4] : 0;
+    specialize_constant(im, words, bits);
+    if (type->bytes < 4)
+        bits[0] &= (1U << 8 * type->bytes) - 1;
+    if (type->number == NUMERIC_F16 || type->number == NUMERIC_BF16)
+        bits[0] = type->number == NUMERIC_F16 ? half_to_float(bits[0]) : bits[0] << 16;
+}
+
 void declare_constant(Importer *im, const uint32_t *words)
 {
     const SpirvType *type = type_at(im, words[1]);
     uint32_t *bits = arena_array(&im->arena, uint32_t, type->size + 1), filled = 0;
     switch (type->unsupported ? SpvOpUndef : opcode_of(words)) {
     case SpvOpConstantTrue:
-    case SpvOpSpecConstantTrue: bits[0] = 1; break;
+    case SpvOpSpecConstantTrue:
+    case SpvOpSpecConstantFalse:
     case SpvOpConstant:
-    case SpvOpSpecConstant: bits[0] = words[3]; break;
+    case SpvOpSpecConstant: read_literal(im, words, bits); break;
     case SpvOpSpecConstantOp: fold_specialization(im, words, bits); break;
     case SpvOpConstantComposite:
     case SpvOpSpecConstantComposite:
@@ -166,6 +239,8 @@ void declare_constant(Importer *im, const uint32_t *words)
             memcpy(bits + filled, part->constant, part->type->size * sizeof *bits);
             filled += part->type->size;
         }
+        for (uint32_t i = 1; is_cooperative(type) && i < type->size; i++)
+            bits[i] = bits[0];
         break;
     default: break; /* false, null and undefined are all zero */
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "front/spirv/disguise.h"
 
 enum { HEADER_WORDS = 5 };
 
@@ -68,9 +69,10 @@ const uint32_t *spirv_validate(Arena *arena, const char *file_name, const void *
             words[i] = __builtin_bswap32(words[i]);
     *word_count = count;
     ShoalError first = {0};
-    if (check(file_name, words, count, &first))
+    const uint32_t *known = spirv_disguise(arena, words, &count);
+    if (check(file_name, known, count, &first))
         return words;
     bool has_loose_bool = strstr(first.message, "OpTypeBool is stored") != NULL;
-    const uint32_t *checked = has_loose_bool ? with_private_uniforms(arena, words, count) : words;
+    const uint32_t *checked = has_loose_bool ? with_private_uniforms(arena, known, count) : known;
     return check(file_name, checked, count, error) ? words : NULL;
 }

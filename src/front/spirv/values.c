@@ -4,9 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Debian 12's libspirv.h defines a variable, so only one C file can include it. */
-const char *spvOpcodeString(uint32_t opcode);
-
 bool import_fail(Importer *im, const char *format, ...)
 {
     char message[sizeof im->error->message];
@@ -22,6 +19,8 @@ bool import_fail(Importer *im, const char *format, ...)
 
 bool import_unsupported(Importer *im, const uint32_t *words)
 {
+    if (opcode_of(words) == SpvOpImageTexelPointer)
+        return import_fail(im, "storage images are not supported");
     if (opcode_of(words) == SpvOpFConvert)
         return import_fail(im, "half and double precision are not supported");
     return import_fail(im, "this operation is not supported (Op%s in SPIR-V)",
@@ -79,9 +78,9 @@ Scalars load_scalars(Importer *im, uint32_t variable)
  * an id is given a variable, and the function is imported again. */
 static Scalars carry(Importer *im, Id *id)
 {
-    static const uint8_t offset_type = TYPE_I;
+    static const uint8_t pointer_types[] = {TYPE_I, TYPE_B};
     if (!id->carrier) {
-        const uint8_t *types = id->type->op == SpvOpTypePointer ? &offset_type : id->type->scalar_types;
+        const uint8_t *types = id->type->op == SpvOpTypePointer ? pointer_types : id->type->scalar_types;
         id->carrier = 1 + module_add_variable(im->module, "carried", id->scalar_count, types);
         im->needs_carriers = true;
     }

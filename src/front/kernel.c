@@ -1,0 +1,76 @@
+#include "front/kernel.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "front/spirv/validate.h"
+
+#include <spirv/unified1/spirv.h>
+#include <sys/stat.h>
+
+enum { MAX_KERNEL_BYTES = 64 << 20, SPIRV_HEADER_BYTES = 20 };
+
+Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
+{
+    GlslInput glsl = source->glsl;
+    GlslText *text = &glsl.text;
+    if (!text->bytes)
+        text->bytes = file_read_into(arena, text->name, MAX_KERNEL_BYTES, &text->size, error);
+    if (!text->bytes)
+        return NULL;
+    SpirvInput input = {.file_name = text->name,
+                        .subgroup_size = source->subgroup_size,
+                        .settings = source->settings,
+                        .setting_count = source->setting_count,
+                        .is_checked = source->is_checked};
+    if (spirv_has_magic(text->bytes, text->size) || path_has_extension(text->name, ".spv")) {
+        input.words = spirv_validate(arena, text->name, text->bytes, text->size, &input.word_count, error);
+        return input.words ? spirv_import(&input, error) : NULL;
+    }
+    GlslShader *shader = arena_new(arena, GlslShader);
+    GlslSpirv spirv;
+    if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error))
+        return NULL;
+    input.words = spirv.words;
+    input.word_count = spirv.word_count;
+    input.source = &shader->source;
+    return spirv_import(&input, error);
+}
+
+static bool has_only_compute_entries(const char *bytes, size_t size)
+{
+    uint32_t magic, words[2];
+    memcpy(&magic, bytes, sizeof magic);
+    bool has_compute = false;
+    for (size_t at = SPIRV_HEADER_BYTES; at + sizeof words <= size;
+         at += 4 * (size_t)(words[0] >> SpvWordCountShift)) {
+        memcpy(words, bytes + at, sizeof words);
+        for (size_t i = 0; magic != SpvMagicNumber && i < 2; i++)
+            words[i] = __builtin_bswap32(words[i]);
+        bool is_entry = (words[0] & SpvOpCodeMask) == SpvOpEntryPoint;
+        if (!(words[0] >> SpvWordCountShift) || (is_entry && words[1] == SpvExecutionModelFragment))
+            return false;
+        has_compute |= is_entry && words[1] == SpvExecutionModelGLCompute;
+    }
+    return has_compute;
+}
+
+bool kernel_is_compute(const char *path)
+{
+    struct stat status;
+    if (path_has_extension(path, ".comp"))
+        return true;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || path_has_extension(path, ".json"))
+        return false; /* a pipe can be read only once */
+    Arena arena = {0};
+    size_t size = 0;
+    const char *bytes = file_read_into(&arena, path, MAX_KERNEL_BYTES, &size, &(ShoalError){0});
+    bool is_compute = false;
+    if (bytes && spirv_has_magic(bytes, size)) {
+        is_compute = has_only_compute_entries(bytes, size);
+    } else if (bytes) {
+        const char *text = encoding_to_utf8(&arena, bytes, size, NULL);
+        is_compute = strstr(text, "local_size_x") && !strstr(text, "mainImage") && !strstr(text, "gl_Frag");
+    }
+    arena_free(&arena);
+    return is_compute;
+}

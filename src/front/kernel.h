@@ -1,0 +1,22 @@
+/* A compute kernel, from GLSL or SPIR-V to the IR. */
+#ifndef SHOAL_FRONT_KERNEL_H
+#define SHOAL_FRONT_KERNEL_H
+
+#include "front/glsl/glsl.h"
+#include "front/spirv/import.h"
+
+typedef struct {
+    GlslInput glsl;         /* its text may also be SPIR-V */
+    uint32_t subgroup_size; /* 8, 16, 32 or 64 */
+    SpirvSetting *settings; /* those that name specialisation constants are taken */
+    size_t setting_count;
+    bool is_checked; /* emit `bounds` */
+} KernelSource;
+
+/* The arena holds the source map, so it must outlive the module. Returns NULL on failure. */
+Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error);
+
+/* Whether a file is a compute kernel rather than a fragment shader, by its name or by what it holds. */
+bool kernel_is_compute(const char *path);
+
+#endif

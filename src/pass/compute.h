@@ -1,0 +1,23 @@
+/* The passes that only compute kernels need. The rules of pass.h apply. */
+#ifndef SHOAL_PASS_COMPUTE_H
+#define SHOAL_PASS_COMPUTE_H
+
+#include "pass/pass.h"
+
+/* Replaces the matrix ops by reads, writes and multiply-adds, except those that `is_native` accepts; it may
+ * be NULL. A product goes through shared memory of its own. */
+void pass_lower_matrices(Module *module, NativeTest *is_native, const void *machine);
+
+/* Replaces tohalf and fromhalf by integer arithmetic. */
+void pass_lower_halves(Module *module);
+
+/* Inlines every function that holds a work group's barrier, so that only the entry has any. */
+void pass_inline_barriers(Module *module);
+
+/* For a machine that runs `lanes` invocations at a time: those beyond the work group's last do nothing. */
+void pass_guard_group(Module *module, uint32_t lanes);
+
+/* Replaces `reduce` by shuffles. It needs idle lanes to compute, so it comes after predication. */
+void pass_lower_reductions(Module *module);
+
+#endif
