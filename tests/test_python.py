@@ -4,6 +4,7 @@ import copy
 import datetime
 import io
 import json
+import locale
 import pickle
 import subprocess
 import sys
@@ -394,6 +395,27 @@ def test_a_detector_takes_a_picture_from_memory(cli):
             assert np.array_equal(
                 np.rint(outputs.picture[..., :3] * 255), vision.read_photo(Path("boxes.png"))
             )
+
+
+def test_a_locale_with_a_decimal_comma_changes_nothing(cli, monkeypatch):
+    subprocess.run([require_tool("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", "./comma"], check=True)
+    monkeypatch.setenv("LOCPATH", str(cli.folder))
+    path, model = cli.write("a.glsl", WAVES), vision.make_yunet(cli.folder / "net.onnx")
+
+    def write_all(folder):
+        shoal.bake(model, folder, "unity", detect="yunet")
+        shoal.save(path, f"{folder}/a.gif", size=SIZE, fps=12.5, frames=2)
+        for to in ("ir", "torch", "vsm"):
+            shoal.export(path, to, f"{folder}/a.{to}", size=SIZE)
+        return contents(folder), str(shoal.analyze(path, "rdna3", size=SIZE))
+
+    expected = write_all("point")
+    locale.setlocale(locale.LC_NUMERIC, "comma")
+    try:
+        assert locale.localeconv()["decimal_point"] == ","
+        assert write_all("other") == expected
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, "C")
 
 
 def test_the_version_is_the_commands_and_dask_is_not_loaded(cli):

@@ -1,8 +1,9 @@
 #include "base/arena.h"
 
+#include "base/format.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,12 +51,12 @@ char *arena_format(Arena *arena, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)format_list(NULL, 0, format, arguments) + 1;
     va_end(arguments);
 
     char *text = arena_alloc(arena, size);
     va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
+    format_list(text, size, format, arguments);
     va_end(arguments);
     return text;
 }

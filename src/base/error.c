@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/format.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +12,7 @@ static void record(ShoalError *error, const SourceFile *file, SourcePlace place,
     if (error->failed)
         return;
     *error = (ShoalError){.failed = true};
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    format_list(error->message, sizeof error->message, format, arguments);
     if (!file)
         return;
     size_t length;

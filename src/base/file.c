@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/error.h"
+#include "base/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +19,7 @@ bool fail_file(ShoalError *error, const char *path, const char *format, ...)
     char message[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    format_list(message, sizeof message, format, arguments);
     va_end(arguments);
     fail_in(error, &(SourceFile){.name = path}, 0, 0, "%s", message);
     return false;

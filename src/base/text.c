@@ -1,7 +1,8 @@
 #include "base/text.h"
 
+#include "base/format.h"
+
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static char *extend(Text *text, size_t length)
@@ -28,11 +29,11 @@ void text_print(Text *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t length = (size_t)format_list(NULL, 0, format, arguments);
     va_end(arguments);
 
     va_start(arguments, format);
-    vsnprintf(extend(text, length), length + 1, format, arguments);
+    format_list(extend(text, length), length + 1, format, arguments);
     va_end(arguments);
 }
 

@@ -1,8 +1,9 @@
 /* The IR's text form, described in docs/ir.md. Constants are written where they are used. */
 #include "ir/ir.h"
 
+#include "base/format.h"
+
 #include <math.h>
-#include <stdio.h>
 
 typedef struct {
     const Module *module;
@@ -32,7 +33,7 @@ static void print_constant(Text *text, Type type, uint32_t bits)
     } else if (!isfinite(bits_float(bits)) || (bits << 1 && !(bits & 0x7f800000))) {
         text_print(text, "float(0x%08x)", bits);
     } else {
-        snprintf(digits, sizeof digits, "%.9g", (double)bits_float(bits));
+        format_into(digits, sizeof digits, "%.9g", (double)bits_float(bits));
         text_print(text, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
     }
 }

@@ -1,5 +1,7 @@
 #include "media/ffmpeg.h"
 
+#include "base/format.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -31,7 +33,7 @@ void ffmpeg_add(FfmpegCommand *command, const char *format, ...)
     char line[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    format_list(line, sizeof line, format, arguments);
     va_end(arguments);
 
     char *rest = NULL;

@@ -1,7 +1,8 @@
 #include "back/gpu/writer.h"
 
+#include "base/format.h"
+
 #include <stdarg.h>
-#include <stdio.h>
 
 enum { MAX_LINE = 1024 }; /* a line holds a few operands, and never a user's text */
 
@@ -56,11 +57,11 @@ const char *writer_finish(Writer *w, const char *name, const char *parameters, u
                         w->body.data, w->module ? debug_information : "");
 }
 
-#define FORMAT_LINE(line, format)                       \
-    char line[MAX_LINE];                                \
-    va_list arguments;                                  \
-    va_start(arguments, format);                        \
-    vsnprintf((line), sizeof(line), format, arguments); \
+#define FORMAT_LINE(line, format)                         \
+    char line[MAX_LINE];                                  \
+    va_list arguments;                                    \
+    va_start(arguments, format);                          \
+    format_list((line), sizeof(line), format, arguments); \
     va_end(arguments)
 
 void write_effect(Writer *w, const char *format, ...)

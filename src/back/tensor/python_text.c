@@ -4,6 +4,7 @@
 
 #include "base/embedded.h"
 #include "base/encoding.h"
+#include "base/format.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -115,9 +116,8 @@ static void float_literal(Text *text, float value)
     char digits[32];
     int precision = fabsf(value) == FLT_MAX ? DBL_DECIMAL_DIG : FLT_DIG;
     do
-        snprintf(digits, sizeof digits, "%.*g", precision++, value);
-    while ((float)strtod(digits, NULL) != value && precision <= DBL_DECIMAL_DIG);
-    digits[strcspn(digits, ",")] = strchr(digits, ',') ? '.' : 0; /* whatever the caller's locale */
+        format_into(digits, sizeof digits, "%.*g", precision++, value);
+    while ((float)format_read_double(digits, NULL) != value && precision <= DBL_DECIMAL_DIG);
     text_print(text, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
 }
 

@@ -1,5 +1,7 @@
 #include "bake/graph/formula.h"
 
+#include "base/format.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -34,11 +36,9 @@ const char *formula_literal(Arena *arena, float number)
 {
     number = isnan(number) ? 0 : fminf(fmaxf(number, -FLT_MAX), FLT_MAX);
     char *text = NULL;
-    for (int digits = FLT_DIG; !text || (digits <= FLT_DECIMAL_DIG && strtof(text, NULL) != number); digits++)
+    for (int digits = FLT_DIG;
+         !text || (digits <= FLT_DECIMAL_DIG && format_read_float(text, NULL) != number); digits++)
         text = arena_format(arena, "%.*g", digits, number);
-    char *comma = strchr(text, ','); /* the program's locale may write one */
-    if (comma)
-        *comma = '.';
     return strpbrk(text, ".e") ? text : arena_format(arena, "%s.0", text);
 }
 

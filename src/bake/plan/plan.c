@@ -2,6 +2,7 @@
 #include "bake/plan/plan.h"
 
 #include "base/embedded.h"
+#include "base/format.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,11 +25,11 @@ void plan_define(PlanPass *pass, const char *name, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    size_t size = (size_t)format_list(NULL, 0, format, arguments) + 1;
     va_end(arguments);
     char *value = arena_alloc(pass->defines.arena, size);
     va_start(arguments, format);
-    vsnprintf(value, size, format, arguments);
+    format_list(value, size, format, arguments);
     va_end(arguments);
     text_print(&pass->defines, "#define %s %s\n", name, value);
 }

@@ -1,5 +1,7 @@
 #include "bake/vision/photo.h"
 
+#include "base/format.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +94,7 @@ static void write_caption(Picture *picture, const ShoalDetection *detection, Are
     enum { MAX_LABEL = 32 };
     char number[32], score[32];
     snprintf(number, sizeof number, "class %u", detection->class_index);
-    snprintf(score, sizeof score, " %.2f", fminf(detection->score, 99));
+    format_into(score, sizeof score, " %.2f", fminf(detection->score, 99));
     uint32_t codes[MAX_LABEL + sizeof score], count = 0;
     size_t size;
     for (const char *label = detection->label ? detection->label : number; *label && count < MAX_LABEL;

@@ -2,7 +2,8 @@
  * preprocessing. A backslash joins lines anywhere, even inside a token or a comment. */
 #include "front/glsl/lexer.h"
 
-#include <locale.h>
+#include "base/format.h"
+
 #include <stdlib.h>
 
 #include "base/encoding.h"
@@ -205,9 +206,7 @@ bool lexer_number(const Token *token, double *value, bool *is_float)
     char *suffix;
     *is_float = !strpbrk(text, "xX") && strpbrk(text, ".eE");
     if (*is_float) {
-        locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-        *value = strtod_l(text, &suffix, plain);
-        freelocale(plain);
+        *value = format_read_double(text, &suffix);
     } else {
         *value = (double)strtoull(text, &suffix, 0);
     }

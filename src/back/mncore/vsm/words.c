@@ -1,10 +1,10 @@
 #include "back/mncore/vsm/words.h"
 
 #include "back/mncore/vsm/numbers.h"
+#include "base/format.h"
 #include "ir/ir.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <stdlib.h>
 
 bool word_take(VsmWord *word, const char *text)
@@ -202,12 +202,8 @@ const char *word_read_operand(VsmWord word, VsmOperand *operand)
 
 static const char *read_float(VsmWord word, bool is_half, uint32_t *bits)
 {
-    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
-    if (!plain)
-        return "out of memory";
     char *end;
-    float value = strtof_l(word.at, &end, plain);
-    freelocale(plain);
+    float value = format_read_float(word.at, &end);
     *bits = is_half ? (uint32_t)number_encode(16, value) * 0x10001 : float_bits(value);
     return end == word.end && end != word.at ? NULL : "it is not a number";
 }
