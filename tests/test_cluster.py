@@ -1,5 +1,6 @@
 """shoal.cluster, on real worker processes over loopback, gives the files that one process gives."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from PIL import Image
 
 import shoal
 from shoal.cluster._bundle import Bundle
@@ -137,6 +139,25 @@ def test_workers_need_none_of_the_clients_files(cli, client, monkeypatch):
         include_dirs=["my project/lib"], channels={1: "my project/tile é.png", 2: noise},
     )  # fmt: skip
     assert outputs("out") == expected
+
+
+def test_a_bundle_holds_stock_media_and_a_cubemaps_faces(cli):
+    Path("real/media/a").mkdir(parents=True)
+    Path("linked").symlink_to("real")
+    for shade, name in enumerate(["media/a/wall", *(f"sky_{sign}{axis}" for axis in "xyz" for sign in "pn")]):
+        Image.new("RGB", (2, 2), (30 * shade, 9, 9)).save(f"real/{name}.png")
+    inputs = [{"channel": 0, "id": 1, "ctype": "texture", "src": "/media/a/wall.png"}]
+    project = json.dumps({"Shader": {"renderpass": [{"type": "image", "code": FILTER, "inputs": inputs}]}})
+    sky = image("c = texture(iChannel0, vec3(p - 9., 4));")
+    cases: Any = [(project, {"media": "linked"}), (sky, {"channels": {0: "linked/sky_{}.png"}})]
+    packed = [
+        (shoal.render(text, size=SIZE, **more), Bundle.pack(text, more | {"size": SIZE}))
+        for text, more in cases
+    ]
+    shutil.rmtree("real")
+    for number, (expected, bundle) in enumerate(packed):
+        with bundle.open(cli.folder / f"worker{number}", 1) as shader:
+            assert np.array_equal(shader.render(), expected)
 
 
 def test_a_file_named_by_an_absolute_path_must_match_on_the_worker(cli):

@@ -104,6 +104,11 @@ def test_an_array_is_read_as_its_npy_file_is(cli, shape, dtype):
         assert_same(shoal.render(FILTER, size=SIZE, alpha=True, channels=[channel]), expected)
 
 
+def test_a_pillow_image_gives_its_colours_and_not_its_palettes_numbers():
+    red: Any = Image.new("RGB", (2, 2), "red").convert("P")
+    assert shoal.render(FILTER, size=(1, 1), channels=[red], device="interp").tolist() == [[[1, 0, 0, 1]]]
+
+
 def test_a_calls_keywords_hold_for_that_call_alone(device):
     first, second = (np.random.default_rng(n).random((4 + n, 6, 3)) for n in (0, 9))
     source = image("c = gain * texture(iChannel0, p / iResolution.xy) + iTime;", "uniform float gain = 2.;")
@@ -112,7 +117,7 @@ def test_a_calls_keywords_hold_for_that_call_alone(device):
         {"time": 5},
         {"uniforms": {"gain": 3}},
         {"uniforms": {"iTime": 8}},
-        {"channels": {0: second}},
+        {"channels": [second]},
     ]
     with shoal.Shader(source, device=device, **own) as shader:
         before = shader.render()

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _native, _values
 from ._values import Pixels, StrPath
 
-Source: TypeAlias = StrPath | bytes
+Source: TypeAlias = StrPath | bytes | bytearray
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,8 @@ def split_source(source: Source, name: StrPath | None) -> tuple[str, bytes | Non
     if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110, as Path raises on long text
         is_text = source.startswith("#") or any(mark in source for mark in "\n{;")
         source = source.encode(errors="surrogateescape") if is_text else source
-    if isinstance(source, bytes):
-        return os.fspath(name or "<source>"), source
+    if isinstance(source, bytes | bytearray):
+        return os.fspath(name or "<source>"), bytes(source)
     return os.fspath(source), None
 
 

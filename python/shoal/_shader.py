@@ -2,19 +2,19 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native, _options, _values
 from ._errors import call
 from ._handle import Handle
 from ._native import lib
-from ._options import Channel, Options, Source, Uniforms
+from ._options import Channel, Channels, Options, Source, Uniforms
 from ._output import Format, Writer, frame_range
 from ._values import Pixels, StrPath
 
@@ -105,7 +105,7 @@ class Shader:
         time: float | None = None,
         size: tuple[int, int] | None = None,
         uniforms: Uniforms | None = None,
-        channels: Mapping[Any, ArrayLike] | None = None,
+        channels: Channels | None = None,
     ) -> Pixels:
         """Draws a frame as [height, width, 4], top row first. Its clock is `time + frame / fps`.
 
@@ -114,14 +114,16 @@ class Shader:
         earlier one, or another `time`, starts again from frame 0.
         """
         frame = _values.whole("frame", frame, most=_values.MAX_COUNT - 1)
-        if any(isinstance(value, str | os.PathLike | Channel) for value in (channels or {}).values()):
-            raise TypeError("once a shader is compiled, a channel can be given only a new array")
+        arrays = _options.plain_channels(channels)
+        for channel in arrays.values():
+            if isinstance(channel.source, str) or channel.filter or channel.wrap or channel.vflip is not None:
+                raise TypeError("once a shader is compiled, a channel can be given only a new array")
         own = self._inputs
         inputs = _Inputs(
             own.size if size is None else _values.size(size),
             own.time if time is None else _values.finite("time", time),
             own.uniforms | _options.plain_uniforms(uniforms),
-            own.channels | _options.plain_channels(channels),
+            own.channels | arrays,
         )
 
         def work() -> Pixels:

@@ -7,7 +7,7 @@ import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -88,6 +88,8 @@ def numbers(name: str, value: ArrayLike) -> NDArray[Any]:
 
 def rgba(name: str, value: ArrayLike) -> Pixels:
     """Packed bytes or floats, read by the rules for a picture in a .npy file."""
+    if getattr(value, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+        value = cast("Any", value).convert("RGBA")  # a Pillow image whose numbers are not colours
     array = numbers(name, value)
     if array.ndim == 2:
         array = array[..., None]

@@ -42,8 +42,8 @@ class Result:
 class Unpacked:
     """A bundle's shader, open in a temporary folder."""
 
-    def __init__(self, bundle: Bundle, threads: int | None) -> None:
-        self._root = Path(tempfile.mkdtemp(prefix="shoal-"))
+    def __init__(self, bundle: Bundle, threads: int | None, parent: str | None = None) -> None:
+        self._root = Path(tempfile.mkdtemp(prefix="shoal-", dir=parent))
         self._remove = weakref.finalize(self, shutil.rmtree, self._root, ignore_errors=True)
         self._next_frame = 0
         try:
@@ -120,7 +120,8 @@ def render_frames(bundle: Bundle, task: Task) -> Result | ShoalError:
     token = collected_warnings.set(said)
     try:
         with contextlib.ExitStack() as closing:
-            unpacked = _take(task) or Unpacked(bundle, task.threads)
+            # Dask clears a worker's own folder, even after the worker has been killed.
+            unpacked = _take(task) or Unpacked(bundle, task.threads, get_worker().local_directory)
             closing.callback(unpacked.close)
             with unpacked.client_paths():
                 frames = [unpacked.draw(frame, task) for frame in task.frames]
