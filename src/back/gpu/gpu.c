@@ -6,6 +6,7 @@
 #include "back/gpu/writer.h"
 #include "base/file.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
 static const char *program(const char *variable, const char *otherwise)
@@ -27,11 +28,14 @@ static const char *features(const GpuTarget *target)
 static bool run_llc(const char *kernel, const GpuTarget *target, const char *option, const atomic_int *cancel,
                     Arena *arena, GpuCode *code, ShoalError *error)
 {
+    /* Later releases sink a loop's body past its test, and drop the places that say how often it runs. */
+    bool keeps_places = LLVM_VERSION_MAJOR > 19 && target->architecture == GPU_R600;
     const char *words[] = {program("SHOAL_LLC", SHOAL_LLC),
                            "-O2",
                            "--disable-symbolication",
                            arena_format(arena, "-mcpu=%s", target->processor),
                            features(target),
+                           keeps_places ? "-disable-machine-sink=true" : "-disable-machine-sink=false",
                            option,
                            NULL};
     ToolResult result = {0};
