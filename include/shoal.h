@@ -221,6 +221,8 @@ bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *sam
 
 /* The optimised IR of every pass, as text to be released with shoal_free. */
 char *shoal_export_ir(ShoalShader *shader, ShoalError *error);
+/* Reads a file of such text, perhaps edited, and checks its syntax, types and structure. */
+bool shoal_check_ir(const char *path, ShoalError *error);
 void shoal_free(void *memory);
 
 /* Probing: one pixel of one pass is run again in the interpreter, and what it does is written down. */

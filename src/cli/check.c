@@ -4,13 +4,17 @@
 #include "shader.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <strings.h>
 
 static bool check_file(const char *path, const ShaderSettings *settings)
 {
     ShoalError error = {0};
     ShoalOptions options = shader_options(settings);
-    ShoalShader *shader = shader_open(path, settings, &options, &error);
-    bool ok = shader && shoal_check(shader, &error);
+    const char *extension = strrchr(path, '.');
+    bool is_ir = extension && strcasecmp(extension, ".ir") == 0;
+    ShoalShader *shader = is_ir ? NULL : shader_open(path, settings, &options, &error);
+    bool ok = is_ir ? shoal_check_ir(path, &error) : shader && shoal_check(shader, &error);
     if (ok)
         printf("%s: ok\n", path);
     else
@@ -34,7 +38,8 @@ const Command check_command = {
     .name = "check",
     .usage = "SHADER...",
     .summary = "Compile shaders and report their errors",
-    .details = "Every file is checked, and the status is 1 if any of them fails.\n\n"
+    .details = "Every file is checked, and the status is 1 if any of them fails.\n"
+               "A .ir file, from 'shoal export --to ir', is read back and verified.\n\n"
                "Examples:\n"
                "  shoal check ocean.glsl\n"
                "  shoal check shaders/*.glsl -I lygia -D QUALITY=2\n",

@@ -2,6 +2,7 @@
 #include "ir/ir.h"
 
 #include "base/format.h"
+#include "ir/spelling.h"
 
 #include <math.h>
 
@@ -10,9 +11,6 @@ typedef struct {
     const Function *function;
     Text *text;
 } Printer;
-
-static const char *const type_names[] = {"void", "float", "int", "bool"};
-static const char *const kind_names[] = {"2d", "3d", "cube", "2d_array"};
 
 /* Names come from the user, and a .spv file's may hold anything. */
 static void print_name(Text *text, const char *name)
@@ -53,10 +51,6 @@ static void print_operands(const Printer *p, Value at)
 
 static void print_compute_immediate(const Module *module, const Inst *inst, Text *text)
 {
-    static const char *const barriers[] = {"group", "subgroup", "memory"};
-    static const char *const shuffles[] = {"index", "xor", "up", "down"};
-    static const char *const reductions[] = {"all", "inclusive", "exclusive"};
-    static const char *const accesses[] = {"volatile", "exchange", "compare"};
     uint32_t imm = inst->imm, how = ACCESS_HOW(imm);
     switch (inst->op) {
     case OP_fetch:
@@ -66,20 +60,18 @@ static void print_compute_immediate(const Module *module, const Inst *inst, Text
         text_print(text, " &%u bits%u", ACCESS_MEMORY(imm), 8 * ACCESS_BYTES(imm));
         if (how)
             text_print(text, " %s",
-                       how >= ACCESS_VOLATILE ? accesses[how - ACCESS_VOLATILE] : ir_ops[how].name);
+                       how >= ACCESS_VOLATILE ? access_names[how - ACCESS_VOLATILE] : ir_ops[how].name);
         break;
     case OP_extent: text_print(text, " &%u", imm); break;
-    case OP_barrier: text_print(text, " %s", barriers[imm]); break;
-    case OP_shuffle: text_print(text, " %s", shuffles[imm]); break;
+    case OP_barrier: text_print(text, " %s", barrier_names[imm]); break;
+    case OP_shuffle: text_print(text, " %s", shuffle_names[imm]); break;
     case OP_reduce:
-        text_print(text, " %s %s #%u", ir_ops[REDUCE_OP(imm)].name, reductions[REDUCE_KIND(imm)],
+        text_print(text, " %s %s #%u", ir_ops[REDUCE_OP(imm)].name, reduction_names[REDUCE_KIND(imm)],
                    REDUCE_CLUSTER(imm));
         break;
     case OP_wide:
         text_print(text, " %s",
-                   imm == WIDE_FROM_FLOAT ? "fromfloat"
-                   : imm == WIDE_TO_FLOAT ? "tofloat"
-                                          : ir_ops[imm].name);
+                   imm >= WIDE_FROM_FLOAT ? wide_names[imm - WIDE_FROM_FLOAT] : ir_ops[imm].name);
         break;
     case OP_matrix_load:
     case OP_matrix_store:
@@ -87,7 +79,9 @@ static void print_compute_immediate(const Module *module, const Inst *inst, Text
         const MatrixForm *form = &module->compute.matrix_forms.items[imm];
         text_print(text, " %ux%u %s", form->rows, form->columns, ir_elements[form->result].name);
         if (inst->op == OP_matrix_mad)
-            text_print(text, " from %u %s", form->depth, ir_elements[form->a].name);
+            text_print(text, " from %u %s %s %s%s", form->depth, ir_elements[form->a].name,
+                       ir_elements[form->b].name, ir_elements[form->c].name,
+                       form->saturates ? " saturated" : "");
         else
             text_print(text, " &%u %s", form->memory, form->is_column_major ? "columns" : "rows");
         break;
@@ -95,13 +89,15 @@ static void print_compute_immediate(const Module *module, const Inst *inst, Text
     case OP_builtin:
     case OP_bounds:
     case OP_ballot: text_print(text, " #%u", imm); break;
-    default: break;
+    default:
+        if (imm && !(ir_ops[inst->op].traits & (OPENS | CLOSES)) && inst->op != OP_param &&
+            inst->op != OP_result)
+            text_print(text, " #%u", imm);
     }
 }
 
 static void print_immediate(const Printer *p, const Inst *inst)
 {
-    static const char *const forms[] = {"level", "gradient", "fetch", "size"};
     switch (inst->op) {
     case OP_table:
     case OP_load:
@@ -115,7 +111,8 @@ static void print_immediate(const Printer *p, const Inst *inst)
     case OP_ddy:
     case OP_trace: text_print(p->text, " #%u", inst->imm); break;
     case OP_sample:
-        text_print(p->text, " %s %s", forms[SAMPLE_FORM(inst->imm)], kind_names[SAMPLE_KIND(inst->imm)]);
+        text_print(p->text, " %s %s", sample_names[SAMPLE_FORM(inst->imm)],
+                   texture_names[SAMPLE_KIND(inst->imm)]);
         break;
     default: print_compute_immediate(p->module, inst, p->text);
     }
@@ -161,6 +158,17 @@ static void print_function(const Module *module, const Function *function, Text 
     }
 }
 
+/* The fewest types that, repeated, give them all. */
+static void print_types(const Variable *variable, Text *text)
+{
+    uint32_t period = 1, size = variable->size;
+    while (period < size &&
+           (size % period || memcmp(variable->types, variable->types + period, size - period) != 0))
+        period++;
+    for (uint32_t i = 0; i < period && i < size; i++)
+        text_print(text, " %s", type_names[variable->types[i]]);
+}
+
 static void print_variables(const Module *module, Text *text)
 {
     const bool *is_used = module_used_variables(module, text->arena);
@@ -175,6 +183,8 @@ static void print_variables(const Module *module, Text *text)
                    i);
         print_name(text, variable->name);
         text_print(text, " size %u", variable->size);
+        if (!variable->contents)
+            print_types(variable, text);
         for (uint32_t element = 0; variable->contents && element < variable->size; element++) {
             text_print(text, element ? ", " : " = ");
             print_constant(text, variable->types[element], variable->contents[element]);
@@ -185,12 +195,11 @@ static void print_variables(const Module *module, Text *text)
 
 static void print_memories(const Compute *compute, Text *text)
 {
-    static const char *const kinds[] = {"storage", "uniform", "constants", "shared"};
     text_print(text, "group %u %u %u subgroup %u\n", compute->group_size[0], compute->group_size[1],
                compute->group_size[2], compute->subgroup_size);
     for (uint32_t i = 0; i < compute->memories.count; i++) {
         const Memory *memory = &compute->memories.items[i];
-        text_print(text, "memory &%u %s ", i, kinds[memory->kind]);
+        text_print(text, "memory &%u %s ", i, memory_names[memory->kind]);
         print_name(text, *memory->name ? memory->name : memory->block_name);
         text_print(text, " size %u\n", memory->size);
     }
@@ -198,7 +207,7 @@ static void print_memories(const Compute *compute, Text *text)
 
 void ir_print(const Module *module, Text *text)
 {
-    text_print(text, "shoal-ir 1 %s%s\n", module->is_precise ? "precise" : "fast",
+    text_print(text, "shoal-ir %d %s%s\n", IR_TEXT_VERSION, module->is_precise ? "precise" : "fast",
                module->has_fma ? " fma" : "");
     for (uint32_t i = 0; i < module->source.files.count; i++) {
         text_print(text, "file %u ", i);
@@ -218,7 +227,7 @@ void ir_print(const Module *module, Text *text)
             continue;
         text_print(text, "sampler #%u ", i);
         print_name(text, module->samplers.items[i].name);
-        text_print(text, " %s\n", kind_names[module->samplers.items[i].kind]);
+        text_print(text, " %s\n", texture_names[module->samplers.items[i].kind]);
     }
     if (module_is_compute(module))
         print_memories(&module->compute, text);

@@ -1,13 +1,27 @@
 #include "confine.h"
 #include "targets.h"
 
+#include "bake/graph/build.h"
 #include "bake/onnx/import.h"
 #include "bake/plan/plan.h"
 
-/* Planning takes time in proportion to the tensors, which a few bytes can make huge. */
+/* Folding and planning take time in proportion to the tensors, which a few bytes can make huge. The product
+ * allows seconds of that, which would leave a fuzzer no time for anything else. */
+enum { MAX_ELEMENTS = 1 << 18 };
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
+void *__real_graph_alloc(Graph *graph, int64_t count, size_t size);
+
+void *__wrap_graph_alloc(Graph *graph, int64_t count, size_t size)
+{
+    if (count > MAX_ELEMENTS)
+        graph_refuse(graph, "too large to fuzz");
+    return __real_graph_alloc(graph, count, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */
+
 static bool is_small(const Graph *graph)
 {
-    enum { MAX_ELEMENTS = 1 << 16 };
     for (uint32_t i = 0; i < graph->nodes.count; i++)
         if (shape_count(graph->nodes.items[i]->shape) > MAX_ELEMENTS)
             return false;

@@ -170,8 +170,16 @@ def npy() -> Seeds:
         yield stream.getvalue()
 
 
+def ir() -> Seeds:
+    yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/passes/*.ir")))
+    yield (ROOT / "tests/shaders/every-immediate.ir").read_bytes()
+    arrays = "const int t[40] = int[](" + "1, 2, " * 19 + "3, 4); float a[40]; a[int(p.x)] = iTime;"
+    yield exported(image(f"{arrays} c = vec4(a[t[int(p.y)]]);"), "ir")
+    yield exported((ROOT / "examples/fractal.glsl").read_text(), "ir", "--device", "interp")
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
-    make.__name__: make for make in (glsl, onnx, vsm, shadertoy, npy, spirv)
+    make.__name__: make for make in (glsl, onnx, vsm, shadertoy, npy, ir, spirv)
 }
 
 

@@ -12,6 +12,7 @@ static const FuzzTarget targets[] = {
     {"glsl", fuzz_glsl},   {"shadertoy", fuzz_shadertoy},
     {"spirv", fuzz_spirv}, {"onnx", fuzz_onnx},
     {"vsm", fuzz_vsm},     {"npy", fuzz_npy},
+    {"ir", fuzz_ir},
 };
 
 const FuzzTarget *fuzz_find(const char *name)

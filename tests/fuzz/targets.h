@@ -12,7 +12,7 @@ typedef struct {
 } FuzzInput;
 
 typedef void FuzzFunction(FuzzInput input, ShoalError *error);
-FuzzFunction fuzz_glsl, fuzz_shadertoy, fuzz_spirv, fuzz_onnx, fuzz_vsm, fuzz_npy;
+FuzzFunction fuzz_glsl, fuzz_shadertoy, fuzz_spirv, fuzz_onnx, fuzz_vsm, fuzz_npy, fuzz_ir;
 
 typedef struct {
     const char *name;

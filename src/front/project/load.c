@@ -62,6 +62,9 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
     size_t length;
     char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
     char first = text[strspn(text, " \t\n")];
+    if (strncmp(text, "shoal-ir ", strlen("shoal-ir ")) == 0 || path_has_extension(project->name, ".ir"))
+        return fail_file(error, project->name,
+                         "IR text can be checked but not run; use the shader that it came from");
     if (first == '{' || first == '[' || path_has_extension(project->name, ".json"))
         return shadertoy_read(project, text, length, error);
     return read_glsl(project, bytes, size, error);

@@ -1,0 +1,18 @@
+#include "base/encoding.h"
+#include "base/file.h"
+#include "ir/parse.h"
+
+enum { MAX_BYTES = 1 << 28 };
+
+bool shoal_check_ir(const char *path, ShoalError *error)
+{
+    Arena arena = {0};
+    size_t size;
+    const char *bytes = file_read_into(&arena, path, MAX_BYTES, &size, error);
+    IrText text = {.file = {path, bytes ? encoding_to_utf8(&arena, bytes, size, NULL) : ""}};
+    do
+        module_destroy(ir_parse(&text, error));
+    while (!error->failed && !ir_text_is_finished(&text));
+    arena_free(&arena);
+    return !error->failed;
+}
