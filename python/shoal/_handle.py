@@ -14,7 +14,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from . import _native, _values
 from ._errors import ShoalError, ShoalWarning, TimedOutError, call
@@ -164,6 +164,25 @@ class Handle:
             lib.shoal_cancel_request(self.cancel)
         on_interrupt()
         outcome.exception()
+
+
+class Closable:
+    """What the package's objects with a handle have in common."""
+
+    _handle: Handle
+
+    def close(self) -> None:
+        """Frees the code, the data and the threads now, rather than when the object is collected."""
+        self._handle.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> str:
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled; open another")
 
 
 def run_once(work: Callable[[Handle], T], timeout: float | None) -> T:

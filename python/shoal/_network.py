@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias, Unpack, cast
+from typing import Any, TypeAlias, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _options, _values
 from ._errors import ShoalError, call
-from ._handle import Handle
+from ._handle import Closable, Handle
 from ._native import lib
 from ._options import DeviceOptions, Options
 from ._values import StrPath
@@ -40,7 +40,7 @@ class Outputs(dict[str, NDArray[Any]]):
     picture: NDArray[np.float32] | None
 
 
-class Network:
+class Network(Closable):
     """A folder from `bake(..., to="gl")`, which is compiled at its first run and then run many times."""
 
     __module__ = "shoal"
@@ -80,18 +80,6 @@ class Network:
             return outputs
 
         return self._handle.run(work)
-
-    def close(self) -> None:
-        self._handle.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __reduce__(self) -> str:
-        raise TypeError("a Network cannot be copied or pickled; open another from its folder")
 
     # The rest are for work that the handle is running.
 

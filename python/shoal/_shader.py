@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _options, _values
 from ._errors import call
-from ._handle import Handle
+from ._handle import Closable, Handle
 from ._native import lib
 from ._options import Channel, Channels, Options, Source, Uniforms
 from ._output import Format, Writer, frame_range
@@ -29,7 +29,7 @@ class _Inputs:
     channels: dict[str, Channel]
 
 
-class Shader:
+class Shader(Closable):
     """A shader that is compiled once and drawn many times.
 
     `source` is a path, or GLSL, a Shadertoy project or SPIR-V in memory. Calls release the GIL, and those of
@@ -187,19 +187,6 @@ class Shader:
     def check(self) -> None:
         """Compiles the passes that the picture does not need, such as Sound, to raise their errors too."""
         self._handle.run(lambda: call(lib.shoal_check, self._handle.pointer))
-
-    def close(self) -> None:
-        """Frees the code, the textures and the threads now, rather than when the object is collected."""
-        self._handle.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __reduce__(self) -> str:
-        raise TypeError("a Shader cannot be copied or pickled; open another from its source")
 
     def __repr__(self) -> str:
         state = ", closed" if self._handle.closed else ""
