@@ -79,6 +79,9 @@ function(shoal_find_llvm)
   set(llvm_prefix ${prefix} PARENT_SCOPE)
   add_library(deps::llvm INTERFACE IMPORTED GLOBAL)
   target_include_directories(deps::llvm INTERFACE ${headers})
+  # Debian's is a link to the system's folder. By its own name it needs no run path, which dpkg-shlibdeps would
+  # sometimes follow to the wrong package, and so leave LLVM out of the dependencies.
+  file(REAL_PATH "${library}" library)
   target_link_libraries(deps::llvm INTERFACE ${library})
 endfunction()
 
