@@ -121,8 +121,9 @@ static bool emit(const char *machine, const ShoalMatrixOptions *options, ShoalRe
         gemm.form->kind == FORM_MFMA && options->accumulators != SHOAL_ACCUMULATORS_VGPR;
     GpuTarget target = hardware_target(&request.hardware);
     GpuCode code;
+    const atomic_int never = 0;
     if (!check_gemm(&gemm, machine, target.matrix_unit.generation, options->accumulators, error) ||
-        !gemm_compile(&gemm, &target, &(atomic_int){0}, text->arena, &code, error))
+        !gemm_compile(&gemm, &target, &never, text->arena, &code, error))
         return false;
     Text assembly = {.arena = text->arena};
     matrix_print_launch(&request.hardware, &gemm, &assembly);

@@ -42,11 +42,11 @@ def fuzz(program: Path, target: str, folder: Path, seconds: int) -> bool:
         f"-artifact_prefix={folder}/found/",
         *inputs,
     ]
-    used, findings, is_done = 0.0, 0, False
-    while not is_done and used < seconds and findings < MAX_FINDINGS:
-        is_done, more = run_once([str(word) for word in command], math.ceil(seconds - used), log)
+    used, findings = 0.0, 0
+    while used < seconds and findings < MAX_FINDINGS:
+        is_clean, more = run_once([str(word) for word in command], math.ceil(seconds - used) + 1, log)
         used += more
-        findings += not is_done
+        findings += not is_clean
     text = log.read_text(errors="replace")
     runs = sum(int(count) for count in re.findall(r"number_of_executed_units: (\d+)", text))
     edges = max((int(count) for count in re.findall(r" cov: (\d+)", text)), default=0)

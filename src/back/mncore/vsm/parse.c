@@ -427,6 +427,7 @@ static bool parse_debug(Parser *p, VsmWord statement)
 bool vsm_parse(VsmProgram *program, SourceFile file, ShoalError *error)
 {
     *program = (VsmProgram){.file = file};
+    program->operands.items = arena_new(&program->arena, VsmOperand); /* never NULL, even with no operands */
     Parser p = {.program = program, .error = error};
     for (const char *at = file.text; *at; at += *at == '\n') {
         VsmWord line = {at, at + strcspn(at, "#\n")};
