@@ -19,6 +19,7 @@
 
 #include "shoal_analyze.h"
 #include "shoal_bake.h"
+#include "shoal_compute.h"
 #include "shoal_matrix.h"
 #include "shoal_media.h"
 #include "shoal_mncore.h"

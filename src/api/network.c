@@ -160,7 +160,7 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
 static NpzArray output_array(Arena *arena, const ShoalTensor *tensor)
 {
     NpzArray array = {tensor->name, "<f4",          tensor->shape,
-                      tensor->rank, tensor->values, tensor->count * sizeof(float)};
+                      tensor->rank, tensor->values, .size = tensor->count * sizeof(float)};
     if (tensor->type == SHOAL_TENSOR_INTEGER) {
         int64_t *integers = arena_array(arena, int64_t, tensor->count);
         for (size_t i = 0; i < tensor->count; i++)

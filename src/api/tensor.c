@@ -85,7 +85,7 @@ static NpzArray default_array(const TensorInput *input, Arena *arena)
     size_t count = tensor_input_size(input);
     size_t *shape = arena_array(arena, size_t, input->rank);
     NpzArray array = {input->name, types[input->kind], shape,
-                      input->rank, input->defaults,    count * sizeof(float)};
+                      input->rank, input->defaults,    .size = count * sizeof(float)};
     for (uint32_t i = 0; i < input->rank; i++)
         shape[i] = input->shape[i];
     if (input->role == INPUT_TILE_OFFSET) {

@@ -1,7 +1,7 @@
 /* shoal check: compiles shaders without running them. */
 #include "commands.h"
+#include "kernel.h"
 #include "report.h"
-#include "shader.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,13 +13,16 @@ static bool check_file(const char *path, const ShaderSettings *settings)
     ShoalOptions options = shader_options(settings);
     const char *extension = strrchr(path, '.');
     bool is_ir = extension && strcasecmp(extension, ".ir") == 0;
-    ShoalShader *shader = is_ir ? NULL : shader_open(path, settings, &options, &error);
-    bool ok = is_ir ? shoal_check_ir(path, &error) : shader && shoal_check(shader, &error);
+    bool is_kernel = !is_ir && shoal_is_kernel(path);
+    ShoalKernel *kernel = is_kernel ? kernel_open(path, settings, NULL, &options, &error) : NULL;
+    ShoalShader *shader = is_ir || is_kernel ? NULL : shader_open(path, settings, &options, &error);
+    bool ok = is_ir ? shoal_check_ir(path, &error) : kernel || (shader && shoal_check(shader, &error));
     if (ok)
         printf("%s: ok\n", path);
     else
         report_error(&error);
     fflush(stdout);
+    shoal_kernel_close(kernel);
     shoal_close(shader);
     return ok;
 }
@@ -39,6 +42,7 @@ const Command check_command = {
     .usage = "SHADER...",
     .summary = "Compile shaders and report their errors",
     .details = "Every file is checked, and the status is 1 if any of them fails.\n"
+               "A compute kernel is known by its .comp extension or by its contents.\n"
                "A .ir file, from 'shoal export --to ir', is read back and verified.\n\n"
                "Examples:\n"
                "  shoal check ocean.glsl\n"

@@ -6,6 +6,6 @@
 
 extern const Command render_command, view_command, check_command, bench_command, export_command,
     probe_command, emulate_command, bake_command, infer_command, analyze_command, machines_command,
-    matrix_command;
+    dispatch_command, matrix_command;
 
 #endif

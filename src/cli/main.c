@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &render_command,   &view_command,    &check_command, &bench_command, &probe_command,
-    &export_command,   &emulate_command, &bake_command,  &infer_command, &analyze_command,
-    &machines_command, &matrix_command,  NULL,
+    &render_command,   &view_command,     &check_command,  &bench_command, &probe_command,
+    &export_command,   &emulate_command,  &bake_command,   &infer_command, &analyze_command,
+    &machines_command, &dispatch_command, &matrix_command, NULL,
 };
 
 static void print_help(FILE *stream)

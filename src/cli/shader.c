@@ -120,7 +120,7 @@ static const char *parse_channel(const char *text, void *field)
 }
 
 /* Reads "V,V...", where `values` may be NULL. Returns how many there are, or 0 when they are malformed. */
-static size_t scan_uniform_values(const char *text, double *values)
+size_t scan_uniform_values(const char *text, double *values)
 {
     for (size_t count = 1;; count++) {
         text += strspn(text, " ");
@@ -137,7 +137,7 @@ static size_t scan_uniform_values(const char *text, double *values)
 }
 
 /* Leaves the name with its values behind the terminator. */
-static const char *parse_uniform(const char *text, void *field)
+const char *parse_uniform(const char *text, void *field)
 {
     char *equals = strchr(text, '=');
     if (!equals || equals == text || !scan_uniform_values(equals + 1, NULL))
@@ -146,7 +146,7 @@ static const char *parse_uniform(const char *text, void *field)
     return parse_text_list(text, field);
 }
 
-static const char *parse_define(const char *text, void *field)
+const char *parse_define(const char *text, void *field)
 {
     bool named = isalpha((unsigned char)text[0]) || text[0] == '_';
     return named ? parse_text_list(text, field) : "a macro's name, as in STEPS=64";

@@ -25,6 +25,11 @@ typedef struct {
 
 extern const Option shader_clock_options[], shader_input_options[], shader_device_options[];
 
+/* Both fill a TextList. An item of the first is a name, a zero byte, and its values. */
+OptionParser parse_uniform, parse_define;
+/* Returns how many values there are, or 0 if they are malformed. `values` may be NULL. */
+size_t scan_uniform_values(const char *text, double *values);
+
 /* For a Command's groups, given where its settings keep their ShaderSettings. */
 #define SHADER_OPTION_GROUPS(offset)                                                                \
     {"Size and clock", shader_clock_options, (offset)}, {"Inputs", shader_input_options, (offset)}, \

@@ -20,4 +20,8 @@ void pass_guard_group(Module *module, uint32_t lanes);
 /* Replaces `reduce` by shuffles. It needs idle lanes to compute, so it comes after predication. */
 void pass_lower_reductions(Module *module);
 
+/* Puts each value that a work group's barrier separates from a use into a variable of its own. It comes last,
+ * since promotion would undo it. Returns whether there is any such barrier. */
+bool pass_keep_across_barriers(Module *module);
+
 #endif

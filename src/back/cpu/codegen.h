@@ -40,6 +40,8 @@ typedef enum { ALONG_X = 1, ALONG_Y = 2, ALONG_BOTH = 3 } Axes;
 /* Every function takes these first. */
 enum { ARGUMENT_INPUTS, ARGUMENT_HOISTED, ARGUMENT_SCRATCH, CONTEXT_ARGUMENTS };
 
+typedef struct Waves Waves;
+
 typedef struct {
     const Module *module;
     const CpuTarget *target;
@@ -53,6 +55,7 @@ typedef struct {
     LLVMTypeRef i1, i32, i64, f32, pointer;
     LLVMValueRef *functions, *tables;
     size_t *variable_offsets, scratch_size;
+    Waves *waves; /* of a compute kernel */
 
     /* For the function being emitted */
     const Function *function;
@@ -134,11 +137,17 @@ void gen_arithmetic(const Codegen *g, Value at);
 /* memory.c */
 void gen_lay_out_memory(Codegen *g);
 void gen_memory(const Codegen *g, Value at);
+/* Calls a masked gather, scatter or store. From LLVM 22 the alignment is not an argument. */
+LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef arguments[4],
+                        uint32_t alignment_at);
 
 /* gather.c. It uses the start of scratch, for an index and four words of each of 64 lanes. */
 enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };
 /* Emits a varying `word` and its neighbours, unless a gather instruction would do better. */
 bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture);
+
+/* waves.c: the ops that only compute kernels have. */
+void gen_compute(const Codegen *g, Value at);
 
 /* control.c */
 LLVMBasicBlockRef gen_next_block(const Codegen *g);

@@ -5,7 +5,7 @@
 #include "back/cpu/cpu.h"
 
 #include "back/cpu/cache.h"
-#include "back/cpu/codegen.h"
+#include "back/cpu/compute.h"
 
 #include <assert.h>
 #include <llvm-c/Analysis.h>
@@ -107,9 +107,11 @@ static void generate(Codegen *g, LLVMTargetMachineRef machine)
     g->functions = (LLVMValueRef *)arena_array(g->arena, void *, g->module->functions.count);
 
     gen_lay_out_memory(g);
+    if (module_is_compute(g->module))
+        gen_prepare_waves(g);
     for (uint32_t i = 0; i + 1 < g->module->functions.count; i++)
         gen_callee(g, i);
-    gen_draw_function(g);
+    (g->waves ? gen_wave_function : gen_draw_function)(g);
     assert(!LLVMVerifyModule(g->output, LLVMPrintMessageAction, NULL));
 }
 
@@ -208,6 +210,11 @@ void cpu_destroy(CpuKernel *kernel)
 size_t cpu_scratch_size(const CpuKernel *kernel)
 {
     return kernel->scratch_size;
+}
+
+CpuCode *cpu_code(const CpuKernel *kernel)
+{
+    return (CpuCode *)kernel->draw;
 }
 
 static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes,

@@ -18,4 +18,12 @@ size_t cpu_scratch_size(const CpuKernel *kernel);
 void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
               const KernelArea *area, void *scratch);
 
+/* How a compute kernel's work group is cut up. With barriers, each wave needs scratch of its own. */
+typedef struct {
+    uint32_t lanes, count;
+    size_t scratch_stride;
+} WavePlan;
+
+void cpu_run_group(const CpuKernel *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch);
+
 #endif

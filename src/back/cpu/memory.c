@@ -80,11 +80,10 @@ static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
     return LLVMBuildInBoundsGEP2(g->builder, g->i32, base_of(g, inst), &index, 1, "");
 }
 
-/* Gathers and scatters. From LLVM 22 the alignment is not an argument. */
-static LLVMValueRef call_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef *arguments,
-                                uint32_t alignment_at)
+LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef arguments[4],
+                        uint32_t alignment_at)
 {
-    LLVMTypeRef types[] = {type, LLVMVectorType(g->pointer, g->tile.vector_lanes)};
+    LLVMTypeRef types[] = {type, LLVMTypeOf(arguments[alignment_at - 1])};
     LLVMValueRef function =
         LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), types, 2);
     uint32_t count = LLVMCountParams(function);
@@ -100,9 +99,9 @@ static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
     LLVMValueRef address = address_of(g, at, part), word;
     if (is_vector(address)) {
         LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, address));
-        word = call_masked(
-            g, "llvm.masked.gather", type,
-            (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)}, 1);
+        word = gen_masked(g, "llvm.masked.gather", type,
+                          (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)},
+                          1);
     } else {
         word = LLVMBuildLoad2(g->builder, type, address, "");
     }
@@ -118,8 +117,8 @@ static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
     if (ir_inst(g->function, ir_operands(g->function, at)[1])->type == TYPE_B)
         word = LLVMBuildSExtOrBitCast(g->builder, word, gen_type(g, TYPE_I, is_wide), "");
     if (is_vector(address)) {
-        call_masked(g, "llvm.masked.scatter", LLVMTypeOf(word),
-                    (LLVMValueRef[]){word, address, gen_int(g, WORD, false), writes}, 2);
+        gen_masked(g, "llvm.masked.scatter", LLVMTypeOf(word),
+                   (LLVMValueRef[]){word, address, gen_int(g, WORD, false), writes}, 2);
         return;
     }
     if (writes != LLVMConstAllOnes(LLVMTypeOf(writes)))

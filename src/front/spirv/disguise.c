@@ -8,6 +8,7 @@ enum { HEADER_WORDS = 5 };
 typedef struct {
     Arena *arena;
     LIST(uint32_t) words;
+    bool has_extensions;
 } Output;
 
 static void put(Output *out, uint32_t opcode, const uint32_t *operands, uint32_t count)
@@ -34,7 +35,8 @@ static uint32_t older_capability(uint32_t capability)
 static void put_disguised(Output *out, const uint32_t *words)
 {
     uint32_t opcode = opcode_of(words), count = length_of(words) - 1;
-    if (opcode == SpvOpMemoryModel) {
+    if (opcode != SpvOpCapability && !out->has_extensions) {
+        out->has_extensions = true;
         put_extension(out, "SPV_NV_cooperative_matrix");
         put_extension(out, "SPV_VALIDATOR_ignore_type_decl_unique");
     }

@@ -9,6 +9,15 @@ uint32_t constant_at(Importer *im, uint32_t id, const char *what)
     return constant ? *constant : 0;
 }
 
+/* Several constants may share a number, as a group's size often does with a named one. */
+static bool is_named(const Importer *im, uint32_t specialization, const char *name)
+{
+    for (const Id *id = im->ids; id < im->ids + im->id_bound; id++)
+        if (id->specialization == specialization && id->name && strcmp(id->name, name) == 0)
+            return true;
+    return false;
+}
+
 void specialize_constant(Importer *im, const uint32_t *words, uint32_t *bits)
 {
     const Id *id = id_at(im, words[2]);
@@ -22,7 +31,7 @@ void specialize_constant(Importer *im, const uint32_t *words, uint32_t *bits)
     for (size_t i = 0; i < im->input->setting_count; i++) {
         SpirvSetting *setting = &im->input->settings[i];
         uint64_t encoded = 0;
-        if (strcmp(setting->name, name) != 0 && strcmp(setting->name, number) != 0)
+        if (strcmp(setting->name, number) != 0 && !is_named(im, id->specialization, setting->name))
             continue;
         setting->is_taken = true;
         if (setting->count != 1)

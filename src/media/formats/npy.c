@@ -42,7 +42,24 @@ static bool parse_shape(const char *text, NpyArray *array)
     return true;
 }
 
-bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error)
+/* Records have a list for their type, which may be long. NumPy writes the other two keys after it. */
+static bool parse_records(const char *header, size_t length, size_t item_bytes, NpyArray *array)
+{
+    char tail[256] = {0};
+    size_t kept = length < sizeof tail ? length : sizeof tail - 1;
+    memcpy(tail, header + length - kept, kept);
+    const char *rest = value_of(tail, "'fortran_order'");
+    if (memmem(header, length, "'>", 2) || memmem(header, length, "'|O", 3) || rest[0] != 'F' ||
+        !parse_shape(value_of(rest, "shape"), array))
+        return false;
+    array->kind = 'V';
+    array->item_size = array->count ? (uint32_t)(item_bytes / array->count) : 0;
+    array->items = (const uint8_t *)header + length;
+    return array->count * array->item_size == item_bytes;
+}
+
+static bool parse(const uint8_t *bytes, size_t size, const char *path, bool takes_records, NpyArray *array,
+                  ShoalError *error)
 {
     *array = (NpyArray){0};
     const EncodedPicture file = {bytes, size, path};
@@ -58,7 +75,12 @@ bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *ar
 
     char header[1024] = {0};
     memcpy(header, bytes + start, length < sizeof header ? length : sizeof header - 1);
-    if (!parse_type(value_of(header, "descr"), array))
+    const char *type = value_of(header, "descr");
+    if (takes_records && (type[0] == '[' || (strlen(type) > 2 && type[2] == 'V')))
+        return parse_records((const char *)bytes + start, length, size - start - length, array) ||
+               fail_file(error, path,
+                         "records must be complete, little-endian, in C order and free of objects");
+    if (!parse_type(type, array))
         return fail_file(error, path, "the array must hold booleans, integers or floats");
     if (!parse_shape(value_of(header, "shape"), array))
         return fail_file(error, path, "the NPY file is damaged: its shape cannot be read");
@@ -67,12 +89,31 @@ bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *ar
     return array->count <= (size - start - length) / array->item_size || fail_truncated(&file, error);
 }
 
+bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error)
+{
+    return parse(bytes, size, path, false, array, error);
+}
+
+bool npy_parse_any(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error)
+{
+    return parse(bytes, size, path, true, array, error);
+}
+
 static size_t column_major_index(const NpyArray *array, size_t index)
 {
     size_t stored = 0;
     for (uint32_t axis = array->rank; axis-- > 0; index /= array->shape[axis])
         stored = stored * array->shape[axis] + index % array->shape[axis];
     return stored;
+}
+
+void npy_copy_items(const NpyArray *array, uint8_t *to)
+{
+    size_t size = array->item_size;
+    if (!array->column_major)
+        memcpy(to, array->items, array->count * size);
+    for (size_t i = 0; array->column_major && i < array->count; i++)
+        memcpy(to + i * size, array->items + column_major_index(array, i) * size, size);
 }
 
 double npy_item(const NpyArray *array, size_t index)

@@ -7,7 +7,7 @@
 enum { NPY_MAX_RANK = 8, NPY_MAX_HEADER = 320 };
 
 typedef struct {
-    char kind; /* 'b', 'i', 'u' or 'f' */
+    char kind; /* 'b', 'i', 'u' or 'f'; from npy_parse_any, also 'V' */
     uint32_t item_size;
     bool big_endian, column_major;
     uint32_t rank;
@@ -17,6 +17,12 @@ typedef struct {
 } NpyArray;
 
 bool npy_parse(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error);
+
+/* The same, but the items may also be records or plain bytes, of the kind 'V'. */
+bool npy_parse_any(const uint8_t *bytes, size_t size, const char *path, NpyArray *array, ShoalError *error);
+
+/* Copies all the items as they are stored, but in row-major order. */
+void npy_copy_items(const NpyArray *array, uint8_t *to);
 
 /* The item at a row-major index, whatever the file's own order. */
 double npy_item(const NpyArray *array, size_t index);

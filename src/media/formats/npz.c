@@ -22,8 +22,10 @@ static la_ssize_t write_bytes(struct archive *archive, void *context, const void
 
 static bool add_array(struct archive *archive, const NpzArray *array)
 {
-    char header[NPY_MAX_HEADER];
-    size_t header_size = npy_header(header, array->type, array->shape, array->rank);
+    char made[NPY_MAX_HEADER];
+    const void *header = array->header ? array->header : made;
+    size_t header_size =
+        array->header ? array->header_size : npy_header(made, array->type, array->shape, array->rank);
     Arena arena = {0};
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, arena_format(&arena, "%s.npy", array->name));

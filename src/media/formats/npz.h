@@ -9,8 +9,10 @@ typedef struct {
     const char *type; /* such as "<f4" */
     const size_t *shape;
     uint32_t rank;
-    const void *items; /* row-major */
-    size_t size;       /* in bytes */
+    const void *items;  /* row-major */
+    size_t size;        /* in bytes */
+    const void *header; /* optional: a .npy file's own, in place of the type and the shape */
+    size_t header_size;
 } NpzArray;
 
 /* Replaces the file whole, or not at all. */

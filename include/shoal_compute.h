@@ -1,0 +1,135 @@
+/* Running compute kernels on the CPU. shoal.h includes this file.
+ *
+ *     ShoalKernel *kernel = shoal_kernel_open("sum.comp", NULL, NULL, &error);
+ *     bool ok = kernel && shoal_kernel_load(kernel, "0", "x.npy", &error) &&
+ *               shoal_kernel_bind(kernel, "1", &(ShoalArray){.rank = 1, .shape = {64}}, &error) &&
+ *               shoal_kernel_dispatch(kernel, 64, 1, 1, &error) && shoal_kernel_save(kernel, "out.npz",
+ * &error); shoal_kernel_close(kernel);
+ *
+ * A binding is named by its number, as "2"; with its set, as "1.2"; or by the name of its block. */
+#ifndef SHOAL_COMPUTE_H
+#define SHOAL_COMPUTE_H
+
+#include "shoal_bake.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ShoalError;
+struct ShoalOptions;
+
+enum { SHOAL_DEFAULT_SUBGROUP_SIZE = 32 };
+
+/* A specialisation constant, by name or by number; a push constant; or a uniform. Matrices go by column, and
+ * arrays are flattened. */
+typedef struct ShoalConstant {
+    const char *name;
+    const double *values;
+    size_t count;
+} ShoalConstant;
+
+typedef struct ShoalKernelOptions {
+    uint32_t subgroup_size; /* 8, 16, 32 or 64 */
+    bool check;             /* interpret, and look for the faults that shoal_kernel_findings lists */
+    const ShoalConstant *constants;
+    size_t constant_count;
+    uint64_t reserved[8];
+} ShoalKernelOptions;
+
+typedef struct ShoalKernel ShoalKernel;
+
+/* Whether a file holds a compute kernel rather than a fragment shader. */
+bool shoal_is_kernel(const char *path);
+
+/* Reads GLSL or SPIR-V, and compiles it. Either struct may be NULL. Of `options`, the defines, the include
+ * folders and all from `device` to `on_warning` apply; the device is the CPU or the interpreter. */
+ShoalKernel *shoal_kernel_open(const char *path, const ShoalKernelOptions *kernel_options,
+                               const struct ShoalOptions *options, struct ShoalError *error);
+/* The same from memory. Messages use `name`, and includes start from its folder. */
+ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size_t size,
+                                      const ShoalKernelOptions *kernel_options,
+                                      const struct ShoalOptions *options, struct ShoalError *error);
+void shoal_kernel_close(ShoalKernel *kernel); /* accepts NULL */
+
+typedef struct ShoalBinding {
+    const char *key;  /* "2", or "1.2" outside set 0 */
+    const char *name; /* of the block; may be empty */
+    uint32_t set, binding;
+    const char *type;    /* of all that it holds; NULL when it mixes several */
+    size_t fixed_size;   /* the least that it may have, in bytes */
+    size_t element_size; /* of its array of unknown length, in bytes; 0 for none */
+    bool is_uniform, is_writable, is_used;
+    uint64_t reserved[4];
+} ShoalBinding;
+
+typedef struct ShoalKernelInfo {
+    uint32_t group_size[3], subgroup_size;
+    size_t shared_bytes;
+    const ShoalBinding *bindings;
+    size_t binding_count;
+    const char *device; /* such as "cpu, 8 threads" */
+    uint64_t reserved[8];
+} ShoalKernelInfo;
+
+ShoalKernelInfo shoal_kernel_info(const ShoalKernel *kernel);
+
+/* Sets a push constant or a uniform. A uniform block keeps what is set until an array is bound to it. */
+bool shoal_kernel_set(ShoalKernel *kernel, const char *name, const double *values, size_t count,
+                      struct ShoalError *error);
+
+typedef struct ShoalArray {
+    /* As NumPy names it, from "int8" to "float64"; "bytes" suits any buffer; NULL takes the buffer's own. */
+    const char *type;
+    uint32_t rank;
+    size_t shape[SHOAL_MAX_RANK];
+    const void *data; /* row-major; NULL for zeros */
+    size_t size;      /* in bytes; set by shoal_kernel_array, and otherwise ignored */
+    uint64_t reserved[4];
+} ShoalArray;
+
+/* Copies an array into a buffer. It fails if the type or the size does not suit the block. */
+bool shoal_kernel_bind(ShoalKernel *kernel, const char *binding, const ShoalArray *array,
+                       struct ShoalError *error);
+/* The same from a .npy file, which may also hold a structured array. */
+bool shoal_kernel_load(ShoalKernel *kernel, const char *binding, const char *path, struct ShoalError *error);
+
+/* Runs that many work groups, and waits for them. Buffers keep their contents from one dispatch to the next.
+ */
+bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, struct ShoalError *error);
+
+/* What a buffer holds. The data stay in place until it is bound again. */
+bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArray *array,
+                        struct ShoalError *error);
+/* Writes every bound array to a .npz file, under its binding's key, with the type and shape that it came in.
+ */
+bool shoal_kernel_save(ShoalKernel *kernel, const char *path, struct ShoalError *error);
+
+typedef enum { SHOAL_OUT_OF_RANGE, SHOAL_DIVERGENT_BARRIER, SHOAL_RACE } ShoalFindingKind;
+
+/* One kind of fault on one line. The message describes the first time that it happened. */
+typedef struct ShoalFinding {
+    ShoalFindingKind kind;
+    const char *message;
+    const char *file;
+    uint32_t line;           /* 0 when unknown */
+    const char *source_line; /* may be empty */
+    uint64_t count;
+    uint64_t reserved[4];
+} ShoalFinding;
+
+/* What `check` has found in all dispatches so far, in the order met. They last until the next dispatch. */
+const ShoalFinding *shoal_kernel_findings(const ShoalKernel *kernel, size_t *count);
+
+/* The IR that runs, as text to be released with shoal_free. */
+char *shoal_kernel_export_ir(const ShoalKernel *kernel, struct ShoalError *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

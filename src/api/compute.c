@@ -1,0 +1,215 @@
+/* include/shoal_compute.h */
+#include "api/compute.h"
+
+#include "api/cancel.h"
+#include "front/kernel.h"
+
+#include <stdlib.h>
+
+bool shoal_is_kernel(const char *path)
+{
+    return kernel_is_compute(path);
+}
+
+static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)
+{
+    return value >= least && value <= most && !(value & (value - 1));
+}
+
+static bool check_options(uint32_t subgroup_size, const ShoalOptions *options, ShoalError *error)
+{
+    if (!is_power_between(subgroup_size, 8, MAX_SUBGROUP_SIZE))
+        return fail(error, "a subgroup can have 8, 16, 32 or 64 invocations, not %u", subgroup_size);
+    if (options->lanes && !is_power_between(options->lanes, 4, 64))
+        return fail(error, "there can be 4, 8, 16, 32 or 64 lanes, not %u", options->lanes);
+    if (options->threads > SHOAL_MAX_THREADS)
+        return fail(error, "%u threads are over the limit of %d", options->threads, SHOAL_MAX_THREADS);
+    return options->device == SHOAL_DEVICE_CPU || options->device == SHOAL_DEVICE_INTERP ||
+           fail(error, "a compute kernel runs on the device cpu or interp");
+}
+
+static void describe(ShoalKernel *kernel)
+{
+    const Compute *compute = &kernel->module->compute;
+    ShoalBinding *bindings = arena_array(&kernel->arena, ShoalBinding, compute->memories.count);
+    ShoalKernelInfo *info = &kernel->info;
+    *info = (ShoalKernelInfo){.subgroup_size = compute->subgroup_size,
+                              .shared_bytes = compute_shared_bytes(compute),
+                              .bindings = bindings,
+                              .device = dispatcher_device(kernel->dispatcher)};
+    memcpy(info->group_size, compute->group_size, sizeof info->group_size);
+    for (uint32_t i = 0; i < compute->memories.count; i++) {
+        const Memory *memory = &compute->memories.items[i];
+        if (memory->kind <= MEMORY_UNIFORM)
+            bindings[info->binding_count++] = (ShoalBinding){.key = binding_key(&kernel->arena, memory),
+                                                             .name = memory->block_name,
+                                                             .set = memory->set,
+                                                             .binding = memory->binding,
+                                                             .type = binding_type(memory),
+                                                             .fixed_size = memory->size,
+                                                             .element_size = memory->array_stride,
+                                                             .is_uniform = memory->kind == MEMORY_UNIFORM,
+                                                             .is_writable = memory->is_writable,
+                                                             .is_used = memory->is_used};
+    }
+}
+
+static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions *given,
+                    const ShoalOptions *options, ShoalError *error)
+{
+    KernelSource source = {.glsl = {.text = text,
+                                    .defines = options->defines,
+                                    .define_count = options->define_count,
+                                    .include_folders = options->include_dirs,
+                                    .include_folder_count = options->include_dir_count},
+                           .subgroup_size =
+                               given->subgroup_size ? given->subgroup_size : SHOAL_DEFAULT_SUBGROUP_SIZE,
+                           .settings = arena_array(&kernel->arena, SpirvSetting, given->constant_count),
+                           .setting_count = given->constant_count,
+                           .is_checked = given->check};
+    for (size_t i = 0; i < given->constant_count; i++)
+        source.settings[i] = (SpirvSetting){given->constants[i].name, given->constants[i].values,
+                                            given->constants[i].count, false};
+    if (!check_options(source.subgroup_size, options, error))
+        return false;
+    kernel->module = kernel_load(&kernel->arena, &source, error);
+    if (!kernel->module || !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
+        return false;
+    for (const SpirvSetting *setting = source.settings; setting < source.settings + source.setting_count;
+         setting++)
+        if (!setting->is_taken &&
+            !shoal_kernel_set(kernel, setting->name, setting->values, setting->count, error))
+            return false;
+    if (!cancel_check(kernel->cancel, error))
+        return false;
+    kernel->dispatcher = dispatcher_create(kernel->module, options, cancel_flag(kernel->cancel), error);
+    if (kernel->dispatcher)
+        describe(kernel);
+    return kernel->dispatcher && cancel_check(kernel->cancel, error);
+}
+
+ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size_t size,
+                                      const ShoalKernelOptions *kernel_options, const ShoalOptions *options,
+                                      ShoalError *error)
+{
+    static const ShoalKernelOptions no_kernel_options;
+    static const ShoalOptions no_options;
+    options = options ? options : &no_options;
+    Arena arena = {0};
+    ShoalKernel *kernel = arena_new(&arena, ShoalKernel);
+    *kernel = (ShoalKernel){.arena = arena,
+                            .cancel = cancel_share(options->cancel),
+                            .on_warning = options->on_warning,
+                            .user = options->user};
+    if (prepare(kernel, (GlslText){name, source, size}, kernel_options ? kernel_options : &no_kernel_options,
+                options, error))
+        return kernel;
+    shoal_kernel_close(kernel);
+    return NULL;
+}
+
+ShoalKernel *shoal_kernel_open(const char *path, const ShoalKernelOptions *kernel_options,
+                               const ShoalOptions *options, ShoalError *error)
+{
+    return shoal_kernel_open_source(path, NULL, 0, kernel_options, options, error);
+}
+
+void shoal_kernel_close(ShoalKernel *kernel)
+{
+    if (!kernel)
+        return;
+    dispatcher_destroy(kernel->dispatcher);
+    bindings_free(&kernel->bindings);
+    module_destroy(kernel->module);
+    shoal_cancel_destroy(kernel->cancel);
+    Arena arena = kernel->arena;
+    arena_free(&arena);
+}
+
+ShoalKernelInfo shoal_kernel_info(const ShoalKernel *kernel)
+{
+    return kernel->info;
+}
+
+bool shoal_kernel_set(ShoalKernel *kernel, const char *name, const double *values, size_t count,
+                      ShoalError *error)
+{
+    return bindings_set(&kernel->bindings, name, values, count, error);
+}
+
+bool shoal_kernel_bind(ShoalKernel *kernel, const char *binding, const ShoalArray *array, ShoalError *error)
+{
+    return bindings_bind(&kernel->bindings, binding, array, error);
+}
+
+bool shoal_kernel_load(ShoalKernel *kernel, const char *binding, const char *path, ShoalError *error)
+{
+    return bindings_load(&kernel->bindings, binding, path, error);
+}
+
+bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArray *array, ShoalError *error)
+{
+    return bindings_array(&kernel->bindings, binding, array, error);
+}
+
+bool shoal_kernel_save(ShoalKernel *kernel, const char *path, ShoalError *error)
+{
+    return bindings_save(&kernel->bindings, path, error);
+}
+
+static void collect_findings(ShoalKernel *kernel)
+{
+    static const ShoalFindingKind kinds[] = {[FINDING_OUT_OF_RANGE] = SHOAL_OUT_OF_RANGE,
+                                             [FINDING_DIVERGENT_BARRIER] = SHOAL_DIVERGENT_BARRIER,
+                                             [FINDING_RACE] = SHOAL_RACE};
+    const SourceMap *map = &kernel->module->source;
+    uint32_t count;
+    const Finding *found = dispatcher_findings(kernel->dispatcher, &count);
+    for (uint32_t i = kernel->findings.count; i < count; i++) {
+        SourcePlace place = source_place(map, found[i].place);
+        size_t length;
+        const char *line = source_line(&map->files.items[place.file], place.line, &length);
+        ShoalFinding finding = {.kind = kinds[found[i].kind],
+                                .message = found[i].message,
+                                .file = map->files.items[place.file].name,
+                                .line = place.line,
+                                .source_line = arena_string(&kernel->arena, line, length)};
+        list_push(&kernel->arena, &kernel->findings, finding);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        kernel->findings.items[i].count = found[i].count;
+}
+
+bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, ShoalError *error)
+{
+    if ((double)x * y * z > INT32_MAX)
+        return fail(error, "%ux%ux%u work groups are over the limit of %d", x, y, z, INT32_MAX);
+    if (!bindings_are_complete(&kernel->bindings, error))
+        return false;
+    const char *unset = kernel->on_warning ? bindings_unset_fields(&kernel->bindings, &kernel->arena) : "";
+    if (*unset)
+        kernel->on_warning(kernel->user, arena_format(&kernel->arena, "not set, and so 0: %s", unset));
+    kernel->on_warning = NULL;
+    dispatcher_run(kernel->dispatcher, (uint32_t[]){x, y, z}, kernel->bindings.memories,
+                   kernel->bindings.sizes);
+    collect_findings(kernel);
+    return cancel_check(kernel->cancel, error);
+}
+
+const ShoalFinding *shoal_kernel_findings(const ShoalKernel *kernel, size_t *count)
+{
+    *count = kernel->findings.count;
+    return kernel->findings.items;
+}
+
+char *shoal_kernel_export_ir(const ShoalKernel *kernel, ShoalError *error)
+{
+    Arena arena = {0};
+    Text text = {.arena = &arena};
+    ir_print(dispatcher_module(kernel->dispatcher), &text);
+    char *copy = strdup(text.data);
+    arena_free(&arena);
+    if (!copy)
+        fail(error, "out of memory");
+    return copy;
+}

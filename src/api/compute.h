@@ -1,0 +1,20 @@
+/* The library's side of a ShoalKernel. */
+#ifndef SHOAL_API_COMPUTE_H
+#define SHOAL_API_COMPUTE_H
+
+#include "runtime/bindings.h"
+#include "runtime/dispatcher.h"
+
+struct ShoalKernel {
+    Arena arena;
+    Module *module; /* as imported */
+    Bindings bindings;
+    Dispatcher *dispatcher;
+    ShoalKernelInfo info;
+    LIST(ShoalFinding) findings;
+    ShoalCancel *cancel;
+    void (*on_warning)(void *user, const char *message); /* until the first dispatch */
+    void *user;
+};
+
+#endif

@@ -1,0 +1,100 @@
+/* The function that runs a wave of a compute kernel, and the loop that takes a work group's waves in turn. */
+#include "back/cpu/compute.h"
+
+#include <assert.h>
+
+void gen_prepare_waves(Codegen *g)
+{
+    uint32_t count = g->module->functions.count;
+    g->waves = arena_new(g->arena, Waves);
+    g->waves->strides = (Stride **)arena_array(g->arena, void *, count);
+    for (uint32_t i = 0; i < count; i++)
+        g->waves->strides[i] = strides_of(g->module, &g->along[0], i, g->tile.vector_lanes, g->arena);
+    g->waves->rows = g->scratch_size;
+    g->scratch_size += (size_t)LANE_ROWS * LANE_ROW_BYTES;
+}
+
+void gen_wave_function(Codegen *g)
+{
+    LLVMTypeRef params[] = {g->pointer, g->pointer, g->pointer, g->i32};
+    LLVMTypeRef type = LLVMFunctionType(g->i32, params, COUNT_OF(params), false);
+    gen_start_function(g, g->module->functions.count - 1, gen_add_function(g, DRAW_FUNCTION_NAME, type));
+    LLVMBasicBlockRef start = gen_next_block(g);
+    g->waves->resume = LLVMBuildSwitch(g->builder, LLVMGetParam(g->current, CONTEXT_ARGUMENTS), start, 0);
+    LLVMPositionBuilderAtEnd(g->builder, start);
+    if (gen_body(g))
+        LLVMBuildRet(g->builder, gen_int(g, 0, false));
+}
+
+static void gen_barrier(const Codegen *g, BarrierKind kind)
+{
+    if (kind == BARRIER_MEMORY)
+        LLVMBuildFence(g->builder, LLVMAtomicOrderingAcquireRelease, false, "");
+    if (kind != BARRIER_GROUP)
+        return;
+    LLVMValueRef number = gen_int(g, ++g->waves->barriers, false);
+    LLVMBasicBlockRef after = gen_next_block(g);
+    LLVMBuildRet(g->builder, number);
+    LLVMAddCase(g->waves->resume, number, after);
+    LLVMPositionBuilderAtEnd(g->builder, after);
+}
+
+LLVMValueRef gen_extent(const Codegen *g, uint32_t memory)
+{
+    LLVMValueRef inputs = LLVMGetParam(g->current, ARGUMENT_INPUTS);
+    return gen_load_fixed(g, g->i32, gen_load_fixed(g, g->pointer, inputs, offsetof(GroupInputs, sizes)),
+                          memory * sizeof(uint32_t));
+}
+
+static void gen_builtin(const Codegen *g, Value at, uint32_t builtin)
+{
+    LLVMValueRef value = gen_load_fixed(g, g->i32, LLVMGetParam(g->current, ARGUMENT_INPUTS),
+                                        offsetof(GroupInputs, builtins) + builtin * sizeof(uint32_t));
+    gen_slot(g, at)[0] = value;
+    for (uint32_t part = 0; builtin == BUILTIN_INVOCATION && part < g->tile.parts; part++) {
+        uint32_t lanes[MAX_VECTOR_LANES];
+        for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
+            lanes[lane] = part * g->tile.vector_lanes + lane;
+        LLVMValueRef first = gen_splat(g, value);
+        gen_slot(g, at)[part] =
+            LLVMBuildAdd(g->builder, first, gen_int_vector(g, lanes, g->tile.vector_lanes), "");
+    }
+}
+
+void gen_compute(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    switch (inst->op) {
+    case OP_builtin: gen_builtin(g, at, inst->imm); break;
+    case OP_extent: gen_slot(g, at)[0] = gen_extent(g, inst->imm); break;
+    case OP_tohalf:
+    case OP_fromhalf: gen_half(g, at); break;
+    case OP_wide: gen_wide(g, at); break;
+    case OP_fetch:
+    case OP_read: gen_read(g, at); break;
+    case OP_write: gen_write(g, at); break;
+    case OP_atomic: gen_atomic(g, at); break;
+    case OP_barrier: gen_barrier(g, inst->imm); break;
+    case OP_ballot: gen_ballot(g, at); break;
+    case OP_shuffle: gen_shuffle(g, at); break;
+    default: assert(!"the op should have been lowered");
+    }
+}
+
+/* A wave that has ended is not waited for, so a barrier that only some reach does no harm. */
+void cpu_run_group(const CpuKernel *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch)
+{
+    WaveFunction *run = (WaveFunction *)cpu_code(kernel);
+    uint32_t barriers[MAX_GROUP_SIZE / 4], waiting = 0;
+    for (bool is_first = true; is_first || waiting; is_first = false) {
+        waiting = 0;
+        for (uint32_t wave = 0; wave < plan->count; wave++) {
+            if (!is_first && !barriers[wave])
+                continue;
+            inputs->builtins[BUILTIN_INVOCATION] = wave * plan->lanes;
+            barriers[wave] = run(inputs, inputs, (char *)scratch + wave * plan->scratch_stride,
+                                 is_first ? 0 : barriers[wave]);
+            waiting |= barriers[wave];
+        }
+    }
+}

@@ -1,0 +1,152 @@
+/* shoal dispatch: runs a compute kernel. */
+#include "commands.h"
+#include "kernel.h"
+#include "report.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+    ShaderSettings shader;
+    KernelSettings kernel;
+    const char *output;
+    uint32_t repeats;
+    bool json;
+} DispatchSettings;
+
+/* In milliseconds. */
+typedef struct {
+    double open, fastest, processor;
+} Times;
+
+static bool dispatch(ShoalKernel *kernel, const DispatchSettings *settings, Times *times, ShoalError *error)
+{
+    const uint32_t *groups = settings->kernel.groups.counts;
+    times->fastest = times->processor = INFINITY;
+    for (uint32_t i = 0; i == 0 || i < settings->repeats; i++) {
+        double started = seconds_now();
+        clock_t ticks = clock();
+        if (!shoal_kernel_dispatch(kernel, groups[0], groups[1], groups[2], error))
+            return false;
+        times->fastest = fmin(times->fastest, 1e3 * (seconds_now() - started));
+        times->processor = fmin(times->processor, 1e3 * (double)(clock() - ticks) / CLOCKS_PER_SEC);
+    }
+    return true;
+}
+
+static void report_finding(const ShoalFinding *finding)
+{
+    ShoalError error = {0};
+    if (finding->count > 1)
+        fail_with(&error, finding->file, "%s; %" PRIu64 " times in all", finding->message, finding->count);
+    else
+        fail_with(&error, finding->file, "%s", finding->message);
+    error.line = finding->line;
+    snprintf(error.source_line, sizeof error.source_line, "%s", finding->source_line);
+    report_error(&error);
+}
+
+static void print_json(const ShoalKernel *kernel, const Times *times)
+{
+    static const char *const kinds[] = {"out_of_range", "divergent_barrier", "race"};
+    size_t count;
+    const ShoalFinding *findings = shoal_kernel_findings(kernel, &count);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_pack("{ss so? si so? sI}", "kind", kinds[findings[i].kind], "file",
+                                              json_string(findings[i].file), "line", (int)findings[i].line,
+                                              "message", json_string(findings[i].message), "count",
+                                              (json_int_t)findings[i].count));
+    json_t *all =
+        json_pack("{ss sf sf sf so}", "device", shoal_kernel_info(kernel).device, "open_ms", times->open,
+                  "dispatch_ms_min", times->fastest, "processor_ms_min", times->processor, "findings", list);
+    json_dumpf(all, stdout, JSON_REAL_PRECISION(6));
+    putchar('\n');
+    json_decref(all);
+}
+
+static int check_usage(const DispatchSettings *settings, const char *path)
+{
+    const char *output = settings->output;
+    if (!settings->kernel.groups.given)
+        return usage_error(&dispatch_command, "dispatch needs the number of work groups: --groups X[,Y,Z]");
+    if (!output && !settings->kernel.options.check && !settings->json)
+        return usage_error(&dispatch_command,
+                           "dispatch needs a file to write, -o OUT.npz, or --check or --json");
+    if (output && settings->json && strcmp(output, "-") == 0)
+        return usage_error(&dispatch_command, "--json and -o - cannot share standard output");
+    bool replaces = output && is_same_file(path, output);
+    for (size_t i = 0; output && i < settings->kernel.buffers.count; i++) {
+        const char *binding = settings->kernel.buffers.items[i];
+        replaces |= is_same_file(binding + strlen(binding) + 1, output);
+    }
+    return replaces ? usage_error(&dispatch_command, "the output would replace the input %s", output)
+                    : STATUS_OK;
+}
+
+static int run(void *untyped, Operands operands)
+{
+    const DispatchSettings *settings = untyped;
+    if (check_usage(settings, operands.items[0]) != STATUS_OK)
+        return STATUS_USAGE;
+    ShoalError error = {0};
+    ShoalOptions options = shader_options(&settings->shader);
+    double started = seconds_now();
+    ShoalKernel *kernel =
+        kernel_open(operands.items[0], &settings->shader, &settings->kernel, &options, &error);
+    Times times = {.open = 1e3 * (seconds_now() - started)};
+    bool ok = kernel && dispatch(kernel, settings, &times, &error);
+    size_t count = 0;
+    const ShoalFinding *findings = kernel ? shoal_kernel_findings(kernel, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        report_finding(&findings[i]);
+    ok = ok &&
+         (count || !settings->output || shoal_kernel_save(kernel, output_path(settings->output), &error));
+    if (ok && settings->json)
+        print_json(kernel, &times);
+    shoal_kernel_close(kernel);
+    return !ok ? report_error(&error) : count ? STATUS_FAILED : STATUS_OK;
+}
+
+#define FIELD(name) offsetof(DispatchSettings, name)
+
+static const Option source_options[] = {
+    {"--set", NULL, "NAME=V[,V...]", parse_uniform, FIELD(shader.uniforms),
+     "set a push constant, a member of a uniform block, or a specialisation constant by name or number"},
+    {"-D", NULL, "NAME[=V]", parse_define, FIELD(shader.defines), "define a macro"},
+    {"-I", NULL, "DIR", parse_text_list, FIELD(shader.include_dirs), "also look here for #include files"},
+    {0},
+};
+
+static const Option result_options[] = {
+    {"-o", "--output", "FILE", parse_text, FIELD(output),
+     "a .npz file with each buffer under its binding number"},
+    {"--check", NULL, NULL, NULL, FIELD(kernel.options.check),
+     "report accesses out of range, barriers in divergent flow and races on shared memory; the status is "
+     "then 1"},
+    {"--repeat", NULL, "N", parse_count, FIELD(repeats), "dispatch N times, on the same buffers"},
+    {"--json", NULL, NULL, NULL, FIELD(json), "print the times, and what --check found"},
+    {0},
+};
+
+const Command dispatch_command = {
+    .name = "dispatch",
+    .usage = "KERNEL --groups X[,Y,Z] -o OUT.npz",
+    .summary = "Run a compute kernel on arrays",
+    .details = "KERNEL is a compute shader in GLSL or SPIR-V. The device is cpu or interp.\n\n"
+               "Examples:\n"
+               "  shoal dispatch sum.comp --groups 64 --buffer 0=x.npy --zeros 1=64 -o out.npz\n"
+               "  shoal dispatch sum.comp --groups 64 --buffer 0=x.npy --zeros 1=64 --check\n"
+               "  shoal dispatch fill.spv --groups 8,8 --zeros 0=64x64 --set n=64 -o out.npz\n",
+    .operand = "a compute kernel",
+    .groups = {{"Work", kernel_options, FIELD(kernel)},
+               {"Constants", source_options, 0},
+               {"Results", result_options, 0},
+               {"Execution", shader_device_options, FIELD(shader)}},
+    .settings_size = sizeof(DispatchSettings),
+    .run = run,
+};

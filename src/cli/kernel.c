@@ -1,0 +1,135 @@
+#include "kernel.h"
+
+#include "report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *parse_groups(const char *text, void *field)
+{
+    GroupCounts *groups = field;
+    *groups = (GroupCounts){true, {1, 1, 1}};
+    for (int axis = 0; axis < 3 && scan_whole(&text, INT32_MAX, &groups->counts[axis]); axis++) {
+        if (!*text)
+            return NULL;
+        if (!scan_one_of(&text, ",x"))
+            break;
+    }
+    return "one to three whole numbers, as in 64 or 8,8";
+}
+
+static const char *parse_subgroup(const char *text, void *field)
+{
+    int index = choice_index(text, "8|16|32|64");
+    if (index < 0)
+        return "8, 16, 32 or 64";
+    *(uint32_t *)field = 8U << index;
+    return NULL;
+}
+
+static const char *parse_buffer(const char *text, void *field)
+{
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return "a binding and a file, as in 0=x.npy";
+    *equals = 0;
+    return parse_text_list(text, field);
+}
+
+static bool scan_shape(const char *text, ShoalArray *array)
+{
+    for (uint32_t length; array->rank < SHOAL_MAX_RANK && scan_whole(&text, UINT32_MAX, &length);) {
+        array->shape[array->rank++] = length;
+        if (scan_one_of(&text, ":"))
+            array->type = text;
+        if (array->type || !*text)
+            return !array->type || *text;
+        if (!scan_one_of(&text, ",x"))
+            break;
+    }
+    return false;
+}
+
+static const char *parse_zeros(const char *text, void *field)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text || !scan_shape(equals + 1, &(ShoalArray){0}))
+        return "a binding and a shape, as in 2=64x64 or 2=4096:uint32";
+    return parse_buffer(text, field);
+}
+
+#define FIELD(name) offsetof(KernelSettings, name)
+
+const Option kernel_options[] = {
+    {"--groups", NULL, "X[,Y,Z]", parse_groups, FIELD(groups), "how many work groups to run"},
+    {"--buffer", NULL, "BINDING=FILE", parse_buffer, FIELD(buffers),
+     "fill a buffer from a .npy file; the binding is a number, SET.NUMBER, or the block's name"},
+    {"--zeros", NULL, "BINDING=SHAPE[:TYPE]", parse_zeros, FIELD(zeros),
+     "fill a buffer with zeros, as in 2=64x64; the type is the block's own unless given"},
+    {"--subgroup", NULL, "8|16|32|64", parse_subgroup, FIELD(options.subgroup_size),
+     "invocations in a subgroup (32)"},
+    {0},
+};
+
+static const char *value_of(const char *item)
+{
+    return item + strlen(item) + 1;
+}
+
+static const char *binding_at(const KernelSettings *settings, size_t index)
+{
+    size_t files = settings->buffers.count;
+    return index < files ? settings->buffers.items[index] : settings->zeros.items[index - files];
+}
+
+static bool bind_all(ShoalKernel *kernel, const KernelSettings *settings, ShoalError *error)
+{
+    for (size_t i = 0; i < settings->buffers.count + settings->zeros.count; i++) {
+        const char *binding = binding_at(settings, i);
+        ShoalArray array = {0};
+        if (shoal_kernel_array(kernel, binding, &array, &(ShoalError){0}))
+            return fail_with(error, NULL, "binding %s is given twice", binding);
+        array = (ShoalArray){0};
+        bool is_file = i < settings->buffers.count;
+        if (!is_file)
+            scan_shape(value_of(binding), &array);
+        if (!(is_file ? shoal_kernel_load(kernel, binding, value_of(binding), error)
+                      : shoal_kernel_bind(kernel, binding, &array, error)))
+            return false;
+    }
+    return true;
+}
+
+/* One block of memory holds the constants and then their values. */
+static ShoalConstant *read_constants(const TextList *list)
+{
+    size_t total = 1;
+    for (size_t i = 0; i < list->count; i++)
+        total += scan_uniform_values(value_of(list->items[i]), NULL);
+    ShoalConstant *constants = malloc(list->count * sizeof *constants + total * sizeof(double));
+    double *values = constants ? (double *)(void *)(constants + list->count) : NULL;
+    for (size_t i = 0; constants && i < list->count; values += constants[i++].count)
+        constants[i] =
+            (ShoalConstant){list->items[i], values, scan_uniform_values(value_of(list->items[i]), values)};
+    return constants;
+}
+
+ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const KernelSettings *settings,
+                         const ShoalOptions *options, ShoalError *error)
+{
+    ShoalKernelOptions own = settings ? settings->options : (ShoalKernelOptions){0};
+    ShoalConstant *constants = read_constants(&shader->uniforms);
+    if (!constants) {
+        fail_with(error, NULL, "not enough memory");
+        return NULL;
+    }
+    own.constants = constants;
+    own.constant_count = shader->uniforms.count;
+    ShoalKernel *kernel =
+        shoal_kernel_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &own, options, error);
+    free(constants);
+    if (!kernel || !settings || bind_all(kernel, settings, error))
+        return kernel;
+    shoal_kernel_close(kernel);
+    return NULL;
+}

@@ -1,0 +1,280 @@
+/* The list of passes for compute kernels, and the sharing out of work groups. One thread runs a whole group,
+ * and has its own shared memory. Groups are started in order, so one may wait for an earlier one. */
+#include "runtime/dispatcher.h"
+
+#include "back/cpu/cpu.h"
+#include "back/interp/groups.h"
+#include "ir/eval.h"
+#include "pass/compute.h"
+#include "runtime/machine.h"
+#include "runtime/pool.h"
+
+#include <stdlib.h>
+
+enum { MAX_COMPILED_COST = 500000, ALIGNMENT = 64 };
+
+/* A kernel's loops over a tile are its whole work, so they are unrolled more readily than a shader's. */
+static const SpecializeLimits limits = {
+    .inline_budget = 6000,
+    .unroll = {.any_loop = 600, .rewarding_loop = 2500, .total_growth = 5000},
+    .selects = {.with_uniform_index = 4, .with_varying_index = 16},
+};
+
+typedef struct {
+    GroupInputs inputs;
+    uint8_t **memories;
+    uint8_t *scratch;
+} Worker;
+
+struct Dispatcher {
+    Arena arena;
+    Module *module;
+    const atomic_int *cancel;
+    GroupInterpreter *interpreter;
+    GroupChecker *checker;
+    CpuKernel *kernel;
+    WavePlan waves;
+    bool has_barriers;
+    Pool *pool;
+    Worker *workers;
+    uint32_t *sizes;
+    const char *device;
+};
+
+uint8_t *memory_allocate(size_t size)
+{
+    uint8_t *block = calloc(1, size + 2 * (size_t)MEMORY_PADDING + ALIGNMENT);
+    if (!block)
+        return NULL;
+    uint8_t shift = (uint8_t)(ALIGNMENT - (uintptr_t)block % ALIGNMENT);
+    block[shift - 1] = shift;
+    return block + shift + MEMORY_PADDING;
+}
+
+void memory_free(uint8_t *memory)
+{
+    if (memory)
+        free(memory - MEMORY_PADDING - memory[-MEMORY_PADDING - 1]);
+}
+
+/* Compiling */
+
+static bool exchanges_between_lanes(const Module *module)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        for (Value at = 0; at < function->insts.count; at++) {
+            Op op = ir_inst(function, at)->op;
+            if (op == OP_ballot || op == OP_shuffle || op == OP_reduce)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A wave holds whole subgroups. Matrices bring enough independent work of their own. */
+static uint32_t choose_lanes(const Module *module, const CpuTarget *target, uint32_t asked)
+{
+    const Compute *compute = &module->compute;
+    uint32_t lanes = compute->matrix_forms.count ? target->vector_lanes : cpu_choose_lanes(module, target, 0);
+    lanes = asked ? asked : lanes;
+    lanes = lanes > compute->subgroup_size ? lanes : compute->subgroup_size;
+    uint32_t fewest = exchanges_between_lanes(module) ? compute->subgroup_size : 4;
+    while (lanes / 2 >= compute_invocations(compute) && lanes / 2 >= fewest)
+        lanes /= 2;
+    return lanes;
+}
+
+static void lower(Module *module, const CpuTarget *target, bool optimizes)
+{
+    pass_fix_meaning(module);
+    if (optimizes)
+        pass_specialize(module, limits);
+    pass_lower_matrices(module, NULL, NULL);
+    pass_lower_math(module);
+    if (!target->has_fma) /* the processors that have it convert halves too */
+        pass_lower_halves(module);
+    pass_simplify(module);
+    if (optimizes) {
+        pass_hoist_loops(module);
+        pass_simplify(module);
+    }
+}
+
+static void make_waves(Dispatcher *d, const CpuTarget *target, uint32_t asked_lanes)
+{
+    Module *module = d->module;
+    module->is_settled = true;
+    pass_inline_barriers(module);
+    pass_simplify(module);
+    uint32_t lanes = choose_lanes(module, target, asked_lanes);
+    d->waves = (WavePlan){lanes, (compute_invocations(&module->compute) + lanes - 1) / lanes, 0};
+    pass_guard_group(module, lanes);
+    pass_predicate(module, PREDICATE_VARYING);
+    pass_make_values(module);
+    pass_lower_reductions(module);
+    pass_hoist_loops(module);
+    pass_simplify(module);
+    d->has_barriers = pass_keep_across_barriers(module);
+}
+
+/* Returns the bytes of scratch that a thread needs, or 0 on failure. */
+static size_t compile(Dispatcher *d, const ShoalOptions *options, ShoalError *error)
+{
+    Module *module = d->module;
+    CpuTarget target;
+    if (!cpu_find_target(options->cpu, &target, &d->arena, error))
+        return 0;
+    bool interprets = options->device == SHOAL_DEVICE_INTERP || module->compute.is_checked;
+    module->is_precise = options->precise;
+    module->has_fma = target.has_fma;
+    FloatMode float_mode = float_mode_enter();
+    lower(module, &target, !options->unoptimized);
+    bool is_small = module_cost(module) <= MAX_COMPILED_COST;
+    if (!interprets && is_small)
+        make_waves(d, &target, options->lanes);
+    float_mode_leave(float_mode);
+    if (!is_small)
+        fail_at(error, &module->source, 0,
+                "the kernel is too large: the limit is %d operations after inlining", MAX_COMPILED_COST);
+    if (!is_small || !ir_verify(module, error))
+        return 0;
+    if (interprets) {
+        d->interpreter = group_interp_create(module, &d->arena);
+        d->checker = module->compute.is_checked ? checker_create(module, &d->arena) : NULL;
+        return group_interp_scratch_size(d->interpreter);
+    }
+    d->kernel = cpu_compile(module, &target, d->waves.lanes, error);
+    if (!d->kernel)
+        return 0;
+    d->waves.scratch_stride = d->has_barriers ? cpu_scratch_size(d->kernel) : 0;
+    return cpu_scratch_size(d->kernel) * (d->has_barriers ? d->waves.count : 1);
+}
+
+static bool is_group_memory(const Memory *memory)
+{
+    return memory->kind == MEMORY_SHARED && memory->is_used;
+}
+
+static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, ShoalError *error)
+{
+    const Compute *compute = &d->module->compute;
+    d->pool = pool_create(d->checker ? 1 : threads ? threads : machine_cores(), error);
+    if (!d->pool)
+        return false;
+    threads = pool_threads(d->pool);
+    d->device = arena_format(&d->arena, "%s, %u thread%s", d->kernel ? "cpu" : "interp", threads,
+                             threads == 1 ? "" : "s");
+    d->sizes = arena_array(&d->arena, uint32_t, compute->memories.count);
+    d->workers = arena_array(&d->arena, Worker, threads);
+    size_t bytes = (scratch_size + compute_shared_bytes(compute)) * threads;
+    bool has_room = bytes < machine_memory();
+    for (Worker *worker = d->workers; has_room && worker < d->workers + threads; worker++) {
+        worker->memories = arena_array(&d->arena, uint8_t *, compute->memories.count);
+        worker->scratch = memory_allocate(scratch_size);
+        has_room = worker->scratch;
+        for (uint32_t i = 0; has_room && i < compute->memories.count; i++) {
+            if (!is_group_memory(&compute->memories.items[i]))
+                continue;
+            worker->memories[i] = memory_allocate(compute->memories.items[i].size);
+            has_room = worker->memories[i];
+        }
+    }
+    return has_room ||
+           fail(error, "there is not enough memory: the kernel's arrays need %zu MiB on %u threads",
+                bytes >> 20, threads);
+}
+
+Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
+                              ShoalError *error)
+{
+    Arena arena = {0};
+    Dispatcher *d = arena_new(&arena, Dispatcher);
+    *d = (Dispatcher){.arena = arena, .module = module_clone(module), .cancel = cancel};
+    size_t scratch_size = compile(d, options, error);
+    if (scratch_size && start_workers(d, options->threads, scratch_size, error))
+        return d;
+    dispatcher_destroy(d);
+    return NULL;
+}
+
+void dispatcher_destroy(Dispatcher *d)
+{
+    if (!d)
+        return;
+    const Compute *compute = &d->module->compute;
+    for (uint32_t thread = 0; d->workers && thread < pool_threads(d->pool); thread++) {
+        const Worker *worker = &d->workers[thread];
+        memory_free(worker->scratch);
+        for (uint32_t i = 0; worker->memories && i < compute->memories.count; i++)
+            if (is_group_memory(&compute->memories.items[i]))
+                memory_free(worker->memories[i]);
+    }
+    pool_destroy(d->pool);
+    cpu_destroy(d->kernel);
+    module_destroy(d->module);
+    Arena arena = d->arena;
+    arena_free(&arena);
+}
+
+const Module *dispatcher_module(const Dispatcher *d)
+{
+    return d->module;
+}
+
+const char *dispatcher_device(const Dispatcher *d)
+{
+    return d->device;
+}
+
+const Finding *dispatcher_findings(const Dispatcher *d, uint32_t *count)
+{
+    *count = 0;
+    return d->checker ? checker_findings(d->checker, count) : NULL;
+}
+
+/* Running */
+
+static void run_groups(void *context, uint32_t first, uint32_t end, uint32_t thread)
+{
+    const Dispatcher *d = context;
+    const Worker *worker = &d->workers[thread];
+    const Compute *compute = &d->module->compute;
+    GroupInputs inputs = worker->inputs;
+    const uint32_t *counts = inputs.builtins + BUILTIN_GROUP_COUNT;
+    FloatMode float_mode = float_mode_enter();
+    for (uint32_t group = first; group < end && !atomic_load_explicit(d->cancel, memory_order_relaxed);
+         group++) {
+        inputs.builtins[BUILTIN_GROUP] = group % counts[0];
+        inputs.builtins[BUILTIN_GROUP + 1] = group / counts[0] % counts[1];
+        inputs.builtins[BUILTIN_GROUP + 2] = group / counts[0] / counts[1];
+        /* A result then never depends on which group a thread ran before. */
+        for (uint32_t i = 0; i < compute->memories.count; i++)
+            if (is_group_memory(&compute->memories.items[i]) && !compute->memories.items[i].is_internal)
+                memset(worker->memories[i], 0, d->sizes[i]);
+        if (d->kernel)
+            cpu_run_group(d->kernel, &inputs, &d->waves, worker->scratch);
+        else
+            group_interp_run(d->interpreter, &inputs, d->checker, worker->scratch);
+    }
+    float_mode_leave(float_mode);
+}
+
+void dispatcher_run(Dispatcher *d, const uint32_t groups[3], uint8_t *const *memories, const uint32_t *sizes)
+{
+    const Compute *compute = &d->module->compute;
+    for (Worker *worker = d->workers; worker < d->workers + pool_threads(d->pool); worker++) {
+        for (uint32_t i = 0; i < compute->memories.count; i++) {
+            const Memory *memory = &compute->memories.items[i];
+            d->sizes[i] = memory->kind == MEMORY_SHARED ? memory->size : sizes[i];
+            if (memory->kind != MEMORY_SHARED)
+                worker->memories[i] = memories[i];
+        }
+        worker->inputs =
+            (GroupInputs){.kernel.cancel = d->cancel, .memories = worker->memories, .sizes = d->sizes};
+        memcpy(worker->inputs.builtins + BUILTIN_GROUP_COUNT, groups, 3 * sizeof *groups);
+    }
+    uint32_t count = groups[0] * groups[1] * groups[2];
+    if (count)
+        pool_run(d->pool, count, run_groups, d);
+}

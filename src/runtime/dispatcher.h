@@ -1,0 +1,32 @@
+/* A compute kernel made ready to run, as machine code or for the interpreter, with the threads that run it.
+ */
+#ifndef SHOAL_RUNTIME_DISPATCHER_H
+#define SHOAL_RUNTIME_DISPATCHER_H
+
+#include "back/interp/checker.h"
+
+typedef struct Dispatcher Dispatcher;
+
+/* Works on a copy of the module, which must outlive the dispatcher. Of the options, those from `device` to
+ * `cancel` apply. A module that `is_checked` is interpreted, on one thread. */
+Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
+                              ShoalError *error);
+void dispatcher_destroy(Dispatcher *dispatcher);
+
+/* The IR that runs, after every pass. */
+const Module *dispatcher_module(const Dispatcher *dispatcher);
+const char *dispatcher_device(const Dispatcher *dispatcher);
+
+/* Zeros, with the alignment and the padding that kernels need. Returns NULL when there is not enough. */
+uint8_t *memory_allocate(size_t size);
+void memory_free(uint8_t *memory);
+
+/* There is a memory and a size for each of the module's that is used and is not shared. The groups number
+ * less than 2^32. */
+void dispatcher_run(Dispatcher *dispatcher, const uint32_t groups[3], uint8_t *const *memories,
+                    const uint32_t *sizes);
+
+/* Of every run so far; none unless the module is checked. */
+const Finding *dispatcher_findings(const Dispatcher *dispatcher, uint32_t *count);
+
+#endif
