@@ -16,7 +16,7 @@ static void finish(int number)
     raise(SIGUSR1);
 }
 
-/* NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter) */
+/* libFuzzer dictates these. NOLINTBEGIN(misc-use-internal-linkage, readability-non-const-parameter) */
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
     const char *first = *count > 1 ? (*arguments)[1] : "";
@@ -30,4 +30,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     fuzz_run(target, (FuzzInput){bytes, size, size / sizeof(uint32_t) % THOROUGH_ONE_IN == 0});
     return 0;
 }
-/* NOLINTEND(readability-identifier-naming, readability-non-const-parameter) */
+/* NOLINTEND(misc-use-internal-linkage, readability-non-const-parameter) */

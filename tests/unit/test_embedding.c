@@ -58,7 +58,8 @@ static long count_entries(const char *path)
 {
     long count = 0;
     DIR *folder = opendir(path);
-    assert_non_null(folder);
+    if (!folder)
+        abort();
     while (readdir(folder))
         count++;
     closedir(folder);
@@ -73,7 +74,8 @@ static Usage measure(void)
                    .descriptors = count_entries("/proc/self/fd"),
                    .threads = count_entries("/proc/self/task")};
     FILE *maps = fopen("/proc/self/smaps", "re");
-    assert_non_null(maps);
+    if (!maps)
+        abort();
     long size = 0;
     for (char line[1024]; fgets(line, sizeof line, maps);)
         if (strncmp(line, "Anonymous:", 10) == 0) {
@@ -247,6 +249,8 @@ static void provoke_codec(const char *extension)
     expect(write_picture("/dev/full", extension), "No space");
     write_picture("picture", extension);
     int file = open("picture", O_RDWR | O_CLOEXEC), refusals = 0;
+    if (file < 0)
+        abort();
     off_t size = lseek(file, 0, SEEK_END);
     for (off_t at = 12; at < size; at += 1 + at / 6) {
         uint8_t byte = 0;
@@ -268,6 +272,8 @@ static void failures_neither_print_nor_exit(void **state)
     enum { FINISHED = 42 };
     fflush(NULL);
     int output = open("output", O_RDWR | O_CREAT | O_CLOEXEC, 0600), status = 0;
+    if (output < 0)
+        abort();
     pid_t child = fork();
     if (child == 0) {
         dup2(output, STDOUT_FILENO);
