@@ -20,6 +20,7 @@ enum {
     TEXTURE_LEVEL_OFFSETS,
     TEXTURE_MAX_LEVELS = 16,
     TEXTURE_HEADER_WORDS = 32,
+    TEXTURE_SPARE_WORDS = 16, /* after the last level, so that a vector can be loaded from any texel */
     TEXTURE_MAX_WORDS = INT32_MAX
 };
 

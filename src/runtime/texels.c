@@ -53,7 +53,7 @@ static uint64_t level_offset(const TextureShape *shape, uint32_t index)
 
 uint64_t texels_word_count(const TextureShape *shape)
 {
-    return level_offset(shape, level_count(shape));
+    return level_offset(shape, level_count(shape)) + TEXTURE_SPARE_WORDS;
 }
 
 void texels_write_header(const TextureShape *shape, uint32_t *words)

@@ -117,10 +117,7 @@ static LLVMValueRef any_lane(const Codegen *g, Value mask)
         return merged;
     FOR_EACH_PART (part, g, axes_of(g, mask))
         merged = part ? LLVMBuildOr(g->builder, merged, gen_value(g, mask, part, true), "") : merged;
-    LLVMTypeRef bits = LLVMIntTypeInContext(g->context, g->tile.vector_lanes);
-    return LLVMBuildICmp(g->builder, LLVMIntNE,
-                         LLVMBuildBitCast(g->builder, gen_condition(g, merged), bits, ""),
-                         LLVMConstNull(bits), "");
+    return gen_any(g, gen_condition(g, merged));
 }
 
 static LLVMValueRef select_of(const Codegen *g, Value at, LLVMValueRef *x)

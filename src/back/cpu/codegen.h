@@ -77,6 +77,8 @@ LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t pa
 /* Between a bool as it is kept and LLVM's i1. */
 LLVMValueRef gen_condition(const Codegen *g, LLVMValueRef mask);
 LLVMValueRef gen_mask(const Codegen *g, LLVMValueRef condition);
+/* Whether a vector of i1 has a lane set. */
+LLVMValueRef gen_any(const Codegen *g, LLVMValueRef conditions);
 LLVMValueRef gen_intrinsic(const Codegen *g, const char *name, LLVMValueRef *arguments, uint32_t count);
 /* Loads what does not change while the code runs. */
 LLVMValueRef gen_load_fixed(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, size_t offset);
@@ -140,11 +142,12 @@ void gen_memory(const Codegen *g, Value at);
 /* Calls a masked gather, scatter or store. From LLVM 22 the alignment is not an argument. */
 LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef arguments[4],
                         uint32_t alignment_at);
+LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses);
 
 /* gather.c. It uses the start of scratch, for an index and four words of each of 64 lanes. */
 enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };
-/* Emits a varying `word` and its neighbours, unless a gather instruction would do better. */
-bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture);
+/* Emits a varying `word` and its neighbours. */
+void gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture);
 
 /* waves.c: the ops that only compute kernels have. */
 void gen_compute(const Codegen *g, Value at);

@@ -1,11 +1,19 @@
-/* Texel loads. A gather instruction costs about a cycle for each word, whereas a plain load fetches a whole
- * float texel, or two neighbouring byte ones, in the same time. So the words that lie side by side are
- * copied lane by lane in a short loop, and then sorted into vectors. */
+/* Texel loads. A gather instruction costs about a cycle for each word, so it is avoided in two ways.
+ *
+ * A row of pixels often reads one short stretch of a row of texels. When every row of the tile does, those
+ * stretches, the "windows", are loaded whole and their words are permuted into place. Otherwise the windows
+ * are made in scratch, lane by lane, with one plain load for all the words that lie side by side. */
 #include "back/cpu/codegen.h"
 
 #include "ir/builder.h"
 
 enum { MAX_WORDS = 4, SEARCHED_INSTS = 128, LANES_PER_TURN = 8, WORD = 4, INDEX_BYTES = 64 * WORD };
+
+/* Where the two rows of a part find their words. */
+typedef struct {
+    LLVMValueRef rows[2];
+    LLVMValueRef places; /* of each lane's first word within its window, where that may be chosen */
+} Windows;
 
 typedef struct {
     Value base;
@@ -84,46 +92,183 @@ static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, ui
     LLVMPositionBuilderAtEnd(b, after);
 }
 
-/* Every `words`-th word of `words` vectors, starting with `word`, by halving. */
-static LLVMValueRef deinterleave(const Codegen *g, LLVMValueRef address, uint32_t words, uint32_t word)
+static bool can_permute(const Codegen *g, uint32_t words)
 {
-    uint32_t count = g->tile.vector_lanes, sources[MAX_VECTOR_LANES], half = words / 2;
-    if (words == 1)
-        return LLVMBuildLoad2(g->builder, gen_type(g, TYPE_I, true), address, "");
-    for (uint32_t lane = 0; lane < count; lane++)
-        sources[lane] = 2 * lane + word / half;
-    LLVMValueRef low = deinterleave(g, address, half, word % half);
-    LLVMValueRef high =
-        deinterleave(g, gen_offset(g, address, (size_t)half * count * WORD), half, word % half);
-    return LLVMBuildShuffleVector(g->builder, low, high, gen_int_vector(g, sources, count), "");
+    return g->tile.vector_lanes >= 8 && words < MAX_WORDS;
 }
 
-bool gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture)
+/* A vector of `step` times each lane's place in its row, plus `upper` in the second row. */
+static LLVMValueRef row_pattern(const Codegen *g, uint32_t first, uint32_t step, uint32_t upper)
+{
+    uint32_t across = g->tile.vector_lanes / 2, values[MAX_VECTOR_LANES];
+    for (uint32_t lane = 0; lane < 2 * across; lane++)
+        values[lane] = first + lane % across * step + lane / across * upper;
+    return gen_int_vector(g, values, 2 * across);
+}
+
+static LLVMValueRef from_column(const Codegen *g, LLVMValueRef x, uint32_t column)
+{
+    return LLVMBuildShuffleVector(g->builder, x, x, row_pattern(g, column, 0, g->tile.vector_lanes / 2), "");
+}
+
+/* Windows in the texture itself. Returns the lanes that lie outside them. */
+static LLVMValueRef place_windows(const Codegen *g, LLVMValueRef index, uint32_t words, LLVMValueRef *starts,
+                                  LLVMValueRef *places)
+{
+    LLVMBuilderRef b = g->builder;
+    uint32_t count = g->tile.vector_lanes;
+    *starts = from_column(g, index, 0);
+    if (!can_permute(g, words))
+        return LLVMBuildICmp(b, LLVMIntNE, LLVMBuildSub(b, index, *starts, ""), row_pattern(g, 0, words, 0),
+                             "");
+    *starts =
+        gen_intrinsic(g, "llvm.smin", (LLVMValueRef[]){*starts, from_column(g, index, count / 2 - 1)}, 2);
+    /* Lone words are often table entries, such as a mip level's offset, which do not rise along a row. */
+    if (words == 1)
+        *starts = LLVMBuildSub(b, *starts, gen_int(g, 1, true), "");
+    *places = LLVMBuildSub(b, index, *starts, "");
+    return LLVMBuildICmp(b, LLVMIntUGT, *places, gen_int(g, count - words, true), "");
+}
+
+static void copy_to_windows(const Codegen *g, Axes axes, Value base, LLVMValueRef source, uint32_t words,
+                            Windows *windows)
+{
+    LLVMValueRef scratch = LLVMGetParam(g->current, ARGUMENT_SCRATCH);
+    uint32_t lanes = 0, count = g->tile.vector_lanes;
+    bool gathers = words == 1 && g->target->has_mask_registers;
+    FOR_EACH_PART (part, g, axes) {
+        LLVMValueRef index = gen_value(g, base, part, true);
+        for (uint32_t row = 0; row < 2; row++)
+            windows[part].rows[row] =
+                gen_offset(g, scratch, INDEX_BYTES + (size_t)(lanes + row * count / 2) * words * WORD);
+        windows[part].places = row_pattern(g, 0, words, 0);
+        if (gathers)
+            LLVMBuildStore(g->builder, gen_gather(g, LLVMTypeOf(index), element_at(g, g->i32, source, index)),
+                           windows[part].rows[0]);
+        else
+            LLVMBuildStore(g->builder, index, gen_offset(g, scratch, (size_t)lanes * WORD));
+        lanes += count;
+    }
+    if (!gathers)
+        copy_lanes(g, source, lanes, words);
+}
+
+static LLVMValueRef merge(const Codegen *g, LLVMValueRef x, LLVMValueRef y, LLVMBasicBlockRef *from)
+{
+    LLVMValueRef phi = LLVMBuildPhi(g->builder, LLVMTypeOf(x), "");
+    LLVMAddIncoming(phi, (LLVMValueRef[]){x, y}, from, 2);
+    return phi;
+}
+
+static void find_windows(const Codegen *g, Axes axes, Value base, LLVMValueRef source, uint32_t words,
+                         Windows *windows)
+{
+    LLVMBuilderRef b = g->builder;
+    Windows direct[MAX_PARTS] = {0};
+    LLVMValueRef starts[MAX_PARTS], strays = NULL;
+    FOR_EACH_PART (part, g, axes) {
+        LLVMValueRef outside =
+            place_windows(g, gen_value(g, base, part, true), words, &starts[part], &direct[part].places);
+        strays = strays ? LLVMBuildOr(b, strays, outside, "") : outside;
+    }
+    LLVMBasicBlockRef after = gen_next_block(g), copy = gen_next_block(g), from[2] = {gen_next_block(g)};
+    LLVMBuildCondBr(b, gen_any(g, strays), copy, from[0]);
+
+    LLVMPositionBuilderAtEnd(b, from[0]);
+    FOR_EACH_PART (part, g, axes) {
+        for (uint32_t row = 0; row < 2; row++) {
+            LLVMValueRef lane = gen_int(g, row * g->tile.vector_lanes / 2, false);
+            direct[part].rows[row] =
+                element_at(g, g->i32, source, LLVMBuildExtractElement(b, starts[part], lane, ""));
+        }
+    }
+    LLVMBuildBr(b, after);
+
+    LLVMPositionBuilderAtEnd(b, copy);
+    copy_to_windows(g, axes, base, source, words, windows);
+    from[1] = LLVMGetInsertBlock(b);
+    LLVMBuildBr(b, after);
+
+    LLVMPositionBuilderAtEnd(b, after);
+    FOR_EACH_PART (part, g, axes) {
+        for (uint32_t row = 0; row < 2; row++)
+            windows[part].rows[row] = merge(g, direct[part].rows[row], windows[part].rows[row], from);
+        if (can_permute(g, words))
+            windows[part].places = merge(g, direct[part].places, windows[part].places, from);
+    }
+}
+
+static LLVMValueRef load_vector(const Codegen *g, LLVMValueRef address, uint32_t index)
+{
+    address = gen_offset(g, address, (size_t)index * g->tile.vector_lanes * WORD);
+    LLVMValueRef vector = LLVMBuildLoad2(g->builder, gen_type(g, TYPE_I, true), address, "");
+    LLVMSetAlignment(vector, WORD);
+    return vector;
+}
+
+/* LLVM has no portable shuffle with variable places. */
+static LLVMValueRef permute(const Codegen *g, const LLVMValueRef *rows, LLVMValueRef places, uint32_t word)
+{
+    LLVMBuilderRef b = g->builder;
+    uint32_t count = g->tile.vector_lanes;
+    if (count == 16) {
+        places = LLVMBuildAdd(b, places, row_pattern(g, word, 0, count), "");
+        return gen_intrinsic(g, "llvm.x86.avx512.vpermi2var.d.512",
+                             (LLVMValueRef[]){rows[0], places, rows[1]}, 3);
+    }
+    LLVMValueRef picked[2];
+    places = word ? LLVMBuildAdd(b, places, gen_int(g, word, true), "") : places;
+    for (uint32_t row = 0; row < 2; row++)
+        picked[row] = gen_intrinsic(g, "llvm.x86.avx2.permd", (LLVMValueRef[]){rows[row], places}, 2);
+    return LLVMBuildShuffleVector(b, picked[0], picked[1], row_pattern(g, 0, 1, count + count / 2), "");
+}
+
+static LLVMValueRef every_other(const Codegen *g, LLVMValueRef x, LLVMValueRef y, uint32_t first)
+{
+    return LLVMBuildShuffleVector(g->builder, x, y, row_pattern(g, first, 2, g->tile.vector_lanes), "");
+}
+
+/* One vector for each of the words that the lanes read. */
+static void sort_words(const Codegen *g, const Windows *windows, uint32_t words, LLVMValueRef *sorted)
+{
+    LLVMValueRef rows[2], pairs[2][2];
+    for (uint32_t row = 0; row < 2; row++) {
+        rows[row] = load_vector(g, windows->rows[row], 0);
+        LLVMValueRef rest = words == MAX_WORDS ? load_vector(g, windows->rows[row], 1) : NULL;
+        for (uint32_t odd = 0; rest && odd < 2; odd++)
+            pairs[odd][row] = every_other(g, rows[row], rest, odd);
+    }
+    for (uint32_t word = 0; word < words; word++) {
+        if (words == MAX_WORDS)
+            sorted[word] = every_other(g, pairs[word % 2][0], pairs[word % 2][1], word / 2);
+        else if (can_permute(g, words))
+            sorted[word] = permute(g, rows, windows->places, word);
+        else
+            sorted[word] = words == 2 ? every_other(g, rows[0], rows[1], word) : rows[0];
+    }
+}
+
+void gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture)
 {
     Group group = find_group(g, at);
-    if (group.count == 1 && g->target->has_mask_registers)
-        return false;
-    /* Three words are copied as four. The one before them exists, since a texture starts with its header. */
-    uint32_t span = (uint32_t)(group.highest - group.lowest) + 1, words = span == 3 ? 4 : span, lanes = 0;
+    /* Three words are read as four. The one before them exists, since a texture starts with its header. */
+    uint32_t span = (uint32_t)(group.highest - group.lowest) + 1, words = span == 3 ? 4 : span;
     int32_t first = group.highest + 1 - (int32_t)words;
-    LLVMValueRef scratch = LLVMGetParam(g->current, ARGUMENT_SCRATCH);
-    FOR_EACH_PART (part, g, axes_of(g, at)) {
-        LLVMBuildStore(g->builder, gen_value(g, group.base, part, true),
-                       gen_offset(g, scratch, (size_t)lanes * WORD));
-        lanes += g->tile.vector_lanes;
-    }
-    copy_lanes(g, element_at(g, g->i32, texture, gen_int(g, (uint32_t)first, false)), lanes, words);
+    LLVMValueRef source = element_at(g, g->i32, texture, gen_int(g, (uint32_t)first, false));
+    Windows windows[MAX_PARTS];
+    if (words == MAX_WORDS || can_permute(g, words))
+        find_windows(g, axes_of(g, at), group.base, source, words, windows);
+    else
+        copy_to_windows(g, axes_of(g, at), group.base, source, words, windows);
 
-    size_t offset = INDEX_BYTES;
     FOR_EACH_PART (part, g, axes_of(g, at)) {
+        LLVMValueRef sorted[MAX_WORDS];
+        sort_words(g, &windows[part], words, sorted);
         for (const Value *member = group.members; member < group.members + group.count; member++) {
-            uint32_t word = (uint32_t)(address_of(g->function, *member).offset - first);
             gen_slot(g, *member)[part] =
-                LLVMBuildBitCast(g->builder, deinterleave(g, gen_offset(g, scratch, offset), words, word),
+                LLVMBuildBitCast(g->builder, sorted[address_of(g->function, *member).offset - first],
                                  gen_type(g, ir_inst(g->function, *member)->type, true), "");
             g->is_emitted[*member] = true;
         }
-        offset += (size_t)words * g->tile.vector_lanes * WORD;
     }
-    return true;
 }

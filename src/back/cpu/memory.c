@@ -92,19 +92,21 @@ LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LL
     return LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
 }
 
+LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses)
+{
+    LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, addresses));
+    return gen_masked(g, "llvm.masked.gather", type,
+                      (LLVMValueRef[]){addresses, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)},
+                      1);
+}
+
 static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
 {
     const Inst *inst = ir_inst(g->function, at);
     LLVMTypeRef type = gen_type(g, inst->type == TYPE_B ? TYPE_I : inst->type, is_varying(g, at));
-    LLVMValueRef address = address_of(g, at, part), word;
-    if (is_vector(address)) {
-        LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, address));
-        word = gen_masked(g, "llvm.masked.gather", type,
-                          (LLVMValueRef[]){address, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)},
-                          1);
-    } else {
-        word = LLVMBuildLoad2(g->builder, type, address, "");
-    }
+    LLVMValueRef address = address_of(g, at, part);
+    LLVMValueRef word =
+        is_vector(address) ? gen_gather(g, type, address) : LLVMBuildLoad2(g->builder, type, address, "");
     return inst->type == TYPE_B
                ? gen_mask(g, LLVMBuildICmp(g->builder, LLVMIntNE, word, LLVMConstNull(type), ""))
                : word;
@@ -135,8 +137,10 @@ void gen_memory(const Codegen *g, Value at)
                         LLVMConstInt(g->i64, variable_bytes(g, inst->imm), false), SCRATCH_ALIGNMENT);
         return;
     }
-    if (inst->op == OP_word && is_varying(g, at) && gen_gather_texels(g, at, base_of(g, inst)))
+    if (inst->op == OP_word && is_varying(g, at)) {
+        gen_gather_texels(g, at, base_of(g, inst));
         return;
+    }
     Axes axes = inst->op != OP_store ? axes_of(g, at) : is_per_lane(g, inst->imm) ? ALONG_BOTH : 0;
     FOR_EACH_PART (part, g, axes) {
         if (inst->op == OP_store)

@@ -48,6 +48,12 @@ LLVMValueRef gen_mask(const Codegen *g, LLVMValueRef condition)
     return LLVMBuildSExtOrBitCast(g->builder, condition, gen_type(g, TYPE_B, is_vector(condition)), "");
 }
 
+LLVMValueRef gen_any(const Codegen *g, LLVMValueRef conditions)
+{
+    LLVMTypeRef bits = LLVMIntTypeInContext(g->context, g->tile.vector_lanes);
+    return LLVMBuildIsNotNull(g->builder, LLVMBuildBitCast(g->builder, conditions, bits, ""), "");
+}
+
 LLVMValueRef gen_offset(const Codegen *g, LLVMValueRef base, size_t bytes)
 {
     LLVMValueRef offset = LLVMConstInt(g->i64, bytes, false);
@@ -98,11 +104,12 @@ LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t pa
     return gen_value(g, ir_operands(g->function, at)[index], part, is_wide);
 }
 
-/* An intrinsic that is overloaded on the type of its first argument. */
+/* One that is overloaded takes the type of its first argument. */
 LLVMValueRef gen_intrinsic(const Codegen *g, const char *name, LLVMValueRef *arguments, uint32_t count)
 {
     LLVMTypeRef type = LLVMTypeOf(arguments[0]);
+    unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
     LLVMValueRef function =
-        LLVMGetIntrinsicDeclaration(g->output, LLVMLookupIntrinsicID(name, strlen(name)), &type, 1);
+        LLVMGetIntrinsicDeclaration(g->output, id, &type, LLVMIntrinsicIsOverloaded(id) ? 1 : 0);
     return LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
 }
