@@ -274,7 +274,7 @@ static Value fold_constants(Builder *b, const Inst *inst, const Value *operands)
             return 0;
     if (inst->op == OP_table)
         return ir_const(b, inst->type, b->module->variables.items[inst->imm].contents[bits[0]]);
-    if (inst->op == OP_any)
+    if (inst->op == OP_any || inst->op == OP_first)
         return operands[0];
     if (inst->op == OP_ddx || inst->op == OP_ddy)
         return ir_float(b, 0);

@@ -91,6 +91,7 @@ OP(asint,   I, "F",   PURE,             0)
 OP(ddx,     F, "F",   READS_LANES,      3) /* imm: DerivativeFlags */
 OP(ddy,     F, "F",   READS_LANES,      3)
 OP(any,     B, "B",   READS_LANES,      2) /* only after predication */
+OP(first,   I, "I",   READS_LANES,      1) /* likewise: the first lane's value, idle or not */
 OP(sample,  V, "*",   HAS_RESULTS,    150) /* operands: SampleOperand; imm: SAMPLE_IMM */
 
 OP(load,    A, "I",   0,                2) /* imm: the variable */

@@ -115,13 +115,14 @@ static const uint32_t *parse_contents(IrParser *p, uint8_t *types, uint32_t size
     return contents.items;
 }
 
-typedef enum { LOCAL, GLOBAL, TABLE } VariableKind;
+typedef enum { LOCAL, GLOBAL, RETAINED, TABLE } VariableKind;
 
 static void parse_variable(IrParser *p, VariableKind kind)
 {
     Module *module = p->module;
     symbols_define(p, &p->globals, scanner_symbol(&p->s, "$"), module->variables.count);
-    Variable variable = {scanner_string(&p->s, &module->arena), .is_global = kind == GLOBAL};
+    Variable variable = {scanner_string(&p->s, &module->arena), .is_global = kind == GLOBAL,
+                         .is_retained = kind == RETAINED};
     scanner_expect(&p->s, "size");
     variable.size = scanner_number(&p->s, MAX_VARIABLE_SCALARS - p->variable_scalars);
     p->variable_scalars += variable.size;
@@ -142,7 +143,8 @@ static bool parse_declaration(IrParser *p)
     uint32_t index;
     if (scanner_accept_one_of(&p->s, keywords, &index))
         parsers[index](p);
-    else if (scanner_accept_one_of(&p->s, (const char *[]){"local", "global", "table", NULL}, &index))
+    else if (scanner_accept_one_of(&p->s, (const char *[]){"local", "global", "retained", "table", NULL},
+                                   &index))
         parse_variable(p, (VariableKind)index);
     else
         return false;

@@ -177,9 +177,10 @@ static void print_variables(const Module *module, Text *text)
         if (!is_used[i])
             continue;
         text_print(text, "%s $%u ",
-                   variable->contents    ? "table"
-                   : variable->is_global ? "global"
-                                         : "local",
+                   variable->contents      ? "table"
+                   : variable->is_global   ? "global"
+                   : variable->is_retained ? "retained"
+                                           : "local",
                    i);
         print_name(text, variable->name);
         text_print(text, " size %u", variable->size);

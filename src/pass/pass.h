@@ -86,6 +86,10 @@ typedef enum {
  * follows one path. Run pass_make_values next. */
 void pass_predicate(Module *module, PredicateMode mode);
 
+/* After predication: work that depends only on rounded values gets a uniform copy, for when all lanes agree
+ * on them. It pays where a uniform value is much cheaper than a varying one. */
+void pass_share_cells(Module *module);
+
 /* Stages */
 
 /* Promotes the variables that have constant indices, and simplifies. */

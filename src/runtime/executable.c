@@ -84,12 +84,19 @@ static bool run_passes(Module *module, const ExecutableOptions *options, ShoalEr
 static bool compile(Executable *executable, const CpuTarget *target, const ExecutableOptions *options,
                     ShoalError *error)
 {
-    const Module *module = executable->module;
+    Module *module = executable->module;
     if (module_cost(module) > MAX_COMPILED_COST)
         return fail_at(error, &module->source, 0,
                        "the shader is too large: the limit is %d operations after inlining",
                        MAX_COMPILED_COST);
     uint32_t lanes = options->lanes ? options->lanes : cpu_choose_lanes(module, target, options->pixels);
+    if (lanes > target->vector_lanes && !options->unoptimized) {
+        FloatMode float_mode = float_mode_enter();
+        pass_share_cells(module);
+        float_mode_leave(float_mode);
+        if (!ir_verify(module, error))
+            return false;
+    }
     executable->kernel = cpu_compile(module, target, lanes, error);
     return executable->kernel != NULL;
 }

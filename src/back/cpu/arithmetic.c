@@ -202,6 +202,11 @@ void gen_arithmetic(const Codegen *g, Value at)
         gen_slot(g, at)[0] = any_lane(g, operands[0]);
         return;
     }
+    if (inst->op == OP_first) {
+        gen_slot(g, at)[0] = LLVMBuildExtractElement(g->builder, gen_value(g, operands[0], 0, true),
+                                                     LLVMConstNull(g->i32), "");
+        return;
+    }
     bool is_wide = is_varying(g, at);
     LLVMValueRef x[3] = {0};
     FOR_EACH_PART (part, g, axes_of(g, at)) {

@@ -138,6 +138,7 @@ void gen_arithmetic(const Codegen *g, Value at);
 
 /* memory.c */
 void gen_lay_out_memory(Codegen *g);
+void gen_clear_retained(const Codegen *g);
 void gen_memory(const Codegen *g, Value at);
 /* Calls a masked gather, scatter or store. From LLVM 22 the alignment is not an argument. */
 LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef arguments[4],

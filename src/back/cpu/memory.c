@@ -129,12 +129,26 @@ static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
     LLVMBuildStore(g->builder, word, address);
 }
 
+static void clear(const Codegen *g, uint32_t variable)
+{
+    LLVMBuildMemSet(g->builder, base_of(g, &(Inst){.op = OP_clear, .imm = variable}),
+                    LLVMConstNull(LLVMInt8TypeInContext(g->context)),
+                    LLVMConstInt(g->i64, variable_bytes(g, variable), false), SCRATCH_ALIGNMENT);
+}
+
+void gen_clear_retained(const Codegen *g)
+{
+    const bool *is_used = module_used_variables(g->module, g->arena);
+    for (uint32_t i = 0; i < g->module->variables.count; i++)
+        if (is_used[i] && g->module->variables.items[i].is_retained)
+            clear(g, i);
+}
+
 void gen_memory(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
     if (inst->op == OP_clear) {
-        LLVMBuildMemSet(g->builder, base_of(g, inst), LLVMConstNull(LLVMInt8TypeInContext(g->context)),
-                        LLVMConstInt(g->i64, variable_bytes(g, inst->imm), false), SCRATCH_ALIGNMENT);
+        clear(g, inst->imm);
         return;
     }
     if (inst->op == OP_word && is_varying(g, at)) {

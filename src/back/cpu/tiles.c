@@ -134,6 +134,7 @@ void gen_draw_function(Codegen *g)
     gen_start_function(g, g->module->functions.count - 1, gen_add_function(g, DRAW_FUNCTION_NAME, type));
     LLVMValueRef run = LLVMGetParam(g->current, CONTEXT_ARGUMENTS);
 #define FIELD(type, name) gen_load_fixed(g, g->type, run, offsetof(TileRun, name))
+    gen_clear_retained(g);
     FOR_EACH_PART (part, g, ALONG_Y)
         gen_slot(g, 2)[part] = pixel_centers(g, part, 1, FIELD(i32, y), FIELD(i32, last_block_y));
     emit_row_work(g);
