@@ -67,6 +67,10 @@ def examples() -> list[Path]:
     return sorted(ROOT.glob("examples/*.glsl"))
 
 
+def kernels() -> list[Path]:
+    return sorted(ROOT.glob("examples/compute/*.comp"))
+
+
 def self_checking(folder: str) -> list[str]:
     check = (SHADERS / "check.glsl").read_text()
     paths = sorted(SHADERS.glob(f"{folder}/*.glsl"))
@@ -82,7 +86,7 @@ def exported(source: str, kind: str, *options: str) -> bytes:
 
 
 def glsl() -> Seeds:
-    for path in [*examples(), ROOT / "examples/marbling/main.glsl"]:
+    for path in [*examples(), *kernels(), ROOT / "examples/marbling/main.glsl"]:
         yield path.read_bytes().replace(b"file://textures", b"file://../textures")
     texts = [PREPROCESSED, DIRECTED, OLD, generate(1), *self_checking("language"), *self_checking("host")]
     yield from (text.encode() for text in texts)
@@ -125,6 +129,11 @@ def spirv() -> Seeds:
                     [require_tool("spirv-opt"), "-O", "--strip-debug", module, "-o", module], check=True
                 )
             yield module.read_bytes()
+        for kernel in kernels():
+            command = [require_tool("glslangValidator"), *test_spirv.TARGETS["vulkan-1.3"], "-o", str(module)]
+            subprocess.run([*command, kernel], check=True, capture_output=True)
+            yield module.read_bytes()
+    yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/kernels/*.spv")))
 
 
 def cut(model: ModelProto, output: str) -> ModelProto:
@@ -164,6 +173,7 @@ def vsm() -> Seeds:
 def npy() -> Seeds:
     picture = np.arange(24).reshape(2, 3, 4)
     arrays = [picture.astype(kind) for kind in ("?", "u1", ">u2", "<i4", ">i8", "<f2", "<f4", ">f8")]
+    arrays.append(np.zeros(3, [("position", "<f4", (3,)), ("more", [("id", "<u4"), ("pad", "V4")])]))
     for index, array in enumerate([*arrays, np.asfortranarray(picture), np.array(1.5), np.zeros((0, 2))]):
         stream = io.BytesIO()
         np.lib.format.write_array(stream, array, version=(index % 3 + 1, 0))

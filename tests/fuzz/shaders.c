@@ -1,20 +1,62 @@
 #include "confine.h"
 #include "targets.h"
 
+#include "front/kernel.h"
 #include "front/project/project.h"
+#include "front/spirv/validate.h"
+#include "ir/parse.h"
+#include "runtime/dispatcher.h"
 #include "runtime/executable.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { DRIVER_VERSION = 450 };
+
+static void read_back(const Module *module)
+{
+    Arena arena = {0};
+    Text text = {.arena = &arena};
+    ShoalError error = {0};
+    ir_print(module, &text);
+    module_destroy(ir_parse(&(IrText){.file = {"printed.ir", text.data}}, &error));
+    if (error.failed) {
+        fprintf(stderr, "the IR cannot be read back: %s: %s\n", error.source_line, error.message);
+        abort();
+    }
+    arena_free(&arena);
+}
 
 /* What an importer accepts, the passes must too. */
 static void run_passes(const Module *module, ShoalError *error)
 {
     SamplerState *samplers = calloc(module->samplers.count + 1, sizeof *samplers);
     ExecutableOptions options = {.interpret = true, .samplers = samplers};
-    executable_destroy(executable_create(module, &options, error));
+    Executable *executable = executable_create(module, &options, error);
+    if (executable)
+        read_back(executable_module(executable));
+    executable_destroy(executable);
     free(samplers);
+}
+
+static void fuzz_kernel(const char *name, FuzzInput input, ShoalError *error)
+{
+    Arena arena = {0};
+    KernelSource source = {.glsl.text = {name, (const char *)input.bytes, input.size},
+                           .subgroup_size = SHOAL_DEFAULT_SUBGROUP_SIZE};
+    Module *module = NULL;
+    if (input.is_thorough || spirv_has_magic(input.bytes, input.size))
+        module = kernel_load(&arena, &source, error);
+    else
+        glsl_read_kernel(&arena, &source.glsl, &(GlslShader){0}, error);
+    if (module && ir_verify(module, error) && input.is_thorough) {
+        read_back(module);
+        const ShoalOptions options = {.device = SHOAL_DEVICE_INTERP, .threads = 1};
+        const atomic_int never = 0;
+        dispatcher_destroy(dispatcher_create(module, &options, &never, error));
+    }
+    module_destroy(module);
+    arena_free(&arena);
 }
 
 static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
@@ -33,10 +75,15 @@ static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
     project_free(&project);
 }
 
+static bool is_kernel(FuzzInput input)
+{
+    return kernel_is_compute(confine_as_file(input.bytes, input.size));
+}
+
 /* The name puts it beside files that it can include and sample. */
 void fuzz_glsl(FuzzInput input, ShoalError *error)
 {
-    fuzz_shader(EXAMPLES "marbling/input.glsl", input, error);
+    (is_kernel(input) ? fuzz_kernel : fuzz_shader)(EXAMPLES "marbling/input.glsl", input, error);
 }
 
 void fuzz_shadertoy(FuzzInput input, ShoalError *error)
@@ -46,5 +93,5 @@ void fuzz_shadertoy(FuzzInput input, ShoalError *error)
 
 void fuzz_spirv(FuzzInput input, ShoalError *error)
 {
-    fuzz_shader("input.spv", input, error);
+    (is_kernel(input) ? fuzz_kernel : fuzz_shader)("input.spv", input, error);
 }
