@@ -10,10 +10,10 @@ from typing import Any
 import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from PIL import Image
 
 import shoal
+from shoal.cluster import _schedule
 from shoal.cluster._bundle import Bundle
 from tests.helpers import ROOT
 from tests.test_python import ENDLESS, FILTER, SOUND, TRAIL, WAVES, contents, image
@@ -41,17 +41,9 @@ def dask_setup(worker):
 
 @pytest.fixture(scope="module")
 def two_workers():
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            preload=[PRELOAD],
-            scheduler_kwargs={"dashboard": False},
-            **loopback,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        _schedule.local_client(n_workers=2, preload=[PRELOAD]) as client,
     ):
         yield client
 
@@ -257,3 +249,18 @@ def test_bad_shaders_do_not_end_a_folder(cli, client):
     )
     assert report.files == [Path("out/g/50%d.GLSL/0000.npy"), Path("out/g/50%d.GLSL/0001.npy")]
     assert np.array_equal(np.load(report.files[1]), shoal.render(TRAIL, size=SIZE, frame=1))
+
+
+def test_a_job_waits_for_workers_and_says_so(cli, monkeypatch):
+    monkeypatch.setattr(_schedule, "_PATIENCE_SECONDS", 0.1)
+    with _schedule.local_client(n_workers=0) as client:
+        said = []
+
+        def add_a_worker(message):
+            said.append(message)
+            assert client.cluster
+            client.cluster.scale(1)
+
+        monkeypatch.setattr(_schedule, "warn", add_a_worker)
+        assert shoal.cluster.render(WAVES, "out/%d.png", 2, size=SIZE, client=client).drawn == 2
+    assert said == ["the cluster has no workers; waiting for one"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import queue
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import dask
 import numpy as np
-from distributed import Client, Future, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from .. import _options
 from .._errors import ShoalError
@@ -18,6 +20,7 @@ from .._handle import warn
 from . import _worker
 from ._job import PictureJob
 
+_PATIENCE_SECONDS = 30
 _MAX_TASK_FRAMES = 16
 _MAX_TASK_BYTES = 32 << 20
 
@@ -61,14 +64,17 @@ class _Progress:
 
 
 @contextlib.contextmanager
-def _local_client() -> Iterator[Client]:
+def local_client(**settings: Any) -> Iterator[Client]:
     with (
+        # Otherwise a worker that happens to be restarting 15 s after an earlier death is dropped for good.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1000d"}),
         LocalCluster(
             threads_per_worker=1,
             memory_limit=None,
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
+            **settings,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -83,6 +89,7 @@ class Schedule:
         self._active: list[_Progress] = []
         self._sent: dict[Future[Any], tuple[_Progress, list[int]]] = {}
         self._suspects: deque[tuple[_Progress, list[int]]] = deque()
+        self._completed: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self._said: set[str] = set()
 
     def run(self, jobs: Iterable[tuple[Path, Callable[[], PictureJob]]], *, is_one_shader: bool) -> Report:
@@ -92,7 +99,7 @@ class Schedule:
         if first := next(self._waiting, None):
             self._active.append(first)
             given = self._given_client
-            with contextlib.nullcontext(given) if given else _local_client() as self._client:
+            with contextlib.nullcontext(given) if given else local_client() as self._client:
                 try:
                     self._run_tasks()
                 finally:
@@ -122,7 +129,6 @@ class Schedule:
             self.report.failed[shader] = error
 
     def _run_tasks(self) -> None:
-        self._completed = as_completed(loop=self._client.loop)
         while True:
             self._fill()
             # Every task on a dying worker shares the blame, so each suspect is tried again by itself.
@@ -131,7 +137,20 @@ class Schedule:
                 self._send(*self._suspects.popleft())
             if not self._sent:
                 return
-            self._receive(next(self._completed), is_trial)
+            self._receive(self._next_completed(), is_trial)
+
+    def _next_completed(self) -> "Future[Any]":
+        """Waits even with no workers, since a batch system or an adaptive cluster may yet start some."""
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return self._completed.get(timeout=_PATIENCE_SECONDS)
+            if not self._client.nthreads():
+                self._warn_once("the cluster has no workers; waiting for one")
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            warn(message)
 
     def _fill(self) -> None:
         self._slots = max(sum(self._client.nthreads().values()), 1)
@@ -156,7 +175,7 @@ class Schedule:
         bundle = job.bundle if progress.bundle is None else progress.bundle
         future = self._client.submit(_worker.render_frames, bundle, task, pure=False, **where)
         self._sent[future] = progress, frames
-        self._completed.add(future)
+        future.add_done_callback(self._completed.put)
 
     def _receive(self, future: "Future[Any]", is_trial: bool) -> None:
         progress, frames = self._sent.pop(future)
@@ -192,9 +211,7 @@ class Schedule:
             if self._is_one_shader:
                 progress.threads = options.get("threads")  # the machine has nothing else to do
         for message in result.warnings:
-            if message not in self._said:
-                self._said.add(message)
-                warn(message)
+            self._warn_once(message)
 
     def _store(self, progress: _Progress, frames: list[int], contents: list[bytes]) -> None:
         for frame, content in zip(frames, contents, strict=True):
