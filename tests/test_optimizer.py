@@ -39,6 +39,27 @@ def test_per_frame_work_leaves_a_function_that_stays_a_call(shoal):
     assert (count(kernel, "call"), count(kernel, "sqrt"), count(setup, "sqrt")) == (8, 0, 1)
 
 
+def test_an_array_that_is_filled_from_uniforms_is_filled_once_a_frame(shoal):
+    setup, kernel = compiled(
+        shoal,
+        """vec2 centres[40];
+        for (int i = 0; i < 40; i++) centres[i] = sqrt(sin(vec2(i, ~i) + iTime) + cos(vec2(i, 3 * i)) + 2.);
+        for (int i = 0; i < 40; i++) color.r += dot(p, centres[i]);""",
+    )
+    assert (count(setup, "sqrt"), count(kernel, "sqrt"), count(kernel, "store")) == (80, 0, 0)
+
+
+def test_a_loop_variable_that_stays_constant_is_folded(shoal):
+    """`drifts` keeps its value for one turn only."""
+    body = """float scale = 0., drifts = 0., follows = 0.;
+        for (int i = 0; i < iFrame + 3; i++) {
+            color.r += scale * sqrt(p.x); scale *= .9;
+            color.g += drifts * p.x; drifts += follows; follows += 1.;
+        }"""
+    assert count(compiled(shoal, body)[1], "sqrt") == 0
+    assert shoal.render(shoal.folder / "shader.glsl")[0, 3, :2].tolist() == [0, 3.5]
+
+
 def test_a_guarded_endless_loop_is_not_hoisted(shoal):
     source = """void mainImage(out vec4 color, vec2 p) {
         float x = iTime;

@@ -168,3 +168,30 @@ uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
     arena_free(&arena);
     return bound;
 }
+
+void loop_constant_params(const Function *function, Value loop, bool *is_constant)
+{
+    Value end = ir_inst(function, loop)->imm;
+    uint32_t count = ir_inst(function, loop)->operand_count;
+    Arena arena = {0};
+    Trial trial = {function, loop, arena_array(&arena, Fact, end - loop + 1)};
+    bool hopes = false;
+    for (uint32_t i = 0; i < count; i++) {
+        trial.facts[1 + i] = fact_of(&trial, ir_operands(function, loop)[i]);
+        hopes |= is_constant[i] = trial.facts[1 + i].is_known;
+    }
+    while (hopes) {
+        Value at = loop + 1 + count;
+        bool repeats = run_arm(&trial, &at) == FALLS_THROUGH, loses = false, keeps = false;
+        for (uint32_t i = 0; i < count; i++) {
+            Fact next = repeats ? fact_of(&trial, ir_operands(function, end)[i]) : (Fact){0};
+            bool holds = next.is_known && next.bits == trial.facts[1 + i].bits;
+            loses |= is_constant[i] && !holds;
+            keeps |= is_constant[i] &= holds;
+        }
+        for (uint32_t i = 0; i < count; i++)
+            trial.facts[1 + i].is_known = is_constant[i];
+        hopes = loses && keeps;
+    }
+    arena_free(&arena);
+}

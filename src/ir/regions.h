@@ -27,4 +27,7 @@ Value loop_next_exit(const Function *function, Value loop, Value after);
  * 0 when there is none within `limit`. */
 uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit);
 
+/* For each parameter, whether it starts as a constant and stays that, such as a zero that is only scaled. */
+void loop_constant_params(const Function *function, Value loop, bool *is_constant);
+
 #endif

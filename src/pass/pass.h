@@ -35,6 +35,7 @@ typedef struct {
     uint32_t any_loop;
     uint32_t rewarding_loop; /* one whose counter indexes memory, or feeds much work that will fold */
     uint32_t total_growth;
+    uint32_t setup_growth; /* more, for code that pass_hoist_frame will take away */
 } UnrollLimits;
 
 /* Unrolls the innermost loops that have a constant bound and fit. Returns whether it found any. */

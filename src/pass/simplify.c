@@ -43,9 +43,12 @@ static bool are_equal(const Function *function, Value x, Value y)
 static void find_fixed_params(Simplifier *s, Value loop, Value end)
 {
     bool repeats = !(ir_inst(s->function, end)->flags & INST_UNREACHED);
+    bool *is_constant = arena_array(&s->arena, bool, ir_inst(s->function, loop)->operand_count);
+    loop_constant_params(s->function, loop, is_constant);
     for (uint32_t i = 0; i < ir_inst(s->function, loop)->operand_count; i++) {
         Value param = loop + 1 + i, first = operand(s, loop, i);
-        if (!repeats || operand(s, end, i) == param || are_equal(s->function, operand(s, end, i), first))
+        if (!repeats || is_constant[i] || operand(s, end, i) == param ||
+            are_equal(s->function, operand(s, end, i), first))
             s->same_as[param] = first;
     }
 }

@@ -32,17 +32,54 @@ static bool is_rewarding(const Function *function, const bool *is_varying, Value
     return indexes || folded * REWARDING_SHARE >= cost + 16;
 }
 
+static bool is_pure_over(const Function *function, Value at, const bool *is_chosen)
+{
+    bool holds = ir_has(function, at, PURE);
+    for (uint32_t i = 0; holds && i < ir_inst(function, at)->operand_count; i++)
+        holds = is_chosen[ir_operands(function, at)[i]];
+    return holds;
+}
+
+/* The cost of one copy, less what will fold or move to the setup. `is_per_frame` knows what precedes the
+ * loop. */
+static uint32_t lasting_cost(const Function *function, const bool *is_varying, bool *is_per_frame, Value loop)
+{
+    Value end = ir_inst(function, loop)->imm, body = loop + 1 + ir_param_count(function, loop);
+    uint32_t cost = 1;
+    bool stays = false;
+    for (Value at = loop + 1; at < end; at++) {
+        is_per_frame[at] = at < body
+                               ? !is_varying[at] && is_per_frame[ir_operands(function, loop)[at - loop - 1]]
+                               : is_pure_over(function, at, is_per_frame);
+        cost += is_per_frame[at] ? 0 : ir_ops[ir_inst(function, at)->op].cost;
+        stays |= is_varying[at] || ir_touches_memory(ir_inst(function, at));
+    }
+    memset(is_per_frame + loop, false, end - loop);
+    return stays ? cost : UINT32_MAX; /* a loop that can move whole gains nothing */
+}
+
+static uint32_t smaller(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
 /* How many copies of the body to make, or 0. */
-static uint32_t choose_copies(const Function *function, const bool *is_varying, Value loop,
-                              UnrollLimits *limits)
+static uint32_t choose_copies(const Function *function, const bool *is_varying, bool *is_per_frame,
+                              Value loop, UnrollLimits *limits)
 {
     uint32_t cost = ir_cost(function, loop, ir_inst(function, loop)->imm);
     uint32_t limit =
         is_rewarding(function, is_varying, loop, cost) ? limits->rewarding_loop : limits->any_loop;
-    limit = limit < limits->total_growth ? limit : limits->total_growth;
+    limit = smaller(limit, limits->total_growth);
+    uint32_t lasting = lasting_cost(function, is_varying, is_per_frame, loop), most = limit / cost;
+    uint32_t most_hoisted = smaller(limit / lasting, limits->setup_growth / cost);
     /* The last start of the body usually gets no further than the test. */
-    uint32_t starts = loop_trip_bound(function, loop, limit / cost + 1 < 2 ? 2 : limit / cost + 1);
-    limits->total_growth -= starts > 2 ? (starts - 2) * cost : 0;
+    uint32_t allowed = most > most_hoisted ? most : most_hoisted;
+    uint32_t starts = loop_trip_bound(function, loop, allowed ? allowed + 1 : 2),
+             added = starts > 2 ? starts - 2 : 0;
+    bool needs_setup = added && starts - 1 > most;
+    limits->total_growth -= added * (needs_setup ? lasting : cost);
+    limits->setup_growth -= needs_setup ? added * cost : 0;
     return starts;
 }
 
@@ -112,13 +149,15 @@ bool pass_unroll(Module *module, UnrollLimits *limits)
     for (uint32_t i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.items[i];
         uint32_t *copies = arena_array(&arena, uint32_t, function->insts.count);
+        bool *is_per_frame = arena_array(&arena, bool, function->insts.count);
         Value last_chosen = 0;
         for (Value at = 0; at < function->insts.count; at++) {
+            is_per_frame[at] = is_pure_over(function, at, is_per_frame);
             Value loop = ir_inst(function, at)->imm;
             if (ir_inst(function, at)->op != OP_end || ir_inst(function, loop)->op != OP_loop ||
                 last_chosen > loop)
                 continue;
-            copies[loop] = choose_copies(function, rates.functions[i].is_varying, loop, limits);
+            copies[loop] = choose_copies(function, rates.functions[i].is_varying, is_per_frame, loop, limits);
             last_chosen = copies[loop] ? loop : last_chosen;
         }
         if (last_chosen)

@@ -27,7 +27,7 @@ static void inline_calls(Module *module)
 
 static void unroll(Module *module)
 {
-    pass_unroll(module, &(UnrollLimits){BUDGET, BUDGET, BUDGET});
+    pass_unroll(module, &(UnrollLimits){BUDGET, BUDGET, BUDGET, 0});
 }
 
 static void predicate(Module *module)
