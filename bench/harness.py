@@ -53,17 +53,26 @@ class ShoalFailedError(Exception):
 
 
 def device_options(device: str) -> list[str]:
-    return ["--device", "gl" if device in MESA_DRIVERS else device]
+    return ["--device", "gl" if device.partition("@")[0] in MESA_DRIVERS else device]
 
 
 def device_environment(device: str) -> dict[str, str]:
-    """Picks the Mesa driver even where there is a GPU, and keeps compiled shaders out of every cache."""
+    """Picks the Mesa driver even where there is a GPU, and keeps compiled shaders out of every cache.
+
+    `llvmpipe@PREFIX` is the driver of the Mesa that is installed under that folder.
+    """
     environment = {"SHOAL_CACHE": "off"}
-    if device in MESA_DRIVERS:
+    driver, _, prefix = device.partition("@")
+    if driver in MESA_DRIVERS:
         environment |= {
-            "GALLIUM_DRIVER": device,
+            "GALLIUM_DRIVER": driver,
             "LIBGL_ALWAYS_SOFTWARE": "true",
             "MESA_SHADER_CACHE_DISABLE": "true",
+        }
+    if prefix:
+        environment |= {
+            "LD_LIBRARY_PATH": f"{prefix}/lib",
+            "__EGL_VENDOR_LIBRARY_FILENAMES": f"{prefix}/share/glvnd/egl_vendor.d/50_mesa.json",
         }
     return environment
 
@@ -73,9 +82,10 @@ def run(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     timeout: float = 120,
+    program: Path = SHOAL,
 ) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [SHOAL, *map(str, arguments)],
+        [program, *map(str, arguments)],
         env={**os.environ, **(env or {})},
         cwd=cwd,
         timeout=timeout,
@@ -141,6 +151,7 @@ def add_shader_arguments(parser: argparse.ArgumentParser, *, size: str, timeout:
     parser.add_argument("--size", default=size, metavar="WxH", help="default %(default)s")
     parser.add_argument("--time", type=float, default=10, metavar="T", help="the clock; default %(default)s")
     parser.add_argument("--texture", type=Path, metavar="FILE", help="bind a picture to all four channels")
+    parser.add_argument("--filter", default="linear", metavar="MODE", help="its filter; default %(default)s")
     parser.add_argument("--timeout", type=float, default=timeout, metavar="S", help="default %(default)s")
 
 
@@ -169,7 +180,7 @@ def chosen_shaders(
 def shader_options(arguments: argparse.Namespace) -> list[object]:
     options: list[object] = ["--time", arguments.time, "--timeout", arguments.timeout]
     for channel in range(4 if arguments.texture else 0):
-        options += ["--channel", f"{channel}={arguments.texture},filter=linear"]
+        options += ["--channel", f"{channel}={arguments.texture},filter={arguments.filter}"]
     return options
 
 

@@ -1,14 +1,18 @@
 """The runners in bench/ count what they say they count, failures included."""
 
+import json
 import subprocess
 import sys
 from argparse import Namespace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from bench import harness
 from bench.agreement import Verdict, judge
+from bench.limit import COUNTING
+from bench.scaling import enlarged
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.unsanitized
@@ -47,6 +51,31 @@ def test_speed_leaves_out_kodis_wrappers(shoal, mesa):
     for name in ("ramp.frag.glsl", "main_test.frag.glsl", "main.vert.glsl"):
         shoal.write(name, RAMP)
     assert "geometric mean of 1 " in runner("speed", shoal.folder, "--size", "64x36", status=0)
+
+
+def test_speed_saves_what_the_chart_draws(shoal, mesa):
+    saved, chart = shoal.folder / "times.json", shoal.folder / "chart.svg"
+    runner("speed", shoal.write("ramp.glsl", RAMP), "--size", "64x36", "--save", saved, status=0)
+    runner("chart", chart, "--set", "<ramp>", saved, status=0)
+    assert len(ElementTree.parse(chart).findall(".//{*}circle")) == 1
+
+
+def test_the_counting_program_counts_what_runs(shoal):
+    """Three turns of a division and a root on the left half, whose pixels fill 32 vectors of four."""
+    body = "if (pixel.x < 16.) for (int i = 0; i < 3 + min(iFrame, 0); i++) v = sqrt(v) / pixel.y;"
+    source = f"void mainImage(out vec4 c, vec2 pixel) {{ float v = pixel.x + pixel.y; {body} c.r = v; }}"
+    options = ["--size", "32x8", "--lanes", 4, "-o", shoal.folder / "a.png"]
+    counts = json.loads(
+        harness.run("render", shoal.write("a.glsl", source), *options, program=COUNTING).stdout
+    )
+    assert (counts["divisions"], counts["roots"]) == (3 * 32, 3 * 32)
+
+
+def test_an_enlarged_shader_is_the_sum_of_its_copies(shoal):
+    source = "const float K = 2.;\nfloat twice(float x) { return K * x; }\n" + RAMP.replace(
+        ", 0, 1", ", twice(1.), 1"
+    )
+    assert (shoal.render(enlarged(source, 3))[..., 2] == 6).all()
 
 
 def test_corpus_groups_failures_and_resumes(shoal):

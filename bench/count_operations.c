@@ -1,0 +1,98 @@
+/* Linked into a copy of the program, this counts the vector operations that fragment kernels execute, and
+ * prints the totals as a last line of JSON. bench/limit.py compares them with the processor's rates. */
+#include "back/cpu/codegen.h"
+#include "back/cpu/cpu.h"
+#include "ir/emit.h"
+#include "ir/rewrite.h"
+
+#include <stdio.h>
+
+typedef enum { MULTIPLIES, DIVISIONS, ROOTS, OTHERS, KINDS } Kind;
+
+/* The counters are the last variable, and so the last cache line of scratch. */
+enum { COUNTER_BYTES = 64 };
+
+typedef struct {
+    TileShape tile;
+    const bool *varies_along[2];
+    uint32_t counters, pending[KINDS];
+} Counter;
+
+static atomic_ullong totals[KINDS];
+
+static uint32_t parts_computed(const Counter *counter, Value at)
+{
+    bool along_x = counter->varies_along[0][at], along_y = counter->varies_along[1][at];
+    uint32_t across = counter->tile.parts_across, down = counter->tile.parts / across;
+    return along_x || along_y ? (along_x ? across : 1) * (along_y ? down : 1) : 0;
+}
+
+static Kind kind_of(Op op)
+{
+    if (op == OP_fmul || op == OP_fma || op == OP_imul)
+        return MULTIPLIES;
+    return op == OP_fdiv ? DIVISIONS : op == OP_sqrt ? ROOTS : OTHERS;
+}
+
+static void add_pending(Builder *b, Counter *counter)
+{
+    for (uint32_t kind = 0; kind < KINDS; kind++) {
+        Value index = ir_int(b, kind), count = ir_int(b, counter->pending[kind]);
+        if (counter->pending[kind] || kind == OTHERS) /* so that every kernel has the variable */
+            ir_store(b, counter->counters, index,
+                     ir_iadd(b, ir_load(b, counter->counters, TYPE_I, index), count));
+        counter->pending[kind] = 0;
+    }
+}
+
+/* Each op is one operation, however many instructions it needs. Casts and logic on masks are free. */
+static void count_inst(Rewrite *r, Value at)
+{
+    Counter *counter = r->pass;
+    Op op = ir_inst(r->from, at)->op;
+    bool is_logic = op == OP_and || op == OP_or || op == OP_xor || op == OP_not;
+    if (ir_ops[op].cost && !is_logic)
+        counter->pending[kind_of(op)] += parts_computed(counter, at);
+    if (ir_has(r->from, at, OPENS) || op == OP_exit || ir_has(r->from, ir_skip(r->from, at), CLOSES))
+        add_pending(r->b, counter);
+    rewrite_copy(r, at);
+}
+
+__attribute__((destructor)) static void print_totals(void)
+{
+    printf("{\"multiplies\": %llu, \"divisions\": %llu, \"roots\": %llu, \"others\": %llu}\n",
+           totals[MULTIPLIES], totals[DIVISIONS], totals[ROOTS], totals[OTHERS]);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
+CpuKernel *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes,
+                              ShoalError *error);
+void __real_cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
+                     const KernelArea *area, void *scratch);
+
+CpuKernel *__wrap_cpu_compile(Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+{
+    static const uint8_t types[KINDS] = {TYPE_I, TYPE_I, TYPE_I, TYPE_I};
+    Arena arena = {0};
+    Rates along[2] = {rates_along(module, 0, &arena), rates_along(module, 1, &arena)};
+    Counter counter = {tile_shape(target, lanes),
+                       .counters = module_add_variable(module, "counts", KINDS, types)};
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        for (uint32_t axis = 0; axis < 2; axis++)
+            counter.varies_along[axis] = along[axis].functions[i].is_varying;
+        rewrite_function(module, &module->functions.items[i], count_inst, &counter);
+    }
+    arena_free(&arena);
+    return __real_cpu_compile(module, target, lanes, error);
+}
+
+void __wrap_cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
+                     const KernelArea *area, void *scratch)
+{
+    uint32_t *counters = (uint32_t *)((char *)scratch + cpu_scratch_size(kernel) - COUNTER_BYTES);
+    memset(counters, 0, COUNTER_BYTES);
+    __real_cpu_draw(kernel, inputs, hoisted, area, scratch);
+    for (uint32_t kind = 0; kind < KINDS; kind++)
+        totals[kind] += counters[kind];
+}
+/* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */
