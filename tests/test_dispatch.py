@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from bench import kernels, lavapipe
+from bench import compute_fuzz, kernels, lavapipe
 from tests.compute import SUBGROUP_SIZES, bind, refusal, run, write_kernel
 from tests.helpers import missing, require_tool
 
@@ -61,6 +61,12 @@ def test_the_command_at_the_top_of_an_example(shoal):
     np.save(shoal.folder / "x.npy", x)
     shoal(*shlex.split(command[1].replace(path.name, shlex.quote(str(path)))))
     assert_array_equal(np.load(shoal.folder / "out.npz")["1"], x.T, strict=True)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("seed", range(6))
+def test_random_kernels_give_the_interpreters_bits(seed):
+    assert compute_fuzz.difference(seed) is None
 
 
 # Buffers and constants
@@ -118,7 +124,7 @@ def test_layouts_sets_and_records(shoal, device):
     world[:2, 0], world[2:, :2] = pulls, turn
     buffers = {"1.0": bodies, 1: np.zeros(10, np.float32)}
     by_name = ["--set", "pulls=7,8", "--set", "world.turn=1,3,5,2,4,6"]
-    for given, options in (({0: world}, []), ({}, by_name)):
+    for given, options in (({0: world}, []), ({}, by_name), ({0: -world}, by_name)):
         out = run(shoal, source, buffers | given, *options, "--device", device)
         assert out["1.0"].dtype == bodies.dtype
         for i, body in enumerate(out["1.0"]):
@@ -212,7 +218,7 @@ POINTS, TABLE = np.zeros((4, 4), np.float32), np.zeros(8, np.int32)
         ({}, ["--zeros", "1=65536x65536"], "binding 1 ('Table') is too large"),
         ({}, ["--buffer", "0=kernel.comp"], "kernel.comp: this is not an NPY file"),
         ({}, ["--set", "m=1"], "there is no constant or uniform 'm': the kernel has n"),
-        ({}, ["--set", "n=-1"], "'n' has the type uint32, which cannot hold -1"),
+        ({}, ["--set", "n=-1"], "'n' has the type uint32, and cannot be set to -1"),
         ({}, ["--set", "n=1,2"], "'n' takes 1 value, not 2"),
     ],
 )
@@ -296,6 +302,8 @@ LOCKED = """for (bool done = false; !done;) if (atomicCompSwap(lock, 0, 1) == 0)
             [],
         ),
         (LOCKED, "barrier(); y[i] = total;", []),
+        ("while (atomicCompSwap(lock, 0, 1) != 0) {}", "total += i; atomicExchange(lock, 0);", []),
+        ("uint seen; do seen = total;", "while (atomicCompSwap(total, seen, seen + i) != seen);", []),
     ],
 )
 @pytest.mark.unsanitized

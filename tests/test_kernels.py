@@ -189,6 +189,34 @@ def test_atomics(shoal, machine):
     assert sorted(out["4"][3 : 3 + out["4"][0]]) == sorted(x[x > 0])
 
 
+def test_spin_locks_that_are_released_after_their_loop(shoal, device):
+    source = """
+    layout(local_size_x = 70) in;
+    layout(binding = 0) coherent buffer Y { uint locks[3], sums[3], turns[]; };
+    shared uint lock, count;
+    void take(uint which) { while (atomicCompSwap(locks[which], 0, 1) != 0) {} }
+    void release(uint which) { memoryBarrier(); atomicExchange(locks[which], 0); }
+    void main() {
+        uint i = gl_GlobalInvocationID.x;
+        for (uint k = 0; k < turns.length() / 100; k++) {
+            if (i % 5 == 0) continue;
+            take(i % 3);
+            sums[i % 3] += i;
+            release(i % 3);
+        }
+        uint tries = 0;
+        do tries++; while (atomicExchange(lock, 1) == 1);
+        uint turn = count++;
+        lock = 0;
+        turns[i] = tries > 0 ? turn : 999;
+    }"""
+    out = run(
+        shoal, source, {}, "--zeros=0=286", "--threads=2", "--timeout=60", "--device", device, groups=4
+    )["0"]
+    assert_array_equal(out[3:6], [2 * sum(i for i in range(k, 280, 3) if i % 5) for k in range(3)])
+    assert_array_equal(np.sort(out[6:].reshape(4, 70)), [np.arange(70)] * 4)
+
+
 def test_a_group_can_wait_for_an_earlier_one(shoal, device):
     source = """
     layout(local_size_x = 8) in;

@@ -127,8 +127,14 @@ ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const K
     own.constant_count = shader->uniforms.count;
     ShoalKernel *kernel =
         shoal_kernel_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &own, options, error);
+    bool ok = kernel && (!settings || bind_all(kernel, settings, error));
+    /* --set outranks a uniform block's file. All that can fail now is a specialisation constant, already set.
+     */
+    for (size_t i = 0; ok && i < own.constant_count; i++)
+        shoal_kernel_set(kernel, constants[i].name, constants[i].values, constants[i].count,
+                         &(ShoalError){0});
     free(constants);
-    if (!kernel || !settings || bind_all(kernel, settings, error))
+    if (ok)
         return kernel;
     shoal_kernel_close(kernel);
     return NULL;

@@ -36,7 +36,8 @@ typedef struct {
 
 extern const NumericInfo ir_elements[NUMERIC_COUNT];
 
-/* The stored bits of a number. Returns false when the type cannot hold it; floats are rounded. */
+/* The stored bits of a number. Floats are rounded. Returns false for an integer that the type cannot hold, or
+ * that is so large that the double may have lost some of it. */
 bool element_encode(Numeric element, double value, uint64_t *bits);
 
 typedef enum {

@@ -50,7 +50,8 @@ bool element_encode(Numeric element, double value, uint64_t *bits)
         return true;
     }
     double end = element == NUMERIC_BOOL ? 2 : ldexp(1, 8 * info->bytes - info->is_signed);
-    if (value != floor(value) || value >= end || value < (info->is_signed ? -end : 0))
+    if (value != floor(value) || fabs(value) >= 0x1p53 || value >= end ||
+        value < (info->is_signed ? -end : 0))
         return false;
     *bits = (value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value) & UINT64_MAX >> (64 - 8 * info->bytes);
     return true;

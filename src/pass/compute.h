@@ -11,6 +11,10 @@ void pass_lower_matrices(Module *module, NativeTest *is_native, const void *mach
 /* Replaces tohalf and fromhalf by integer arithmetic. */
 void pass_lower_halves(Module *module);
 
+/* Lets a spin lock that is released after the loop that takes it work in lockstep. It wants the code inlined,
+ * and invariants hoisted out of loops. */
+void pass_widen_spin_loops(Module *module);
+
 /* Inlines every function that holds a work group's barrier, so that only the entry has any. */
 void pass_inline_barriers(Module *module);
 

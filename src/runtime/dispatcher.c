@@ -98,6 +98,7 @@ static void lower(Module *module, const CpuTarget *target, bool optimizes)
     if (optimizes) {
         pass_hoist_loops(module);
         pass_simplify(module);
+        pass_widen_spin_loops(module);
     }
 }
 

@@ -53,7 +53,7 @@ static bool set_field(Bindings *bindings, uint32_t index, const Field *field, co
                     field->offsets.count == 1 ? "" : "s", count);
     for (size_t i = 0; i < count; i++)
         if (!element_encode(field->element, values[i], &bits))
-            return fail(error, "'%s' has the type %s, which cannot hold %.17g", field->name, type->name,
+            return fail(error, "'%s' has the type %s, and cannot be set to %.17g", field->name, type->name,
                         values[i]);
     if (!bindings->memories[index]) {
         bindings->memories[index] = memory_allocate(memory->size);

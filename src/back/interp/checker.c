@@ -3,7 +3,13 @@
  * compare-and-swaps, so one of those by each of the two invocations also counts as ordering them. */
 #include "back/interp/checker.h"
 
-typedef enum { READS, STORES, UPDATES, ACTION_COUNT } Action;
+typedef enum { READS, STORES, UPDATES, SWAPS, ACTION_COUNT } Action;
+
+/* The plain read that seeds a compare-and-swap may be stale without harm. */
+static bool conflict(Action x, Action y)
+{
+    return x == STORES || y == STORES || (x == READS && y == UPDATES) || (x == UPDATES && y == READS);
+}
 
 typedef struct {
     uint64_t time; /* 0 for never */
@@ -164,7 +170,7 @@ static bool comes_before(const GroupChecker *checker, Access earlier, uint32_t i
 static void report_race(GroupChecker *checker, const Inst *inst, uint32_t address, const Access pair[2],
                         const Action actions[2])
 {
-    static const char *const present[] = {"reads", "writes", "atomically updates"};
+    static const char *const present[] = {"reads", "writes", "atomically updates", "atomically updates"};
     const char *name = checker->module->compute.memories.items[ACCESS_MEMORY(inst->imm)].name;
     Finding *finding = note(checker, (Finding){FINDING_RACE, pair[0].place, pair[1].place, .subject = name});
     if (!finding)
@@ -181,9 +187,12 @@ static void report_race(GroupChecker *checker, const Inst *inst, uint32_t addres
 static void check_unit(GroupChecker *checker, const Inst *inst, History *history, Access access,
                        uint32_t address)
 {
-    Action action = inst->op == OP_write ? STORES : inst->op == OP_atomic ? UPDATES : READS;
+    Action action = inst->op == OP_write                      ? STORES
+                    : inst->op != OP_atomic                   ? READS
+                    : ACCESS_HOW(inst->imm) == ATOMIC_COMPARE ? SWAPS
+                                                              : UPDATES;
     for (Action other = 0; other < ACTION_COUNT; other++) {
-        for (uint32_t i = 0; i < KEPT && (other != action || action == STORES); i++) {
+        for (uint32_t i = 0; i < KEPT && conflict(action, other); i++) {
             Access earlier = history->accesses[other][i];
             if (comes_before(checker, earlier, access.invocation))
                 continue;
