@@ -38,8 +38,9 @@ def test_the_examples_match_numpy(example, group, subgroup, device):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_the_examples_are_free_of_faults(example):
-    assert_gives(*example(64), "--check")
-    assert_gives(*example(64))
+    size = 64 if example is kernels.gemm_cooperative else 53
+    assert_gives(*example(size), "--check")
+    assert_gives(*example(size))
 
 
 @pytest.mark.unsanitized
@@ -138,6 +139,7 @@ CONSTANTS = """
 layout(constant_id = 0) const int SIZE = 2;
 layout(constant_id = 1) const bool NEGATES = false;
 layout(constant_id = 2) const float SCALE = 1.0;
+layout(constant_id = 3) const int UNUSED = 1;
 layout(local_size_x_id = 0) in;
 struct Light { vec2 colour; };
 layout(push_constant) uniform Params { int8_t small; float16_t h; double d; Light lights[2]; } params;
@@ -152,6 +154,8 @@ void main() {
 def test_push_and_specialisation_constants(shoal):
     values = [
         "SIZE=5",
+        "UNUSED=2",
+        "7=1",
         "NEGATES=true",
         "2=0.5",
         "small=-3",
@@ -164,6 +168,7 @@ def test_push_and_specialisation_constants(shoal):
         "dispatch", write_kernel(shoal, CONSTANTS), "--groups=1", "--zeros=0=6", *options, "-o", "y.npz"
     )
     assert_array_equal(np.load(shoal.folder / "y.npz")["0"], [-0.5 * (-3 + 0.25 + 100 + 9 + 11)] * 5 + [0])
+    assert "uses no specialisation constant 7" in result.stderr
     assert "not set, and so 0: params.lights[0].colour\n" in result.stderr
 
 
@@ -253,6 +258,10 @@ def test_what_cannot_be_compiled(shoal, declaration, statement, message):
 @pytest.mark.parametrize("options", [[], ["--groups", "1,2,3,4"], ["--groups", "1", "--subgroup", "4"]])
 def test_bad_usage(shoal, options):
     assert "--" in shoal("dispatch", "kernel.comp", *options, "-o", "out.npz", status=2).stderr
+
+
+def test_render_points_to_dispatch(shoal):
+    assert "shoal dispatch" in shoal("render", kernels.EXAMPLES / "gemm.comp", "-o", "a.png", status=1).stderr
 
 
 def test_an_endless_wait_times_out_and_keeps_the_output(shoal, device):

@@ -217,10 +217,11 @@ def test_spin_locks_that_are_released_after_their_loop(shoal, device):
     assert_array_equal(np.sort(out[6:].reshape(4, 70)), [np.arange(70)] * 4)
 
 
-def test_a_group_can_wait_for_an_earlier_one(shoal, device):
+@pytest.mark.parametrize("qualifier", ["volatile", "devicecoherent"])
+def test_a_group_can_wait_for_an_earlier_one(shoal, device, qualifier):
     source = """
     layout(local_size_x = 8) in;
-    layout(binding = 0) volatile buffer Y { uint y[]; };
+    layout(binding = 0) QUALIFIER buffer Y { uint y[]; };
     void main() {
         uint group = gl_WorkGroupID.x;
         if (gl_LocalInvocationIndex > 0) return;
@@ -228,7 +229,8 @@ def test_a_group_can_wait_for_an_earlier_one(shoal, device):
         atomicStore(y[group + 1], atomicLoad(y[group], gl_ScopeDevice, 0, 0) + 1, gl_ScopeDevice, 0, 0);
     }"""
     y = np.array([1] + [0] * 200, np.uint32)
-    out = run(shoal, source, {0: y}, "--threads=3", "--timeout=60", "--device", device, groups=200)
+    options = ["-D", f"QUALIFIER={qualifier}", "--threads=3", "--timeout=60", "--device", device]
+    out = run(shoal, source, {0: y}, *options, groups=200)
     assert_array_equal(out["0"], np.arange(1, 202))
 
 

@@ -54,6 +54,20 @@ static void describe(ShoalKernel *kernel)
     }
 }
 
+/* A compiler drops a specialisation constant that is not used, so an unknown number is no error. */
+static bool apply_setting(ShoalKernel *kernel, const SpirvSetting *setting, ShoalError *error)
+{
+    const char *name = setting->name;
+    if (setting->is_taken)
+        return true;
+    if (!*name || name[strspn(name, "0123456789")])
+        return shoal_kernel_set(kernel, name, setting->values, setting->count, error);
+    if (kernel->on_warning)
+        kernel->on_warning(kernel->user, arena_format(&kernel->arena,
+                                                      "the kernel uses no specialisation constant %s", name));
+    return true;
+}
+
 static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions *given,
                     const ShoalOptions *options, ShoalError *error)
 {
@@ -75,10 +89,8 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
     kernel->module = kernel_load(&kernel->arena, &source, error);
     if (!kernel->module || !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
         return false;
-    for (const SpirvSetting *setting = source.settings; setting < source.settings + source.setting_count;
-         setting++)
-        if (!setting->is_taken &&
-            !shoal_kernel_set(kernel, setting->name, setting->values, setting->count, error))
+    for (size_t i = 0; i < source.setting_count; i++)
+        if (!apply_setting(kernel, &source.settings[i], error))
             return false;
     if (!cancel_check(kernel->cancel, error))
         return false;

@@ -30,6 +30,8 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
     GlslSpirv spirv;
     if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error))
         return NULL;
+    for (size_t i = 0; i < source->setting_count; i++)
+        source->settings[i].is_taken = glsl_declares_constant(shader, source->settings[i].name);
     input.words = spirv.words;
     input.word_count = spirv.word_count;
     input.source = &shader->source;

@@ -95,6 +95,9 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
 /* The first step for a compute kernel, which has no dialect and no channels. */
 bool glsl_read_kernel(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error);
 
+/* Whether a kernel declares a specialisation constant of this name. glslang drops one that is not used. */
+bool glsl_declares_constant(const GlslShader *shader, const char *name);
+
 /* Where a name or keyword first stands in the preprocessed text, counted in tokens; UINT32_MAX if nowhere. */
 uint32_t glsl_first_mention(const GlslShader *shader, const char *word);
 

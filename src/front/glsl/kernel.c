@@ -142,6 +142,18 @@ static bool take_extensions(Preprocessor *pp)
     return !respells || respell_matrices(pp->shader, pp->error);
 }
 
+bool glsl_declares_constant(const GlslShader *shader, const char *name)
+{
+    const Tokens *tokens = &shader->program->tokens;
+    bool is_inside = false;
+    for (const Token *token = tokens->items; token + 1 < tokens->items + tokens->count; token++) {
+        is_inside = (is_inside || token_is(token, "constant_id")) && !token_is(token, ";");
+        if (is_inside && token_is(token, name) && token_is(token + 1, "="))
+            return true;
+    }
+    return false;
+}
+
 bool glsl_read_kernel(Arena *arena, const GlslInput *given, GlslShader *shader, ShoalError *error)
 {
     GlslInput input = *given;

@@ -229,6 +229,13 @@ static bool explain_call(const Inquiry *inquiry, const Token *closing)
     const Name *name = callee->name;
     const Token *declared = find_declaration(inquiry, name->text, name->length);
     Arena *arena = inquiry->arena;
+    if (strcmp(name->text, "coopMatLoad") == 0 || strcmp(name->text, "coopMatStore") == 0)
+        return blame(
+            inquiry, callee,
+            arena_format(arena,
+                         "no overload of '%s' takes these arguments; glslang 12 wants an array of the "
+                         "matrix's own type, uint, uvec2 or uvec4, and SPIR-V from a newer one may have any",
+                         name->text));
     bool is_built_in = name->word.kind == WORD_FUNCTION || name->word.kind == WORD_HOST ||
                        is_kernel_function(inquiry, name->text);
     if (!is_built_in && (!declared || declared > callee))

@@ -163,6 +163,8 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
     *shader = (GlslShader){.program = arena_new(arena, GlslProgram)};
     list_push(arena, &shader->source.places, (SourcePlace){0});
     Preprocessor pp = {arena, input, shader, .error = error};
+    if (path_has_extension(input->text.name, ".comp"))
+        return fail_file(error, input->text.name, "this is a compute kernel, which 'shoal dispatch' runs");
     if (!preprocess_load(arena, &input->text, shader, error) ||
         (input->common.name && !preprocess_load(arena, &input->common, shader, error)) ||
         !preprocess_as_dialect(&pp))

@@ -159,6 +159,16 @@ static void import_length(Importer *im, const uint32_t *words)
     define_result(im, words, length);
 }
 
+/* Under Vulkan's memory model, `coherent` and `volatile` are said at each load. Shared memory always is the
+ * first. */
+static void note_memory_operands(Importer *im, const uint32_t *load)
+{
+    Pointer *pointer = &id_at(im, load[3])->pointer;
+    bool is_shared = im->module->compute.memories.items[pointer->memory - 1].kind == MEMORY_SHARED;
+    uint32_t watched = SpvMemoryAccessVolatileMask | (is_shared ? 0 : SpvMemoryAccessMakePointerVisibleMask);
+    pointer->is_volatile |= length_of(load) > 4 && load[4] & watched;
+}
+
 bool import_buffer_access(Importer *im, const uint32_t *words)
 {
     switch (opcode_of(words)) {
@@ -166,6 +176,7 @@ bool import_buffer_access(Importer *im, const uint32_t *words)
     case SpvOpLoad:
         if (!points_to_memory(im, words[3]))
             return false;
+        note_memory_operands(im, words);
         define_result(im, words, load_from_memory(im, words[3]));
         return true;
     case SpvOpStore:

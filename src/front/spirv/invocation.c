@@ -9,11 +9,12 @@ uint32_t constant_at(Importer *im, uint32_t id, const char *what)
     return constant ? *constant : 0;
 }
 
-/* Several constants may share a number, as a group's size often does with a named one. */
+/* Several constants may share a number, as a group's size often does with a named one. NULL stands for any
+ * name. */
 static bool is_named(const Importer *im, uint32_t specialization, const char *name)
 {
     for (const Id *id = im->ids; id < im->ids + im->id_bound; id++)
-        if (id->specialization == specialization && id->name && strcmp(id->name, name) == 0)
+        if (id->specialization == specialization && id->name && (!name || strcmp(id->name, name) == 0))
             return true;
     return false;
 }
@@ -27,7 +28,8 @@ void specialize_constant(Importer *im, const uint32_t *words, uint32_t *bits)
     Numeric element = type_at(im, words[1])->number;
     const char *number = arena_format(&module->arena, "%u", id->specialization - 1);
     const char *name = id->name && *id->name ? id->name : number;
-    list_push(&module->arena, &module->compute.constant_names, name);
+    if (name != number || !is_named(im, id->specialization, NULL))
+        list_push(&module->arena, &module->compute.constant_names, name);
     for (size_t i = 0; i < im->input->setting_count; i++) {
         SpirvSetting *setting = &im->input->settings[i];
         uint64_t encoded = 0;

@@ -1,0 +1,84 @@
+/* Compute kernels through the public interface, with arrays in memory. */
+#include "shoal.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static const char source[] = "#version 450\n"
+                             "layout(local_size_x_id = 0) in;\n"
+                             "layout(push_constant) uniform Params { int step; };\n"
+                             "layout(set = 1, binding = 2) buffer Counts { int counts[]; };\n"
+                             "shared int first[3];\n"
+                             "void main() {\n"
+                             "    uint i = gl_LocalInvocationIndex;\n"
+                             "    if (i < 3) first[i] = counts[i];\n"
+                             "    barrier();\n"
+                             "    counts[i] = first[2 - i % 3] + step;\n"
+                             "}\n";
+
+static ShoalKernel *open_kernel(bool check, ShoalError *error)
+{
+    ShoalConstant size = {"0", (double[]){4}, 1};
+    ShoalKernelOptions options = {
+        .subgroup_size = 8, .check = check, .constants = &size, .constant_count = 1};
+    ShoalKernel *kernel = shoal_kernel_open_source("counts", source, strlen(source), &options, NULL, error);
+    assert_non_null(kernel);
+    return kernel;
+}
+
+static void buffers_last_from_one_dispatch_to_the_next(void **state)
+{
+    (void)state;
+    ShoalError error = {0};
+    ShoalKernel *kernel = open_kernel(false, &error);
+    ShoalKernelInfo info = shoal_kernel_info(kernel);
+    assert_int_equal(info.group_size[0], 4);
+    assert_int_equal(info.shared_bytes, 12);
+    assert_int_equal(info.binding_count, 1);
+    assert_string_equal(info.bindings->key, "1.2");
+    assert_string_equal(info.bindings->type, "int32");
+
+    ShoalArray array = {.rank = 2, .shape = {2, 2}, .data = (int32_t[]){1, 2, 3, 4}};
+    assert_true(shoal_kernel_bind(kernel, "Counts", &array, &error));
+    assert_true(shoal_kernel_dispatch(kernel, 1, 1, 1, &error));
+    assert_true(shoal_kernel_set(kernel, "step", (double[]){10}, 1, &error));
+    assert_true(shoal_kernel_dispatch(kernel, 1, 1, 1, &error));
+    assert_true(shoal_kernel_dispatch(kernel, 0, 1, 1, &error));
+    assert_true(shoal_kernel_array(kernel, "1.2", &array, &error));
+    assert_int_equal(array.size, 16);
+    assert_memory_equal(array.data, ((int32_t[]){11, 12, 13, 11}), 16);
+
+    char *text = shoal_kernel_export_ir(kernel, &error);
+    assert_non_null(strstr(text, "barrier group"));
+    shoal_free(text);
+    shoal_kernel_close(kernel);
+}
+
+static void findings_add_up_over_dispatches(void **state)
+{
+    (void)state;
+    ShoalError error = {0};
+    ShoalKernel *kernel = open_kernel(true, &error);
+    assert_true(shoal_kernel_bind(kernel, "2", &(ShoalArray){.rank = 1, .shape = {3}}, &error));
+    assert_true(shoal_kernel_dispatch(kernel, 1, 1, 1, &error));
+    assert_true(shoal_kernel_dispatch(kernel, 2, 1, 1, &error));
+    size_t count;
+    const ShoalFinding *finding = shoal_kernel_findings(kernel, &count);
+    assert_int_equal(count, 1);
+    assert_int_equal(finding->kind, SHOAL_OUT_OF_RANGE);
+    assert_int_equal(finding->line, 10);
+    assert_int_equal(finding->count, 3);
+    shoal_kernel_close(kernel);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(buffers_last_from_one_dispatch_to_the_next),
+        cmocka_unit_test(findings_add_up_over_dispatches),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
