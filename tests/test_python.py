@@ -349,6 +349,50 @@ def test_a_matrix_report_is_the_commands(cli, options, flags):
     assert str(report) == cli("matrix", "-m", "rdna3", *flags).stdout
 
 
+KERNEL = """#version 450
+layout(local_size_x = 4) in;
+layout(constant_id = 3) const int POWER = 1;
+layout(push_constant) uniform Push { float gain; };
+struct Body { float mass; int id; };
+layout(binding = 0) readonly buffer Bodies { Body bodies[]; };
+layout(set = 1, binding = 2) buffer Sums { float sums[]; };
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    sums[i] += gain * bodies[i].mass * float(bodies[i].id << POWER);
+}
+"""
+BODIES = np.array([(n / 4, n) for n in range(8)], [("mass", "<f4"), ("id", "<i4")])
+
+
+def test_a_dispatch_is_the_commands(cli, device):
+    sums = np.arange(8, dtype=">f4").reshape(4, 2).T
+    np.save("bodies.npy", BODIES)
+    np.save("sums.npy", sums)
+    flags = ["--buffer", "0=bodies.npy", "--buffer", "Sums=sums.npy", "--set", "gain=3", "--set", "3=2"]
+    cli("dispatch", cli.write("a.comp", KERNEL), "--groups", 2, "-o", "out.npz", *flags)
+    found = shoal.dispatch(
+        "a.comp", 2, {0: "bodies.npy", "Sums": sums}, uniforms={"gain": 3, 3: 2}, device=device
+    )
+    assert_same(found[0], BODIES)
+    assert_same(found["Sums"], np.load("out.npz")["1.2"].astype(np.float32))
+    assert_same(found["Sums"], sums + (3 * np.arange(8, dtype="f4") ** 2).reshape(2, 4))
+
+
+def test_a_kernel_keeps_its_buffers_and_reports_what_check_finds():
+    with shoal.Kernel(KERNEL, name="a.comp", check=True) as kernel:
+        once = kernel.dispatch(2, {0: BODIES, "Sums": np.zeros(8, "f4")}, uniforms={"gain": 1})["Sums"]
+        assert_same(kernel.dispatch((2, 1))["Sums"], 2 * once)
+        with pytest.raises(shoal.CheckError) as raised:
+            kernel.dispatch(3)
+        error = pickle.loads(pickle.dumps(raised.value))
+        assert (error.file, error.line, error.findings[0].kind) == ("a.comp", 10, "out_of_range")
+        again = kernel.dispatch(2, {"1.2": np.zeros(8, "f4")})
+        assert again.keys() == {0, "1.2"}
+        assert_same(again["1.2"], once)
+        with pytest.raises(shoal.ShoalError, match="float64"):
+            kernel.dispatch(2, {"Sums": np.zeros(8)})
+
+
 def test_an_upscaler_is_baked_run_and_analysed_as_by_the_command(cli):
     flags = ["--shape", "24x16", "--precision", "fp32", "--fit", "crop"]
     printed = cli("bake", vision.UPSCALER, "-o", "command", *flags).stdout

@@ -13,6 +13,7 @@ from ._analyze import Analysis, analyze, machines
 from ._bake import BakeSummary, bake
 from ._errors import ShoalError, ShoalWarning, TimedOutError
 from ._export import ExportOptions, export
+from ._kernel import CheckError, Finding, Kernel, KernelOptions, dispatch
 from ._matrix import MatrixReport, matrix
 from ._native import lib as _lib
 from ._network import Detection, Network, Outputs, infer
@@ -23,9 +24,13 @@ __all__ = [
     "Analysis",
     "BakeSummary",
     "Channel",
+    "CheckError",
     "Detection",
     "DeviceOptions",
     "ExportOptions",
+    "Finding",
+    "Kernel",
+    "KernelOptions",
     "MatrixReport",
     "Network",
     "Options",
@@ -36,6 +41,7 @@ __all__ = [
     "TimedOutError",
     "analyze",
     "bake",
+    "dispatch",
     "export",
     "infer",
     "machines",

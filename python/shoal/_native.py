@@ -47,6 +47,7 @@ ORDERS: Enum = {None: "ORDER_DEFAULT", "rgb": "ORDER_RGB", "bgr": "ORDER_BGR"}
 DETECTORS: Enum = {None: "DETECT_NONE", "yolox": "DETECT_YOLOX", "yunet": "DETECT_YUNET"}
 TENSOR_TYPES: Enum = {"float32": "TENSOR_FLOAT", "int64": "TENSOR_INTEGER", "bool": "TENSOR_BOOL"}
 ACCUMULATORS: Enum = {None: "ACCUMULATORS_DEFAULT", "agpr": "ACCUMULATORS_AGPR", "vgpr": "ACCUMULATORS_VGPR"}
+FINDINGS: Enum = {name: name.upper() for name in ("out_of_range", "divergent_barrier", "race")}
 REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
 
 TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)
@@ -206,6 +207,29 @@ class MatrixOptions(Structure):
     )  # fmt: skip
 
 
+class Constant(Structure):
+    _fields_ = _fields(name=c_char_p, values=c_void_p, count=c_size_t)
+
+
+class KernelOptions(Structure):
+    _fields_ = _fields(
+        subgroup_size=c_uint32, check=c_bool, constants=POINTER(Constant), constant_count=c_size_t, reserved=8
+    )
+
+
+class Array(Structure):
+    _fields_ = _fields(
+        type=c_char_p, rank=c_uint32, shape=c_size_t * MAX_RANK, data=c_void_p, size=c_size_t, reserved=4
+    )
+
+
+class Finding(Structure):
+    _fields_ = _fields(
+        kind=c_int, message=c_char_p, file=c_char_p, line=c_uint32, source_line=c_char_p, count=c_uint64,
+        reserved=4,
+    )  # fmt: skip
+
+
 _object, _text, _error = c_void_p, c_char_p, POINTER(Error)
 
 # The result, then the arguments. Text that must be freed is an object.
@@ -268,6 +292,14 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "network_analyze": (_object, _object, POINTER(AnalyzeOptions), _error),
     "analysis_report": (_object, _object, c_int, _error),
     "analysis_free": (None, _object),
+    "kernel_open": (_object, _text, POINTER(KernelOptions), POINTER(Options), _error),
+    "kernel_open_source": (_object, _text, _text, c_size_t, POINTER(KernelOptions), POINTER(Options), _error),
+    "kernel_close": (None, _object),
+    "kernel_set": (c_bool, _object, _text, _object, c_size_t, _error),
+    "kernel_bind": (c_bool, _object, _text, POINTER(Array), _error),
+    "kernel_dispatch": (c_bool, _object, c_uint32, c_uint32, c_uint32, _error),
+    "kernel_array": (c_bool, _object, _text, POINTER(Array), _error),
+    "kernel_findings": (POINTER(Finding), _object, POINTER(c_size_t)),
     "matrix_report": (_object, _text, POINTER(MatrixOptions), c_int, _error),
     "matrix_gemm": (_object, _text, POINTER(MatrixOptions), c_int, _error),
 }

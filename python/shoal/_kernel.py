@@ -1,0 +1,168 @@
+"""Running compute kernels on arrays."""
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, Unpack, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native, _options, _values
+from ._errors import ShoalError, call
+from ._handle import Closable, Handle
+from ._native import lib
+from ._options import Options, Source, SourceOptions, Uniforms
+from ._values import StrPath
+
+Buffers: TypeAlias = Mapping[Any, StrPath | ArrayLike]
+
+
+class KernelOptions(SourceOptions, total=False):
+    """The options of `shoal dispatch`. `uniforms` is its `--set`, and so has specialisation constants too."""
+
+    subgroup: Literal[8, 16, 32, 64]
+    check: bool
+    uniforms: Mapping[Any, ArrayLike] | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One kind of fault on one line. The message describes the first of `count` times."""
+
+    kind: Literal["out_of_range", "divergent_barrier", "race"]
+    message: str
+    file: str
+    line: int | None
+    source_line: str | None
+    count: int
+
+
+class CheckError(ShoalError):
+    """What `check` found. The message and the place are those of the first of the `findings`."""
+
+    __module__ = "shoal"
+
+    findings: Sequence[Finding] = ()
+
+
+class Kernel(Closable):
+    """A compute shader, in GLSL or SPIR-V, that is compiled once and dispatched many times."""
+
+    __module__ = "shoal"
+
+    def __init__(self, source: Source, **options: Unpack[KernelOptions]) -> None:
+        _values.check_keywords(options, KernelOptions.__annotations__)
+        subgroup, check = (
+            _values.count("subgroup", options.pop("subgroup", None)),
+            options.pop("check", False),
+        )
+        values = _options.plain_uniforms(
+            {str(key): item for key, item in (options.get("uniforms") or {}).items()}
+        )
+        constants = [
+            _native.Constant(_values.text(key), item.ctypes.data, item.size) for key, item in values.items()
+        ]
+        own = _native.KernelOptions(
+            subgroup, check, (_native.Constant * len(values))(*constants), len(values)
+        )
+        native = _options.native_options(cast("Options", options), {})
+        self.name, text = _options.split_source(source, options.get("name"))
+        self._constants = values  # which `own` points into
+        self._arrays: dict[Any, tuple[np.dtype[Any], tuple[int, ...]]] = {}
+        self._faults = 0
+
+        name = _values.text(self.name)
+        handle = self._handle = Handle("kernel", options.get("timeout"))
+        native.cancel, native.on_warning = handle.cancel, handle.on_warning
+        if text is None:
+            handle.open(lambda: call(lib.shoal_kernel_open, name, own, native), lib.shoal_kernel_close)
+        else:
+            handle.open(
+                lambda: call(lib.shoal_kernel_open_source, name, text, len(text), own, native),
+                lib.shoal_kernel_close,
+            )
+
+    def dispatch(
+        self, groups: int | Sequence[int], buffers: Buffers | None = None, *, uniforms: Uniforms | None = None
+    ) -> dict[Any, NDArray[Any]]:
+        """Runs so many work groups, and returns a copy of every buffer under the key that it was given.
+
+        A key is a binding's number, "SET.NUMBER" or a block's name, and a value is an array or a .npy file.
+        The arrays are not changed. As on a GPU, buffers and push constants stay until they are given again.
+        """
+        counts = [_values.whole("a count of groups", count) for count in np.atleast_1d(groups)]
+        if not 1 <= len(counts) <= 3:
+            raise ValueError(f"groups must be one to three numbers, not {groups!r}")
+        arrays = {key: _plain_array(key, value) for key, value in (buffers or {}).items()}
+        constants = _options.plain_uniforms(uniforms)
+
+        def work() -> dict[Any, NDArray[Any]]:
+            pointer = self._handle.pointer
+            for key, array in arrays.items():
+                self._bind(key, array)
+            for name, values in constants.items():
+                call(lib.shoal_kernel_set, pointer, _values.text(name), values.ctypes.data, values.size)
+            call(lib.shoal_kernel_dispatch, pointer, *[*counts, 1, 1][:3])
+            self._raise_findings()
+            return {key: self._read(key) for key in self._arrays}
+
+        return self._handle.run(work)
+
+    # The rest are for work that the handle is running.
+
+    def _bind(self, key: Any, array: NDArray[Any]) -> None:
+        kind, shape = ("bytes", (array.nbytes,)) if array.dtype.names else (array.dtype.name, array.shape)
+        native = _native.Array(kind.encode(), len(shape), shape[: _native.MAX_RANK], array.ctypes.data)
+        call(lib.shoal_kernel_bind, self._handle.pointer, _values.text(str(key)), native)
+        place = self._held(key).data
+        self._arrays = {
+            other: form for other, form in self._arrays.items() if self._held(other).data != place
+        }
+        self._arrays[key] = array.dtype, array.shape
+
+    def _held(self, key: Any) -> _native.Array:
+        held = _native.Array()
+        call(lib.shoal_kernel_array, self._handle.pointer, _values.text(str(key)), held)
+        return held
+
+    def _read(self, key: Any) -> NDArray[Any]:
+        held, (dtype, shape) = self._held(key), self._arrays[key]
+        return _values.copy_of(held.data, [held.size], np.uint8).view(dtype).reshape(shape)
+
+    def _raise_findings(self) -> None:
+        """Findings add up over dispatches, so only a rise is this one's fault."""
+        count = ctypes.c_size_t()
+        findings = [
+            Finding(
+                list(_native.FINDINGS)[found.kind],
+                found.message.decode(errors="replace"),
+                os.fsdecode(found.file),
+                found.line or None,
+                found.source_line.decode(errors="replace") or None,
+                found.count,
+            )
+            for found in lib.shoal_kernel_findings(self._handle.pointer, count)[: count.value]
+        ]
+        earlier, self._faults = self._faults, sum(finding.count for finding in findings)
+        if self._faults > earlier:
+            first = findings[0]
+            error = CheckError(first.message, first.file, first.line, None, first.source_line)
+            error.findings = findings
+            raise error
+
+
+def _plain_array(key: Any, value: StrPath | ArrayLike) -> NDArray[Any]:
+    array = np.asarray(np.load(value) if isinstance(value, str | os.PathLike) else value)
+    if array.dtype.hasobject:
+        raise TypeError(f"buffer {key} must hold numbers, not Python objects")
+    return array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
+
+
+def dispatch(
+    source: Source, groups: int | Sequence[int], buffers: Buffers, **options: Unpack[KernelOptions]
+) -> dict[Any, NDArray[Any]]:
+    """Compiles a compute shader and runs it once. See `Kernel.dispatch`."""
+    with Kernel(source, **options) as kernel:
+        return kernel.dispatch(groups, buffers)
