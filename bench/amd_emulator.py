@@ -49,6 +49,7 @@ TYPE_NAMES |= {"amd_fp8": "fp8", "amd_bf8": "bf8"}
 EMULATED = re.compile(
     r"v_wmma_\w+_(b?f16|iu8) |v_mfma_\w32_(16x16x\d+|4x4x\d_16b)_(b?f16|f32) v?a?\S+ v\S+ v",
 )
+EXEC = 126  # the scalar register that starts the mask of active lanes
 MARGIN = 256  # bytes around each buffer, which must stay as they were
 
 
@@ -171,6 +172,21 @@ class StandIn(Skip):
         super().__call__(scalars)
 
 
+def runner(files: list[int], function: Callable[..., None]) -> tuple[SimpleNamespace, SimpleNamespace]:
+    """An instruction as the emulator keeps it: which register files and memories it takes, and its code."""
+    return SimpleNamespace(arg=SimpleNamespace(globals=files)), SimpleNamespace(fxn=function)
+
+
+def permute(function: Callable[..., None], instruction: Any, wave: int, *files: ctypes.c_uint64) -> None:
+    """The emulator crashes on a negative lane number even in an idle lane, so those are hidden from it."""
+    numbers = registers_at(files[1], 256, wave)[instruction.addr.offset - 256]
+    mask = registers_at(files[0], 128)[EXEC:].view(np.uint8)
+    idle = np.unpackbits(mask, bitorder="little")[:wave] == 0
+    kept, numbers[idle] = numbers[idle], 0
+    function(*files[2:])
+    numbers[idle] = kept
+
+
 def load_object(data: bytes) -> tuple[Array, bytes]:
     """The code followed by its constants, relocated, and the kernel's descriptor."""
     (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
@@ -231,13 +247,16 @@ class Emulator:
         user_data = [0] * 4 * (properties & 1) + [address & 0xFFFFFFFF, address >> 32]
         original: Callable[[int, str], Any] = self.module._decode_at
         original_inst: Callable[[bytes, str], Any] = self.module.decode_inst
+        original_field: Callable[[Any, str, int], int] = self.module._iattr
 
         def decode_at(counter: int, architecture: str) -> Any:
-            stand_in = stand_ins.get(counter - image.ctypes.data)
-            if not stand_in:
-                return original(counter, architecture)
-            program = SimpleNamespace(arg=SimpleNamespace(globals=[0, 1, 5]))
-            return (program, SimpleNamespace(fxn=stand_in)), None
+            if stand_in := stand_ins.get(counter - image.ctypes.data):
+                return runner([0, 1, 5], stand_in), None
+            (program, runtime), instruction = original(counter, architecture)
+            if getattr(instruction, "op_name", "") != "DS_BPERMUTE_B32":
+                return (program, runtime), instruction
+            function = functools.partial(permute, runtime.fxn, instruction, machine.wave)
+            return runner([0, 1, *program.arg.globals], function), instruction
 
         def decode_inst(data: bytes, architecture: str) -> Any:
             instruction = original_inst(data, architecture)
@@ -247,11 +266,15 @@ class Emulator:
             return instruction
 
         # It knows RDNA only in wave32. Wave64 needs another width, and masks of that width as operands.
+        # It also looks for an atomic's wish for the old value only under the name that RDNA gives the bit.
         self.module._get_runner.cache_clear()
         with mock.patch.multiple(
             self.module,
             _decode_at=decode_at,
             decode_inst=decode_inst,
+            _iattr=lambda inst, name, default=0: (
+                original_field(inst, name, default) or (name == "glc" and original_field(inst, "sc0", 0))
+            ),
             _wave_size=lambda _: machine.wave,
             _canonical_runner_cache=self.caches.setdefault(machine.wave, []),
         ):
@@ -266,7 +289,8 @@ class Buffer:
     """An array's bytes, between margins that read as NaNs."""
 
     def __init__(self, array: Array) -> None:
-        self.memory = np.full(array.nbytes + 2 * MARGIN, 0xFF, np.uint8)
+        memory = np.full(array.nbytes + 3 * MARGIN, 0xFF, np.uint8)
+        self.memory = memory[-memory.ctypes.data % MARGIN :][: array.nbytes + 2 * MARGIN]
         self.array = self.memory[MARGIN:-MARGIN].view(array.dtype).reshape(array.shape)
         self.array[...] = array
         self.address = self.memory.ctypes.data + MARGIN

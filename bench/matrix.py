@@ -14,7 +14,8 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -133,29 +134,37 @@ def operands(form: dict[str, Any], size: Size, options: list[str]) -> list[tuple
     return result
 
 
+def is_right(
+    form: dict[str, Any], size: Size, options: list[str], run: Callable[[list[Buffer], bytes], object]
+) -> bool:
+    """`run` takes the buffers and the kernel's arguments."""
+    (a, a_type), (b, b_type), (c, d_type) = operands(form, size, options)
+    stored = [(a, a_type), (b.T if "--transposed-b" in options else b, b_type), (c, d_type), (c + 1, d_type)]
+    buffers = [Buffer(pack(*operand)) for operand in stored]
+    run(buffers, struct.pack("<4Q", *(buffer.address for buffer in buffers)))
+    d = decode(buffers[3].array.astype(np.uint64), d_type)
+    return np.array_equal(d, a @ b + c) and buffers[3].has_its_margins()
+
+
+def execute(emulator: Emulator, machine: str, form: dict[str, Any], size: Size, options: list[str]) -> str:
+    kernel, stand_ins = emit(machine, form, size, options), []
+
+    def run(_: list[Buffer], arguments: bytes) -> None:
+        launch = (kernel["assembly"], kernel["groups"], kernel["group_size"], arguments)
+        stand_ins.append(emulator.execute(MACHINES[machine], *launch))
+
+    if not is_right(form, size, options, run):
+        print(f"{form['name']} {size} {options} is wrong")
+        return "wrong"
+    return "with a stand-in" if any(stand_ins) else "whole"
+
+
 def execute_all(emulator: Emulator, machines: list[str], wanted: str) -> bool:
     all_passed = True
     for name in machines:
-        counts = {"whole": 0, "with a stand-in": 0, "wrong": 0}
-        for form, size, options in kernels(name, wanted):
-            kernel = emit(name, form, size, options)
-            (a, a_type), (b, b_type), (c, d_type) = operands(form, size, options)
-            stored = [
-                (a, a_type),
-                (b.T if "--transposed-b" in options else b, b_type),
-                (c, d_type),
-                (c + 1, d_type),
-            ]
-            buffers = [Buffer(pack(*operand)) for operand in stored]
-            arguments = struct.pack("<4Q", *(buffer.address for buffer in buffers))
-            launch = (kernel["assembly"], kernel["groups"], kernel["group_size"], arguments)
-            outcome = "with a stand-in" if emulator.execute(MACHINES[name], *launch) else "whole"
-            d = decode(buffers[3].array.astype(np.uint64), d_type)
-            if not np.array_equal(d, a @ b + c) or not buffers[3].has_its_margins():
-                print(f"{form['name']} {size} {options}: {np.sum(d != a @ b + c)} are wrong, run {outcome}")
-                outcome, all_passed = "wrong", False
-            counts[outcome] += 1
+        counts = Counter(execute(emulator, name, *kernel) for kernel in kernels(name, wanted))
         print(f"{name}:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()), flush=True)
+        all_passed &= not counts["wrong"]
     return all_passed
 
 
@@ -164,10 +173,10 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     amd_emulator.add_arguments(commands.add_parser("layouts"), emulator=False)
     commands.add_parser("assemble").add_argument("--ptxas", default="ptxas")
-    execute = commands.add_parser("execute")
-    amd_emulator.add_arguments(execute)
-    execute.add_argument("--machine", action="append", choices=list(MACHINES))
-    execute.add_argument("--form", default="", help="only instructions with this in their names")
+    running = commands.add_parser("execute")
+    amd_emulator.add_arguments(running)
+    running.add_argument("--machine", action="append", choices=list(MACHINES))
+    running.add_argument("--form", default="", help="only instructions with this in their names")
     arguments = parser.parse_args()
     if arguments.command == "layouts":
         passed = compare_layouts(Calculator(arguments.calculator))

@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 struct ShoalError;
+struct ShoalKernel;
 struct ShoalNetwork;
 struct ShoalShader;
 
@@ -49,6 +50,9 @@ bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOc
 char *shoal_export_isa(struct ShoalShader *shader, const char *machine, const char *pass,
                        struct ShoalError *error);
 
+/* The same for a compute kernel, whose subgroups become the machine's waves whatever it was opened with. */
+char *shoal_kernel_export_isa(struct ShoalKernel *kernel, const char *machine, struct ShoalError *error);
+
 enum { SHOAL_MAX_TILES = 1 << 20 };
 
 typedef struct ShoalAnalyzeOptions {
@@ -68,6 +72,10 @@ ShoalAnalysis *shoal_analyze(struct ShoalShader *shader, const ShoalAnalyzeOptio
 /* The network is not run: its passes read whatever its buffers hold, which at first is zeros. */
 ShoalAnalysis *shoal_network_analyze(struct ShoalNetwork *network, const ShoalAnalyzeOptions *options,
                                      struct ShoalError *error);
+/* A dispatch of that many work groups, of which `tiles` are run, on copies of the buffers. A buffer with
+ * nothing bound reads as zeros. */
+ShoalAnalysis *shoal_kernel_analyze(struct ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z,
+                                    const ShoalAnalyzeOptions *options, struct ShoalError *error);
 void shoal_analysis_free(ShoalAnalysis *analysis); /* accepts NULL */
 
 typedef enum { SHOAL_REPORT_TEXT, SHOAL_REPORT_JSON, SHOAL_REPORT_HTML } ShoalReportFormat;

@@ -1,5 +1,6 @@
 """`shoal matrix`. bench/matrix.py makes the long comparisons with AMD's calculator and an emulator."""
 
+import functools
 import json
 import re
 from collections import Counter
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 
 from bench.amd_emulator import MACHINES, assemble
+from bench.matrix import is_right
+from tests import ptx
 from tests.helpers import ROOT, require_tool
 
 
@@ -152,6 +155,24 @@ def test_kernels_hold_their_instruction(shoal, machine, form, options, expected)
         assemble(
             kernel["assembly"], MACHINES[machine].processor, kernel["wave_size"], shoal.folder / "gemm.o"
         )
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [
+        ("f16:f32", []),
+        ("32x8x16:f16:f16", ["--transposed-b"]),
+        ("8x32x16:u8", []),
+        ("16x8x16", []),
+        ("16x8x32", []),
+    ],
+)
+def test_ptx_kernels_multiply(shoal, form, options):
+    kernel = report(shoal, "h100", "--form", form, "--gemm", "35x65x36", *options)
+    program = ptx.Program(kernel["assembly"])
+    run = functools.partial(program.run, kernel["groups"], kernel["group_size"])
+    assert is_right(kernel["form"], (35, 65, 36), options, run)
 
 
 @pytest.mark.parametrize(

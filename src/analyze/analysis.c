@@ -31,18 +31,31 @@ static bool add_machines(Analyzer *analyzer, const char *name, ShoalError *error
     return true;
 }
 
-bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
-                    size_t draw_count, ShoalError *error)
+bool analyzer_take_options(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error)
 {
     if (options->tiles > SHOAL_MAX_TILES)
         return fail(error, "%u tiles are over the limit of %d", options->tiles, SHOAL_MAX_TILES);
-    double share = fmax(FEWEST_TILES, fmin(DEFAULT_TILES, TILES_OF_ALL_DRAWS / (double)draw_count));
-    analyzer->pipeline = pipeline;
-    analyzer->tiles = options->tiles ? options->tiles : (uint32_t)share;
+    analyzer->tiles = options->tiles;
     for (size_t i = 0; i < options->machine_count; i++)
         if (!add_machines(analyzer, options->machines[i], error))
             return false;
     return options->machine_count || add_machines(analyzer, "all", error);
+}
+
+bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
+                    size_t draw_count, ShoalError *error)
+{
+    analyzer->pipeline = pipeline;
+    analyzer->name = pipeline->project->name;
+    analyzer->cancel = pipeline->cancel;
+    analyzer->pool = pipeline->pool;
+    analyzer->is_precise = pipeline->options->precise;
+    if (!analyzer_take_options(analyzer, options, error))
+        return false;
+    if (!analyzer->tiles)
+        analyzer->tiles =
+            (uint32_t)fmax(FEWEST_TILES, fmin(DEFAULT_TILES, TILES_OF_ALL_DRAWS / (double)draw_count));
+    return true;
 }
 
 void analyzer_free(Analyzer *analyzer)
@@ -54,6 +67,8 @@ void analyzer_free(Analyzer *analyzer)
                 arena_free(&shader->listings[j]->arena);
         module_destroy(shader->kernel.module);
     }
+    for (uint32_t i = 0; i < analyzer->modules.count; i++)
+        module_destroy(analyzer->modules.items[i]);
     arena_free(&analyzer->arena);
 }
 
@@ -73,14 +88,16 @@ static void make_listings(void *context, uint32_t first, uint32_t end, uint32_t 
     for (const uint32_t *machine = batch->machines.items + first; machine < batch->machines.items + end;
          machine++)
         listing_make(batch->shader->listings[*machine], kernel, &batch->analyzer->machines.items[*machine],
-                     kernel->module->is_precise, batch->analyzer->pipeline->cancel);
+                     kernel->module->is_precise, batch->analyzer->cancel);
 }
 
-static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader)
+static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const bool *is_wanted)
 {
     const Hardware *machines = analyzer->machines.items;
     Batch batch = {analyzer, .shader = shader};
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
+        if (is_wanted && !is_wanted[i])
+            continue;
         for (uint32_t earlier = 0; earlier < i; earlier++)
             if (listing_is_shared(&machines[i], &machines[earlier]))
                 shader->listings[i] = shader->listings[earlier];
@@ -89,7 +106,7 @@ static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader)
         shader->listings[i] = arena_new(&analyzer->arena, Listing);
         list_push(&analyzer->arena, &batch.machines, i);
     }
-    pool_run(analyzer->pipeline->pool, batch.machines.count, make_listings, &batch);
+    pool_run(analyzer->pool, batch.machines.count, make_listings, &batch);
 }
 
 static const Stage *stage_of(const Pipeline *pipeline, const Draw *draw)
@@ -100,21 +117,26 @@ static const Stage *stage_of(const Pipeline *pipeline, const Draw *draw)
     return stage;
 }
 
-static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, ShoalError *error)
+AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, const SamplerState *samplers,
+                                    const bool *is_wanted, ShoalError *error)
 {
     Arena *arena = &analyzer->arena;
+    AnalyzedShader *shader = arena_new(arena, AnalyzedShader);
+    shader->original = original;
+    shader->listings = (Listing **)arena_array(arena, void *, analyzer->machines.count);
+    list_push(arena, &analyzer->shaders, shader);
+    if (!kernel_prepare(&shader->kernel, original, samplers, analyzer->is_precise, arena, error))
+        return NULL;
+    compile_shader(analyzer, shader, is_wanted);
+    return shader;
+}
+
+static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, ShoalError *error)
+{
     for (uint32_t i = 0; i < analyzer->shaders.count; i++)
         if (analyzer->shaders.items[i]->original == stage->pass->module)
             return analyzer->shaders.items[i];
-    AnalyzedShader *shader = arena_new(arena, AnalyzedShader);
-    shader->original = stage->pass->module;
-    shader->listings = (Listing **)arena_array(arena, void *, analyzer->machines.count);
-    list_push(arena, &analyzer->shaders, shader);
-    if (!kernel_prepare(&shader->kernel, shader->original, stage->samplers,
-                        analyzer->pipeline->options->precise, arena, error))
-        return NULL;
-    compile_shader(analyzer, shader);
-    return shader;
+    return analyzer_add_shader(analyzer, stage->pass->module, stage->samplers, NULL, error);
 }
 
 /* Costing */
@@ -125,26 +147,22 @@ static void add_other_math(const Analyzer *analyzer, const Workload *work, const
 {
     bool is_precise = work->kernel->module->is_precise;
     Listing listing = {0};
-    listing_make(&listing, work->kernel, hardware, !is_precise, analyzer->pipeline->cancel);
+    listing_make(&listing, work->kernel, hardware, !is_precise, analyzer->cancel);
     double other = cost_on_gpu(work, hardware, &listing, &listing.arena).seconds;
     cost->native_seconds = is_precise ? other : cost->seconds;
     cost->precise_seconds = is_precise ? cost->seconds : other;
     arena_free(&listing.arena);
 }
 
-static Cost *cost_everywhere(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work)
+Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine)
 {
-    Arena *arena = &analyzer->arena;
-    Cost *costs = arena_array(arena, Cost, analyzer->machines.count);
-    for (uint32_t i = 0; i < analyzer->machines.count; i++) {
-        const Hardware *hardware = &analyzer->machines.items[i];
-        costs[i] = hardware->family == FAMILY_MNCORE
-                       ? cost_on_mncore(work, hardware, analyzer->pipeline->cancel, arena)
-                       : cost_on_gpu(work, hardware, shader->listings[i], arena);
-        if (hardware->family == FAMILY_INTEL)
-            add_other_math(analyzer, work, hardware, &costs[i]);
-    }
-    return costs;
+    const Hardware *hardware = &analyzer->machines.items[machine];
+    if (hardware->family == FAMILY_MNCORE)
+        return cost_on_mncore(work, hardware, analyzer->cancel, &analyzer->arena);
+    Cost cost = cost_on_gpu(work, hardware, shader->listings[machine], &analyzer->arena);
+    if (hardware->family == FAMILY_INTEL)
+        add_other_math(analyzer, work, hardware, &cost);
+    return cost;
 }
 
 static const uint32_t *const *describe_textures(const Draw *draw, Workload *work, Arena *arena)
@@ -167,7 +185,7 @@ bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const 
                   double copied_bytes, ShoalError *error)
 {
     Arena *arena = &analyzer->arena;
-    const atomic_int *cancel = analyzer->pipeline->cancel;
+    const atomic_int *cancel = analyzer->cancel;
     const AnalyzedShader *shader = find_shader(analyzer, stage_of(analyzer->pipeline, draw), error);
     if (!shader)
         return false;
@@ -185,7 +203,10 @@ bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const 
                        {draw->uniforms, describe_textures(draw, &work, arena), .cancel = cancel}};
     if (!profile_measure(work.kernel, &run, analyzer->tiles, arena, &work.profile, error))
         return false;
-    AnalyzedDraw done = {work, cost_everywhere(analyzer, shader, &work)};
+    AnalyzedDraw done = {arena_copy(arena, &work, sizeof work),
+                         arena_array(arena, Cost, analyzer->machines.count)};
+    for (uint32_t i = 0; i < analyzer->machines.count; i++)
+        done.costs[i] = analyzer_cost(analyzer, shader, done.work, i);
     list_push(arena, &analyzer->draws, done);
     return !*cancel || fail(error, "cancelled");
 }

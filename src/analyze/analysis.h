@@ -5,6 +5,8 @@
 
 #include "analyze/cost.h"
 #include "analyze/document.h"
+#include "front/kernel.h"
+#include "runtime/bindings.h"
 #include "runtime/pipeline.h"
 
 enum { REPORT_VERSION = 1 };
@@ -22,14 +24,20 @@ typedef struct {
 } AnalyzedShader;
 
 typedef struct {
-    Workload work;
-    Cost *costs; /* by machine */
+    const Workload *work; /* a machine's cost may come from another like it */
+    Cost *costs;          /* by machine */
 } AnalyzedDraw;
 
 typedef struct {
     Arena arena;
-    Pipeline *pipeline;
+    Pipeline *pipeline; /* NULL for a compute kernel */
+    const char *name;
+    const atomic_int *cancel;
+    Pool *pool;
+    bool is_precise;
     uint32_t tiles;
+    const char *note;       /* for every machine */
+    LIST(Module *) modules; /* those that it imported itself */
     LIST(Hardware) machines;
     LIST(AnalyzedShader *) shaders;
     LIST(AnalyzedDraw) draws;
@@ -38,7 +46,14 @@ typedef struct {
 /* analysis.c. The analyzer starts zeroed, and must be freed even after a failure. */
 bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
                     size_t draw_count, ShoalError *error);
+/* The part of that which needs no pipeline. It leaves `tiles` 0 unless they are given. */
+bool analyzer_take_options(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error);
 void analyzer_free(Analyzer *analyzer);
+
+/* Compiles for the machines that are wanted, or for all if that is NULL. */
+AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, const SamplerState *samplers,
+                                    const bool *is_wanted, ShoalError *error);
+Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine);
 
 /* Measures a draw with its inputs as they are now. `target` is NULL for the screen. */
 bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const TextureShape *target,
@@ -51,6 +66,15 @@ static inline double texel_bytes_on_gpu(const TextureShape *shape)
 {
     return shape->half ? 8 : (double)texel_size(shape->format);
 }
+
+/* dispatch.c */
+typedef struct {
+    const KernelSource *source;
+    const Bindings *bindings;
+    uint32_t groups[3];
+} Dispatch;
+
+bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalError *error);
 
 /* report_json.c */
 json_t *report_machines(Analyzer *analyzer);

@@ -14,6 +14,9 @@ typedef enum {
     LIMIT_OUTPUT,
     LIMIT_BANDWIDTH,
     LIMIT_WAVES,
+    LIMIT_MATRIX, /* from here on, of compute kernels only */
+    LIMIT_LOCAL,
+    LIMIT_ACCESS,
     LIMITS
 } Bottleneck;
 
@@ -23,12 +26,14 @@ typedef struct {
     const Module *original; /* as it was imported */
     const Kernel *kernel;
     Profile profile;
-    uint32_t width, height;
-    double repeats;        /* the faces of a cube */
-    double pixel_bytes;    /* of the target */
-    double *texel_bytes;   /* by sampler, */
-    double *texture_bytes; /* as is this */
-    double copied_bytes;   /* read and written afterwards, by a grab or to make mipmaps */
+    uint32_t width, height;       /* in pixels, or in work groups */
+    double repeats;               /* the faces of a cube */
+    double pixel_bytes;           /* of the target */
+    double *texel_bytes;          /* by sampler, */
+    double *texture_bytes;        /* as is this */
+    double copied_bytes;          /* read and written afterwards, by a grab or to make mipmaps */
+    const uint32_t *memory_bytes; /* of each memory of a compute kernel */
+    const char *note;
 } Workload;
 
 typedef struct {
@@ -38,6 +43,7 @@ typedef struct {
 } MatrixEstimate;
 
 typedef struct {
+    const Workload *work;
     double seconds, copy_seconds;
     double unit_seconds[LIMITS]; /* if each were the only limit */
     Bottleneck bottleneck;
@@ -45,14 +51,14 @@ typedef struct {
     double fill;      /* the draw's waves over those that the machine can hold */
     double *by_place; /* the cost of each place in the source, in any one scale */
     bool is_compiled, has_counted_registers;
-    const char *note;
+    const char *note, *matrix_note;
 
     uint32_t instructions, scratch_bytes;
     ShoalKernelNeeds needs;
     ShoalOccupancy occupancy;
 
     /* Each belongs to some families. Counts are executions by an average wave, or for a tile of MN-Core 2. */
-    double vector_instructions, scalar_instructions, packed_share;
+    double vector_instructions, scalar_instructions, packed_share, matrix_instructions;
     double bundles, slot_fill, slot_fill_bound, transcendental_bundles;
     double native_seconds, precise_seconds;
     double steps, mau_ops, alu_ops;
@@ -70,7 +76,9 @@ Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic
 
 static inline double workload_pixels(const Workload *work)
 {
-    return (double)work->width * work->height * work->repeats;
+    const Module *module = work->original;
+    return (double)work->width * work->height *
+           (module_is_compute(module) ? compute_invocations(&module->compute) : work->repeats);
 }
 
 static inline double workload_flops(const Workload *work)

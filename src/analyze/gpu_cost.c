@@ -17,7 +17,9 @@ typedef struct {
     uint32_t wave;
     double passes; /* how many of the machine's own waves one of these is */
 
-    double issue, float_pipe, other_pipe, transcendental, scalar, texture;
+    double issue, float_pipe, other_pipe, transcendental, scalar, texture, matrix, local;
+    double held; /* the part of `issue` that is spent waiting for the matrix unit */
+    UnitForms forms;
     double alone; /* if no wave overlapped another */
     double useful, offered;
     double executed[WORK_KINDS];
@@ -127,6 +129,27 @@ static double charge_read(Tally *t, const GpuInstruction *instruction, double wa
     return clocks;
 }
 
+/* An access of a compute kernel takes its unit for as long as its words take. Bank conflicts are not seen. */
+static double charge_access(Tally *t, const GpuInstruction *instruction, double waves)
+{
+    const Hardware *h = t->hardware;
+    bool is_local = instruction->work == WORK_LOCAL;
+    double rate = is_local && h->local_per_clock ? h->local_per_clock : h->loads_per_clock;
+    double clocks = waves * t->wave * instruction->words * h->simds / rate;
+    *(is_local ? &t->local : &t->texture) += clocks;
+    return clocks;
+}
+
+static double charge_product(Tally *t, const GpuInstruction *instruction, double waves)
+{
+    const UnitForm *form = &t->forms.items[instruction->form];
+    t->matrix += waves * form->cycles;
+    t->issue += waves * fmax(1, form->alu_cycles);
+    t->held += waves * form->alu_cycles;
+    t->alone += waves * form->cycles;
+    return waves * form->cycles;
+}
+
 /* `share` is the instruction's part of its VLIW bundle, and otherwise 1. Returns its cost. */
 static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segment, double share)
 {
@@ -137,7 +160,11 @@ static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segme
     if (instruction->place)
         lanes = fmin(lanes, counts[segment_at(t, instruction->place)].lanes);
     t->executed[work] += waves;
-    if (work >= WORK_TEXTURE)
+    if (work == WORK_MATRIX)
+        return charge_product(t, instruction, waves);
+    if (work >= WORK_LOCAL && module_is_compute(t->work->original))
+        return charge_access(t, instruction, waves);
+    if (work >= WORK_LOCAL)
         return charge_read(t, instruction, waves, lanes);
     if (work >= WORK_SCALAR) {
         double clocks = waves * (work == WORK_SCALAR ? h->scalar_clocks : h->branch_clocks);
@@ -203,14 +230,17 @@ static void charge_code(Tally *t, Arena *arena)
 /* Families */
 
 /* The widest that leaves every value a register. What does not fit even in the narrowest is spilled. */
-static void choose_intel_width(const Hardware *h, Cost *cost)
+static void choose_intel_width(const Hardware *h, const Module *module, Cost *cost)
 {
     ShoalKernelNeeds *needs = &cost->needs;
     double available = h->max_registers - INTEL_RESERVED_REGISTERS, values = needs->registers;
     needs->wave_size = INTEL_WIDEST;
     while (needs->wave_size > h->wave && values * needs->wave_size / INTEL_REGISTER_LANES > available)
         needs->wave_size /= 2;
-    needs->group_size = needs->wave_size; /* pixels are handed out a thread at a time */
+    if (module_is_compute(module))
+        needs->wave_size = module->compute.subgroup_size;
+    else
+        needs->group_size = needs->wave_size; /* pixels are handed out a thread at a time */
     double wanted = values * needs->wave_size / INTEL_REGISTER_LANES;
     needs->registers = (uint32_t)(fmin(wanted, available) + INTEL_RESERVED_REGISTERS);
     cost->scratch_bytes = (uint32_t)(4 * fmax(0, wanted - available));
@@ -242,9 +272,42 @@ static void describe_bundles(Tally *t)
 
 /* Units */
 
+/* What each lane moves to or from memory. */
+static double moved_bytes(const Compute *compute, const Inst *inst, uint32_t memory, bool is_write)
+{
+    if (inst->op == OP_matrix_load || inst->op == OP_matrix_store) {
+        const MatrixForm *form = &compute->matrix_forms.items[inst->imm];
+        return form->memory == memory && is_write == (inst->op == OP_matrix_store)
+                   ? matrix_values(compute, form->rows, form->columns) * ir_elements[form->result].bytes
+                   : 0;
+    }
+    bool moves = inst->op == OP_atomic ||
+                 (is_write ? inst->op == OP_write : inst->op == OP_read || inst->op == OP_fetch);
+    return moves && ACCESS_MEMORY(inst->imm) == memory ? ACCESS_BYTES(inst->imm) : 0;
+}
+
+/* No byte of a buffer is read twice, or written twice. */
+static double buffer_bytes(const Workload *work)
+{
+    const Compute *compute = &work->kernel->module->compute;
+    const Function *function = kernel_function(work->kernel);
+    double total = 0;
+    for (uint32_t i = 0; i < 2 * compute->memories.count; i++) {
+        double bytes = 0;
+        for (Value at = 0; at < function->insts.count && compute->memories.items[i / 2].kind != MEMORY_SHARED;
+             at++)
+            bytes += moved_bytes(compute, ir_inst(function, at), i / 2, i % 2) *
+                     work->profile.segments[work->kernel->segment_of[at]].lanes;
+        total += fmin(bytes, work->memory_bytes[i / 2]);
+    }
+    return total;
+}
+
 static double memory_bytes(const Tally *t)
 {
     const Workload *work = t->work;
+    if (module_is_compute(work->original))
+        return buffer_bytes(work);
     double bytes = (double)work->width * work->height * work->pixel_bytes;
     for (uint32_t i = 0; i < work->kernel->module->samplers.count; i++)
         bytes += fmin(t->texel_reads[i], work->texture_bytes[i]);
@@ -260,8 +323,11 @@ static void time_units(const Tally *t, Cost *cost)
     seconds[LIMIT_ALU] = fmax(t->issue, fmax(t->float_pipe, t->other_pipe)) / simds / hertz;
     seconds[LIMIT_TRANSCENDENTAL] = t->transcendental / simds / hertz;
     seconds[LIMIT_SCALAR] = t->scalar / simds / hertz;
-    seconds[LIMIT_TEXTURE] = t->texture / simds / hertz;
-    if (h->pixels_per_clock)
+    bool is_compute = module_is_compute(work->original);
+    seconds[is_compute ? LIMIT_ACCESS : LIMIT_TEXTURE] = t->texture / simds / hertz;
+    seconds[LIMIT_LOCAL] = t->local / simds / hertz;
+    seconds[LIMIT_MATRIX] = t->matrix / simds / hertz;
+    if (h->pixels_per_clock && !is_compute)
         seconds[LIMIT_OUTPUT] =
             (double)work->width * work->height * fmax(1, work->pixel_bytes / 8) / h->pixels_per_clock / hertz;
     seconds[LIMIT_BANDWIDTH] = memory_bytes(t) / (h->bandwidth_gbs * 1e9);
@@ -277,13 +343,18 @@ static void time_units(const Tally *t, Cost *cost)
     bool is_shared = !h->pipe_transcendental || h->shares_pipe;
     if (cost->bottleneck == LIMIT_ALU && is_shared && 2 * seconds[LIMIT_TRANSCENDENTAL] > cost->seconds)
         cost->bottleneck = LIMIT_TRANSCENDENTAL;
+    /* Likewise where matrix instructions keep it waiting. */
+    if (cost->bottleneck == LIMIT_ALU && 2 * t->held > t->issue)
+        cost->bottleneck = LIMIT_MATRIX;
 }
 
 Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *listing, Arena *arena)
 {
     const Kernel *kernel = work->kernel;
     const GpuCode *code = &listing->code;
-    Cost cost = {.flops = workload_flops(work),
+    Cost cost = {.work = work,
+                 .matrix_note = listing->matrix_note,
+                 .flops = workload_flops(work),
                  .by_place = arena_array(arena, double, kernel->module->source.places.count + 1),
                  .is_compiled = listing->is_compiled,
                  .has_counted_registers = listing->has_counted_registers,
@@ -291,18 +362,21 @@ Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *
                  .instructions = code->instructions.count,
                  .scratch_bytes = code->scratch_bytes,
                  .needs = {code->registers, code->scalar_registers, code->local_bytes,
-                           .wave_size = (uint32_t)hardware->wave}};
+                           .group_size = listing->group_size, .wave_size = (uint32_t)hardware->wave,
+                           .has_barrier = listing->has_barrier}};
     if (hardware->family == FAMILY_INTEL)
-        choose_intel_width(hardware, &cost);
+        choose_intel_width(hardware, kernel->module, &cost);
     cost.needs.registers = (uint32_t)fmin(cost.needs.registers, hardware->max_registers);
     cost.occupancy = hardware_occupancy(hardware, &cost.needs);
 
+    MatrixUnit unit = hardware_matrix_unit(hardware);
     Tally t = {work,
                hardware,
                listing,
                &cost,
                cost.needs.wave_size,
                cost.needs.wave_size / hardware->wave,
+               .forms = matrix_forms(&unit, arena),
                .texel_reads = arena_array(arena, double, kernel->module->samplers.count),
                .segment_operations = arena_array(arena, double, kernel->segments.count)};
     charge_code(&t, arena);
@@ -313,6 +387,7 @@ Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *
     cost.lane_utilization = t.offered ? t.useful / t.offered : 1;
     cost.vector_instructions = vectors / waves_in(&t, 0);
     cost.scalar_instructions = t.executed[WORK_SCALAR] / waves_in(&t, 0);
+    cost.matrix_instructions = t.executed[WORK_MATRIX] / waves_in(&t, 0);
     cost.packed_share = vectors ? t.executed[WORK_PACKED] / vectors : 0;
     return cost;
 }

@@ -188,7 +188,10 @@ GpuTarget hardware_target(const Hardware *hardware)
                        (uint32_t)hardware->wave,
                        .has_texture_units = hardware->texels_per_clock > 0,
                        .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0,
-                       .matrix_unit = hardware_matrix_unit(hardware)};
+                       .matrix_unit = hardware_matrix_unit(hardware),
+                       .name = hardware->name,
+                       .max_group_size = (uint32_t)hardware->max_group_size,
+                       .max_local_bytes = (uint32_t)hardware->max_group_bytes};
 }
 
 double hardware_peak_gflops(const Hardware *hardware)

@@ -3,12 +3,9 @@
 #include "ir/eval.h"
 #include "ir/regions.h"
 #include "ir/rewrite.h"
-#include "pass/pass.h"
+#include "pass/compute.h"
 
 enum { MAX_INSTRUCTIONS = 400000, TIGHT_LOOP_COST = 128, WIDENED_COST = 768, MAX_TIGHT_TRIPS = 1 << 20 };
-
-/* The first parameter makes no code, so its place can stand for code that is taken never to run. */
-enum { RARE_PLACE = 1 };
 
 /* About what a graphics driver does: no calls, and short loops unrolled. */
 static const SpecializeLimits limits = {
@@ -16,6 +13,10 @@ static const SpecializeLimits limits = {
     .unroll = {.any_loop = 256, .rewarding_loop = 1500, .total_growth = 3000},
     .selects = {.with_uniform_index = 8, .with_varying_index = 16},
 };
+
+/* Arrays of matrices can stay in registers only if the loops over them are unrolled. */
+static const UnrollLimits matrix_unrolling = {
+    .any_loop = 256, .rewarding_loop = 30000, .total_growth = 60000};
 
 /* The loop's one region, if that is a comparison which only exits; otherwise 0. */
 static Value only_test(const Function *function, Value loop)
@@ -123,7 +124,10 @@ static bool optimize(Module *module, ShoalError *error)
             error, &module->source, 0,
             "the shader is too large for a GPU: the limit is %d operations with every call inlined",
             MAX_INSTRUCTIONS);
-    pass_specialize(module, limits);
+    SpecializeLimits chosen = limits;
+    if (module->compute.matrix_forms.count)
+        chosen.unroll = matrix_unrolling;
+    pass_specialize(module, chosen);
     if (!module->is_precise)
         pass_multiply_out_powers(module);
     pass_hoist_loops(module);
@@ -133,8 +137,13 @@ static bool optimize(Module *module, ShoalError *error)
     return ir_verify(module, error);
 }
 
-static double flops_of(Op op)
+static double flops_of(const Compute *compute, const Inst *inst)
 {
+    if (inst->op == OP_matrix_mad) {
+        const MatrixForm *form = &compute->matrix_forms.items[inst->imm];
+        return 2.0 * form->rows * form->columns * form->depth / compute->matrix_lanes;
+    }
+    Op op = inst->op == OP_wide && inst->imm < WIDE_FROM_FLOAT ? inst->imm : inst->op;
     bool is_one = op == OP_fadd || op == OP_fsub || op == OP_fmul || op == OP_fdiv || op == OP_sqrt ||
                   ir_ops[op].traits & MATH;
     return op == OP_fma ? 2 : is_one;
@@ -153,12 +162,17 @@ static void cut_segments(Kernel *kernel, Arena *arena)
         kernel->source_place[at] = inst->place;
         inst->place = at;
         segment->cost += ir_ops[inst->op].cost;
-        segment->flops += flops_of(inst->op);
+        segment->flops += flops_of(&kernel->module->compute, inst);
         if (ir_has(function, at, OPENS | CLOSES) && inst->op != OP_block)
             list_push(arena, &kernel->segments, (Segment){.start = at});
     }
     function->insts.items[0].place = 0;
-    kernel->segment_of[RARE_PLACE] = kernel->segments.count;
+    /* A shader's first parameter makes no code, and neither does a compute kernel's end, so the place is
+     * free. */
+    kernel->rare_place = module_is_compute(kernel->module) ? function->insts.count - 1 : 1;
+    if (module_is_compute(kernel->module))
+        function->insts.items[kernel->rare_place].place = kernel->source_place[kernel->rare_place] = 0;
+    kernel->segment_of[kernel->rare_place] = kernel->segments.count;
     list_push(arena, &kernel->segments, (Segment){0});
 }
 
@@ -176,24 +190,25 @@ bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *sa
     return ok;
 }
 
-/* The only branch in the maths functions is that of precise sines, for arguments beyond 100,000. */
+/* The only branch in the maths functions is that of precise sines, for arguments beyond 100,000. The only one
+ * in a matrix's load is for a matrix that is cut short or misaligned. */
 static void mark_rare_code(const Kernel *kernel, Function *lowered)
 {
     for (Value at = 0; at < lowered->insts.count; at++) {
-        if (ir_inst(lowered, at)->op != OP_if ||
-            !ir_has(kernel_function(kernel), ir_inst(lowered, at)->place, MATH))
+        Op origin = ir_inst(kernel_function(kernel), ir_inst(lowered, at)->place)->op;
+        if (ir_inst(lowered, at)->op != OP_if || !(ir_ops[origin].traits & MATH || origin == OP_matrix_load))
             continue;
         for (Value inner = at + 1, end = ir_else_of(lowered, at); inner < end; inner++)
-            lowered->insts.items[inner].place = RARE_PLACE;
+            lowered->insts.items[inner].place = kernel->rare_place;
     }
 }
 
-Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise)
+Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise, const char **note)
 {
     Module *module = module_clone(kernel->module);
     module->is_precise = precise;
     FloatMode float_mode = float_mode_enter();
-    gpu_lower(module, target, kernel->samplers);
+    *note = gpu_lower(module, target, kernel->samplers);
     float_mode_leave(float_mode);
     mark_rare_code(kernel, module_entry(module));
     return module;
@@ -227,7 +242,10 @@ Module *kernel_instrument(const Kernel *kernel)
     Module *module = module_clone(kernel->module);
     insert_traces(kernel, module_entry(module));
     FloatMode float_mode = float_mode_enter();
-    pass_lower_textures(module, kernel->samplers);
+    if (module_is_compute(module))
+        pass_lower_matrices(module, NULL, NULL);
+    else
+        pass_lower_textures(module, kernel->samplers);
     pass_lower_math(module);
     float_mode_leave(float_mode);
     return module;

@@ -19,14 +19,15 @@ typedef struct {
     const SamplerState *samplers;
     LIST(Segment) segments;
     uint32_t *segment_of, *source_place; /* by place */
+    uint32_t rare_place;                 /* stands for code that is taken never to run */
 } Kernel;
 
 /* `module` and `samplers` must outlive the kernel. Free its own module, even after a failure. */
 bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
                     Arena *arena, ShoalError *error);
 
-/* A new module for the target. */
-Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise);
+/* A new module for the target. `note` is that of gpu_lower. */
+Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise, const char **note);
 
 /* A new module for the interpreter, with a `trace` of its number at the start of each segment. */
 Module *kernel_instrument(const Kernel *kernel);

@@ -13,6 +13,11 @@ typedef struct {
     uint32_t count;
 } Guess;
 
+static GpuWork kind_of_access(const Module *module, uint32_t memory)
+{
+    return module->compute.memories.items[memory].kind == MEMORY_SHARED ? WORK_LOCAL : WORK_MEMORY;
+}
+
 static Guess guess(const Module *module, const Function *function, Value at)
 {
     const Inst *inst = ir_inst(function, at);
@@ -26,6 +31,8 @@ static Guess guess(const Module *module, const Function *function, Value at)
     case OP_fabs:
     case OP_asint:
     case OP_asfloat:
+    case OP_builtin:
+    case OP_extent:
     case OP_not: return (Guess){WORK_FLOAT, 0};
     case OP_uniform:
         return (Guess){WORK_MEMORY, ir_inst(function, ir_operands(function, at)[0])->op != OP_const};
@@ -57,6 +64,14 @@ static Guess guess(const Module *module, const Function *function, Value at)
     case OP_word:
     case OP_load:
     case OP_store: return (Guess){WORK_MEMORY, 1};
+    case OP_fetch:
+    case OP_read:
+    case OP_write:
+    case OP_atomic: return (Guess){kind_of_access(module, ACCESS_MEMORY(inst->imm)), 1};
+    case OP_matrix_load:
+        return (Guess){kind_of_access(module, module->compute.matrix_forms.items[inst->imm].memory), 1};
+    case OP_matrix_mad: return (Guess){WORK_MATRIX, 1};
+    case OP_barrier: return (Guess){WORK_BRANCH, inst->imm == BARRIER_GROUP};
     case OP_if: return (Guess){WORK_BRANCH, 1};
     case OP_end:
         return (Guess){WORK_BRANCH,
@@ -80,8 +95,9 @@ static bool is_predicated(const Function *function, Value at)
 }
 
 /* The arms of a predicated `if` join the block before them, and are marked as running whenever it does. */
-static void guess_instructions(const Module *module, Arena *arena, GpuCode *code)
+static void guess_instructions(const Module *module, const GpuTarget *target, Arena *arena, GpuCode *code)
 {
+    UnitForms forms = matrix_forms(&target->matrix_unit, arena);
     const Function *function = module_entry(module);
     Value predicated_until = 0;
     list_push(arena, &code->blocks, (GpuBlock){0});
@@ -92,13 +108,20 @@ static void guess_instructions(const Module *module, Arena *arena, GpuCode *code
             block->place = ir_inst(function, at)->place;
         }
         Guess made = guess(module, function, at);
+        const Inst *inst = ir_inst(function, at);
+        GpuInstruction instruction = {made.work, inst->place, .words = 1};
+        if (made.work == WORK_MATRIX)
+            instruction.form =
+                (uint8_t)(gpu_find_instruction(&forms, &module->compute.matrix_forms.items[inst->imm]) -
+                          forms.items);
         for (uint32_t i = 0; i < made.count && (made.work != WORK_BRANCH || at > predicated_until);
              i++, block->count++)
-            list_push(arena, &code->instructions,
-                      (GpuInstruction){.work = made.work, .place = ir_inst(function, at)->place});
+            list_push(arena, &code->instructions, instruction);
         if (at > predicated_until && ir_has(function, at, OPENS | CLOSES))
             list_push(arena, &code->blocks, (GpuBlock){.first = code->instructions.count});
     }
+    if (module_is_compute(module))
+        return;
     list_push(arena, &code->instructions, (GpuInstruction){.work = WORK_MEMORY});
     code->blocks.items[code->blocks.count - 1].count++;
 }
@@ -164,8 +187,12 @@ static void compile(Listing *listing, const Kernel *kernel, const Module *module
 {
     Arena *arena = &listing->arena;
     ShoalError error = {0};
+    bool is_possible =
+        !module_is_compute(module) || ((module->compute.subgroup_size == target->wave ||
+                                        fail(&error, "its subgroups are not the machine's waves")) &&
+                                       gpu_check_kernel(module, target, kernel->source_place, &error));
     listing->is_compiled =
-        gpu_compile(module, target, kernel->samplers, cancel, arena, &listing->code, &error);
+        is_possible && gpu_compile(module, target, kernel->samplers, cancel, arena, &listing->code, &error);
     listing->has_counted_registers =
         listing->is_compiled && (target->architecture != GPU_NVPTX ||
                                  gpu_count_ptx_registers(target, cancel, arena, &listing->code, &error));
@@ -174,11 +201,25 @@ static void compile(Listing *listing, const Kernel *kernel, const Module *module
                                      listing->is_compiled ? "registers" : "instructions", error.message);
 }
 
+/* Only AMD's assembly states its local memory. */
+static void describe_group(Listing *listing, const Module *module, const char *note)
+{
+    const Function *function = module_entry(module);
+    listing->matrix_note = note ? arena_format(&listing->arena, "%s", note) : NULL;
+    listing->group_size = compute_invocations(&module->compute);
+    if (!listing->code.local_bytes)
+        listing->code.local_bytes = compute_shared_bytes(&module->compute);
+    for (Value at = 0; at < function->insts.count; at++)
+        listing->has_barrier |=
+            ir_inst(function, at)->op == OP_barrier && ir_inst(function, at)->imm == BARRIER_GROUP;
+}
+
 void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardware, bool precise,
                   const atomic_int *cancel)
 {
     GpuTarget target = hardware_target(hardware);
-    Module *module = kernel_lower(kernel, &target, precise);
+    const char *note;
+    Module *module = kernel_lower(kernel, &target, precise, &note);
     listing->segments = find_dependences(kernel, module, &listing->arena);
     if (target.processor)
         compile(listing, kernel, module, &target, cancel);
@@ -186,8 +227,10 @@ void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardwa
         listing->note = "instructions are estimated from the IR: LLVM has no back end for Intel's GPUs";
     if (!listing->is_compiled) {
         listing->code = (GpuCode){0};
-        guess_instructions(module, &listing->arena, &listing->code);
+        guess_instructions(module, &target, &listing->arena, &listing->code);
     }
+    if (module_is_compute(module))
+        describe_group(listing, module, note);
     /* A VLIW register holds four values. */
     uint32_t width = target.architecture == GPU_R600 ? 4 : 1;
     if (!listing->has_counted_registers)
@@ -200,5 +243,7 @@ bool listing_is_shared(const Hardware *a, const Hardware *b)
     GpuTarget x = hardware_target(a), y = hardware_target(b);
     return a->family == b->family &&
            strcmp(x.processor ? x.processor : "", y.processor ? y.processor : "") == 0 && x.wave == y.wave &&
-           x.has_texture_units == y.has_texture_units && x.has_packed_floats == y.has_packed_floats;
+           x.has_texture_units == y.has_texture_units && x.has_packed_floats == y.has_packed_floats &&
+           x.matrix_unit.generation == y.matrix_unit.generation && x.max_group_size == y.max_group_size &&
+           x.max_local_bytes == y.max_local_bytes;
 }

@@ -18,7 +18,10 @@ typedef struct {
     GpuCode code;
     Dependences *segments;
     bool is_compiled, has_counted_registers;
-    const char *note; /* why one of those two is false; may be NULL */
+    const char *note;        /* why one of those two is false; may be NULL */
+    const char *matrix_note; /* that of gpu_lower */
+    uint32_t group_size;     /* of a compute kernel, as it is launched */
+    bool has_barrier;
 } Listing;
 
 /* Never fails. Listings may be made on several threads at once. Free the arena afterwards. */

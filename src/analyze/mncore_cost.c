@@ -46,6 +46,8 @@ static Payment find_payment(const Workload *work, Arena *arena)
 static bool schedule(const Workload *work, const Payment *payment, const atomic_int *cancel, Cost *cost,
                      ShoalError *error)
 {
+    if (module_is_compute(work->original))
+        return fail(error, "MN-Core 2 cannot run a compute kernel");
     if (payment->paid > MAX_SCHEDULED_STEPS)
         return fail(error, "about %.0f operations are too many to schedule here", payment->paid);
     MncoreOptions options = {.precise = work->kernel->module->is_precise,
@@ -82,7 +84,8 @@ static void estimate(const Kernel *kernel, const Payment *payment, Cost *cost)
 Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic_int *cancel, Arena *arena)
 {
     Payment payment = find_payment(work, arena);
-    Cost cost = {.flops = workload_flops(work),
+    Cost cost = {.work = work,
+                 .flops = workload_flops(work),
                  .lane_utilization = payment.paid ? fmin(1, payment.used / payment.paid) : 1,
                  .by_place = arena_array(arena, double, work->original->source.places.count + 1)};
     ShoalError error = {0};

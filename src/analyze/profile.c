@@ -1,6 +1,6 @@
 #include "analyze/profile.h"
 
-#include "back/interp/interp.h"
+#include "back/interp/groups.h"
 #include "ir/eval.h"
 
 #include <math.h>
@@ -31,12 +31,23 @@ static void count_waves(uint64_t lanes, int waves[WAVE_SHAPES])
     waves[3] = 1;
 }
 
+/* A work group's waves are runs of invocations. */
+static void count_runs(uint64_t lanes, int waves[WAVE_SHAPES])
+{
+    for (int shape = 0; shape < WAVE_SHAPES; shape++) {
+        int size = 8 << shape;
+        waves[shape] = 0;
+        for (int first = 0; first < 64; first += size)
+            waves[shape] += lanes >> first << (64 - size) != 0;
+    }
+}
+
 static void observe(void *user, uint32_t segment, uint64_t lanes)
 {
     Counter *counter = user;
     SegmentCounts *counts = &counter->profile->segments[segment];
     int waves[WAVE_SHAPES], active = __builtin_popcountll(lanes);
-    count_waves(lanes, waves);
+    (module_is_compute(counter->kernel->module) ? count_runs : count_waves)(lanes, waves);
     for (int shape = 0; shape < WAVE_SHAPES; shape++)
         counts->waves[shape] += counter->weight * waves[shape];
     counts->lanes += counter->weight * active;
@@ -55,7 +66,8 @@ static void observe(void *user, uint32_t segment, uint64_t lanes)
  * that a regular pattern in the picture does not line up with the grid. */
 static uint32_t choose_tile(uint32_t cell, uint32_t cells, uint32_t tiles, uint32_t seed, double *weight)
 {
-    uint32_t first = cell * tiles / cells, count = (cell + 1) * tiles / cells - first;
+    uint32_t first = (uint32_t)((uint64_t)cell * tiles / cells),
+             count = (uint32_t)((cell + 1ULL) * tiles / cells) - first;
     seed = (seed ^ seed >> 3) * 0x9e3779b1U;
     seed = (seed ^ seed >> 15) * 0x85ebca6bU;
     *weight *= count;
@@ -89,20 +101,21 @@ static void run_cell(const Interpreter *interpreter, const ProfileDraw *draw, ui
         (TileCost){counter->issued / (TILE * TILE), counter->issued ? counter->useful / counter->issued : 1};
 }
 
-static void choose_grid(const ProfileDraw *draw, double tiles, Profile *profile)
+static Counter start_profile(const Kernel *kernel, double across, double up, double tiles, Arena *arena,
+                             Profile *profile)
 {
-    double across = tiles_in(draw->width), up = tiles_in(draw->height);
     profile->rows = (uint32_t)fmax(1, fmin(fmin(up, tiles), round(sqrt(tiles * up / across))));
     profile->columns = (uint32_t)fmax(1, fmin(across, floor(tiles / profile->rows)));
+    profile->segments = arena_array(arena, SegmentCounts, kernel->segments.count);
+    profile->tiles = arena_array(arena, TileCost, (size_t)profile->columns * profile->rows);
+    return (Counter){kernel, profile, .runs = arena_array(arena, uint32_t, kernel->segments.count + 1)};
 }
 
 bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
                      Profile *profile, ShoalError *error)
 {
-    choose_grid(draw, tiles, profile);
-    profile->segments = arena_array(arena, SegmentCounts, kernel->segments.count);
-    profile->tiles = arena_array(arena, TileCost, (size_t)profile->columns * profile->rows);
-    Counter counter = {kernel, profile, .runs = arena_array(arena, uint32_t, kernel->segments.count + 1)};
+    Counter counter =
+        start_profile(kernel, tiles_in(draw->width), tiles_in(draw->height), tiles, arena, profile);
     Module *module = kernel_instrument(kernel);
     Interpreter *interpreter = interp_create(module, arena);
     interp_observe(interpreter, observe, &counter);
@@ -118,4 +131,38 @@ bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t til
     /* What follows the function's end only stores the pixel, and has no trace. */
     profile->segments[kernel->segment_of[kernel_function(kernel)->insts.count - 1]] = profile->segments[0];
     return ok && (!*draw->inputs.cancel || fail(error, "cancelled"));
+}
+
+bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
+                    Arena *arena, Profile *profile, ShoalError *error)
+{
+    GroupInputs group = *inputs;
+    const uint32_t *counts = inputs->builtins + BUILTIN_GROUP_COUNT,
+                   invocations = compute_invocations(&module->compute);
+    Counter counter = start_profile(kernel, counts[0], counts[1] * counts[2], groups, arena, profile);
+    GroupInterpreter *interpreter = group_interp_create(module, arena);
+    group_interp_observe(interpreter, observe, &counter);
+    void *scratch = calloc(1, group_interp_scratch_size(interpreter));
+    if (!scratch)
+        return fail(error, "out of memory");
+    FloatMode float_mode = float_mode_enter();
+    for (uint32_t cell = 0; cell < profile->columns * profile->rows; cell++) {
+        counter.weight = 1;
+        counter.issued = counter.useful = 0;
+        uint32_t row = choose_tile(cell / profile->columns, profile->rows, counts[1] * counts[2],
+                                   2 * cell + 2, &counter.weight);
+        group.builtins[BUILTIN_GROUP] =
+            choose_tile(cell % profile->columns, profile->columns, counts[0], 2 * cell + 1, &counter.weight);
+        group.builtins[BUILTIN_GROUP + 1] = row % counts[1];
+        group.builtins[BUILTIN_GROUP + 2] = row / counts[1];
+        group_interp_run(interpreter, &group, NULL, scratch);
+        profile->tiles[cell] =
+            (TileCost){counter.issued / invocations, counter.issued ? counter.useful / counter.issued : 1};
+    }
+    float_mode_leave(float_mode);
+    free(scratch);
+    /* Each 64 invocations were counted as a run of their own. */
+    for (uint32_t i = 0, parts = (invocations + 63) / 64; i < kernel->segments.count; i++)
+        profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;
+    return !*inputs->kernel.cancel || fail(error, "cancelled");
 }

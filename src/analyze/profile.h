@@ -35,6 +35,10 @@ typedef struct {
 bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
                      Profile *profile, ShoalError *error);
 
+/* The same for about `groups` work groups of a compute kernel. `module` is the kernel, instrumented. */
+bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
+                    Arena *arena, Profile *profile, ShoalError *error);
+
 static inline double profile_waves(const Profile *profile, uint32_t segment, uint32_t wave_size)
 {
     return profile->segments[segment].waves[__builtin_ctz(wave_size / 8)];

@@ -56,10 +56,10 @@ static void add_sources(json_t *sources, const SourceMap *map)
 json_t *report_page(Analyzer *analyzer, const uint8_t *picture)
 {
     const Pipeline *pipeline = analyzer->pipeline;
-    const char *name = pipeline->project->name ? pipeline->project->name : "";
+    const char *name = analyzer->name ? analyzer->name : "";
     json_t *heat = json_array(), *sources = json_object();
     for (uint32_t i = 0; i < analyzer->draws.count; i++)
-        json_array_append_new(heat, describe_heat(&analyzer->draws.items[i].work.profile));
+        json_array_append_new(heat, describe_heat(&analyzer->draws.items[i].work->profile));
     for (uint32_t i = 0; i < analyzer->shaders.count; i++)
         add_sources(sources, &analyzer->shaders.items[i]->original->source);
     return json_pack("{so so so so}", "name", document_string(name, strlen(name)), "heat", heat, "sources",

@@ -5,8 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const char *const unit_names[LIMITS] = {"alu",           "transcendental", "scalar",       "texture",
-                                               "render output", "bandwidth",      "too few waves"};
+static const char *const unit_names[LIMITS] = {"alu",           "transcendental",  "scalar",        "texture",
+                                               "render output", "bandwidth",       "too few waves", "matrix",
+                                               "local memory",  "loads and stores"};
 static const double least_share_of_a_line = 0.001;
 
 static void set_number(json_t *object, const char *key, double value)
@@ -40,6 +41,11 @@ static void describe_gpu(json_t *entry, const Hardware *hardware, const Cost *co
     set_count(entry, "scratch_bytes", cost->scratch_bytes);
     json_object_set_new(entry, "occupancy", describe_occupancy(&cost->occupancy));
     set_number(entry, "vector_instructions_per_wave", cost->vector_instructions);
+    if (module_is_compute(cost->work->original)) {
+        set_count(entry, "group_size", cost->needs.group_size);
+        set_count(entry, "local_bytes", cost->needs.local_bytes);
+        set_number(entry, "matrix_instructions_per_wave", cost->matrix_instructions);
+    }
     if (hardware->family == FAMILY_VLIW) {
         set_number(entry, "bundles_per_wave", cost->bundles);
         set_number(entry, "transcendental_bundles_per_wave", cost->transcendental_bundles);
@@ -58,8 +64,10 @@ static void describe_gpu(json_t *entry, const Hardware *hardware, const Cost *co
 static void describe_time(json_t *entry, const Cost *cost)
 {
     json_t *units = json_object();
+    bool is_compute = module_is_compute(cost->work->original);
     for (int unit = 0; unit < LIMITS; unit++)
-        set_number(units, unit_names[unit], 1e3 * cost->unit_seconds[unit]);
+        if (is_compute ? unit != LIMIT_TEXTURE && unit != LIMIT_OUTPUT : unit < LIMIT_MATRIX)
+            set_number(units, unit_names[unit], 1e3 * cost->unit_seconds[unit]);
     set_number(entry, "copy_ms", 1e3 * cost->copy_seconds);
     set_number(entry, "gflops", 1e-9 * cost->flops / (cost->seconds + cost->copy_seconds));
     set_number(entry, "lane_utilization", cost->lane_utilization);
@@ -161,11 +169,13 @@ static json_t *describe_lines(LineCosts *lines, double seconds)
 /* Says of each figure whether a compiler gave it, a run measured it or the model worked it out. */
 static json_t *describe_basis(json_t *entry, const Cost *cost)
 {
-    static const char compiled[] = " instructions scalar_registers steps mau_ops alu_ops ",
+    static const char compiled[] =
+        " instructions group_size local_bytes scalar_registers steps mau_ops alu_ops ",
                       counted[] = " registers scratch_bytes ";
     static const char measured[] = " lane_utilization flops ";
-    static const char weighted[] = " vector_instructions_per_wave scalar_instructions_per_wave paired_share "
-                                   "bundles_per_wave transcendental_bundles_per_wave slot_fill ";
+    static const char weighted[] =
+        " vector_instructions_per_wave scalar_instructions_per_wave paired_share "
+        "matrix_instructions_per_wave bundles_per_wave transcendental_bundles_per_wave slot_fill ";
     json_t *basis = json_object(), *value;
     const char *key;
     json_object_foreach(entry, key, value)
@@ -185,6 +195,8 @@ static json_t *describe_basis(json_t *entry, const Cost *cost)
 
 static void add_note(json_t *notes, const char *note)
 {
+    if (!note)
+        return;
     json_t *text = string_of(note), *earlier;
     size_t index;
     bool is_new = true;
@@ -252,19 +264,21 @@ static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
     const AnalyzedDraw *draws = analyzer->draws.items;
     const Cost *costliest = &draws->costs[machine];
     json_t *passes = json_array(), *notes = json_array();
-    Cost total = {0};
+    Cost total = {.work = costliest->work};
     double seconds_by_bottleneck[LIMITS] = {0};
     LineCosts lines = {0};
     for (const AnalyzedDraw *draw = draws; draw < draws + analyzer->draws.count; draw++) {
         const Cost *cost = &draw->costs[machine];
         json_array_append_new(passes,
-                              describe_pass(hardware, &draw->work, cost, total.seconds + total.copy_seconds));
-        gather_lines(&draw->work, cost, &analyzer->arena, &lines);
+                              describe_pass(hardware, cost->work, cost, total.seconds + total.copy_seconds));
+        gather_lines(cost->work, cost, &analyzer->arena, &lines);
         add_cost(&total, seconds_by_bottleneck, cost);
         costliest = cost->seconds > costliest->seconds ? cost : costliest;
-        if (cost->note)
-            add_note(notes, cost->note);
+        add_note(notes, cost->work->note);
+        add_note(notes, cost->note);
+        add_note(notes, cost->matrix_note);
     }
+    add_note(notes, analyzer->note);
     total.lane_utilization /= total.seconds;
     json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title", string_of(hardware->title),
                               "family", family_names[hardware->family]);

@@ -61,6 +61,12 @@ static void print_code(Text *text, const json_t *m)
         text_print(text, " (%.0f%% are pairs)", 100 * document_number(m, "paired_share"));
     if (document_number(m, "scalar_instructions_per_wave") > 0)
         text_print(text, " and %.0f scalar ones", document_number(m, "scalar_instructions_per_wave"));
+    if (document_number(m, "matrix_instructions_per_wave") > 0)
+        text_print(text, "\n  it also runs %.0f matrix instructions",
+                   document_number(m, "matrix_instructions_per_wave"));
+    if (document_number(m, "local_bytes") > 0)
+        text_print(text, "\n  a work group of %.0f holds %.0f bytes of local memory",
+                   document_number(m, "group_size"), document_number(m, "local_bytes"));
     if (json_object_get(m, "native_math_ms"))
         text_print(text, "\n  %.3f ms with native maths, %.3f ms with precise",
                    document_number(m, "native_math_ms"), document_number(m, "precise_math_ms"));

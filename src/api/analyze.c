@@ -1,6 +1,9 @@
 /* The public calls of the analyser: they walk a project's or a network's draws and hand each to it. */
 #include "analyze/analysis.h"
+#include "api/cancel.h"
+#include "api/compute.h"
 #include "api/network.h"
+#include "runtime/machine.h"
 
 #include <stdlib.h>
 
@@ -42,15 +45,38 @@ static bool check_device(const ShoalShader *shader, ShoalError *error)
 
 /* Assembly */
 
-static bool write_assembly(const Pipeline *pipeline, const Kernel *kernel, const GpuTarget *target,
-                           Text *text, ShoalError *error)
+static bool load_target(const char *machine, Arena *arena, GpuTarget *target, ShoalError *error)
 {
-    Module *module = kernel_lower(kernel, target, pipeline->options->precise);
+    Hardware hardware;
+    if (!hardware_load(machine, arena, &hardware, error))
+        return false;
+    *target = hardware_target(&hardware);
+    if (hardware.family == FAMILY_MNCORE)
+        return fail(error, "the assembly of %s is vsm; use --to vsm, which takes fragment shaders", machine);
+    if (!hardware.processor)
+        return fail(error, "LLVM has no back end for Intel's GPUs, so %s can be analysed but not exported to",
+                    machine);
+    return true;
+}
+
+static bool write_assembly(const Module *original, const SamplerState *samplers, const GpuTarget *target,
+                           bool precise, const atomic_int *cancel, Text *text, ShoalError *error)
+{
+    Kernel kernel;
     GpuCode code;
-    bool ok = gpu_compile(module, target, kernel->samplers, pipeline->cancel, text->arena, &code, error);
+    const char *note = NULL;
+    Module *module = kernel_prepare(&kernel, original, samplers, precise, text->arena, error)
+                         ? kernel_lower(&kernel, target, precise, &note)
+                         : NULL;
+    bool is_compute = module_is_compute(original);
+    bool ok = module && (!is_compute || gpu_check_kernel(module, target, kernel.source_place, error)) &&
+              gpu_compile(module, target, samplers, cancel, text->arena, &code, error);
+    if (ok && is_compute)
+        gpu_describe_launch(module, target, note, text);
     if (ok)
-        gpu_annotate(&code, target, &module->source, kernel->source_place, text);
+        gpu_annotate(&code, target, &module->source, kernel.source_place, text);
     module_destroy(module);
+    module_destroy(kernel.module);
     return ok;
 }
 
@@ -58,26 +84,15 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
                        ShoalError *error)
 {
     Project *project = &shader->project;
-    Hardware hardware;
-    if (!check_device(shader, error) || !hardware_load(machine, text->arena, &hardware, error))
+    GpuTarget target;
+    if (!check_device(shader, error) || !load_target(machine, text->arena, &target, error))
         return false;
-    if (hardware.family == FAMILY_MNCORE)
-        return fail(error, "the assembly of %s is vsm; use --to vsm", machine);
-    if (!hardware.processor)
-        return fail(error, "LLVM has no back end for Intel's GPUs, so %s can be analysed but not exported to",
-                    machine);
     Pass *pass = name             ? project_find_pass(project, name, error)
                  : project->shown ? project->shown
                                   : project->sound;
-    if (!pass || !pipeline_require(&shader->pipeline, pass, error))
-        return false;
-    Kernel kernel;
-    GpuTarget target = hardware_target(&hardware);
-    bool ok = kernel_prepare(&kernel, pass->module, pipeline_stage(&shader->pipeline, pass)->samplers,
-                             shader->options.precise, text->arena, error) &&
-              write_assembly(&shader->pipeline, &kernel, &target, text, error);
-    module_destroy(kernel.module);
-    return ok;
+    return pass && pipeline_require(&shader->pipeline, pass, error) &&
+           write_assembly(pass->module, pipeline_stage(&shader->pipeline, pass)->samplers, &target,
+                          shader->options.precise, shader->pipeline.cancel, text, error);
 }
 
 char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
@@ -87,6 +102,21 @@ char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pas
                             shader_enter(shader, error) &&
                                 shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
                             error);
+}
+
+char *shoal_kernel_export_isa(ShoalKernel *kernel, const char *machine, ShoalError *error)
+{
+    Text text = {.arena = &(Arena){0}};
+    GpuTarget target;
+    if (!load_target(machine, text.arena, &target, error))
+        return document_release(&text, false, error);
+    KernelSource source = kernel->source;
+    source.subgroup_size = target.wave;
+    Module *module = kernel_load(text.arena, &source, error);
+    bool ok = module && write_assembly(module, NULL, &target, kernel->is_precise, cancel_flag(kernel->cancel),
+                                       &text, error);
+    module_destroy(module);
+    return document_release(&text, cancel_check(kernel->cancel, error) && ok, error);
 }
 
 /* Projects */
@@ -173,6 +203,18 @@ static bool add_network(Analyzer *analyzer, ShoalNetwork *owner, const ShoalAnal
     return true;
 }
 
+/* Frees the analyzer. */
+static ShoalAnalysis *conclude(Analyzer *analyzer, const uint8_t *picture, bool ok, ShoalError *error)
+{
+    ShoalAnalysis *analysis = ok ? malloc(sizeof *analysis) : NULL;
+    if (analysis)
+        *analysis = (ShoalAnalysis){report_machines(analyzer), report_page(analyzer, picture)};
+    else
+        fail(error, "out of memory");
+    analyzer_free(analyzer);
+    return analysis;
+}
+
 /* `network` is NULL for a shader. */
 static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const ShoalAnalyzeOptions *options,
                               ShoalError *error)
@@ -185,13 +227,8 @@ static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const 
     uint8_t *picture = NULL;
     bool ok = network ? add_network(&analyzer, network, options, error)
                       : add_project(&analyzer, shader, options, &picture, error);
-    ShoalAnalysis *analysis = shader_leave(shader, ok, error) ? malloc(sizeof *analysis) : NULL;
-    if (analysis)
-        *analysis = (ShoalAnalysis){report_machines(&analyzer), report_page(&analyzer, picture)};
-    else
-        fail(error, "out of memory");
+    ShoalAnalysis *analysis = conclude(&analyzer, picture, shader_leave(shader, ok, error), error);
     free(picture);
-    analyzer_free(&analyzer);
     return analysis;
 }
 
@@ -204,6 +241,29 @@ ShoalAnalysis *shoal_network_analyze(ShoalNetwork *network, const ShoalAnalyzeOp
                                      ShoalError *error)
 {
     return analyze(&network->shader, network, options, error);
+}
+
+ShoalAnalysis *shoal_kernel_analyze(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z,
+                                    const ShoalAnalyzeOptions *options, ShoalError *error)
+{
+    double groups = (double)x * y * z;
+    if (!CHECK_RESERVED(options, error))
+        return NULL;
+    if (groups < 1 || groups > INT32_MAX) {
+        fail(error, "%ux%ux%u work groups cannot be analysed: there must be from 1 to %d", x, y, z,
+             INT32_MAX);
+        return NULL;
+    }
+    Analyzer analyzer = {.name = kernel->source.glsl.text.name,
+                         .cancel = cancel_flag(kernel->cancel),
+                         .pool = pool_create(kernel->threads ? kernel->threads : machine_cores(), error),
+                         .is_precise = kernel->is_precise};
+    bool ok =
+        analyzer.pool &&
+        analyzer_take_options(&analyzer, options ? options : &(ShoalAnalyzeOptions){0}, error) &&
+        analyzer_add_dispatch(&analyzer, &(Dispatch){&kernel->source, &kernel->bindings, {x, y, z}}, error);
+    pool_destroy(analyzer.pool);
+    return conclude(&analyzer, NULL, cancel_check(kernel->cancel, error) && ok, error);
 }
 
 void shoal_analysis_free(ShoalAnalysis *analysis)

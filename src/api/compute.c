@@ -86,6 +86,12 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
                                             given->constants[i].count, false};
     if (!check_options(source.subgroup_size, options, error))
         return false;
+    kernel->is_precise = options->precise;
+    kernel->threads = options->threads;
+    if (!kernel_keep_source(&kernel->arena, &source, error))
+        return false;
+    kernel->source = source;
+    kernel->source.is_checked = false;
     kernel->module = kernel_load(&kernel->arena, &source, error);
     if (!kernel->module || !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
         return false;

@@ -2,12 +2,16 @@
 #ifndef SHOAL_API_COMPUTE_H
 #define SHOAL_API_COMPUTE_H
 
+#include "front/kernel.h"
 #include "runtime/bindings.h"
 #include "runtime/dispatcher.h"
 
 struct ShoalKernel {
     Arena arena;
-    Module *module; /* as imported */
+    Module *module;      /* as imported */
+    KernelSource source; /* from which it is imported again for a GPU's waves */
+    bool is_precise;
+    uint32_t threads;
     Bindings bindings;
     Dispatcher *dispatcher;
     ShoalKernelInfo info;

@@ -1,5 +1,6 @@
 /* shoal analyze: what a shader or a baked network would cost on other machines. */
 #include "commands.h"
+#include "kernel.h"
 #include "machines.h"
 #include "report.h"
 #include "shader.h"
@@ -9,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { DEFAULT_GROUPS = 1024 };
+
 typedef struct {
     bool given;
     double share;
@@ -16,6 +19,7 @@ typedef struct {
 
 typedef struct {
     ShaderSettings shader;
+    KernelSettings kernel;
     TextList machines;
     uint32_t tiles;
     bool json;
@@ -31,6 +35,16 @@ static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path,
                                   .tiles = settings->tiles,
                                   .with_picture = settings->html != NULL};
     ShoalOptions options = shader_options(&settings->shader);
+    const uint32_t *groups = settings->kernel.groups.counts;
+    if (settings->kernel.groups.given) {
+        if (options.device == SHOAL_DEVICE_CPU)
+            options.device = SHOAL_DEVICE_INTERP;
+        ShoalKernel *kernel = kernel_open(path, &settings->shader, &settings->kernel, &options, error);
+        ShoalAnalysis *analysis =
+            kernel ? shoal_kernel_analyze(kernel, groups[0], groups[1], groups[2], &wanted, error) : NULL;
+        shoal_kernel_close(kernel);
+        return analysis;
+    }
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         if (options.device == SHOAL_DEVICE_CPU)
@@ -86,6 +100,11 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
     const char *html = settings->html;
     if (settings->threshold.given && !settings->baseline)
         return usage_error(&analyze_command, "--threshold needs --baseline");
+    if (settings->kernel.options.subgroup_size)
+        return usage_error(&analyze_command,
+                           "a subgroup is each machine's own wave, so there is no --subgroup");
+    if (!settings->kernel.groups.given && (settings->kernel.buffers.count || settings->kernel.zeros.count))
+        return usage_error(&analyze_command, "--buffer and --zeros are for compute kernels");
     if (settings->shader.frames.count)
         return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
     if (html && settings->json && strcmp(html, "-") == 0)
@@ -102,11 +121,16 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
 
 static int run(void *untyped, Operands operands)
 {
-    const AnalyzeSettings *settings = untyped;
+    AnalyzeSettings *settings = untyped;
+    bool is_default = !settings->kernel.groups.given && shoal_is_kernel(operands.items[0]);
+    if (is_default)
+        settings->kernel.groups = (GroupCounts){true, {DEFAULT_GROUPS, 1, 1}};
     if (check_usage(settings, operands.items[0]) != STATUS_OK)
         return STATUS_USAGE;
     ShoalError error = {0};
     ShoalAnalysis *analysis = analyze(settings, operands.items[0], &error);
+    if (analysis && is_default)
+        report_warning("there is no --groups, so %d work groups are assumed", DEFAULT_GROUPS);
     bool ok = analysis && report(settings, analysis, &error);
     shoal_analysis_free(analysis);
     return ok ? STATUS_OK : report_error(&error);
@@ -142,7 +166,8 @@ static const char *parse_threshold(const char *text, void *field)
 static const Option analyze_options[] = {
     {"--machine", "-m", "NAME,...", parse_machines, FIELD(machines),
      "names from 'shoal machines', files like theirs, or all (all)"},
-    {"--tiles", NULL, "N", parse_tiles, FIELD(tiles), "how many 8x8 tiles of each pass to run (576)"},
+    {"--tiles", NULL, "N", parse_tiles, FIELD(tiles),
+     "how many 8x8 tiles of each pass to run (576), or work groups of a kernel"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON rather than a table"},
     {"--html", NULL, "FILE", parse_text, FIELD(html),
      "also write a page with heat maps and annotated source"},
@@ -155,15 +180,18 @@ static const Option analyze_options[] = {
 
 const Command analyze_command = {
     .name = "analyze",
-    .usage = "SHADER|DIR",
+    .usage = "SHADER|KERNEL|DIR",
     .summary = "Tell what a shader or a baked network would cost on GPUs",
     .details = "No GPU is needed. DIR comes from 'shoal bake --to gl'.\n\n"
                "Examples:\n"
                "  shoal analyze ocean.glsl --size 1920x1080 --html ocean.html\n"
+               "  shoal analyze gemm.comp --groups 64,64 --set n=1024 --set k=1024\n"
                "  shoal analyze ocean.glsl --machine rdna3,iris --json > before.json\n"
                "  shoal analyze ocean.glsl --machine rdna3 --baseline before.json --threshold 5\n",
     .operand = "a shader or a baked folder",
-    .groups = {{"Analysis", analyze_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
+    .groups = {{"Analysis", analyze_options, 0},
+               {"Compute kernels", kernel_options, FIELD(kernel)},
+               SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(AnalyzeSettings),
     .run = run,
 };

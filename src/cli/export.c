@@ -1,6 +1,7 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
 #include "export_vsm.h"
+#include "kernel.h"
 #include "machines.h"
 #include "report.h"
 #include "shader.h"
@@ -124,6 +125,23 @@ static int check_isa_options(const ExportSettings *settings)
                : STATUS_OK;
 }
 
+static bool export_kernel(const char *path, const ExportSettings *settings, const ShoalOptions *options,
+                          const char *output, ShoalError *error)
+{
+    bool makes_isa = settings->target->write == write_isa;
+    if (!makes_isa && settings->target->write != write_ir)
+        return fail_with(error, path, "a compute kernel can be exported --to isa or ir, but not %s",
+                         settings->target->name);
+    if (settings->pass)
+        return fail_with(error, path, "a compute kernel has no passes");
+    ShoalKernel *kernel = kernel_open(path, &settings->shader, NULL, options, error);
+    bool ok = kernel && write_text(makes_isa ? shoal_kernel_export_isa(kernel, settings->machine, error)
+                                             : shoal_kernel_export_ir(kernel, error),
+                                   output, error);
+    shoal_kernel_close(kernel);
+    return ok;
+}
+
 static int run(void *untyped, Operands operands)
 {
     const ExportSettings *settings = untyped;
@@ -148,6 +166,9 @@ static int run(void *untyped, Operands operands)
     if (makes_vsm || settings->target->write == write_isa ||
         (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU))
         options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
+    if (shoal_is_kernel(operands.items[0]))
+        return export_kernel(operands.items[0], settings, &options, output, &error) ? STATUS_OK
+                                                                                    : report_error(&error);
     ShoalShader *shader = shader_open(operands.items[0], &settings->shader, &options, &error);
     bool ok = shader && settings->target->write(shader, settings, output, &error);
     shoal_close(shader);
@@ -199,6 +220,7 @@ const Command export_command = {
                "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math -o tile.onnx\n"
                "  shoal export ocean.glsl --to vsm --stats -o ocean.vsm\n"
                "  shoal export ocean.glsl --to isa --machine rdna3 -o ocean.s\n"
+               "  shoal export gemm.comp --to isa --machine h100 -o gemm.ptx\n"
                "  shoal export ocean.glsl --to ir | less\n"
                "  shoal export ocean.glsl --to ir --no-optimize -o ocean.ir\n",
     .operand = "a shader",

@@ -38,6 +38,31 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
     return spirv_import(&input, error);
 }
 
+static const char *const *copy_strings(Arena *arena, const char *const *strings, size_t count)
+{
+    const char **copies = arena_array(arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        copies[i] = arena_format(arena, "%s", strings[i]);
+    return copies;
+}
+
+bool kernel_keep_source(Arena *arena, KernelSource *source, ShoalError *error)
+{
+    GlslInput *glsl = &source->glsl;
+    GlslText *text = &glsl->text;
+    text->name = arena_format(arena, "%s", text->name);
+    text->bytes = text->bytes ? arena_string(arena, text->bytes, text->size)
+                              : file_read_into(arena, text->name, MAX_KERNEL_BYTES, &text->size, error);
+    glsl->defines = copy_strings(arena, glsl->defines, glsl->define_count);
+    glsl->include_folders = copy_strings(arena, glsl->include_folders, glsl->include_folder_count);
+    for (SpirvSetting *setting = source->settings; setting < source->settings + source->setting_count;
+         setting++) {
+        setting->name = arena_format(arena, "%s", setting->name);
+        setting->values = arena_copy(arena, setting->values, setting->count * sizeof *setting->values);
+    }
+    return text->bytes;
+}
+
 static bool has_only_compute_entries(const char *bytes, size_t size)
 {
     uint32_t magic, words[2];

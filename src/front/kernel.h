@@ -16,6 +16,10 @@ typedef struct {
 /* The arena holds the source map, so it must outlive the module. Returns NULL on failure. */
 Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error);
 
+/* Reads the text, and copies into the arena all that the caller owns, so that it can be loaded again later.
+ */
+bool kernel_keep_source(Arena *arena, KernelSource *source, ShoalError *error);
+
 /* Whether a file is a compute kernel rather than a fragment shader, by its name or by what it holds. */
 bool kernel_is_compute(const char *path);
 

@@ -92,3 +92,31 @@ MatrixCell matrix_cell(const UnitForm *form, MatrixOperand operand, uint32_t lan
     default: return amd_cell(form, operand, lane, slot);
     }
 }
+
+MatrixCell matrix_tile_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot)
+{
+    if (!matrix_has_layout(form)) {
+        uint32_t index = slot * form->wave + lane, columns = matrix_fragment(form, operand).columns;
+        return (MatrixCell){0, index / columns, index % columns};
+    }
+    MatrixCell cell = matrix_cell(form, operand, lane, slot);
+    uint32_t across = matrix_tile_columns(form) / form->n;
+    cell.row += operand == OPERAND_B ? 0 : cell.block / across * form->m;
+    cell.column += operand == OPERAND_A ? 0 : cell.block % across * form->n;
+    return cell;
+}
+
+LaneFields matrix_lane_fields(const UnitForm *form, MatrixOperand operand, bool is_column)
+{
+    LaneFields fields = {0};
+    for (uint32_t bit = 0, below = 0; 1U << bit < form->wave; bit++) {
+        MatrixCell cell = matrix_tile_cell(form, operand, 1U << bit, 0);
+        uint32_t weight = is_column ? cell.column : cell.row;
+        if (weight && weight == 2 * below)
+            fields.items[fields.count - 1].mask = 2 * fields.items[fields.count - 1].mask + 1;
+        else if (weight)
+            fields.items[fields.count++] = (LaneField){bit, 1, weight};
+        below = weight;
+    }
+    return fields;
+}

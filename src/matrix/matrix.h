@@ -125,4 +125,19 @@ bool matrix_has_layout(const UnitForm *form);
  * its lane's bits and its slot. */
 MatrixCell matrix_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot);
 
+/* A cell of the tile that the instruction's blocks make together. PTX's WMMA is dealt out row by row. */
+MatrixCell matrix_tile_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot);
+
+/* The row or the column of a lane's first slot in that tile is the sum of (lane >> shift & mask) * weight. */
+typedef struct {
+    uint32_t shift, mask, weight;
+} LaneField;
+
+typedef struct {
+    LaneField items[6];
+    uint32_t count;
+} LaneFields;
+
+LaneFields matrix_lane_fields(const UnitForm *form, MatrixOperand operand, bool is_column);
+
 #endif

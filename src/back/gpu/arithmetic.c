@@ -75,6 +75,14 @@ static const char *compute(Writer *w, Value at, const char **x)
                               : write_value(w, "fsub float %s, %s", x[0], native(w, "floor.f32", x[0]));
     case OP_not: return write_value(w, "xor i1 %s, true", x[0]);
     case OP_select: return write_value(w, "select i1 %s, %s %s, %s %s", x[0], type, x[1], type, x[2]);
+    case OP_tohalf:
+        return write_value(
+            w, "zext i16 %s to i32",
+            write_value(w, "bitcast half %s to i16", write_value(w, "fptrunc float %s to half", x[0])));
+    case OP_fromhalf:
+        return write_value(
+            w, "fpext half %s to float",
+            write_value(w, "bitcast i16 %s to half", write_value(w, "trunc i32 %s to i16", x[0])));
     case OP_ddx:
     case OP_ddy: return write_derivative(w, inst, x[0]);
     case OP_shl:
@@ -84,6 +92,55 @@ static const char *compute(Writer *w, Value at, const char **x)
     }
     Type operands = ir_inst(w->function, ir_operands(w->function, at)[0])->type;
     return spell(w, inst, writer_type(operands), operands == TYPE_F ? "f32" : "i32", x);
+}
+
+/* 64 bits, which the IR keeps in pairs of words */
+
+static const char *convert_wide(Writer *w, uint32_t op, const char *x)
+{
+    if (op == WIDE_TO_FLOAT)
+        return write_value(w, "fptrunc double %s to float", x);
+    if (op == WIDE_FROM_FLOAT)
+        return write_value(
+            w, "fpext float %s to double",
+            write_value(w, "bitcast i32 %s to float", write_value(w, "trunc i64 %s to i32", x)));
+    return write_value(w, op == OP_stof || op == OP_utof ? "%s i64 %s to double" : "%s double %s to i64",
+                       spellings[op], x);
+}
+
+void write_wide(Writer *w, Value at)
+{
+    const Inst *inst = ir_inst(w->function, at);
+    uint32_t op = inst->imm;
+    bool converts = op >= WIDE_FROM_FLOAT;
+    bool takes_floats = converts ? op == WIDE_TO_FLOAT : ir_ops[op].operands[0] == 'F';
+    const char *type = takes_floats ? "double" : "i64", *x[3] = {"", "", ""}, *result;
+    for (uint32_t i = 0; i < inst->operand_count; i += 2) {
+        const char *pair =
+            write_value(w, "insertelement <2 x i32> poison, i32 %s, i32 0", writer_operand(w, at, i));
+        pair =
+            write_value(w, "insertelement <2 x i32> %s, i32 %s, i32 1", pair, writer_operand(w, at, i + 1));
+        x[i / 2] = write_value(w, "bitcast <2 x i32> %s to %s", pair, type);
+    }
+    if (op == OP_shl || op == OP_sshr || op == OP_ushr)
+        x[1] = write_value(w, "and i64 %s, 63", x[1]);
+    if (op >= OP_stof)
+        result = convert_wide(w, op, x[0]);
+    else if (op == OP_fdiv)
+        result = write_value(w, "fdiv double %s, %s", x[0], x[1]);
+    else if (op == OP_sqrt)
+        result = write_call(w, type, "sqrt.f64", "double %s", x[0]);
+    else
+        result = spell(w, &(Inst){.op = op, .operand_count = inst->operand_count / 2}, type,
+                       takes_floats ? "f64" : "i64", x);
+    if (ir_result_count(w->function, at) == 1) {
+        write_result(w, at + 1, result);
+        return;
+    }
+    result = write_value(w, "bitcast %s %s to <2 x i32>",
+                         converts || ir_ops[op].result == TYPE_F ? "double" : "i64", result);
+    for (uint32_t i = 0; i < 2; i++)
+        write_effect(w, "%%v%u = extractelement <2 x i32> %s, i32 %u", at + 1 + i, result, i);
 }
 
 /* Packed floats. LLVM's code generator packs nothing by itself, so neighbours are paired here. */

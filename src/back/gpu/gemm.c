@@ -64,6 +64,12 @@ static const char *local_address(Writer *w, const char *base, const char *offset
     return write_value(w, "getelementptr inbounds i8, ptr addrspace(3) %s, i32 %s", base, offset);
 }
 
+static WmmaPlace local_place(Writer *w, const char *address, uint32_t stride, bool is_column_major)
+{
+    return (WmmaPlace){arena_format(w->arena, "ptr addrspace(3) %s", address),
+                       arena_format(w->arena, "%u", stride), 3, is_column_major};
+}
+
 /* Adds a test to `condition`, unless whole tiles cover `size` exactly. */
 static const char *and_within(Writer *w, const char *condition, const char *index, uint32_t size,
                               uint32_t tile)
@@ -190,13 +196,14 @@ static const char *load_fragment(GemmWriter *g, MatrixOperand operand, const cha
     const char *address = local_address(w, start, arena_format(w->arena, "%u", offset));
     uint32_t count = matrix_fragment(form, operand).registers;
     if (form->kind == FORM_PTX_WMMA)
-        return write_wmma_load(w, form, operand, address, 8 * g->pitch / g->bits);
+        return write_wmma_load(w, form, operand,
+                               local_place(w, address, 8 * g->pitch / g->bits, operand == OPERAND_B));
     /* AMD's slots follow each other along K. */
     if (form->kind != FORM_PTX_MMA)
         return write_value(w, "load %s, ptr addrspace(3) %s, align %u", type, address,
                            4 * count < WIDEST_LOAD ? 4 * count : WIDEST_LOAD);
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t apart = panel_offset(g, operand, tile_cell(form, operand, 0, 32 * i / g->bits));
+        uint32_t apart = panel_offset(g, operand, matrix_tile_cell(form, operand, 0, 32 * i / g->bits));
         const char *word = write_value(w, "load i32, ptr addrspace(3) %s",
                                        local_address(w, address, arena_format(w->arena, "%u", apart)));
         words = write_value(w, "insertelement %s %s, i32 %s, i32 %u", type, words, word, i);
@@ -230,7 +237,7 @@ typedef struct {
 static Element find_element(GemmWriter *g, uint32_t tile, uint32_t slot)
 {
     Writer *w = &g->w;
-    MatrixCell cell = tile_cell(g->form, OPERAND_D, 0, slot);
+    MatrixCell cell = matrix_tile_cell(g->form, OPERAND_D, 0, slot);
     const char *row = plus(w, g->corner.row, tile / g->across * matrix_tile_rows(g->form) + cell.row);
     const char *column =
         plus(w, g->corner.column, tile % g->across * matrix_tile_columns(g->form) + cell.column);
@@ -269,7 +276,7 @@ static const char *load_sum(GemmWriter *g, uint32_t tile)
     if (!g->scratch)
         return write_value(w, "bitcast %s %s to %s", type, slots, fragment_type(w, g->form, OPERAND_D));
     write_wave_barrier(w);
-    slots = write_wmma_load(w, g->form, OPERAND_D, g->scratch, g->form->n);
+    slots = write_wmma_load(w, g->form, OPERAND_D, local_place(w, g->scratch, g->form->n, false));
     write_wave_barrier(w);
     return slots;
 }
@@ -283,7 +290,7 @@ static void store_sum(GemmWriter *g, uint32_t tile, const char *words)
         write_value(w, "bitcast %s %s to %s", fragment_type(w, g->form, OPERAND_D), words, type);
     if (g->scratch) {
         write_wave_barrier(w);
-        write_wmma_store(w, g->form, g->scratch, g->form->n, words);
+        write_wmma_store(w, g->form, local_place(w, g->scratch, g->form->n, false), words);
         write_wave_barrier(w);
     }
     for (uint32_t slot = 0; slot < f.slots; slot++) {
@@ -375,15 +382,14 @@ bool gemm_compile(const Gemm *gemm, const GpuTarget *target, const atomic_int *c
     g.pitch = g.tiling.depth * g.bits / 8 + (form->kind == FORM_PTX_WMMA ? 32 : 16);
     g.down = g.tiling.edge / 2 / matrix_tile_rows(form);
     g.across = g.tiling.edge / 2 / matrix_tile_columns(form);
+    g.w.is_converged = true;
     write_gemm(&g);
-    /* LLVM keeps sums in ordinary registers only if it may count on sharing the file between two waves. */
     const char *kernel = writer_finish(
         &g.w, "gemm",
         "ptr addrspace(1) noalias %a, ptr addrspace(1) noalias %b, ptr addrspace(1) %c, ptr addrspace(1) %d",
         g.tiling.group_size,
-        gemm->uses_accumulator_registers
-            ? "\"amdgpu-no-workgroup-id-z\""
-            : "\"amdgpu-no-workgroup-id-z\" \"amdgpu-no-agpr\" \"amdgpu-waves-per-eu\"=\"2\"");
+        gemm->uses_accumulator_registers ? "\"amdgpu-no-workgroup-id-z\""
+                                         : "\"amdgpu-no-workgroup-id-z\" " SUMS_IN_VGPRS);
     bool ok = gpu_compile_text(kernel, target, cancel, arena, code, error);
     arena_free(&scratch);
     return ok;

@@ -9,6 +9,8 @@
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
+enum { MOST_SCHEDULED_REGISTERS = 32 };
+
 static const char *program(const char *variable, const char *otherwise)
 {
     const char *chosen = getenv(variable);
@@ -48,7 +50,7 @@ static bool run_llc(const char *kernel, const GpuTarget *target, const char *opt
     if (!ok)
         return false;
     *code = (GpuCode){.assembly = result.output};
-    listing_read(code, target->architecture, arena);
+    listing_read(code, target, arena);
     return code->instructions.count || fail(error, "llc wrote no instructions");
 }
 
@@ -63,22 +65,34 @@ static uint32_t count_bundles(const GpuCode *code)
 bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
                       GpuCode *code, ShoalError *error)
 {
-    bool ok = run_llc(kernel, target, NULL, cancel, arena, code, error);
-    /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. */
-    GpuCode unscheduled = {0};
-    if (ok && target->architecture == GPU_R600 &&
-        run_llc(kernel, target, "-enable-misched=false", cancel, arena, &unscheduled, &(ShoalError){0}) &&
-        count_bundles(&unscheduled) < count_bundles(code))
-        *code = unscheduled;
-    return ok;
+    return run_llc(kernel, target, NULL, cancel, arena, code, error);
+}
+
+/* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. On a
+ * compute kernel's tiles of sums it can also spend minutes running out of registers, so it is tried only on
+ * small ones. */
+static bool compile_vliw(const char *kernel, bool is_compute, const GpuTarget *target,
+                         const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+{
+    static const char unscheduled[] = "-enable-misched=false";
+    if (!run_llc(kernel, target, is_compute ? unscheduled : NULL, cancel, arena, code, error))
+        return false;
+    GpuCode other = {0};
+    if ((!is_compute || code->registers <= MOST_SCHEDULED_REGISTERS) &&
+        run_llc(kernel, target, is_compute ? NULL : unscheduled, cancel, arena, &other, &(ShoalError){0}) &&
+        count_bundles(&other) < count_bundles(code))
+        *code = other;
+    return true;
 }
 
 bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,
                  const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
 {
     Arena scratch = {0};
-    bool ok = gpu_compile_text(gpu_write_kernel(module, target, samplers, &scratch), target, cancel, arena,
-                               code, error);
+    const char *kernel = gpu_write_kernel(module, target, samplers, &scratch);
+    bool ok = target->architecture == GPU_R600
+                  ? compile_vliw(kernel, module_is_compute(module), target, cancel, arena, code, error)
+                  : gpu_compile_text(kernel, target, cancel, arena, code, error);
     arena_free(&scratch);
     return ok;
 }

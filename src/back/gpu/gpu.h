@@ -1,4 +1,4 @@
-/* A pixel kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
+/* A pixel or compute kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
  *
  * Those targets abort on what they cannot select, so the kernel is written as LLVM's text and compiled by the
  * llc program. docs/analyze.md describes the arguments of the result. Nothing here keeps state, so several
@@ -18,11 +18,14 @@ typedef struct {
     bool has_texture_units; /* without, textures are filtered by arithmetic */
     bool has_packed_floats;
     MatrixUnit matrix_unit;
+    const char *name;                         /* for messages */
+    uint32_t max_group_size, max_local_bytes; /* of a work group; 0 for no limit */
 } GpuTarget;
 
 typedef struct {
     bool is_unsigned[2]; /* A and B, in a form that takes either */
     bool saturates;
+    bool is_across[2]; /* PTX's WMMA loaded A by columns, or B by rows */
 } ProductFlags;
 
 /* What a machine instruction needs of the machine. */
@@ -35,6 +38,8 @@ typedef enum {
     WORK_TRANSCENDENTAL,
     WORK_SCALAR,
     WORK_BRANCH,
+    WORK_MATRIX,
+    WORK_LOCAL, /* an access to local memory */
     WORK_TEXTURE,
     WORK_MEMORY,
     WORK_KINDS
@@ -44,6 +49,8 @@ typedef struct {
     GpuWork work;
     uint32_t place;     /* of the IR instruction that it came from; 0 when the compiler does not say */
     bool shares_bundle; /* with the next instruction */
+    uint8_t words;      /* that an access moves for each lane */
+    uint8_t form;       /* of a matrix instruction, in the list of its unit */
 } GpuInstruction;
 
 /* Straight-line code: a basic block, or a VLIW clause. */
@@ -64,8 +71,18 @@ typedef struct {
 /* Pixels in a work group, which is 8 wide. */
 uint32_t gpu_group_size(const GpuTarget *target);
 
-/* Leaves what the target has instructions for. The module must be one function, and places are kept. */
-void gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers);
+/* Leaves what the target has instructions for. The module must be one function, and places are kept. A
+ * compute kernel's subgroup must be the target's wave. Returns NULL, or a note in the module's arena on a
+ * matrix product that became arithmetic. */
+const char *gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers);
+
+/* Whether a lowered compute kernel is within the target's limits. `places` is as for gpu_annotate. */
+bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint32_t *places,
+                      ShoalError *error);
+/* The instruction that a `matrix_mad` of a lowered kernel is. */
+const UnitForm *gpu_find_instruction(const UnitForms *forms, const MatrixForm *form);
+/* Appends a comment that lists its arguments. */
+void gpu_describe_launch(const Module *module, const GpuTarget *target, const char *note, Text *text);
 
 /* Takes a lowered module. `cancel` ends the compiler. */
 bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerState *samplers,

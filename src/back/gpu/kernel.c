@@ -93,7 +93,7 @@ static void write_inst(Writer *w, Value at)
     case OP_store:
     case OP_clear: write_memory(w, at); break;
     case OP_sample: write_sample(w, at); break;
-    default: write_arithmetic(w, at);
+    default: (ir_is_compute_op(ir_inst(w->function, at)->op) ? write_compute : write_arithmetic)(w, at);
     }
 }
 
@@ -124,6 +124,21 @@ static void write_pixel(Writer *w, const char *index)
     text_print(&w->body, "  br label %%done\ndone:\n  ret void\n");
 }
 
+static const char *write_group(Writer *w)
+{
+    w->rates = &rates_of(w->module, w->arena).functions[w->module->functions.count - 1];
+    w->forms = matrix_forms(&w->target->matrix_unit, w->arena);
+    uint32_t mask = 0;
+    while (mask < compute_invocations(&w->module->compute) - 1)
+        mask = 2 * mask + 1;
+    write_effect(w, "%%lane = and i32 %s, %u", write_call(w, "i32", w->dialect->lane, "%s", ""), mask);
+    for (Value at = 0; at < w->function->insts.count; at++)
+        write_inst(w, at);
+    if (w->regions.first_arrival[0])
+        write_effect(w, "ret void");
+    return finish_compute(w);
+}
+
 const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
                              Arena *arena)
 {
@@ -137,6 +152,8 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
     w.block_of = find_blocks(function, arena);
     w.partner = arena_array(arena, Value, function->insts.count);
     write_variables(&w);
+    if (module_is_compute(module))
+        return write_group(&w);
     write_effect(&w, "%%lane = and i32 %s, %u", write_call(&w, "i32", dialect->lane, "%s", ""),
                  gpu_group_size(target) - 1);
     const char *x = write_coordinate(&w, 0), *y = write_coordinate(&w, 1);

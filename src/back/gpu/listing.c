@@ -29,6 +29,10 @@ static const Rule amdgcn_rules[] = {
     {"s_branch s_cbranch* s_setpc* ", WORK_BRANCH},
     {"s_* ", WORK_SCALAR},
     {"image_* ", WORK_TEXTURE},
+    {"v_mfma* v_wmma* ", WORK_MATRIX},
+    {"ds_swizzle* ", WORK_OTHER},
+    {"ds_* ", WORK_LOCAL},
+    {"buffer_gl?_inv buffer_inv* buffer_wb* ", WORK_NONE},
     {"buffer_* global_* flat_* scratch_* ", WORK_MEMORY},
     {"v_sin* v_cos* v_exp* v_log* v_rcp* v_rsq* v_sqrt* ", WORK_TRANSCENDENTAL},
     {"v_mul_lo* v_mul_hi_[iu]32 v_mad_[iu]64* ", WORK_INTEGER_MULTIPLY},
@@ -41,9 +45,11 @@ static const Rule amdgcn_rules[] = {
 static const Rule nvptx_rules[] = {
     {"mov* ld.param* ld.const* cvta* neg*f32 abs*f32 not.pred ret* cvt.[su]64* cvt.[su]32.[su]64 ",
      WORK_NONE},
-    {"bra* ", WORK_BRANCH},
+    {"bra* bar* membar* ", WORK_BRANCH},
+    {"wmma.mma* mma* ", WORK_MATRIX},
+    {"ld*.shared* st*.shared* atom*.shared* wmma*.shared* ", WORK_LOCAL},
     {"tex* ", WORK_TEXTURE},
-    {"ld* st* ", WORK_MEMORY},
+    {"ld* st* atom* wmma* ", WORK_MEMORY},
     {"sin* cos* ex2* lg2* rcp* rsqrt* sqrt* div* rem* ", WORK_TRANSCENDENTAL},
     {"add*f32 sub*f32 mul*f32 fma*f32 ", WORK_FLOAT},
     {"mul* mad* ", WORK_INTEGER_MULTIPLY},
@@ -55,6 +61,7 @@ typedef struct {
     GpuCode *code;
     GpuArchitecture architecture;
     Arena *arena;
+    UnitForms forms;
     uint32_t place;
     LIST(uint32_t) labels; /* for each block, LLVM's number */
 } Reader;
@@ -91,6 +98,37 @@ static uint32_t ptx_helpers(const char *mnemonic)
                                                             : 0;
 }
 
+static uint8_t count_words(const char *mnemonic)
+{
+    uint8_t each = matches("*_b128 *dwordx4 *_128 *.v4.?32 wmma*.[ab].*f16 wmma*.c.*f16 ", mnemonic) ? 4
+                   : matches("*_b96 *dwordx3 ", mnemonic)                                            ? 3
+                   : matches("*_b64 *dwordx2 *_64 *.v2.?32 *.v4.?16 *.[bsuf]64 wmma*8 ", mnemonic)   ? 2
+                   : matches("wmma* ", mnemonic)                                                     ? 8
+                                                                                                     : 1;
+    return matches("ds_read2* ds_write2* ds_*_2addr* ", mnemonic) ? 2 * each : each;
+}
+
+/* PTX's mnemonics also say how the factors were loaded and whether the sum is clamped. */
+static const char *skip_modifiers(const char *name)
+{
+    while (strncmp(name, ".row", 4) == 0 || strncmp(name, ".col", 4) == 0 ||
+           strncmp(name, ".satfinite", 10) == 0)
+        name += 1 + strcspn(name + 1, ".");
+    return name;
+}
+
+static uint8_t find_form(const UnitForms *forms, const char *mnemonic)
+{
+    for (uint32_t i = 0; i < forms->count; i++) {
+        const char *a = forms->items[i].name, *b = mnemonic;
+        for (; *a && *a == *b; b = skip_modifiers(b + 1))
+            a = skip_modifiers(a + 1);
+        if (!*a && !*b)
+            return (uint8_t)i;
+    }
+    return 0;
+}
+
 uint32_t listing_figure(const char *text, const char *label)
 {
     const char *found = strstr(text, label);
@@ -118,7 +156,9 @@ static void read_instruction(Reader *reader, char *line)
     GpuWork work = isalpha((unsigned char)*line) ? classify(reader->architecture, line) : WORK_NONE;
     if (work == WORK_NONE)
         return;
-    GpuInstruction instruction = {work, reader->place, !is_last && work < WORK_SCALAR};
+    GpuInstruction instruction = {work, reader->place, !is_last && work < WORK_SCALAR,
+                                  work >= WORK_LOCAL ? count_words(line) : 0,
+                                  work == WORK_MATRIX ? find_form(&reader->forms, line) : 0};
     for (uint32_t left = 1 + (reader->architecture == GPU_NVPTX ? ptx_helpers(line) : 0); left > 0; left--) {
         list_push(reader->arena, &code->instructions, instruction);
         code->blocks.items[code->blocks.count - 1].count++;
@@ -167,9 +207,10 @@ static void read_r600_resources(GpuCode *code)
     code->local_bytes = local ? 4 * listing_figure(local + 1, ".long\t") : 0;
 }
 
-void listing_read(GpuCode *code, GpuArchitecture architecture, Arena *arena)
+void listing_read(GpuCode *code, const GpuTarget *target, Arena *arena)
 {
-    Reader reader = {code, architecture, .arena = arena};
+    GpuArchitecture architecture = target->architecture;
+    Reader reader = {code, architecture, arena, .forms = matrix_forms(&target->matrix_unit, arena)};
     const char *start = strstr(code->assembly, architecture == GPU_NVPTX ? "\n{" : "\n; %bb.0:");
     start = start ? start : "";
     const char *end = strstr(start, "func_end0:");

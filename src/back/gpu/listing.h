@@ -5,7 +5,7 @@
 #include "back/gpu/gpu.h"
 
 /* Fills in the rest of `code` from its assembly. */
-void listing_read(GpuCode *code, GpuArchitecture architecture, Arena *arena);
+void listing_read(GpuCode *code, const GpuTarget *target, Arena *arena);
 
 /* The number that follows the first `label`; 0 when there is none. */
 uint32_t listing_figure(const char *text, const char *label);

@@ -2,8 +2,7 @@
  * that the writer knows. The shared lowerings take the rest, and in precise mode all of the maths. */
 #include "back/gpu/lower.h"
 
-#include "ir/emit.h"
-#include "ir/rewrite.h"
+#include "back/gpu/compute.h"
 #include "pass/pass.h"
 
 #include <math.h>
@@ -101,11 +100,18 @@ static void reduce_math(Rewrite *r, Value at)
     }
 }
 
-void gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers)
+const char *gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers)
 {
-    pass_lower_other_textures(module, samplers, is_native_read, &(Textures){target, samplers});
+    const char *note = NULL;
+    if (module_is_compute(module))
+        note = lower_compute(module, target);
+    else
+        pass_lower_other_textures(module, samplers, is_native_read, &(Textures){target, samplers});
     if (!module->is_precise)
         rewrite_function(module, &module->functions.items[module->functions.count - 1], reduce_math, NULL);
     pass_lower_other_math(module, module->is_precise ? NULL : is_native_math, NULL);
     pass_simplify(module);
+    if (module_is_compute(module))
+        guard_effects(module);
+    return note;
 }

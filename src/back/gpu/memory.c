@@ -24,6 +24,8 @@ void write_variables(Writer *w)
             text_print(&w->declarations, "%si32 %d", j ? ", " : "", (int32_t)variable->contents[j]);
         text_print(&w->declarations, "]\n");
     }
+    if (module_is_compute(w->module))
+        return;
     if (w->target->architecture == GPU_NVPTX)
         text_print(&w->declarations,
                    "@uniforms = addrspace(4) externally_initialized global [%u x i32] zeroinitializer\n",

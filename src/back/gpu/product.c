@@ -104,6 +104,17 @@ static const char *ptx_call(Writer *w, const UnitForm *form, MatrixOperand opera
     return write_value(w, "bitcast %s %s to %s", r.whole, whole, fragment_type(w, form, operand));
 }
 
+static const char *ptx_intrinsic(Writer *w, const UnitForm *form, ProductFlags flags)
+{
+    static const char usual[] = "row.col";
+    const char *name = form->intrinsic, *layouts = strstr(name, usual), *types = layouts + strlen(usual);
+    const char *clamp = flags.saturates ? ".satfinite" : "";
+    if (form->kind == FORM_PTX_MMA)
+        return arena_format(w->arena, "%.*s%s%s", (int)(types - name), name, clamp, types);
+    return arena_format(w->arena, "%.*s%s.%s%s%s", (int)(layouts - name), name,
+                        flags.is_across[0] ? "col" : "row", flags.is_across[1] ? "row" : "col", types, clamp);
+}
+
 const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x)
 {
     if (w->target->architecture == GPU_AMDGCN)
@@ -111,71 +122,46 @@ const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, c
     const char *typed[3];
     for (MatrixOperand i = OPERAND_A; i <= OPERAND_D; i++)
         typed[i] = ptx_arguments(w, form, i, x[i]);
-    return ptx_call(w, form, OPERAND_D,
-                    arena_format(w->arena, "%s%s", form->intrinsic, flags.saturates ? ".satfinite" : ""),
+    return ptx_call(w, form, OPERAND_D, ptx_intrinsic(w, form, flags),
                     arena_format(w->arena, "%s, %s, %s", typed[0], typed[1], typed[2]));
 }
 
-static const char *wmma_move(Writer *w, const UnitForm *form, MatrixOperand operand, const char *action)
+static const char *wmma_move(Writer *w, const UnitForm *form, MatrixOperand operand, const char *action,
+                             WmmaPlace place)
 {
-    return arena_format(w->arena, "nvvm.wmma.m%un%uk%u.%s.stride.%s.p3", form->m, form->n, form->k, action,
-                        matrix_ptx_type(form->numbers[operand]));
+    return arena_format(w->arena, "nvvm.wmma.m%un%uk%u.%s.%s.stride.%s.p%u", form->m, form->n, form->k,
+                        action, place.is_column_major ? "col" : "row",
+                        matrix_ptx_type(form->numbers[operand]), place.space);
 }
 
-const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, const char *address,
-                            uint32_t stride)
+const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, WmmaPlace place)
 {
-    static const char *const actions[] = {"load.a.row", "load.b.col", "load.c.row"};
-    return ptx_call(w, form, operand, wmma_move(w, form, operand, actions[operand]),
-                    arena_format(w->arena, "ptr addrspace(3) %s, i32 %u", address, stride));
+    static const char *const actions[] = {"load.a", "load.b", "load.c"};
+    return ptx_call(w, form, operand, wmma_move(w, form, operand, actions[operand], place),
+                    arena_format(w->arena, "%s, i32 %s", place.address, place.stride));
 }
 
-void write_wmma_store(Writer *w, const UnitForm *form, const char *address, uint32_t stride,
-                      const char *words)
+void write_wmma_store(Writer *w, const UnitForm *form, WmmaPlace place, const char *words)
 {
-    write_call(w, "void", wmma_move(w, form, OPERAND_D, "store.d.row"), "ptr addrspace(3) %s, %s, i32 %u",
-               address, ptx_arguments(w, form, OPERAND_D, words), stride);
+    write_call(w, "void", wmma_move(w, form, OPERAND_D, "store.d", place), "%s, %s, i32 %s", place.address,
+               ptx_arguments(w, form, OPERAND_D, words), place.stride);
 }
 
 /* Where elements lie */
 
-MatrixCell tile_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot)
-{
-    if (!matrix_has_layout(form)) {
-        uint32_t index = slot * form->wave + lane, columns = matrix_fragment(form, operand).columns;
-        return (MatrixCell){0, index / columns, index % columns};
-    }
-    MatrixCell cell = matrix_cell(form, operand, lane, slot);
-    uint32_t across = matrix_tile_columns(form) / form->n;
-    cell.row += operand == OPERAND_B ? 0 : cell.block / across * form->m;
-    cell.column += operand == OPERAND_A ? 0 : cell.block % across * form->n;
-    return cell;
-}
-
-/* Bit b of the lane is worth `weights[b]`. Neighbours that stay neighbours are moved together. */
-static const char *write_weighted(Writer *w, const char *lane, const uint32_t *weights, uint32_t count)
+static const char *write_lane_offset(Writer *w, LaneFields fields, const char *lane)
 {
     const char *sum = "0";
-    for (uint32_t first = 0, end; first < count; first = end) {
-        for (end = first + 1; end < count && weights[end] == 2 * weights[end - 1];)
-            end++;
-        if (!weights[first])
-            continue;
-        const char *field = write_value(w, "and i32 %s, %u", write_value(w, "lshr i32 %s, %u", lane, first),
-                                        (1U << (end - first)) - 1);
-        sum = write_value(w, "or i32 %s, %s", sum, write_value(w, "mul i32 %s, %u", field, weights[first]));
+    for (const LaneField *field = fields.items; field < fields.items + fields.count; field++) {
+        const char *bits = write_value(w, "and i32 %s, %u",
+                                       write_value(w, "lshr i32 %s, %u", lane, field->shift), field->mask);
+        sum = write_value(w, "or i32 %s, %s", sum, write_value(w, "mul i32 %s, %u", bits, field->weight));
     }
     return sum;
 }
 
 Position write_lane_position(Writer *w, const UnitForm *form, MatrixOperand operand, const char *lane)
 {
-    uint32_t rows[6], columns[6], count = 0;
-    for (; 1U << count < form->wave; count++) {
-        MatrixCell cell = tile_cell(form, operand, 1U << count, 0);
-        rows[count] = cell.row;
-        columns[count] = cell.column;
-    }
-    const char *row = write_weighted(w, lane, rows, count);
-    return (Position){row, write_weighted(w, lane, columns, count)};
+    const char *row = write_lane_offset(w, matrix_lane_fields(form, operand, false), lane);
+    return (Position){row, write_lane_offset(w, matrix_lane_fields(form, operand, true), lane)};
 }

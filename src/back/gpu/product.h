@@ -9,21 +9,24 @@ const char *fragment_type(Writer *w, const UnitForm *form, MatrixOperand operand
 /* Returns D. `x` is A, B and C. */
 const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x);
 
-/* PTX's WMMA, whose operands can only be moved whole. They lie in shared memory, B by columns and the others
- * by rows, `stride` elements apart. */
-const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, const char *address,
-                            uint32_t stride);
-void write_wmma_store(Writer *w, const UnitForm *form, const char *address, uint32_t stride,
-                      const char *words);
+/* PTX's WMMA, whose operands can only be moved whole. The address is typed, and the stride is in elements. */
+typedef struct {
+    const char *address, *stride;
+    uint32_t space;
+    bool is_column_major;
+} WmmaPlace;
 
-/* A cell of the tile that the instruction's blocks make together. PTX's WMMA is dealt out row by row. */
-MatrixCell tile_cell(const UnitForm *form, MatrixOperand operand, uint32_t lane, uint32_t slot);
+const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, WmmaPlace place);
+void write_wmma_store(Writer *w, const UnitForm *form, WmmaPlace place, const char *words);
+
+/* LLVM keeps MFMA's sums in ordinary registers only if it may count on two waves sharing the file. */
+#define SUMS_IN_VGPRS "\"amdgpu-no-agpr\" \"amdgpu-waves-per-eu\"=\"2\""
 
 typedef struct {
     const char *row, *column;
 } Position;
 
-/* The tile_cell of the running lane's first slot. */
+/* The matrix_tile_cell of the running lane's first slot. */
 Position write_lane_position(Writer *w, const UnitForm *form, MatrixOperand operand, const char *lane);
 
 #endif

@@ -8,17 +8,17 @@ enum { MAX_LINE = 1024 }; /* a line holds a few operands, and never a user's tex
 
 static const Dialect dialects[] = {
     [GPU_R600] = {"r600--", "amdgpu_kernel", "r600.read.tidig.x", "r600.read.tgid.x", "r600.read.tgid.y",
-                  "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32", "r600.recipsqrt.ieee.f32", NULL,
-                  NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
+                  "r600.read.tgid.z", "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32",
+                  "r600.recipsqrt.ieee.f32", NULL, NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
     [GPU_AMDGCN] = {"amdgcn-amd-amdhsa", "amdgpu_kernel", "amdgcn.workitem.id.x", "amdgcn.workgroup.id.x",
-                    "amdgcn.workgroup.id.y", "sin.f32", "cos.f32", "amdgcn.exp2.f32", "amdgcn.log.f32",
-                    "amdgcn.sqrt.f32", "amdgcn.rsq.f32", "amdgcn.rcp.f32", "amdgcn.fract.f32",
-                    "ptr addrspace(4)", "ptr addrspace(5)"},
+                    "amdgcn.workgroup.id.y", "amdgcn.workgroup.id.z", "sin.f32", "cos.f32", "amdgcn.exp2.f32",
+                    "amdgcn.log.f32", "amdgcn.sqrt.f32", "amdgcn.rsq.f32", "amdgcn.rcp.f32",
+                    "amdgcn.fract.f32", "ptr addrspace(4)", "ptr addrspace(5)"},
     [GPU_NVPTX] = {"nvptx64-nvidia-cuda", "ptx_kernel", "nvvm.read.ptx.sreg.tid.x",
-                   "nvvm.read.ptx.sreg.ctaid.x", "nvvm.read.ptx.sreg.ctaid.y", "nvvm.sin.approx.ftz.f",
-                   "nvvm.cos.approx.ftz.f", "nvvm.ex2.approx.ftz.f", "nvvm.lg2.approx.ftz.f",
-                   "nvvm.sqrt.approx.ftz.f", "nvvm.rsqrt.approx.ftz.f", "nvvm.rcp.approx.ftz.f", NULL,
-                   "ptr addrspace(1)", "ptr"},
+                   "nvvm.read.ptx.sreg.ctaid.x", "nvvm.read.ptx.sreg.ctaid.y", "nvvm.read.ptx.sreg.ctaid.z",
+                   "nvvm.sin.approx.ftz.f", "nvvm.cos.approx.ftz.f", "nvvm.ex2.approx.ftz.f",
+                   "nvvm.lg2.approx.ftz.f", "nvvm.sqrt.approx.ftz.f", "nvvm.rsqrt.approx.ftz.f",
+                   "nvvm.rcp.approx.ftz.f", NULL, "ptr addrspace(1)", "ptr"},
 };
 
 /* Denormals are flushed and NaNs are never signalling, as in a graphics driver. */
@@ -128,8 +128,8 @@ void write_guard_end(Writer *w, Guard guard)
 
 void declare_local(Writer *w, const char *name, uint32_t bytes)
 {
-    text_print(&w->declarations, "%s = internal addrspace(3) global [%u x i8] undef, align 32\n", name,
-               bytes);
+    text_print(&w->declarations, "%s = internal addrspace(3) global [%u x i8] undef, align %d\n", name, bytes,
+               w->target->architecture == GPU_NVPTX ? 32 : 16);
 }
 
 static void write_amd_barrier(Writer *w, const char *scope, const char *intrinsic)
@@ -148,13 +148,17 @@ void write_barrier(Writer *w)
                    "%s", "");
 }
 
+const char *write_warp_mask(Writer *w)
+{
+    return w->is_converged ? "-1" : write_call(w, "i32", "nvvm.activemask", "%s", "");
+}
+
 void write_wave_barrier(Writer *w)
 {
     if (w->target->architecture == GPU_AMDGCN)
         write_amd_barrier(w, "wavefront", "amdgcn.wave.barrier");
     else if (w->target->architecture == GPU_NVPTX)
-        write_call(w, "void", "nvvm.bar.warp.sync", "i32 %s",
-                   write_call(w, "i32", "nvvm.activemask", "%s", ""));
+        write_call(w, "void", "nvvm.bar.warp.sync", "i32 %s", write_warp_mask(w));
 }
 
 void write_result(Writer *w, Value at, const char *operand)

@@ -4,12 +4,12 @@
 #define SHOAL_BACK_GPU_WRITER_H
 
 #include "back/gpu/gpu.h"
-#include "ir/regions.h"
+#include "pass/rates.h"
 
 /* How an architecture spells things. The names are those of intrinsics. */
 typedef struct {
     const char *triple, *convention;
-    const char *lane, *group_x, *group_y;
+    const char *lane, *group_x, *group_y, *group_z;
     const char *sin, *cos, *exp2, *log2, *sqrt, *rsqrt;
     const char *reciprocal, *fract; /* NULL where there is none */
     const char *arguments, *stack;  /* pointer types */
@@ -27,6 +27,11 @@ typedef struct {
     Value *block_of; /* the instruction after which each one's basic block starts */
     Value *partner;  /* the other half of a packed pair */
     uint32_t place, temporaries, guards;
+
+    /* Of a compute kernel. */
+    const FunctionRates *rates;
+    UnitForms forms;
+    bool is_converged; /* the whole wave runs what is being written */
 } Writer;
 
 /* writer.c. Operands are text; those that are "typed" start with their type. */
@@ -52,6 +57,8 @@ void declare_local(Writer *w, const char *name, uint32_t bytes);
 /* Each also makes earlier stores visible, to the work group or to the wave. */
 void write_barrier(Writer *w);
 void write_wave_barrier(Writer *w);
+/* The lanes that take part in one of PTX's synchronising instructions. */
+const char *write_warp_mask(Writer *w);
 /* Makes `operand` the IR's value `at`. */
 void write_result(Writer *w, Value at, const char *operand);
 const char *writer_type(Type type);
@@ -64,6 +71,11 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
 
 /* arithmetic.c */
 void write_arithmetic(Writer *w, Value at);
+void write_wide(Writer *w, Value at);
+
+/* groups.c */
+void write_compute(Writer *w, Value at);
+const char *finish_compute(Writer *w);
 
 /* memory.c */
 void write_variables(Writer *w);

@@ -1,0 +1,152 @@
+/* A dispatch of a compute kernel. The subgroup size is part of a kernel's meaning, so it is imported and
+ * measured once for each size that the machines have. */
+#include "analyze/analysis.h"
+
+#include "runtime/dispatcher.h"
+
+#include <math.h>
+
+enum {
+    MOST_GROUPS = 64,
+    FEWEST_GROUPS = 4,
+    SAMPLED_INVOCATIONS = 4096,
+    MOST_ASSUMED_BYTES = 1 << 30,
+    INTEL_WIDTH = 16
+};
+
+/* DPAS fixes Intel's width. Otherwise its compiler's usual choice is taken. */
+static uint32_t subgroup_on(const Hardware *hardware, const Module *module)
+{
+    if (hardware->family == FAMILY_MNCORE)
+        return module->compute.subgroup_size;
+    bool uses_unit = module->compute.matrix_forms.count && hardware_matrix_unit(hardware).generation;
+    return hardware->family == FAMILY_INTEL && !uses_unit ? INTEL_WIDTH : (uint32_t)hardware->wave;
+}
+
+static double count_invocations(const Dispatch *dispatch)
+{
+    const uint32_t *groups = dispatch->groups;
+    return (double)groups[0] * groups[1] * groups[2] *
+           compute_invocations(&dispatch->bindings->module->compute);
+}
+
+static bool is_given(const Dispatch *dispatch, const Module *module, uint32_t memory)
+{
+    return module->compute.memories.items[memory].kind != MEMORY_SHARED &&
+           memory < dispatch->bindings->module->compute.memories.count &&
+           dispatch->bindings->memories[memory];
+}
+
+static uint32_t size_of(const Dispatch *dispatch, const Module *module, uint32_t index)
+{
+    const Memory *memory = &module->compute.memories.items[index];
+    if (is_given(dispatch, module, index))
+        return dispatch->bindings->sizes[index];
+    double elements = memory->array_stride ? fmin(count_invocations(dispatch),
+                                                  floor((double)MOST_ASSUMED_BYTES / memory->array_stride))
+                                           : 0;
+    return (uint32_t)fmax(memory->size, memory->array_offset + elements * memory->array_stride);
+}
+
+/* The run writes to copies, so the caller's buffers stay as they are. */
+static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload *work, Arena *arena,
+                    ShoalError *error)
+{
+    Module *module = kernel_instrument(work->kernel);
+    uint32_t count = module->compute.memories.count, *sizes = arena_array(arena, uint32_t, count);
+    uint8_t **memories = (uint8_t **)arena_array(arena, void *, count);
+    bool ok = true;
+    for (uint32_t i = 0; i < count && ok; i++) {
+        if (!module->compute.memories.items[i].is_used)
+            continue;
+        sizes[i] = size_of(dispatch, module, i);
+        memories[i] = memory_allocate(sizes[i]);
+        ok = memories[i] || fail(error, "out of memory for a copy of the buffers");
+        if (ok && is_given(dispatch, module, i))
+            memcpy(memories[i], dispatch->bindings->memories[i], sizes[i]);
+    }
+    GroupInputs inputs = {.kernel.cancel = analyzer->cancel, .memories = memories, .sizes = sizes};
+    memcpy(inputs.builtins + BUILTIN_GROUP_COUNT, dispatch->groups, sizeof dispatch->groups);
+    work->memory_bytes = sizes;
+    ok = ok && profile_groups(work->kernel, module, &inputs, analyzer->tiles, arena, &work->profile, error);
+    for (uint32_t i = 0; i < count; i++)
+        memory_free(memories[i]);
+    module_destroy(module);
+    return ok;
+}
+
+static const char *note_assumptions(const Dispatch *dispatch, Arena *arena)
+{
+    const Module *module = dispatch->bindings->module;
+    Text missing = {.arena = arena}, note = {.arena = arena};
+    for (uint32_t i = 0; i < module->compute.memories.count; i++) {
+        const Memory *memory = &module->compute.memories.items[i];
+        if (memory->is_used && memory->kind <= MEMORY_UNIFORM && !is_given(dispatch, module, i))
+            text_print(&missing, "%s%s", missing.length ? ", " : "", binding_key(arena, memory));
+    }
+    const char *unset = bindings_unset_fields(dispatch->bindings, arena);
+    if (missing.length)
+        text_print(&note, "buffers not given, and so zeros with an element for each invocation: %s",
+                   missing.data);
+    if (*unset)
+        text_print(&note, "%snot set, and so 0: %s", note.length ? "; " : "", unset);
+    return note.data;
+}
+
+/* A kernel that cannot have subgroups of this size keeps its own, and is then only estimated. */
+static const Workload *add_size(Analyzer *analyzer, const Dispatch *dispatch, uint32_t size,
+                                const bool *is_wanted, ShoalError *error)
+{
+    Arena *arena = &analyzer->arena;
+    KernelSource source = *dispatch->source;
+    source.subgroup_size = size;
+    ShoalError refusal = {0};
+    Module *imported = kernel_load(arena, &source, &refusal);
+    if (imported)
+        list_push(arena, &analyzer->modules, imported);
+    const AnalyzedShader *shader = analyzer_add_shader(
+        analyzer, imported ? imported : dispatch->bindings->module, NULL, is_wanted, error);
+    if (!shader)
+        return NULL;
+    Workload *work = arena_new(arena, Workload);
+    *work =
+        (Workload){"main",
+                   shader->original,
+                   &shader->kernel,
+                   .width = dispatch->groups[0],
+                   .height = dispatch->groups[1] * dispatch->groups[2],
+                   .repeats = 1,
+                   .note = imported ? NULL : arena_format(arena, "it cannot run here: %s", refusal.message)};
+    return measure(analyzer, dispatch, work, arena, error) ? work : NULL;
+}
+
+bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalError *error)
+{
+    Arena *arena = &analyzer->arena;
+    const Module *module = dispatch->bindings->module;
+    const Hardware *machines = analyzer->machines.items;
+    uint32_t count = analyzer->machines.count;
+    if (!analyzer->tiles)
+        analyzer->tiles =
+            (uint32_t)fmax(FEWEST_GROUPS, fmin(MOST_GROUPS, (double)SAMPLED_INVOCATIONS /
+                                                                compute_invocations(&module->compute)));
+    analyzer->note = note_assumptions(dispatch, arena);
+    AnalyzedDraw draw = {.costs = arena_array(arena, Cost, count)};
+    bool *is_wanted = arena_array(arena, bool, count);
+    for (uint32_t size = 8; size <= MAX_SUBGROUP_SIZE; size *= 2) {
+        bool is_needed = false;
+        for (uint32_t i = 0; i < count; i++)
+            is_needed |= is_wanted[i] = subgroup_on(&machines[i], module) == size;
+        if (!is_needed)
+            continue;
+        draw.work = add_size(analyzer, dispatch, size, is_wanted, error);
+        if (!draw.work)
+            return false;
+        for (uint32_t i = 0; i < count; i++)
+            if (is_wanted[i])
+                draw.costs[i] = analyzer_cost(analyzer, analyzer->shaders.items[analyzer->shaders.count - 1],
+                                              draw.work, i);
+    }
+    list_push(arena, &analyzer->draws, draw);
+    return !*analyzer->cancel || fail(error, "cancelled");
+}

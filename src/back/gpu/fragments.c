@@ -1,0 +1,247 @@
+/* Moving matrices between memory and the layouts of a matrix unit.
+ *
+ * PTX does not say where WMMA keeps an element. Where that matters, the kernel finds out as it runs, by
+ * loading a matrix whose elements are their own numbers. */
+#include "back/gpu/compute.h"
+
+#include "ir/elements.h"
+
+enum { WMMA_SIDE = 16, MAX_PLAIN_STRIDE = 1 << 24 };
+
+/* One instruction's part of an operand, as it lies in a stored matrix. */
+typedef struct {
+    Builder *b;
+    Arena *arena;
+    const UnitForm *unit;
+    MatrixForm instruction;
+    MatrixOperand operand;
+    MatrixFragment shape;
+    const StoredMatrix *matrix;
+    uint32_t bytes;
+} Part;
+
+/* A matrix lies in lines: its rows, or its columns. */
+typedef struct {
+    Value line, along;
+    uint32_t more_lines, more_along;
+} Spot;
+
+static Value emit_wmma_load(const Part *p, uint32_t memory, bool is_column_major, Value address, Value stride)
+{
+    Module *module = p->b->module;
+    MatrixForm form = p->instruction;
+    form.memory = memory;
+    form.is_column_major = is_column_major;
+    list_push(&module->arena, &module->compute.matrix_forms, form);
+    uint8_t *types = memset(arena_alloc(p->arena, p->shape.registers), TYPE_I, p->shape.registers);
+    return ir_emit_with_results(p->b, OP_matrix_load, module->compute.matrix_forms.count - 1,
+                                (Value[]){address, stride, ir_int(p->b, p->operand)}, 3, types,
+                                p->shape.registers);
+}
+
+static uint32_t numbered_matrix(Module *module, uint32_t bytes)
+{
+    Compute *compute = &module->compute;
+    uint32_t size = WMMA_SIDE * WMMA_SIDE * bytes;
+    for (uint32_t i = 0; i < compute->memories.count; i++)
+        if (compute->memories.items[i].is_internal && compute->memories.items[i].initial &&
+            compute->memories.items[i].size == size)
+            return i;
+    uint8_t *numbers = arena_alloc(&module->arena, size);
+    for (uint32_t i = 0; i < size; i += bytes)
+        numbers[i] = (uint8_t)(i / bytes);
+    Memory table = {
+        "numbers",         "", MEMORY_CONSTANTS, .size = size, .is_used = true, .is_internal = true,
+        .initial = numbers};
+    list_push(&module->arena, &compute->memories, table);
+    return compute->memories.count - 1;
+}
+
+static Value emit_lane_offset(const Part *p, Value lane, bool is_column)
+{
+    LaneFields fields = matrix_lane_fields(p->unit, p->operand, is_column);
+    Value sum = ir_int(p->b, 0);
+    for (const LaneField *field = fields.items; field < fields.items + fields.count; field++) {
+        Value bits = emit_with_constant(p->b, OP_iand, emit_with_constant(p->b, OP_ushr, lane, field->shift),
+                                        field->mask);
+        sum = ir_iadd(p->b, sum, emit_with_constant(p->b, OP_imul, bits, field->weight));
+    }
+    return sum;
+}
+
+/* Of each slot. */
+static Spot *find_spots(const Part *p, Value lane)
+{
+    Builder *b = p->b;
+    bool is_turned = p->matrix->form.is_column_major;
+    Spot *spots = arena_array(p->arena, Spot, p->shape.slots);
+    if (matrix_has_layout(p->unit)) {
+        Value line = emit_lane_offset(p, lane, is_turned), along = emit_lane_offset(p, lane, !is_turned);
+        for (uint32_t slot = 0; slot < p->shape.slots; slot++) {
+            MatrixCell cell = matrix_tile_cell(p->unit, p->operand, 0, slot);
+            spots[slot] =
+                (Spot){line, along, is_turned ? cell.column : cell.row, is_turned ? cell.row : cell.column};
+        }
+        return spots;
+    }
+    /* A factor's layout may depend on which way it was loaded, but a sum's may not. */
+    bool is_sum = p->operand == OPERAND_D;
+    Value zero = ir_int(b, 0), stride = ir_int(b, WMMA_SIDE * p->shape.bits / 8);
+    Value words =
+        emit_wmma_load(p, numbered_matrix(b->module, p->shape.bits / 8), is_turned && !is_sum, zero, stride);
+    for (uint32_t slot = 0, bit = 0; slot < p->shape.slots; slot++, bit += p->shape.stride) {
+        Value number = emit_with_constant(b, OP_ushr, words + bit / 32, bit % 32);
+        Value high = emit_with_constant(b, OP_iand, emit_with_constant(b, OP_ushr, number, 4), WMMA_SIDE - 1);
+        Value low = emit_with_constant(b, OP_iand, number, WMMA_SIDE - 1);
+        spots[slot] = is_turned && is_sum ? (Spot){low, high, 0, 0} : (Spot){high, low, 0, 0};
+    }
+    return spots;
+}
+
+static uint32_t count_parts(const Part *p)
+{
+    return p->matrix->form.rows / p->shape.rows * (p->matrix->form.columns / p->shape.columns);
+}
+
+/* What is constant is added last, where it can become an instruction's offset. */
+static Value find_address(const Part *p, uint32_t part, Spot spot)
+{
+    Builder *b = p->b;
+    const StoredMatrix *matrix = p->matrix;
+    uint32_t across = matrix->form.columns / p->shape.columns;
+    uint32_t row = part / across * p->shape.rows, column = part % across * p->shape.columns;
+    bool is_turned = matrix->form.is_column_major;
+    Value address = ir_iadd(b, matrix->address, ir_imul(b, spot.line, matrix->stride));
+    address = ir_iadd(b, address, emit_with_constant(b, OP_imul, spot.along, p->bytes));
+    address =
+        ir_iadd(b, address,
+                emit_with_constant(b, OP_imul, matrix->stride, spot.more_lines + (is_turned ? column : row)));
+    return emit_with_constant(b, OP_iadd, address, (spot.more_along + (is_turned ? row : column)) * p->bytes);
+}
+
+static Value is_inside(const Part *p, Value address)
+{
+    if (!p->matrix->end)
+        return ir_bool(p->b, true);
+    Value end = emit_with_constant(p->b, OP_umax, p->matrix->end, p->bytes - 1);
+    return ir_ult(p->b, address, emit_with_constant(p->b, OP_isub, end, p->bytes - 1));
+}
+
+static Part start_part(Builder *b, const UnitForm *unit, const MatrixForm *product, MatrixOperand operand,
+                       const StoredMatrix *matrix, Arena *arena)
+{
+    return (Part){b,       arena,
+                  unit,    instruction_form(unit, product),
+                  operand, matrix_fragment(unit, operand),
+                  matrix,  ir_elements[matrix->form.result].bytes};
+}
+
+/* Factors */
+
+/* Whether a word of the operand is a word of memory. */
+static bool lies_along_depth(const Part *p)
+{
+    return p->matrix->form.is_column_major == (p->operand == OPERAND_B);
+}
+
+static void read_elements(const Part *p, bool is_checked, Value *words)
+{
+    Builder *b = p->b;
+    const Spot *spots = find_spots(p, emit_invocation(b));
+    uint32_t bytes = !is_checked && lies_along_depth(p) ? 4 : p->bytes;
+    Numeric number = bytes == 4 ? NUMERIC_U32 : bytes == 2 ? NUMERIC_U16 : NUMERIC_U8;
+    for (uint32_t part = 0; part < count_parts(p); part++)
+        for (uint32_t byte = 0; byte < 4 * p->shape.registers; byte += bytes) {
+            Value address = find_address(p, part, spots[byte / p->bytes]);
+            Value condition = is_checked ? is_inside(p, address) : ir_bool(b, true);
+            Value bits = ir_read_element(b, p->matrix->form.memory, number, address, condition, false);
+            Value *word = &words[part * p->shape.registers + byte / 4];
+            *word = byte % 4 ? ir_ior(b, *word, emit_with_constant(b, OP_shl, bits, 8 * (byte % 4))) : bits;
+        }
+}
+
+static void read_whole(const Part *p, Value *words)
+{
+    if (matrix_has_layout(p->unit)) {
+        read_elements(p, false, words);
+        return;
+    }
+    const StoredMatrix *matrix = p->matrix;
+    Value zero = ir_int(p->b, 0);
+    for (uint32_t part = 0; part < count_parts(p); part++) {
+        Value address = find_address(p, part, (Spot){zero, zero, 0, 0});
+        Value first =
+            emit_wmma_load(p, matrix->form.memory, matrix->form.is_column_major, address, matrix->stride);
+        for (uint32_t i = 0; i < p->shape.registers; i++)
+            words[part * p->shape.registers + i] = first + i;
+    }
+}
+
+static Value is_whole_and_aligned(const Part *p)
+{
+    Builder *b = p->b;
+    const StoredMatrix *matrix = p->matrix;
+    const MatrixForm *form = &matrix->form;
+    uint32_t lines = form->is_column_major ? form->columns : form->rows;
+    Value last = ir_iadd(b, matrix->address, emit_with_constant(b, OP_imul, matrix->stride, lines - 1));
+    last = emit_with_constant(b, OP_iadd, last, form->rows * form->columns / lines * p->bytes - 1);
+    Value is_whole = ir_ult(b, ir_op2(b, OP_umax, matrix->address, last), matrix->end);
+    bool is_wmma = !matrix_has_layout(p->unit);
+    uint32_t line_step = is_wmma               ? 16
+                         : lies_along_depth(p) ? 4
+                                               : 1,
+             step = is_wmma ? 16 * p->bytes : line_step;
+    Value faults = emit_with_constant(b, OP_iand, matrix->stride, (line_step - 1) | ~(MAX_PLAIN_STRIDE - 1U));
+    faults = ir_ior(b, faults, emit_with_constant(b, OP_iand, matrix->address, step - 1));
+    return ir_and(b, is_whole, emit_with_constant(b, OP_ieq, faults, 0));
+}
+
+/* One test spares the usual matrix a check for each element. The analyser takes the first arm never to run.
+ */
+Value *emit_factor(Builder *b, const UnitForm *unit, const MatrixForm *product, MatrixOperand operand,
+                   const StoredMatrix *matrix, Arena *arena)
+{
+    Part p = start_part(b, unit, product, operand, matrix, arena);
+    uint32_t count = count_parts(&p) * p.shape.registers;
+    Value *words = arena_array(arena, Value, count);
+    if (!matrix->end) {
+        read_whole(&p, words);
+        return words;
+    }
+    ir_if(b, ir_not(b, is_whole_and_aligned(&p)));
+    read_elements(&p, true, words);
+    ir_else(b, words, count);
+    read_whole(&p, words);
+    Value first = ir_end(b, words, count, memset(arena_alloc(arena, count), TYPE_I, count), count);
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = first + i;
+    return words;
+}
+
+/* Sums */
+
+void emit_transfer(Builder *b, const UnitForm *unit, const StoredMatrix *matrix, Value *values, bool is_store,
+                   Arena *arena)
+{
+    const MatrixForm *form = &matrix->form;
+    Numeric factor = unit->numbers[OPERAND_D] == NUMBER_I32 ? NUMERIC_I8 : NUMERIC_F16;
+    Part p = start_part(b, unit, &(MatrixForm){.a = factor, .b = factor}, OPERAND_D, matrix, arena);
+    uint32_t lanes = b->module->compute.matrix_lanes;
+    Value lane = emit_with_constant(b, OP_iand, emit_invocation(b), lanes - 1);
+    for (uint32_t first_lane = 0; first_lane < unit->wave; first_lane += lanes) {
+        const Spot *spots = find_spots(&p, emit_with_constant(b, OP_ior, lane, first_lane));
+        for (uint32_t i = 0; i < count_parts(&p) * p.shape.slots; i++, values++) {
+            Spot spot = spots[i % p.shape.slots];
+            /* WMMA told each lane only of its own slots. */
+            if (!matrix_has_layout(unit) && lanes < unit->wave) {
+                spot.line = emit_shuffle(b, spot.line, emit_with_constant(b, OP_ior, lane, first_lane));
+                spot.along = emit_shuffle(b, spot.along, emit_with_constant(b, OP_ior, lane, first_lane));
+            }
+            Value address = find_address(&p, i / p.shape.slots, spot), condition = is_inside(&p, address);
+            if (is_store)
+                ir_write_element(b, form->memory, form->result, address, condition, *values);
+            else
+                *values = ir_read_element(b, form->memory, form->result, address, condition, false);
+        }
+    }
+}
