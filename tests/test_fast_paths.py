@@ -1,5 +1,7 @@
 """Compiled code chooses among several paths at run time. Each must give the interpreter's bits."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -85,3 +87,19 @@ def test_windows_of_floats(shoal, read):
     buffer = tab("A", image("c = fract(p.xyxy * p.yxxy * vec4(.013, .027, .031, .047));"))
     shown = tab("image", image(SCALES.replace("READ", read)), reads(0, "A", filter="linear"))
     assert_all_agree(shoal, shoal.write("a.json", project(buffer, shown)), "--alpha")
+
+
+@pytest.mark.parametrize("rows", [5, 17, 33, 64, 65])
+def test_tables_of_every_length(shoal, rows):
+    choose = random.Random(rows)
+    entries = [
+        f"row(vec3({choose.random()}, {-row}, {row * row}), {row * 3}, {row % 3 == 0})".lower()
+        for row in range(rows)
+    ]
+    prelude = f"""struct row {{ vec3 v; int n; bool b; }};
+        const row ROWS[] = row[]({", ".join(entries)});
+        const float LONE[] = float[]({", ".join(str(choose.random()) for _ in range(rows))});"""
+    body = f"""int scattered = int(p.x * 7. + p.y * 3.) % {rows + 4} - 2, rising = int(p.x) / 2;
+        row picked = ROWS[scattered];
+        c.rgb = picked.v + ROWS[rising].v.zxy + (picked.b ? LONE[scattered] : float(picked.n));"""
+    assert_all_agree(shoal, image(body, prelude))

@@ -145,10 +145,22 @@ LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LL
                         uint32_t alignment_at);
 LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses);
 
+/* A word from memory as a value of this type. */
+LLVMValueRef gen_from_word(const Codegen *g, LLVMValueRef word, Type type);
+
+/* lookup.c. A permute chooses from two vectors of 16 lanes, or from the first of two with 8. */
+static inline bool gen_can_permute(const Codegen *g)
+{
+    return g->tile.vector_lanes >= 8;
+}
+LLVMValueRef gen_permute(const Codegen *g, LLVMValueRef low, LLVMValueRef high, LLVMValueRef places);
+/* Emits a varying `table`, unless it is too long. */
+bool gen_look_up(const Codegen *g, Value at);
+
 /* gather.c. It uses the start of scratch, for an index and four words of each of 64 lanes. */
 enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };
-/* Emits a varying `word` and its neighbours. */
-void gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture);
+/* Emits a varying `word` or `table` with its neighbours, unless a gather instruction would do better. */
+bool gen_gather_neighbours(const Codegen *g, Value at, LLVMValueRef memory);
 
 /* waves.c: the ops that only compute kernels have. */
 void gen_compute(const Codegen *g, Value at);

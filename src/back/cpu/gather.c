@@ -1,4 +1,5 @@
-/* Texel loads. A gather instruction costs about a cycle for each word, so it is avoided in two ways.
+/* Loads from textures and long tables. A gather instruction costs about a cycle for each word, so it is
+ * avoided in two ways.
  *
  * A row of pixels often reads one short stretch of a row of texels. When every row of the tile does, those
  * stretches, the "windows", are loaded whole and their words are permuted into place. Otherwise the windows
@@ -45,7 +46,7 @@ static Group find_group(const Codegen *g, Value first)
     for (Value at = first + 1; at < first + SEARCHED_INSTS && group.count < MAX_WORDS; at++) {
         if (ir_has(function, at, OPENS | CLOSES))
             break;
-        if (ir_inst(function, at)->op != OP_word ||
+        if (ir_inst(function, at)->op != ir_inst(function, first)->op ||
             ir_inst(function, at)->imm != ir_inst(function, first)->imm)
             continue;
         Address address = address_of(function, at);
@@ -94,7 +95,7 @@ static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, ui
 
 static bool can_permute(const Codegen *g, uint32_t words)
 {
-    return g->tile.vector_lanes >= 8 && words < MAX_WORDS;
+    return gen_can_permute(g) && words < MAX_WORDS;
 }
 
 /* A vector of `step` times each lane's place in its row, plus `upper` in the second row. */
@@ -130,71 +131,81 @@ static LLVMValueRef place_windows(const Codegen *g, LLVMValueRef index, uint32_t
     return LLVMBuildICmp(b, LLVMIntUGT, *places, gen_int(g, count - words, true), "");
 }
 
-static void copy_to_windows(const Codegen *g, Axes axes, Value base, LLVMValueRef source, uint32_t words,
-                            Windows *windows)
+/* Loads that are being emitted. */
+typedef struct {
+    Axes axes;
+    Value base;
+    LLVMValueRef source; /* what `base` is added to */
+    uint32_t words;
+    LLVMBasicBlockRef other_way, after, arms[2];
+} Loads;
+
+static void copy_to_windows(const Codegen *g, const Loads *loads, Windows *windows)
 {
     LLVMValueRef scratch = LLVMGetParam(g->current, ARGUMENT_SCRATCH);
     uint32_t lanes = 0, count = g->tile.vector_lanes;
-    bool gathers = words == 1 && g->target->has_mask_registers;
-    FOR_EACH_PART (part, g, axes) {
-        LLVMValueRef index = gen_value(g, base, part, true);
+    FOR_EACH_PART (part, g, loads->axes) {
         for (uint32_t row = 0; row < 2; row++)
             windows[part].rows[row] =
-                gen_offset(g, scratch, INDEX_BYTES + (size_t)(lanes + row * count / 2) * words * WORD);
-        windows[part].places = row_pattern(g, 0, words, 0);
-        if (gathers)
-            LLVMBuildStore(g->builder, gen_gather(g, LLVMTypeOf(index), element_at(g, g->i32, source, index)),
-                           windows[part].rows[0]);
-        else
-            LLVMBuildStore(g->builder, index, gen_offset(g, scratch, (size_t)lanes * WORD));
+                gen_offset(g, scratch, INDEX_BYTES + (size_t)(lanes + row * count / 2) * loads->words * WORD);
+        windows[part].places = row_pattern(g, 0, loads->words, 0);
+        LLVMBuildStore(g->builder, gen_value(g, loads->base, part, true),
+                       gen_offset(g, scratch, (size_t)lanes * WORD));
         lanes += count;
     }
-    if (!gathers)
-        copy_lanes(g, source, lanes, words);
+    copy_lanes(g, loads->source, lanes, loads->words);
 }
 
-static LLVMValueRef merge(const Codegen *g, LLVMValueRef x, LLVMValueRef y, LLVMBasicBlockRef *from)
+/* Opens the arm where the windows are in the source itself. */
+static void if_windows_fit(const Codegen *g, Loads *loads, Windows *windows)
+{
+    LLVMBuilderRef b = g->builder;
+    LLVMValueRef starts[MAX_PARTS], strays = NULL;
+    FOR_EACH_PART (part, g, loads->axes) {
+        LLVMValueRef outside = place_windows(g, gen_value(g, loads->base, part, true), loads->words,
+                                             &starts[part], &windows[part].places);
+        strays = strays ? LLVMBuildOr(b, strays, outside, "") : outside;
+    }
+    loads->after = gen_next_block(g);
+    loads->other_way = gen_next_block(g);
+    LLVMBasicBlockRef direct = gen_next_block(g);
+    LLVMBuildCondBr(b, gen_any(g, strays), loads->other_way, direct);
+    LLVMPositionBuilderAtEnd(b, direct);
+    FOR_EACH_PART (part, g, loads->axes) {
+        for (uint32_t row = 0; row < 2; row++) {
+            LLVMValueRef lane = gen_int(g, row * g->tile.vector_lanes / 2, false);
+            windows[part].rows[row] =
+                element_at(g, g->i32, loads->source, LLVMBuildExtractElement(b, starts[part], lane, ""));
+        }
+    }
+}
+
+static void end_arm(const Codegen *g, Loads *loads, uint32_t arm)
+{
+    loads->arms[arm] = LLVMGetInsertBlock(g->builder);
+    LLVMBuildBr(g->builder, loads->after);
+    LLVMPositionBuilderAtEnd(g->builder, arm ? loads->after : loads->other_way);
+}
+
+static LLVMValueRef merge(const Codegen *g, Loads *loads, LLVMValueRef x, LLVMValueRef y)
 {
     LLVMValueRef phi = LLVMBuildPhi(g->builder, LLVMTypeOf(x), "");
-    LLVMAddIncoming(phi, (LLVMValueRef[]){x, y}, from, 2);
+    LLVMAddIncoming(phi, (LLVMValueRef[]){x, y}, loads->arms, 2);
     return phi;
 }
 
-static void find_windows(const Codegen *g, Axes axes, Value base, LLVMValueRef source, uint32_t words,
-                         Windows *windows)
+static void find_windows(const Codegen *g, Loads *loads, Windows *windows)
 {
-    LLVMBuilderRef b = g->builder;
     Windows direct[MAX_PARTS] = {0};
-    LLVMValueRef starts[MAX_PARTS], strays = NULL;
-    FOR_EACH_PART (part, g, axes) {
-        LLVMValueRef outside =
-            place_windows(g, gen_value(g, base, part, true), words, &starts[part], &direct[part].places);
-        strays = strays ? LLVMBuildOr(b, strays, outside, "") : outside;
-    }
-    LLVMBasicBlockRef after = gen_next_block(g), copy = gen_next_block(g), from[2] = {gen_next_block(g)};
-    LLVMBuildCondBr(b, gen_any(g, strays), copy, from[0]);
-
-    LLVMPositionBuilderAtEnd(b, from[0]);
-    FOR_EACH_PART (part, g, axes) {
-        for (uint32_t row = 0; row < 2; row++) {
-            LLVMValueRef lane = gen_int(g, row * g->tile.vector_lanes / 2, false);
-            direct[part].rows[row] =
-                element_at(g, g->i32, source, LLVMBuildExtractElement(b, starts[part], lane, ""));
-        }
-    }
-    LLVMBuildBr(b, after);
-
-    LLVMPositionBuilderAtEnd(b, copy);
-    copy_to_windows(g, axes, base, source, words, windows);
-    from[1] = LLVMGetInsertBlock(b);
-    LLVMBuildBr(b, after);
-
-    LLVMPositionBuilderAtEnd(b, after);
-    FOR_EACH_PART (part, g, axes) {
+    if_windows_fit(g, loads, direct);
+    end_arm(g, loads, 0);
+    copy_to_windows(g, loads, windows);
+    end_arm(g, loads, 1);
+    FOR_EACH_PART (part, g, loads->axes) {
         for (uint32_t row = 0; row < 2; row++)
-            windows[part].rows[row] = merge(g, direct[part].rows[row], windows[part].rows[row], from);
-        if (can_permute(g, words))
-            windows[part].places = merge(g, direct[part].places, windows[part].places, from);
+            windows[part].rows[row] = merge(g, loads, direct[part].rows[row], windows[part].rows[row]);
+        if (can_permute(g, loads->words))
+            windows[part].places = merge(g, loads, direct[part].places, windows[part].places);
     }
 }
 
@@ -206,20 +217,18 @@ static LLVMValueRef load_vector(const Codegen *g, LLVMValueRef address, uint32_t
     return vector;
 }
 
-/* LLVM has no portable shuffle with variable places. */
 static LLVMValueRef permute(const Codegen *g, const LLVMValueRef *rows, LLVMValueRef places, uint32_t word)
 {
     LLVMBuilderRef b = g->builder;
     uint32_t count = g->tile.vector_lanes;
     if (count == 16) {
         places = LLVMBuildAdd(b, places, row_pattern(g, word, 0, count), "");
-        return gen_intrinsic(g, "llvm.x86.avx512.vpermi2var.d.512",
-                             (LLVMValueRef[]){rows[0], places, rows[1]}, 3);
+        return gen_permute(g, rows[0], rows[1], places);
     }
     LLVMValueRef picked[2];
     places = word ? LLVMBuildAdd(b, places, gen_int(g, word, true), "") : places;
     for (uint32_t row = 0; row < 2; row++)
-        picked[row] = gen_intrinsic(g, "llvm.x86.avx2.permd", (LLVMValueRef[]){rows[row], places}, 2);
+        picked[row] = gen_permute(g, rows[row], NULL, places);
     return LLVMBuildShuffleVector(b, picked[0], picked[1], row_pattern(g, 0, 1, count + count / 2), "");
 }
 
@@ -248,27 +257,58 @@ static void sort_words(const Codegen *g, const Windows *windows, uint32_t words,
     }
 }
 
-void gen_gather_texels(const Codegen *g, Value at, LLVMValueRef texture)
+/* Processors with AVX-512 gather lone words faster than they can copy them. */
+static void permute_or_gather(const Codegen *g, Loads *loads, LLVMValueRef (*sorted)[MAX_WORDS])
+{
+    Windows direct[MAX_PARTS] = {0};
+    LLVMValueRef gathered[MAX_PARTS];
+    if_windows_fit(g, loads, direct);
+    FOR_EACH_PART (part, g, loads->axes)
+        sort_words(g, &direct[part], 1, sorted[part]);
+    end_arm(g, loads, 0);
+    FOR_EACH_PART (part, g, loads->axes) {
+        LLVMValueRef index = gen_value(g, loads->base, part, true);
+        gathered[part] = gen_gather(g, LLVMTypeOf(index), element_at(g, g->i32, loads->source, index));
+    }
+    end_arm(g, loads, 1);
+    FOR_EACH_PART (part, g, loads->axes)
+        sorted[part][0] = merge(g, loads, sorted[part][0], gathered[part]);
+}
+
+static void load_words(const Codegen *g, Loads *loads, LLVMValueRef (*sorted)[MAX_WORDS])
+{
+    if (loads->words == 1 && can_permute(g, 1) && g->target->has_mask_registers) {
+        permute_or_gather(g, loads, sorted);
+        return;
+    }
+    Windows windows[MAX_PARTS];
+    if (loads->words == MAX_WORDS || can_permute(g, loads->words))
+        find_windows(g, loads, windows);
+    else
+        copy_to_windows(g, loads, windows);
+    FOR_EACH_PART (part, g, loads->axes)
+        sort_words(g, &windows[part], loads->words, sorted[part]);
+}
+
+bool gen_gather_neighbours(const Codegen *g, Value at, LLVMValueRef memory)
 {
     Group group = find_group(g, at);
-    /* Three words are read as four. The one before them exists, since a texture starts with its header. */
+    /* Three words are read as four. The one before them exists: a texture has its header, a table a margin.
+     */
     uint32_t span = (uint32_t)(group.highest - group.lowest) + 1, words = span == 3 ? 4 : span;
+    if (words == 1 && ir_inst(g->function, at)->op == OP_table)
+        return false;
     int32_t first = group.highest + 1 - (int32_t)words;
-    LLVMValueRef source = element_at(g, g->i32, texture, gen_int(g, (uint32_t)first, false));
-    Windows windows[MAX_PARTS];
-    if (words == MAX_WORDS || can_permute(g, words))
-        find_windows(g, axes_of(g, at), group.base, source, words, windows);
-    else
-        copy_to_windows(g, axes_of(g, at), group.base, source, words, windows);
-
-    FOR_EACH_PART (part, g, axes_of(g, at)) {
-        LLVMValueRef sorted[MAX_WORDS];
-        sort_words(g, &windows[part], words, sorted);
-        for (const Value *member = group.members; member < group.members + group.count; member++) {
+    Loads loads = {axes_of(g, at), group.base,
+                   element_at(g, g->i32, memory, gen_int(g, (uint32_t)first, false)), .words = words};
+    LLVMValueRef sorted[MAX_PARTS][MAX_WORDS];
+    load_words(g, &loads, sorted);
+    for (const Value *member = group.members; member < group.members + group.count; member++) {
+        int32_t word = address_of(g->function, *member).offset - first;
+        FOR_EACH_PART (part, g, loads.axes)
             gen_slot(g, *member)[part] =
-                LLVMBuildBitCast(g->builder, sorted[address_of(g->function, *member).offset - first],
-                                 gen_type(g, ir_inst(g->function, *member)->type, true), "");
-            g->is_emitted[*member] = true;
-        }
+                gen_from_word(g, sorted[part][word], ir_inst(g->function, *member)->type);
+        g->is_emitted[*member] = true;
     }
+    return true;
 }

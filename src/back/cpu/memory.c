@@ -2,7 +2,7 @@
  * differ is stored element by element, all lanes together, so that a uniform index needs no gather. */
 #include "back/cpu/codegen.h"
 
-enum { WORD = 4, SCRATCH_ALIGNMENT = 64 };
+enum { WORD = 4, SCRATCH_ALIGNMENT = 64, TABLE_MARGIN = MAX_VECTOR_LANES };
 
 static uint32_t all_lanes(const Codegen *g)
 {
@@ -20,10 +20,13 @@ static size_t variable_bytes(const Codegen *g, uint32_t variable)
     return g->module->variables.items[variable].size * lanes * WORD;
 }
 
+/* With a margin at each end, so that a vector can be loaded from around any entry. */
 static LLVMValueRef add_table(const Codegen *g, const Variable *variable)
 {
-    LLVMValueRef bytes = LLVMConstStringInContext2(g->context, (const char *)variable->contents,
-                                                   (size_t)variable->size * WORD, true);
+    size_t size = (size_t)variable->size + 2 * TABLE_MARGIN;
+    uint32_t *words = arena_array(g->arena, uint32_t, size);
+    memcpy(words + TABLE_MARGIN, variable->contents, (size_t)variable->size * WORD);
+    LLVMValueRef bytes = LLVMConstStringInContext2(g->context, (const char *)words, size * WORD, true);
     LLVMValueRef table = LLVMAddGlobal(g->output, LLVMTypeOf(bytes), "table");
     LLVMSetInitializer(table, bytes);
     LLVMSetGlobalConstant(table, true);
@@ -54,7 +57,7 @@ static LLVMValueRef base_of(const Codegen *g, const Inst *inst)
     LLVMValueRef inputs = LLVMGetParam(g->current, ARGUMENT_INPUTS);
     switch (inst->op) {
     case OP_uniform: return gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, uniforms));
-    case OP_table: return g->tables[inst->imm];
+    case OP_table: return gen_offset(g, g->tables[inst->imm], (size_t)TABLE_MARGIN * WORD);
     case OP_word:
         return gen_load_fixed(g, g->pointer,
                               gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, textures)),
@@ -100,6 +103,13 @@ LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef address
                       1);
 }
 
+LLVMValueRef gen_from_word(const Codegen *g, LLVMValueRef word, Type type)
+{
+    if (type == TYPE_B)
+        return gen_mask(g, LLVMBuildIsNotNull(g->builder, word, ""));
+    return LLVMBuildBitCast(g->builder, word, gen_type(g, type, is_vector(word)), "");
+}
+
 static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
 {
     const Inst *inst = ir_inst(g->function, at);
@@ -107,9 +117,7 @@ static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
     LLVMValueRef address = address_of(g, at, part);
     LLVMValueRef word =
         is_vector(address) ? gen_gather(g, type, address) : LLVMBuildLoad2(g->builder, type, address, "");
-    return inst->type == TYPE_B
-               ? gen_mask(g, LLVMBuildICmp(g->builder, LLVMIntNE, word, LLVMConstNull(type), ""))
-               : word;
+    return gen_from_word(g, word, inst->type);
 }
 
 static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
@@ -151,10 +159,11 @@ void gen_memory(const Codegen *g, Value at)
         clear(g, inst->imm);
         return;
     }
-    if (inst->op == OP_word && is_varying(g, at)) {
-        gen_gather_texels(g, at, base_of(g, inst));
+    if (inst->op == OP_table && is_varying(g, at) && gen_look_up(g, at))
         return;
-    }
+    if ((inst->op == OP_word || inst->op == OP_table) && is_varying(g, at) &&
+        gen_gather_neighbours(g, at, base_of(g, inst)))
+        return;
     Axes axes = inst->op != OP_store ? axes_of(g, at) : is_per_lane(g, inst->imm) ? ALONG_BOTH : 0;
     FOR_EACH_PART (part, g, axes) {
         if (inst->op == OP_store)

@@ -1,0 +1,71 @@
+/* Short constant tables with a varying index. Their entries fit in a few registers, where a permute finds
+ * them far sooner than a gather would. A table of vectors or structs is taken one column at a time. */
+#include "back/cpu/codegen.h"
+
+#include "ir/builder.h"
+
+enum { MAX_VECTORS = 4 };
+
+/* The index is `row * stride + first`. */
+typedef struct {
+    Value row;
+    uint32_t stride, first;
+} Column;
+
+static bool has_constant(const Function *function, Value at, Op op, uint32_t *constant)
+{
+    return ir_inst(function, at)->op == op && ir_is_const(function, ir_operands(function, at)[1], constant);
+}
+
+/* Import clamps each subscript before it scales it, so the row is in range whenever the index is. */
+static Column column_of(const Function *function, Value index)
+{
+    Column column = {index, 1, 0};
+    uint32_t first = 0, stride;
+    Value scaled = has_constant(function, index, OP_iadd, &first) ? ir_operands(function, index)[0] : index;
+    first = scaled == index ? 0 : first;
+    if (has_constant(function, scaled, OP_imul, &stride) && first < stride && stride <= INT32_MAX)
+        column = (Column){ir_operands(function, scaled)[0], stride, first};
+    return column;
+}
+
+LLVMValueRef gen_permute(const Codegen *g, LLVMValueRef low, LLVMValueRef high, LLVMValueRef places)
+{
+    /* LLVM has no portable shuffle with variable places. */
+    if (g->tile.vector_lanes == 16)
+        return gen_intrinsic(g, "llvm.x86.avx512.vpermi2var.d.512", (LLVMValueRef[]){low, places, high}, 3);
+    return gen_intrinsic(g, "llvm.x86.avx2.permd", (LLVMValueRef[]){low, places}, 2);
+}
+
+/* Among the `count` vectors from `first`, where `count` is a power of two. */
+static LLVMValueRef look_up(const Codegen *g, const LLVMValueRef *vectors, uint32_t count, LLVMValueRef row)
+{
+    uint32_t lanes = g->tile.vector_lanes, half = count / 2;
+    if (count == 1 || (count == 2 && lanes == 16))
+        return gen_permute(g, vectors[0], vectors[count - 1], row);
+    LLVMValueRef low = look_up(g, vectors, half, row), high = look_up(g, vectors + half, half, row);
+    LLVMValueRef bit = LLVMBuildAnd(g->builder, row, gen_int(g, half * lanes, true), "");
+    return LLVMBuildSelect(g->builder, LLVMBuildIsNull(g->builder, bit, ""), low, high, "");
+}
+
+bool gen_look_up(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    const Variable *table = &g->module->variables.items[inst->imm];
+    Column column = column_of(g->function, ir_operands(g->function, at)[0]);
+    uint32_t lanes = g->tile.vector_lanes, rows = (table->size - 1) / column.stride + 1, count = 1;
+    if (!gen_can_permute(g) || rows > MAX_VECTORS * lanes)
+        return false;
+    uint32_t entries[MAX_VECTORS * MAX_VECTOR_LANES] = {0};
+    for (uint32_t row = 0; row * column.stride + column.first < table->size; row++)
+        entries[row] = table->contents[row * column.stride + column.first];
+    LLVMValueRef vectors[MAX_VECTORS];
+    for (uint32_t i = 0; i < MAX_VECTORS; i++)
+        vectors[i] = gen_int_vector(g, entries + (size_t)i * lanes, lanes);
+    while (count * lanes < rows)
+        count *= 2;
+    FOR_EACH_PART (part, g, axes_of(g, at))
+        gen_slot(g, at)[part] =
+            gen_from_word(g, look_up(g, vectors, count, gen_value(g, column.row, part, true)), inst->type);
+    return true;
+}
