@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto, helper
@@ -172,7 +173,9 @@ def vsm() -> Seeds:
 
 def npy() -> Seeds:
     picture = np.arange(24).reshape(2, 3, 4)
-    arrays = [picture.astype(kind) for kind in ("?", "u1", ">u2", "<i4", ">i8", "<f2", "<f4", ">f8")]
+    arrays: list[Any] = [
+        picture.astype(kind) for kind in ("?", "u1", ">u2", "<i4", ">i8", "<f2", "<f4", ">f8")
+    ]
     arrays.append(np.zeros(3, [("position", "<f4", (3,)), ("more", [("id", "<u4"), ("pad", "V4")])]))
     for index, array in enumerate([*arrays, np.asfortranarray(picture), np.array(1.5), np.zeros((0, 2))]):
         stream = io.BytesIO()
