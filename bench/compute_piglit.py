@@ -33,7 +33,8 @@ def adapt(text: str) -> tuple[str, list[list[float]]]:
     shader, commands = text.split("[compute shader]")[1].split("[test]")
     shader = re.sub(r"^(#extension|writeonly uniform image2D).*|^uniform ", "", shader, flags=re.MULTILINE)
     assignments: dict[str, str] = {}
-    cases, colors = "", []
+    colors: list[list[float]] = []
+    cases = ""
     for words in map(str.split, commands.splitlines()):
         if words[:1] == ["uniform"] and words[2] != "tex":
             values = ", ".join(literal(words[1], word) for word in words[3:])

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bench import kernels, lavapipe
 from tests.compute import SUBGROUP_SIZES, run, write_kernel
-from tests.helpers import missing
+from tests.helpers import missing, require_tool
 
 OLDER = ["x86-64-v3", "x86-64"] if platform.machine() == "x86_64" else []
 
@@ -374,6 +374,7 @@ def test_subgroup_operations(shoal, size, options):
 
 @pytest.mark.unsanitized
 def test_llvmpipe_follows_the_same_models(shoal):
+    require_tool("glslangValidator")
     if not lavapipe.find_driver():
         missing("mesa-vulkan-drivers is not installed")
     calls = [
@@ -463,6 +464,8 @@ def test_doubles(shoal, machine):
         "(transpose(dmat2x3(1, a, 2, b, 3, 4)) * dvec3(a, b, 1))[i % 2]": np.where(
             np.arange(32) % 2, a * b + 3 * b + 4, a + a * b + 2
         ),
+        "smoothstep(-512.0lf, 512.0lf, a)": (a / 1024 + 0.5) ** 2 * (2 - a / 512),
+        "reflect(dvec2(a, b), dvec2(0, 1)).y": -b,
         "packDouble2x32(unpackDouble2x32(a))": a,
     }
     assert_allclose(evaluate(shoal, "double", a, b, list(cases), *machine), list(cases.values()), rtol=1e-14)

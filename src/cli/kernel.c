@@ -40,10 +40,10 @@ static bool scan_shape(const char *text, ShoalArray *array)
 {
     for (uint32_t length; array->rank < SHOAL_MAX_RANK && scan_whole(&text, UINT32_MAX, &length);) {
         array->shape[array->rank++] = length;
-        if (scan_one_of(&text, ":"))
-            array->type = text;
-        if (array->type || !*text)
-            return !array->type || *text;
+        if (*text == ':')
+            array->type = text + 1;
+        if (*text == ':' || !*text)
+            return !*text || text[1];
         if (!scan_one_of(&text, ",x"))
             break;
     }
@@ -107,7 +107,7 @@ static ShoalConstant *read_constants(const TextList *list)
     for (size_t i = 0; i < list->count; i++)
         total += scan_uniform_values(value_of(list->items[i]), NULL);
     ShoalConstant *constants = malloc(list->count * sizeof *constants + total * sizeof(double));
-    double *values = constants ? (double *)(void *)(constants + list->count) : NULL;
+    double *values = constants ? (double *)(constants + list->count) : NULL;
     for (size_t i = 0; constants && i < list->count; values += constants[i++].count)
         constants[i] =
             (ShoalConstant){list->items[i], values, scan_uniform_values(value_of(list->items[i]), values)};

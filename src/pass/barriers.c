@@ -48,7 +48,8 @@ static Value reload(const Keeper *k, Value value)
     Value loaded = append(k, load, &k->zero);
     if (kept == value)
         return loaded;
-    return append(k, *ir_inst(k->from, value), (Value[]){loaded, k->map[ir_operands(k->from, value)[1]]});
+    return append(k, (Inst){OP_iadd, TYPE_I, .operand_count = 2},
+                  (Value[]){loaded, k->map[ir_operands(k->from, value)[1]]});
 }
 
 static void choose_variables(Keeper *k)
@@ -66,7 +67,7 @@ static void choose_variables(Keeper *k)
 static void copy_function(Keeper *k, Arena *arena)
 {
     const Function *from = k->from;
-    k->map[0] = append(k, *ir_inst(from, 0), NULL);
+    k->map[0] = append(k, (Inst){.op = OP_block}, NULL);
     k->zero = append(k, (Inst){.op = OP_const, .type = TYPE_I}, NULL);
     k->always = append(k, (Inst){.op = OP_const, .type = TYPE_B, .imm = true}, NULL);
     for (Value at = 1, unstored = 1; at < from->insts.count; at++) {

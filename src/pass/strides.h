@@ -12,7 +12,7 @@ typedef struct {
     uint32_t step;
 } Stride;
 
-/* One for each value of the function, for vectors of `lanes` consecutive invocations. */
-Stride *strides_of(const Module *module, const Rates *rates, uint32_t function, uint32_t lanes, Arena *arena);
+/* One for each value of the function with this index, for vectors of `lanes` consecutive invocations. */
+Stride *strides_of(const Module *module, const Rates *rates, uint32_t index, uint32_t lanes, Arena *arena);
 
 #endif

@@ -91,7 +91,7 @@ static Value run_arm(const Machine *m, Value first, Lanes *active);
 
 static Lanes *exited(const Machine *m, Value opener)
 {
-    return (Lanes *)(void *)row(m, opener);
+    return (Lanes *)row(m, opener);
 }
 
 static Value fall_out(const Machine *m, Value first, Lanes *active)
@@ -175,7 +175,7 @@ static void access_variable(const Machine *m, Value at, const Lanes *active)
 
 static uint32_t update(uint8_t *bytes, uint32_t how, uint32_t value, uint32_t expected)
 {
-    _Atomic uint32_t *word = (_Atomic uint32_t *)(void *)(bytes - (uintptr_t)bytes % 4);
+    _Atomic uint32_t *word = (_Atomic uint32_t *)(bytes - (uintptr_t)bytes % 4);
     uint32_t old = atomic_load(word), next;
     do {
         if (how == ATOMIC_COMPARE && old != expected)

@@ -62,7 +62,7 @@ static void cast_bits(Builder *b, Numeric from, Scalars x, Numeric to, Scalars r
             piece = ir_ushr(b, piece, ir_int(b, position % from_bits));
             bits = ir_ior(b, bits, ir_shl(b, piece, ir_int(b, done)));
         }
-        bits = ir_iand(b, bits, ir_int(b, UINT32_MAX >> (32 - to_bits)));
+        bits = ir_iand(b, bits, ir_int(b, to_bits < 32 ? (1U << to_bits) - 1 : UINT32_MAX));
         result.at[i] = to == NUMERIC_F32 ? ir_asfloat(b, bits) : ir_element_from_bits(b, to, bits);
     }
 }

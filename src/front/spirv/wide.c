@@ -145,6 +145,21 @@ static Wide length(const Operation *o, bool is_distance)
     return emit_wide(b, OP_sqrt, sum, sum);
 }
 
+/* Matrices are stored by column. A vector is a row on the left and a column on the right. */
+static Wide product_component(const Operation *o, SpvOp opcode, uint32_t i)
+{
+    Builder *b = o->im->b;
+    const SpirvType *left = type_at(o->im, o->ids[0]);
+    uint32_t inner = opcode == SpvOpOuterProduct || !left->length ? 1 : left->length,
+             rows = components_of(left) / inner;
+    Wide sum = {0};
+    for (uint32_t k = 0; k < inner; k++) {
+        Wide term = emit_wide(b, OP_fmul, at(o, 0, i % rows + k * rows), at(o, 1, i / rows * inner + k));
+        sum = k ? emit_wide(b, OP_fadd, sum, term) : term;
+    }
+    return sum;
+}
+
 static Wide builtin_component(const Operation *o, uint32_t function, uint32_t i)
 {
     Builder *b = o->im->b;
@@ -172,6 +187,18 @@ static Wide builtin_component(const Operation *o, uint32_t function, uint32_t i)
         Wide rest = emit_wide(b, OP_fmul, x, emit_wide(b, OP_fsub, one, z));
         return emit_wide(b, OP_fadd, rest, emit_wide(b, OP_fmul, y, z));
     }
+    case GLSLstd450SmoothStep: {
+        Wide along = emit_wide(b, OP_fsub, z, x);
+        Wide t =
+            clamp(b, OP_fmax, OP_fmin, emit_wide(b, OP_fdiv, along, emit_wide(b, OP_fsub, y, x)), zero, one);
+        Wide rest = emit_wide(b, OP_fsub, one, t);
+        Wide slope = emit_wide(b, OP_fadd, emit_wide(b, OP_fadd, rest, rest), one);
+        return emit_wide(b, OP_fmul, emit_wide(b, OP_fmul, t, t), slope);
+    }
+    case GLSLstd450Reflect: {
+        Wide cosine = product_component(o, SpvOpDot, 0);
+        return emit_wide(b, OP_fsub, x, emit_wide(b, OP_fmul, emit_wide(b, OP_fadd, cosine, cosine), y));
+    }
     case GLSLstd450Length: return length(o, false);
     case GLSLstd450Distance: return length(o, true);
     case GLSLstd450Normalize: return emit_wide(b, OP_fdiv, x, length(o, false));
@@ -184,20 +211,6 @@ static Wide builtin_component(const Operation *o, uint32_t function, uint32_t i)
     }
     Op op = direct_builtin(function);
     return op == OP_const || ir_ops[op].traits & MATH ? (Wide){0} : emit_wide(b, op, x, y);
-}
-
-/* Matrices are stored by column. A vector is a row on the left and a column on the right. */
-static Wide product_component(const Operation *o, SpvOp opcode, uint32_t i)
-{
-    Builder *b = o->im->b;
-    const SpirvType *left = type_at(o->im, o->ids[0]);
-    uint32_t inner = opcode == SpvOpOuterProduct ? 1 : left->length, rows = components_of(left) / inner;
-    Wide sum = {0};
-    for (uint32_t k = 0; k < inner; k++) {
-        Wide term = emit_wide(b, OP_fmul, at(o, 0, i % rows + k * rows), at(o, 1, i / rows * inner + k));
-        sum = k ? emit_wide(b, OP_fadd, sum, term) : term;
-    }
-    return sum;
 }
 
 static Wide any_component(const Operation *o, const uint32_t *words, uint32_t i)
