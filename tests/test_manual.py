@@ -90,7 +90,6 @@ def test_a_pages_code_runs(page, tmp_path, request):
     programs = tmp_path / "build"
     programs.mkdir()
     (programs / "tests").symlink_to(SHOAL.parent / "tests")
-    (programs / "tests").symlink_to(SHOAL.parent / "tests")
     for name, script in STAND_INS.items():
         (programs / name).write_text(f"#!/bin/sh -e\n{script}")
         (programs / name).chmod(0o755)
