@@ -109,9 +109,8 @@ def test_khr_in_glsl_with_shared_tiles_and_arithmetic(shoal, device):
 def bfloat_bits(x: kernels.Array) -> kernels.Array:
     """By rounding the significand in double precision."""
     significand, exponent = np.frexp(x.astype(float))
-    return (
-        np.ldexp(np.rint(significand * 256), exponent - 8).astype(np.float32).view(np.uint32) >> 16
-    ).astype(np.uint16)
+    rounded = np.ldexp(np.rint(significand * 256), exponent - 8).astype(np.float32)
+    return np.array(rounded.view(np.uint32) >> 16, np.uint16)
 
 
 def newer_buffers() -> dict[int, kernels.Array]:
