@@ -47,6 +47,8 @@ def test_a_pass(shoal, case):
     [
         "examples/pathtracer.glsl",
         "examples/marbling/main.glsl",
+        "examples/compute/scan.comp",
+        "examples/compute/gemm_cooperative.comp",
         "tests/shaders/language/arrays-of-structs.glsl",
         "tests/shaders/host/not-a-number.glsl",
         1,

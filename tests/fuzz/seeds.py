@@ -189,6 +189,7 @@ def ir() -> Seeds:
     arrays = "const int t[40] = int[](" + "1, 2, " * 19 + "3, 4); float a[40]; a[int(p.x)] = iTime;"
     yield exported(image(f"{arrays} c = vec4(a[t[int(p.y)]]);"), "ir")
     yield exported((ROOT / "examples/fractal.glsl").read_text(), "ir", "--device", "interp")
+    yield from (exported(kernel.read_text(), "ir", "--device", "interp") for kernel in kernels())
 
 
 TARGETS: dict[str, Callable[[], Seeds]] = {
