@@ -185,6 +185,19 @@ def test_a_copy_is_limited_by_bandwidth_and_waves_are_runs_of_invocations(shoal)
     assert report["tahiti"]["lane_utilization"] == pytest.approx(0.5, abs=0.02)
 
 
+def test_what_steers_a_loop_is_computed_even_through_memory(shoal):
+    body = """
+        if (gl_LocalInvocationIndex == 0) b[0] = 100;
+        barrier();
+        atomicAdd(trips, int(b[0]) / 32);
+        barrier();
+        float x = a[0];
+        for (int i = 0; i < trips; i++) x = x * x + 1;
+        a[gl_LocalInvocationIndex] = x;"""
+    source = kernel(32, FLOATS, body, "shared int trips;")
+    assert analyze(shoal, source, "rdna3", "--groups", 1)["rdna3"]["flops"] == 32 * 2 * 96
+
+
 def test_a_kernel_that_does_not_fit_is_estimated_with_the_reason(shoal):
     source = COOPERATIVE.read_text().replace("local_size_x = 32", "local_size_x = 96")
     notes = analyze(shoal, source, "mi300", "--groups", 1)["mi300"]["notes"]

@@ -116,6 +116,47 @@ static void widen_loop(Rewrite *r, Value at)
     rewrite_end(r, inst->imm);
 }
 
+/* The `if` that only leaves the loop, when nothing but its comparison comes before it; otherwise 0. */
+static Value leading_test(const Function *function, Value loop)
+{
+    Value test = loop + 1, end = ir_inst(function, loop)->imm;
+    while (test < end && !ir_has(function, test, OPENS))
+        test++;
+    bool is_exit = ir_inst(function, test)->op == OP_if && ir_skip(function, test) == test + 4;
+    return is_exit && tests_first(function, loop, test) && !(ir_inst(function, end)->flags & INST_UNREACHED)
+               ? test
+               : 0;
+}
+
+static void copy_test(Rewrite *r, Value loop, Value test)
+{
+    for (Value at = loop + 1 + ir_inst(r->from, loop)->operand_count; at <= test; at++)
+        rewrite_inst(r, at);
+}
+
+/* A loop that tests at its top keeps two copies of what it carries, and tiles of sums have no room for that.
+ */
+static void rotate_loop(Rewrite *r, Value at)
+{
+    const Inst *inst = ir_inst(r->from, at);
+    Value test = inst->op == OP_loop ? leading_test(r->from, at) : 0;
+    if (!test) {
+        rewrite_copy(r, at);
+        return;
+    }
+    uint32_t count = inst->operand_count, results = ir_result_count(r->from, inst->imm);
+    r->map[at] = ir_block(r->b);
+    bind_parameters(r, at, at);
+    copy_test(r, at, test);
+    rewrite_map_followers(r, at, count, ir_loop(r->b, r->map + at + 1, count) + 1);
+    copy_body(r, at, test);
+    bind_parameters(r, at, inst->imm);
+    copy_test(r, at, test);
+    ir_end(r->b, r->map + at + 1, count, NULL, 0);
+    Value first = ir_end(r->b, NULL, 0, follower_types(r->from, inst->imm, results, 0, r->arena), results);
+    rewrite_map_followers(r, inst->imm, results, first);
+}
+
 static bool optimize(Module *module, ShoalError *error)
 {
     pass_fix_meaning(module);
@@ -133,6 +174,8 @@ static bool optimize(Module *module, ShoalError *error)
     pass_hoist_loops(module);
     pass_simplify(module);
     rewrite_function(module, &module->functions.items[module->functions.count - 1], widen_loop, NULL);
+    if (module->compute.matrix_forms.count)
+        rewrite_function(module, &module->functions.items[module->functions.count - 1], rotate_loop, NULL);
     pass_simplify(module);
     return ir_verify(module, error);
 }
@@ -242,10 +285,14 @@ Module *kernel_instrument(const Kernel *kernel)
     Module *module = module_clone(kernel->module);
     insert_traces(kernel, module_entry(module));
     FloatMode float_mode = float_mode_enter();
-    if (module_is_compute(module))
+    if (module_is_compute(module)) {
+        Module *whole = module;
+        module = slice_control_flow(whole);
+        module_destroy(whole);
         pass_lower_matrices(module, NULL, NULL);
-    else
+    } else {
         pass_lower_textures(module, kernel->samplers);
+    }
     pass_lower_math(module);
     float_mode_leave(float_mode);
     return module;

@@ -32,6 +32,9 @@ Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise
 /* A new module for the interpreter, with a `trace` of its number at the start of each segment. */
 Module *kernel_instrument(const Kernel *kernel);
 
+/* slice.c. A new module: a compute kernel without the work that its branches and traces do not depend on. */
+Module *slice_control_flow(const Module *module);
+
 static inline const Function *kernel_function(const Kernel *kernel)
 {
     return module_entry(kernel->module);

@@ -1,9 +1,10 @@
 /* What the lowerings of a compute kernel and its writer must agree on.
  *
- * Afterwards a shuffle names its lane outright, no write or atomic has a condition, and there is no `reduce`.
- * A `matrix_mad` that is left is one instruction: it takes and gives 32-bit words, and its last operand is a
- * constant with bit 0 set if A came by columns, and bit 1 if B did. A `matrix_load` that is left is that of
- * PTX's WMMA: it has the form of its product, and takes an address, a stride and a MatrixOperand. */
+ * Afterwards a shuffle names its lane outright or is that of emit_opaque, no write or atomic has a condition,
+ * and there is no `reduce`. A `matrix_mad` that is left is one instruction: it takes and gives 32-bit words,
+ * and its last operand is a constant with bit 0 set if A came by columns, and bit 1 if B did. A `matrix_load`
+ * that is left is that of PTX's WMMA: it has the form of its product, and takes an address, a stride and a
+ * MatrixOperand. */
 #ifndef SHOAL_BACK_GPU_COMPUTE_H
 #define SHOAL_BACK_GPU_COMPUTE_H
 
@@ -25,6 +26,12 @@ static inline Value emit_invocation(Builder *b)
 static inline Value emit_shuffle(Builder *b, Value x, Value lane)
 {
     return ir_emit(b, OP_shuffle, ir_type(b, x), SHUFFLE_INDEX, (Value[]){x, lane, ir_bool(b, true)}, 3);
+}
+
+/* The same value, but nothing is known of it and it stays where it is. */
+static inline Value emit_opaque(Builder *b, Value x)
+{
+    return ir_emit(b, OP_shuffle, TYPE_I, SHUFFLE_XOR, (Value[]){x, ir_int(b, 0), ir_bool(b, true)}, 3);
 }
 
 /* subgroups.c */

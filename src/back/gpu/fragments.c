@@ -6,7 +6,7 @@
 
 #include "ir/elements.h"
 
-enum { WMMA_SIDE = 16, MAX_PLAIN_STRIDE = 1 << 24 };
+enum { WMMA_SIDE = 16, MAX_PLAIN_STRIDE = 1 << 24, ALIGNMENT_DEPTH = 6 };
 
 /* One instruction's part of an operand, as it lies in a stored matrix. */
 typedef struct {
@@ -147,7 +147,9 @@ static bool lies_along_depth(const Part *p)
 static void read_elements(const Part *p, bool is_checked, Value *words)
 {
     Builder *b = p->b;
-    const Spot *spots = find_spots(p, emit_invocation(b));
+    /* Otherwise LLVM hoists the rare arm's addresses out of the loop, where they crowd out the sums. */
+    Value lane = is_checked ? emit_opaque(b, emit_invocation(b)) : emit_invocation(b);
+    const Spot *spots = find_spots(p, lane);
     uint32_t bytes = !is_checked && lies_along_depth(p) ? 4 : p->bytes;
     Numeric number = bytes == 4 ? NUMERIC_U32 : bytes == 2 ? NUMERIC_U16 : NUMERIC_U8;
     for (uint32_t part = 0; part < count_parts(p); part++)
@@ -177,23 +179,41 @@ static void read_whole(const Part *p, Value *words)
     }
 }
 
+/* How many of its low bits are certainly 0. */
+static uint32_t low_zeros(const Function *function, Value value, int depth)
+{
+    const Inst *inst = ir_inst(function, value);
+    const Value *x = ir_operands(function, value);
+    if (inst->op == OP_const)
+        return inst->imm ? (uint32_t)__builtin_ctz(inst->imm) : 32;
+    if (!depth || (inst->op != OP_iadd && inst->op != OP_imul))
+        return 0;
+    uint32_t a = low_zeros(function, x[0], depth - 1), b = low_zeros(function, x[1], depth - 1);
+    return inst->op == OP_imul ? a + b : a < b ? a : b;
+}
+
+static Value is_multiple(Builder *b, Value x, uint32_t step)
+{
+    if (low_zeros(b->function, x, ALIGNMENT_DEPTH) >= (uint32_t)__builtin_ctz(step))
+        return ir_bool(b, true);
+    return emit_with_constant(b, OP_ieq, emit_with_constant(b, OP_iand, x, step - 1), 0);
+}
+
+/* It is spelled so that it folds away for a tile in shared memory. */
 static Value is_whole_and_aligned(const Part *p)
 {
     Builder *b = p->b;
     const StoredMatrix *matrix = p->matrix;
     const MatrixForm *form = &matrix->form;
     uint32_t lines = form->is_column_major ? form->columns : form->rows;
-    Value last = ir_iadd(b, matrix->address, emit_with_constant(b, OP_imul, matrix->stride, lines - 1));
-    last = emit_with_constant(b, OP_iadd, last, form->rows * form->columns / lines * p->bytes - 1);
-    Value is_whole = ir_ult(b, ir_op2(b, OP_umax, matrix->address, last), matrix->end);
+    Value span = emit_with_constant(b, OP_imul, matrix->stride, lines - 1);
+    span = emit_with_constant(b, OP_iadd, span, form->rows * form->columns / lines * p->bytes - 1);
+    Value holds = ir_ult(b, matrix->address, ir_isub(b, ir_op2(b, OP_umax, matrix->end, span), span));
+    holds = ir_and(b, holds, emit_with_constant(b, OP_ult, matrix->stride, MAX_PLAIN_STRIDE));
     bool is_wmma = !matrix_has_layout(p->unit);
-    uint32_t line_step = is_wmma               ? 16
-                         : lies_along_depth(p) ? 4
-                                               : 1,
-             step = is_wmma ? 16 * p->bytes : line_step;
-    Value faults = emit_with_constant(b, OP_iand, matrix->stride, (line_step - 1) | ~(MAX_PLAIN_STRIDE - 1U));
-    faults = ir_ior(b, faults, emit_with_constant(b, OP_iand, matrix->address, step - 1));
-    return ir_and(b, is_whole, emit_with_constant(b, OP_ieq, faults, 0));
+    uint32_t line_step = is_wmma ? 16 : lies_along_depth(p) ? 4 : 1;
+    holds = ir_and(b, holds, is_multiple(b, matrix->stride, line_step));
+    return ir_and(b, holds, is_multiple(b, matrix->address, is_wmma ? 16 * p->bytes : line_step));
 }
 
 /* One test spares the usual matrix a check for each element. The analyser takes the first arm never to run.

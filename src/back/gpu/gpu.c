@@ -9,7 +9,8 @@
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
 
-enum { MOST_SCHEDULED_REGISTERS = 32 };
+/* LLVM's r600 target loops for ever on some large compute kernels, and takes a second on the others. */
+enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10 };
 
 static const char *program(const char *variable, const char *otherwise)
 {
@@ -27,8 +28,8 @@ static const char *features(const GpuTarget *target)
 }
 
 /* `option` may be NULL. */
-static bool run_llc(const char *kernel, const GpuTarget *target, const char *option, const atomic_int *cancel,
-                    Arena *arena, GpuCode *code, ShoalError *error)
+static bool run_llc(const char *kernel, const GpuTarget *target, const char *option, int seconds,
+                    const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
 {
     /* Later releases sink a loop's body past its test, and drop the places that say how often it runs. */
     bool keeps_places = LLVM_VERSION_MAJOR > 19 && target->architecture == GPU_R600;
@@ -41,7 +42,7 @@ static bool run_llc(const char *kernel, const GpuTarget *target, const char *opt
                            option,
                            NULL};
     ToolResult result = {0};
-    bool ok = tool_run(words, kernel, cancel, arena, &result, error);
+    bool ok = tool_run(words, kernel, seconds, cancel, arena, &result, error);
     /* That is only a warning to LLVM, which goes on to fail elsewhere or to make code for no real machine. */
     if (result.messages && strstr(result.messages, "not a recognized processor")) {
         *error = (ShoalError){0};
@@ -65,7 +66,7 @@ static uint32_t count_bundles(const GpuCode *code)
 bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
                       GpuCode *code, ShoalError *error)
 {
-    return run_llc(kernel, target, NULL, cancel, arena, code, error);
+    return run_llc(kernel, target, NULL, TOOL_SECONDS, cancel, arena, code, error);
 }
 
 /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. On a
@@ -75,11 +76,13 @@ static bool compile_vliw(const char *kernel, bool is_compute, const GpuTarget *t
                          const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
 {
     static const char unscheduled[] = "-enable-misched=false";
-    if (!run_llc(kernel, target, is_compute ? unscheduled : NULL, cancel, arena, code, error))
+    int seconds = is_compute ? VLIW_KERNEL_SECONDS : TOOL_SECONDS;
+    if (!run_llc(kernel, target, is_compute ? unscheduled : NULL, seconds, cancel, arena, code, error))
         return false;
     GpuCode other = {0};
     if ((!is_compute || code->registers <= MOST_SCHEDULED_REGISTERS) &&
-        run_llc(kernel, target, is_compute ? NULL : unscheduled, cancel, arena, &other, &(ShoalError){0}) &&
+        run_llc(kernel, target, is_compute ? NULL : unscheduled, seconds, cancel, arena, &other,
+                &(ShoalError){0}) &&
         count_bundles(&other) < count_bundles(code))
         *code = other;
     return true;
@@ -103,7 +106,7 @@ bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, 
     const char *words[] = {
         program("SHOAL_PTXAS", "ptxas"), "-v", "-arch", target->processor, "-o", "/dev/stdout", "-", NULL};
     ToolResult result;
-    if (!tool_run(words, code->assembly, cancel, arena, &result, error))
+    if (!tool_run(words, code->assembly, TOOL_SECONDS, cancel, arena, &result, error))
         return false;
     code->registers = listing_figure(result.messages, "Used ");
     code->scratch_bytes = listing_figure(result.messages, "properties for shade");

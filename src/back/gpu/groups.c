@@ -144,6 +144,13 @@ static const char *write_shuffle(Writer *w, const char *word, const char *lane)
                       word);
 }
 
+static const char *write_opaque(Writer *w, const char *word)
+{
+    return w->target->architecture == GPU_AMDGCN
+               ? write_value(w, "call i32 asm sideeffect \"\", \"=v,0\"(i32 %s)", word)
+               : word;
+}
+
 static const char *write_builtin(Writer *w, Builtin builtin)
 {
     const char *const groups[] = {w->dialect->group_x, w->dialect->group_y, w->dialect->group_z};
@@ -199,7 +206,10 @@ void write_compute(Writer *w, Value at)
     case OP_barrier: write_wait(w, inst->imm); break;
     case OP_ballot: write_result(w, at, write_ballot(w, writer_name(w, operands[0]), inst->imm)); break;
     case OP_shuffle:
-        define_from_word(w, at, write_shuffle(w, as_word(w, operands[0]), writer_name(w, operands[1])));
+        define_from_word(w, at,
+                         inst->imm == SHUFFLE_INDEX
+                             ? write_shuffle(w, as_word(w, operands[0]), writer_name(w, operands[1]))
+                             : write_opaque(w, as_word(w, operands[0])));
         break;
     case OP_matrix_load:
     case OP_matrix_mad: write_matrix(w, at); break;

@@ -149,7 +149,8 @@ static void lower_exchange(Rewrite *r, Value at)
 {
     const GpuTarget *target = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    if (inst->op != OP_shuffle && (inst->op != OP_ballot || target->architecture != GPU_R600)) {
+    if ((inst->op != OP_shuffle || inst->imm != SHUFFLE_INDEX) &&
+        (inst->op != OP_ballot || target->architecture != GPU_R600)) {
         rewrite_copy(r, at);
         return;
     }

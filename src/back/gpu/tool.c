@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STREAMS = 3, POLLS_PER_SECOND = 500, MAX_SECONDS = 120 };
+enum { STREAMS = 3, POLLS_PER_SECOND = 500 };
 
 /* Returns 0 or an error number. */
 static int spawn(const char *const *words, const char *input, const int *streams, pid_t *pid)
@@ -36,10 +36,10 @@ static int spawn(const char *const *words, const char *input, const int *streams
 }
 
 /* Returns false when the program had to be ended. */
-static bool await(pid_t pid, const atomic_int *cancel, int *status)
+static bool await(pid_t pid, int seconds, const atomic_int *cancel, int *status)
 {
     for (int polls = 0; waitpid(pid, status, WNOHANG) == 0; polls++) {
-        if (atomic_load(cancel) || polls > MAX_SECONDS * POLLS_PER_SECOND) {
+        if (atomic_load(cancel) || polls > seconds * POLLS_PER_SECOND) {
             kill(pid, SIGKILL);
             waitpid(pid, status, 0);
             return false;
@@ -59,12 +59,12 @@ static const char *read_stream(int stream, Arena *arena)
     return text;
 }
 
-static bool finish(const char *name, pid_t pid, const int *streams, const atomic_int *cancel, Arena *arena,
-                   ToolResult *result, ShoalError *error)
+static bool finish(const char *name, pid_t pid, const int *streams, int seconds, const atomic_int *cancel,
+                   Arena *arena, ToolResult *result, ShoalError *error)
 {
     int status = 0;
-    if (!await(pid, cancel, &status))
-        return fail(error, "%s did not finish within %d seconds", name, MAX_SECONDS);
+    if (!await(pid, seconds, cancel, &status))
+        return fail(error, "%s did not finish within %d seconds", name, seconds);
     *result = (ToolResult){read_stream(streams[1], arena), read_stream(streams[2], arena)};
     if (status == 0)
         return true;
@@ -75,8 +75,8 @@ static bool finish(const char *name, pid_t pid, const int *streams, const atomic
     return fail(error, "%s failed: %.*s", name, (int)strcspn(complaint, "\n"), complaint);
 }
 
-bool tool_run(const char *const *words, const char *input, const atomic_int *cancel, Arena *arena,
-              ToolResult *result, ShoalError *error)
+bool tool_run(const char *const *words, const char *input, int seconds, const atomic_int *cancel,
+              Arena *arena, ToolResult *result, ShoalError *error)
 {
     int streams[STREAMS];
     for (int i = 0; i < STREAMS; i++)
@@ -84,7 +84,7 @@ bool tool_run(const char *const *words, const char *input, const atomic_int *can
     pid_t pid = 0;
     int cause = spawn(words, input, streams, &pid);
     bool ok = cause ? fail(error, "cannot run %s: %s", words[0], strerror(cause))
-                    : finish(path_name(words[0]), pid, streams, cancel, arena, result, error);
+                    : finish(path_name(words[0]), pid, streams, seconds, cancel, arena, result, error);
     for (int i = 0; i < STREAMS; i++)
         if (streams[i] >= 0)
             close(streams[i]);

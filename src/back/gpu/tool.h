@@ -4,13 +4,15 @@
 
 #include "ir/kernel.h"
 
+enum { TOOL_SECONDS = 120 };
+
 typedef struct {
     const char *output, *messages;
 } ToolResult;
 
 /* `words` ends with NULL, and the first is looked for on the PATH. No shell is involved. A program that is
- * missing, fails, crashes or runs for minutes is an error that quotes its complaint. */
-bool tool_run(const char *const *words, const char *input, const atomic_int *cancel, Arena *arena,
-              ToolResult *result, ShoalError *error);
+ * missing, fails, crashes or runs for longer than `seconds` is an error that quotes its complaint. */
+bool tool_run(const char *const *words, const char *input, int seconds, const atomic_int *cancel,
+              Arena *arena, ToolResult *result, ShoalError *error);
 
 #endif
