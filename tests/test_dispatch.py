@@ -264,10 +264,9 @@ def test_render_points_to_dispatch(shoal):
     assert "shoal dispatch" in shoal("render", kernels.EXAMPLES / "gemm.comp", "-o", "a.png", status=1).stderr
 
 
-def test_an_endless_wait_times_out_and_keeps_the_output(shoal, device):
-    source = (
-        "layout(binding = 0) coherent buffer B { uint flag; }; void main() { while (flag == 0) barrier(); }"
-    )
+@pytest.mark.parametrize(("device", "qualifier"), [("cpu", "devicecoherent"), ("interp", "volatile")])
+def test_an_endless_wait_times_out_and_keeps_the_output(shoal, device, qualifier):
+    source = f"{qualifier} buffer B {{ uint flag; }}; void main() {{ while (flag == 0) {{}} }}"
     output = shoal.write("out.npz", "earlier")
     options = ["--groups", 9, "--zeros", "0=1", "--timeout", 0.4, "--device", device, "-o", output]
     assert "timed out" in shoal("dispatch", write_kernel(shoal, source), *options, status=1).stderr

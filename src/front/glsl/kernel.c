@@ -1,4 +1,4 @@
-/* Compute kernels are modern GLSL, so they are only preprocessed: no dialect has to be translated. The one
+/* Compute kernels are modern GLSL, so they are only preprocessed: no dialect has to be translated. The main
  * edit is for a glslang that predates GL_KHR_cooperative_matrix, which is given the NV spelling instead. */
 #include <glslang/build_info.h>
 
@@ -117,6 +117,17 @@ static bool respell_matrices(GlslShader *shader, ShoalError *error)
     return true;
 }
 
+/* glslang drops the scoped forms without a pragma that the preprocessor does not pass on. */
+static void widen_coherence(GlslProgram *program)
+{
+    static const char *const scoped[] = {"devicecoherent", "queuefamilycoherent", "workgroupcoherent",
+                                         "subgroupcoherent"};
+    for (uint32_t at = 0; at < program->tokens.count; at++)
+        for (size_t i = 0; i < COUNT_OF(scoped); i++)
+            if (token_is(&program->tokens.items[at], scoped[i]))
+                program->edits[at].spelling = "coherent";
+}
+
 static void enable(Preprocessor *pp, Token where, const char *name)
 {
     where.name = names_get(pp->names, name);
@@ -177,5 +188,6 @@ bool glsl_read_kernel(Arena *arena, const GlslInput *given, GlslShader *shader, 
     program->edits = arena_array(arena, Edit, program->tokens.count);
     program->stage = STAGE_VULKAN_KERNEL;
     program->own_version = program->version = !shader->es && shader->version == 460 ? 460 : 450;
+    widen_coherence(program);
     return take_extensions(&pp);
 }
