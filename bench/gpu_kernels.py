@@ -67,6 +67,14 @@ def examples() -> Iterator[Case]:
     yield Case("reduce", example("reduce"), (2, 1, 1), [x, np.zeros(2, "f4")], {1: sums})
     counts = np.bincount(data, minlength=256).astype("u4")
     yield Case("histogram", example("histogram"), (2, 1, 1), [data, np.zeros(256, "u4")], {1: counts})
+    rows = integers("u4", 2, 300, least=0, most=99)
+    arguments = [rows, np.zeros_like(rows), np.array([300], "u4")]
+    yield Case("scan", example("scan"), (2, 1, 1), arguments, {1: rows.cumsum(1, "u4")})
+    a, b = integers("f4", 9, 20), integers("f4", 20, 18)
+    arguments = [a, np.zeros((20, 9), "f4"), np.array([9, 20], "u4")]
+    yield Case("transpose", example("transpose"), (2, 1, 1), arguments, {1: a.T})
+    arguments = [a, b, np.zeros((9, 18), "f4"), np.array([9, 18, 20], "u4")]
+    yield Case("tiled product", example("gemm"), (2, 1, 1), arguments, {2: a @ b})
     a, b = integers("f2", 16, 48), integers("f2", 48, 32)
     arguments = [a, b, np.zeros((16, 32), "f4"), np.array([32, 48], "u4")]
     yield Case(

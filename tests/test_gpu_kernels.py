@@ -198,6 +198,12 @@ def test_what_steers_a_loop_is_computed_even_through_memory(shoal):
     assert analyze(shoal, source, "rdna3", "--groups", 1)["rdna3"]["flops"] == 32 * 2 * 96
 
 
+def test_a_kernel_that_does_nothing(shoal):
+    for entry in analyze(shoal, kernel(1, FLOATS, ""), "cayman,rdna3,iris", "--groups", 1).values():
+        assert entry["frame_ms"] > 0 and entry["vector_instructions_per_wave"] == 0
+    assert "s_endpgm" in export(shoal, kernel(1, FLOATS, ""), "rdna3").stdout
+
+
 def test_a_kernel_that_does_not_fit_is_estimated_with_the_reason(shoal):
     source = COOPERATIVE.read_text().replace("local_size_x = 32", "local_size_x = 96")
     notes = analyze(shoal, source, "mi300", "--groups", 1)["mi300"]["notes"]

@@ -292,13 +292,15 @@ static double buffer_bytes(const Workload *work)
     const Compute *compute = &work->kernel->module->compute;
     const Function *function = kernel_function(work->kernel);
     double total = 0;
-    for (uint32_t i = 0; i < 2 * compute->memories.count; i++) {
-        double bytes = 0;
-        for (Value at = 0; at < function->insts.count && compute->memories.items[i / 2].kind != MEMORY_SHARED;
-             at++)
-            bytes += moved_bytes(compute, ir_inst(function, at), i / 2, i % 2) *
-                     work->profile.segments[work->kernel->segment_of[at]].lanes;
-        total += fmin(bytes, work->memory_bytes[i / 2]);
+    for (uint32_t i = 0; i < compute->memories.count; i++) {
+        double read = 0, written = 0;
+        for (Value at = 0; at < function->insts.count && compute->memories.items[i].kind != MEMORY_SHARED;
+             at++) {
+            double lanes = work->profile.segments[work->kernel->segment_of[at]].lanes;
+            read += lanes * moved_bytes(compute, ir_inst(function, at), i, false);
+            written += lanes * moved_bytes(compute, ir_inst(function, at), i, true);
+        }
+        total += fmin(read, work->memory_bytes[i]) + fmin(written, work->memory_bytes[i]);
     }
     return total;
 }
@@ -336,7 +338,7 @@ static void time_units(const Tally *t, Cost *cost)
         seconds[unit] *= work->repeats;
         cost->bottleneck = seconds[unit] > seconds[cost->bottleneck] ? (Bottleneck)unit : cost->bottleneck;
     }
-    cost->seconds = seconds[cost->bottleneck];
+    cost->seconds = fmax(seconds[cost->bottleneck], 1 / hertz); /* a kernel may do nothing */
     cost->copy_seconds = work->copied_bytes / (h->bandwidth_gbs * 1e9);
     cost->fill = waves / resident;
     /* Where transcendentals have no pipe of their own, they are the limit once they take most of the ALU. */

@@ -161,6 +161,11 @@ bool profile_groups(const Kernel *kernel, const Module *module, const GroupInput
     }
     float_mode_leave(float_mode);
     free(scratch);
+    /* Every invocation starts, even in a kernel with no room for a trace. */
+    double all = (double)counts[0] * counts[1] * counts[2];
+    profile->segments[0].lanes = all * invocations;
+    for (int shape = 0; shape < WAVE_SHAPES; shape++)
+        profile->segments[0].waves[shape] = all * ceil(invocations / exp2(3 + shape));
     /* Each 64 invocations were counted as a run of their own. */
     for (uint32_t i = 0, parts = (invocations + 63) / 64; i < kernel->segments.count; i++)
         profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;

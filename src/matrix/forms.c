@@ -361,9 +361,11 @@ static bool fits(const UnitForm *form, const char *wanted)
     snprintf(shape, sizeof shape, "%ux%ux%u", form->m, form->n, form->k);
     for (uint32_t types = 0;; wanted++) {
         size_t length = strcspn(wanted, ":,");
-        if (!is_word(wanted, length, shape) &&
-            (types == 2 || !is_number(wanted, length, form->numbers[types++ ? OPERAND_D : OPERAND_A])))
+        bool is_shape = is_word(wanted, length, shape);
+        if (!is_shape &&
+            (types == 2 || !is_number(wanted, length, form->numbers[types ? OPERAND_D : OPERAND_A])))
             return false;
+        types += !is_shape;
         wanted += length;
         if (!*wanted)
             return true;

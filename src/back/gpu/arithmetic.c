@@ -115,12 +115,14 @@ void write_wide(Writer *w, Value at)
     bool converts = op >= WIDE_FROM_FLOAT;
     bool takes_floats = converts ? op == WIDE_TO_FLOAT : ir_ops[op].operands[0] == 'F';
     const char *type = takes_floats ? "double" : "i64", *x[3] = {"", "", ""}, *result;
-    for (uint32_t i = 0; i < inst->operand_count; i += 2) {
+    uint32_t count = 0;
+    for (; count < COUNT_OF(x) && 2 * count < inst->operand_count; count++) {
+        uint32_t i = 2 * count;
         const char *pair =
             write_value(w, "insertelement <2 x i32> poison, i32 %s, i32 0", writer_operand(w, at, i));
         pair =
             write_value(w, "insertelement <2 x i32> %s, i32 %s, i32 1", pair, writer_operand(w, at, i + 1));
-        x[i / 2] = write_value(w, "bitcast <2 x i32> %s to %s", pair, type);
+        x[count] = write_value(w, "bitcast <2 x i32> %s to %s", pair, type);
     }
     if (op == OP_shl || op == OP_sshr || op == OP_ushr)
         x[1] = write_value(w, "and i64 %s, 63", x[1]);
@@ -131,8 +133,7 @@ void write_wide(Writer *w, Value at)
     else if (op == OP_sqrt)
         result = write_call(w, type, "sqrt.f64", "double %s", x[0]);
     else
-        result = spell(w, &(Inst){.op = op, .operand_count = inst->operand_count / 2}, type,
-                       takes_floats ? "f64" : "i64", x);
+        result = spell(w, &(Inst){.op = op, .operand_count = count}, type, takes_floats ? "f64" : "i64", x);
     if (ir_result_count(w->function, at) == 1) {
         write_result(w, at + 1, result);
         return;

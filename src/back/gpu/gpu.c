@@ -52,7 +52,8 @@ static bool run_llc(const char *kernel, const GpuTarget *target, const char *opt
         return false;
     *code = (GpuCode){.assembly = result.output};
     listing_read(code, target, arena);
-    return code->instructions.count || fail(error, "llc wrote no instructions");
+    return code->instructions.count || strstr(code->assembly, "func_end0") ||
+           fail(error, "llc wrote no instructions");
 }
 
 static uint32_t count_bundles(const GpuCode *code)
