@@ -192,6 +192,22 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
     }
 }
 
+void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    const Value *operands = ir_operands(g->function, at);
+    bool is_wide = is_varying(g, at);
+    LLVMValueRef x[3] = {0};
+    for (uint32_t part = first; part < end; part++) {
+        if (shared_part(g, axes_of(g, at), part) != part)
+            continue;
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            if (!x[i] || is_varying(g, operands[i]))
+                x[i] = gen_value(g, operands[i], part, is_wide);
+        gen_slot(g, at)[part] = emit(g, at, x, gen_type(g, inst->type, is_wide));
+    }
+}
+
 void gen_arithmetic(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
@@ -207,12 +223,5 @@ void gen_arithmetic(const Codegen *g, Value at)
                                                      LLVMConstNull(g->i32), "");
         return;
     }
-    bool is_wide = is_varying(g, at);
-    LLVMValueRef x[3] = {0};
-    FOR_EACH_PART (part, g, axes_of(g, at)) {
-        for (uint32_t i = 0; i < inst->operand_count; i++)
-            if (part == 0 || is_varying(g, operands[i]))
-                x[i] = gen_value(g, operands[i], part, is_wide);
-        gen_slot(g, at)[part] = emit(g, at, x, gen_type(g, inst->type, is_wide));
-    }
+    gen_parts(g, at, 0, g->tile.parts);
 }

@@ -130,11 +130,18 @@ static inline LLVMValueRef *gen_slot(const Codegen *g, Value value)
 LLVMTypeRef gen_bits_type(const Codegen *g);
 LLVMValueRef gen_pack(const Codegen *g, Value value);
 LLVMValueRef gen_unpack(const Codegen *g, LLVMValueRef bits, uint32_t part);
+bool gen_follows_packed(const Codegen *g, Value at);
 /* Emits logic that has a packed operand, or returns false. */
 bool gen_packed_logic(const Codegen *g, Value at);
 
 /* arithmetic.c */
 void gen_arithmetic(const Codegen *g, Value at);
+/* Some parts of an op that works lane by lane. Earlier parts come first. */
+void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end);
+
+/* order.c */
+/* Emits arithmetic from `first` on, and returns the instruction after it. */
+Value gen_stretch(const Codegen *g, Value first);
 
 /* memory.c */
 void gen_lay_out_memory(Codegen *g);

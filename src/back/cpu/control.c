@@ -242,7 +242,7 @@ bool gen_body(Codegen *g)
         else if (inst->op == OP_call)
             call(g, at);
         else
-            gen_inst(g, at);
+            at = gen_stretch(g, at) - 1;
     }
     return regions[0].after != NULL;
 }

@@ -11,7 +11,8 @@ LLVMTypeRef gen_bits_type(const Codegen *g)
 
 static bool is_packed(const Codegen *g, Value value)
 {
-    return is_varying(g, value) && !is_vector(gen_slot(g, value)[0]);
+    LLVMValueRef first = gen_slot(g, value)[0];
+    return is_varying(g, value) && first && !is_vector(first);
 }
 
 static LLVMValueRef lane_range(const Codegen *g, uint32_t first, uint32_t count)
@@ -47,14 +48,20 @@ LLVMValueRef gen_unpack(const Codegen *g, LLVMValueRef bits, uint32_t part)
     return LLVMBuildShuffleVector(g->builder, all, all, lane_range(g, part * count, count), "");
 }
 
+bool gen_follows_packed(const Codegen *g, Value at)
+{
+    const Inst *inst = ir_inst(g->function, at);
+    bool follows = false;
+    for (uint32_t i = 0; i < inst->operand_count && inst->type == TYPE_B; i++)
+        follows |= is_packed(g, ir_operands(g->function, at)[i]);
+    return follows;
+}
+
 bool gen_packed_logic(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
     const Value *operands = ir_operands(g->function, at);
-    bool follows_packed = false;
-    for (uint32_t i = 0; i < inst->operand_count && inst->type == TYPE_B; i++)
-        follows_packed |= is_packed(g, operands[i]);
-    if (!follows_packed)
+    if (!gen_follows_packed(g, at))
         return false;
     LLVMBuilderRef b = g->builder;
     LLVMValueRef x[3] = {0}, *result = gen_slot(g, at);
