@@ -60,6 +60,18 @@ def test_a_loop_variable_that_stays_constant_is_folded(shoal):
     assert shoal.render(shoal.folder / "shader.glsl")[0, 3, :2].tolist() == [0, 3.5]
 
 
+def test_a_function_is_inlined_when_most_of_it_folds(shoal):
+    prelude = "float depth(vec2 p, mat4 m) { return (inverse(m) * inverse(m * m) * vec4(p, 1, 1)).z; }"
+    calls = "".join(f"color.r += depth(p, mat4({i}.) + iTime);" for i in range(1, 20))
+    assert count(compiled(shoal, calls, prelude)[1], "call") == 0
+
+
+def test_a_period_of_zero_leaves_an_axis_unrepeated(shoal):
+    prelude = "vec2 repeated(vec2 p, vec2 period) { return mod(p + .5 * period, period) - .5 * period; }"
+    compiled(shoal, "color.rg = repeated(p, vec2(0, 4));", prelude)
+    assert shoal.render(shoal.folder / "shader.glsl")[0, 12, :2].tolist() == [12.5, 0.5]
+
+
 def test_a_guarded_endless_loop_is_not_hoisted(shoal):
     source = """void mainImage(out vec4 color, vec2 p) {
         float x = iTime;

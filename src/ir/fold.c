@@ -28,10 +28,15 @@ static Value inside(const Builder *b, Value value, Op op, uint32_t operand)
     return ir_inst(b->function, value)->op == op ? ir_operands(b->function, value)[operand] : 0;
 }
 
+static bool may_change(const Builder *b)
+{
+    return !b->module->is_precise && !b->module->is_settled;
+}
+
 /* Whether the sign of a zero, or what an infinity or a NaN times zero gives, may change. */
 static bool may_round(const Builder *b)
 {
-    return !b->module->is_precise && !b->module->is_settled && !(b->flags & INST_EXACT);
+    return may_change(b) && !(b->flags & INST_EXACT);
 }
 
 static bool is_zero(const Builder *b, Value value)
@@ -124,7 +129,8 @@ static Value fold_fmul(Builder *b, Value x, Value y)
         return x;
     if (is_float(b, y, -1.F))
         return ir_fneg(b, x);
-    if (may_round(b) && is_zero(b, y))
+    /* The second case is mod(x, 0), exact though it is: shaders use it to leave an axis unrepeated. */
+    if (is_zero(b, y) && (may_round(b) || (may_change(b) && inside(b, x, OP_floor, 0))))
         return y;
     Value negated = inside(b, x, OP_fneg, 0);
     if (negated && (ir_inst(b->function, y)->op == OP_const || inside(b, y, OP_fneg, 0)))

@@ -5,6 +5,8 @@
 
 /* A call costs its arguments and a spill of every register, which a smaller function does not repay. */
 enum { MIN_CALLED_COST = 100 };
+/* Code that will fold or move to the setup still costs the passes before that a little. */
+static const double share_of_per_frame_cost = 1. / 8;
 
 typedef struct {
     LIST(uint32_t) callees; /* once for each call */
@@ -26,6 +28,32 @@ static Node *call_graph(const Module *module, Arena *arena)
     }
     nodes[module->functions.count - 1].is_kept = true;
     return nodes;
+}
+
+/* Discounts what is the same all frame at every call. A call on such values is taken to give more of them. */
+static void discount_per_frame_work(const Module *module, Node *nodes, Arena *arena)
+{
+    uint32_t count = module->functions.count;
+    bool **changes = (bool **)arena_array(arena, void *, count);
+    for (uint32_t i = 0; i < count; i++)
+        changes[i] = arena_array(arena, bool, module->functions.items[i]->insts.count);
+    for (uint32_t i = count; i-- > 0;) {
+        const Function *function = module->functions.items[i];
+        for (Value at = i + 1 < count ? 1 + ir_param_count(function, 0) : 0; at < function->insts.count;
+             at++) {
+            const Inst *inst = ir_inst(function, at);
+            bool is_call = inst->op == OP_call;
+            changes[i][at] =
+                inst->op == OP_result ? changes[i][inst->imm] : !is_call && !ir_has(function, at, PURE);
+            for (uint32_t operand = 0; operand < inst->operand_count; operand++) {
+                bool operand_changes = changes[i][ir_operands(function, at)[operand]];
+                changes[i][at] |= operand_changes;
+                if (is_call)
+                    changes[inst->imm][1 + operand] |= operand_changes;
+            }
+            nodes[i].own_cost -= changes[i][at] ? 0 : (1 - share_of_per_frame_cost) * ir_ops[inst->op].cost;
+        }
+    }
 }
 
 /* Returns the cost of all the code that will exist. */
@@ -116,10 +144,12 @@ void pass_inline_chosen(Module *module, const bool *is_chosen)
     arena_free(&arena);
 }
 
-void pass_inline(Module *module, uint32_t budget)
+void pass_inline(Module *module, uint32_t budget, bool will_hoist)
 {
     Arena arena = {0};
     Node *nodes = call_graph(module, &arena);
+    if (will_hoist)
+        discount_per_frame_work(module, nodes, &arena);
     choose_kept(nodes, module->functions.count, budget);
     inline_into_kept(module, nodes);
     arena_free(&arena);

@@ -21,8 +21,9 @@ void pass_simplify(Module *module);
  * ops. It comes before inlining so that a function rounds the same way at every call site. */
 void pass_choose_rounding(Module *module);
 
-/* Inlines until the cost of the code reaches the budget; the functions that would add most stay calls. */
-void pass_inline(Module *module, uint32_t budget);
+/* Inlines until the cost of the code reaches the budget; the functions that would add most stay calls.
+ * If pass_hoist_frame will follow, what it will take away hardly counts. */
+void pass_inline(Module *module, uint32_t budget, bool will_hoist);
 
 /* Inlines exactly the chosen functions, and leaves them uncalled. */
 void pass_inline_chosen(Module *module, const bool *is_chosen);

@@ -19,7 +19,7 @@ void pass_fix_meaning(Module *module)
 void pass_specialize(Module *module, SpecializeLimits limits)
 {
     pass_make_tables(module);
-    pass_inline(module, limits.inline_budget);
+    pass_inline(module, limits.inline_budget, limits.unroll.setup_growth > 0);
     pass_make_values(module);
     for (int round = 0; round < MAX_UNROLL_ROUNDS && pass_unroll(module, &limits.unroll); round++)
         pass_make_values(module);

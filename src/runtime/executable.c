@@ -34,6 +34,7 @@ static void fix_meaning(Module *module, const ExecutableOptions *options)
 static void specialize(Module *module, const ExecutableOptions *options)
 {
     (void)options;
+    pass_trim_calls(module);
     pass_specialize(module, limits);
     pass_trim_calls(module);
 }

@@ -22,7 +22,7 @@ static void promote(Module *module)
 
 static void inline_calls(Module *module)
 {
-    pass_inline(module, BUDGET);
+    pass_inline(module, BUDGET, false);
 }
 
 static void unroll(Module *module)

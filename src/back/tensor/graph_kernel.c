@@ -501,7 +501,7 @@ Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, Sh
 {
     Module *module = module_clone(original);
     FloatMode float_mode = float_mode_enter();
-    pass_inline(module, UINT32_MAX);
+    pass_inline(module, UINT32_MAX, false);
     pass_simplify(module);
     tensor_rewrite(module, expand_inst, NULL);
     pass_simplify(module);

@@ -39,7 +39,7 @@ static bool straighten(Module *module, const MncoreOptions *options, LoopPlan *p
         return false;
     if (module_inlined_size(module) > plan->max_size)
         return refuse_length(module, plan, error);
-    pass_inline(module, UINT32_MAX);
+    pass_inline(module, UINT32_MAX, false);
     pass_simplify(module);
     if (module_cost(module) / 4 > plan->max_size)
         return refuse_length(module, plan, error);
