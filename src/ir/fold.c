@@ -250,6 +250,23 @@ static Value fold_junction(Builder *b, Op op, Value x, Value y)
     return 0;
 }
 
+/* A choice between `other` and `inner`, a select that may choose `other` too, needs only one select. The
+ * logic is then shared by all the members of a struct. `is_negated` says that a false condition chooses
+ * `inner`. */
+static Value merge_selects(Builder *b, Value condition, bool is_negated, Value inner, Value other)
+{
+    for (uint32_t side = 1; side <= 2; side++) {
+        if (inside(b, inner, OP_select, side) != other)
+            continue;
+        Value chooses = inside(b, inner, OP_select, 0), chosen = inside(b, inner, OP_select, 3 - side);
+        if (is_negated && side == 1)
+            return ir_select(b, ir_or(b, condition, chooses), other, chosen);
+        condition = is_negated ? ir_not(b, condition) : condition;
+        return ir_select(b, ir_and(b, condition, side == 1 ? ir_not(b, chooses) : chooses), chosen, other);
+    }
+    return 0;
+}
+
 static Value fold_select(Builder *b, Value condition, Value x, Value y)
 {
     uint32_t bits;
@@ -263,8 +280,10 @@ static Value fold_select(Builder *b, Value condition, Value x, Value y)
         return ir_select(b, condition, inside(b, x, OP_select, 1), y);
     if (inside(b, y, OP_select, 0) == condition)
         return ir_select(b, condition, x, inside(b, y, OP_select, 2));
-    if (ir_type(b, x) != TYPE_B)
-        return 0;
+    if (ir_type(b, x) != TYPE_B) {
+        Value merged = merge_selects(b, condition, false, x, y);
+        return merged ? merged : merge_selects(b, condition, true, y, x);
+    }
     if (ir_is_const(b->function, x, &bits))
         return bits ? ir_or(b, condition, y) : ir_and(b, ir_not(b, condition), y);
     if (ir_is_const(b->function, y, &bits))

@@ -7,6 +7,9 @@
 enum { MIN_CALLED_COST = 100 };
 /* Code that will fold or move to the setup still costs the passes before that a little. */
 static const double share_of_per_frame_cost = 1. / 8;
+/* Many constant arguments, such as a matrix, fold more than can be foreseen, through their zeros and ones. */
+enum { MANY_CONSTANTS = 8 };
+static const double share_of_specialized_cost = .5;
 
 typedef struct {
     LIST(uint32_t) callees; /* once for each call */
@@ -30,29 +33,43 @@ static Node *call_graph(const Module *module, Arena *arena)
     return nodes;
 }
 
+/* Returns how many arguments may well be constants: those that are, and what other calls made of such. */
+static uint32_t pass_on_changes(const Function *caller, Value call, const bool *changes, bool *in_callee)
+{
+    uint32_t constants = 0;
+    for (uint32_t i = 0; i < ir_inst(caller, call)->operand_count; i++) {
+        Value argument = ir_operands(caller, call)[i];
+        Op op = ir_inst(caller, argument)->op;
+        in_callee[1 + i] |= changes[argument];
+        constants += op == OP_const || (op == OP_result && !changes[argument]);
+    }
+    return constants;
+}
+
 /* Discounts what is the same all frame at every call. A call on such values is taken to give more of them. */
 static void discount_per_frame_work(const Module *module, Node *nodes, Arena *arena)
 {
     uint32_t count = module->functions.count;
-    bool **changes = (bool **)arena_array(arena, void *, count);
+    bool *is_specialized = arena_array(arena, bool, count);
+    bool **all_changes = (bool **)arena_array(arena, void *, count);
     for (uint32_t i = 0; i < count; i++)
-        changes[i] = arena_array(arena, bool, module->functions.items[i]->insts.count);
+        all_changes[i] = arena_array(arena, bool, module->functions.items[i]->insts.count);
     for (uint32_t i = count; i-- > 0;) {
         const Function *function = module->functions.items[i];
+        bool *changes = all_changes[i];
         for (Value at = i + 1 < count ? 1 + ir_param_count(function, 0) : 0; at < function->insts.count;
              at++) {
             const Inst *inst = ir_inst(function, at);
             bool is_call = inst->op == OP_call;
-            changes[i][at] =
-                inst->op == OP_result ? changes[i][inst->imm] : !is_call && !ir_has(function, at, PURE);
-            for (uint32_t operand = 0; operand < inst->operand_count; operand++) {
-                bool operand_changes = changes[i][ir_operands(function, at)[operand]];
-                changes[i][at] |= operand_changes;
-                if (is_call)
-                    changes[inst->imm][1 + operand] |= operand_changes;
-            }
-            nodes[i].own_cost -= changes[i][at] ? 0 : (1 - share_of_per_frame_cost) * ir_ops[inst->op].cost;
+            changes[at] =
+                inst->op == OP_result ? changes[inst->imm] : !is_call && !ir_has(function, at, PURE);
+            for (uint32_t operand = 0; operand < inst->operand_count; operand++)
+                changes[at] |= changes[ir_operands(function, at)[operand]];
+            if (is_call && pass_on_changes(function, at, changes, all_changes[inst->imm]) >= MANY_CONSTANTS)
+                is_specialized[inst->imm] = true;
+            nodes[i].own_cost -= changes[at] ? 0 : (1 - share_of_per_frame_cost) * ir_ops[inst->op].cost;
         }
+        nodes[i].own_cost *= is_specialized[i] ? share_of_specialized_cost : 1;
     }
 }
 
