@@ -8,7 +8,7 @@ enum { MIN_CALLED_COST = 100 };
 /* Code that will fold or move to the setup still costs the passes before that a little. */
 static const double share_of_per_frame_cost = 1. / 8;
 /* Many constant arguments, such as a matrix, fold more than can be foreseen, through their zeros and ones. */
-enum { MANY_CONSTANTS = 8 };
+enum { MANY_CONSTANTS = 4 };
 static const double share_of_specialized_cost = .5;
 
 typedef struct {
@@ -33,7 +33,7 @@ static Node *call_graph(const Module *module, Arena *arena)
     return nodes;
 }
 
-/* Returns how many arguments may well be constants: those that are, and what other calls made of such. */
+/* Returns how many arguments may well be constants, once the calls that make them are inlined. */
 static uint32_t pass_on_changes(const Function *caller, Value call, const bool *changes, bool *in_callee)
 {
     uint32_t constants = 0;
@@ -41,7 +41,7 @@ static uint32_t pass_on_changes(const Function *caller, Value call, const bool *
         Value argument = ir_operands(caller, call)[i];
         Op op = ir_inst(caller, argument)->op;
         in_callee[1 + i] |= changes[argument];
-        constants += op == OP_const || (op == OP_result && !changes[argument]);
+        constants += !changes[argument] && op != OP_param && op != OP_uniform;
     }
     return constants;
 }
