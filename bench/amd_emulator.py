@@ -145,8 +145,8 @@ class StandIn(Skip):
     def registers(operand: str, files: dict[str, Array]) -> Array:
         match = re.match(r"([va])\[?(\d+)", operand)
         if not match:
-            assert operand == "0", operand
-            return np.zeros_like(files["v"])
+            constant = np.float32(operand).view(np.uint32) if "." in operand else int(operand) % 2**32
+            return np.full_like(files["v"], constant)
         return files[match[1]][int(match[2]) :]
 
     def read(self, index: int, files: dict[str, Array]) -> Array:
@@ -177,14 +177,14 @@ def runner(files: list[int], function: Callable[..., None]) -> tuple[SimpleNames
     return SimpleNamespace(arg=SimpleNamespace(globals=files)), SimpleNamespace(fxn=function)
 
 
-def permute(function: Callable[..., None], instruction: Any, wave: int, *files: ctypes.c_uint64) -> None:
-    """The emulator crashes on a negative lane number even in an idle lane, so those are hidden from it."""
-    numbers = registers_at(files[1], 256, wave)[instruction.addr.offset - 256]
+def hide_idle(function: Callable[..., None], instruction: Any, wave: int, *files: ctypes.c_uint64) -> None:
+    """The emulator crashes on a wild local address even in an idle lane, so it is shown none."""
+    addresses = registers_at(files[1], 256, wave)[instruction.addr.offset - 256]
     mask = registers_at(files[0], 128)[EXEC:].view(np.uint8)
     idle = np.unpackbits(mask, bitorder="little")[:wave] == 0
-    kept, numbers[idle] = numbers[idle], 0
+    kept, addresses[idle] = addresses[idle], 0
     function(*files[2:])
-    numbers[idle] = kept
+    addresses[idle] = kept
 
 
 def load_object(data: bytes) -> tuple[Array, bytes]:
@@ -253,9 +253,9 @@ class Emulator:
             if stand_in := stand_ins.get(counter - image.ctypes.data):
                 return runner([0, 1, 5], stand_in), None
             (program, runtime), instruction = original(counter, architecture)
-            if getattr(instruction, "op_name", "") != "DS_BPERMUTE_B32":
+            if not getattr(instruction, "op_name", "").startswith("DS_"):
                 return (program, runtime), instruction
-            function = functools.partial(permute, runtime.fxn, instruction, machine.wave)
+            function = functools.partial(hide_idle, runtime.fxn, instruction, machine.wave)
             return runner([0, 1, *program.arg.globals], function), instruction
 
         def decode_inst(data: bytes, architecture: str) -> Any:
