@@ -106,6 +106,7 @@ target_link_libraries(deps::openexr INTERFACE deps::imath)
 # Part of the C library, unless a prefix such as conda's puts GNU libiconv's header first.
 shoal_find(iconv PACKAGE libc6-dev HEADER iconv.h OPTIONAL_LIBRARIES iconv HINTS ${llvm_prefix})
 shoal_pkg_config(png libpng libpng-dev)
+shoal_pkg_config(zlib zlib zlib1g-dev)
 shoal_pkg_config(jpeg libjpeg libjpeg-dev)
 shoal_pkg_config(jansson jansson libjansson-dev)
 shoal_pkg_config(epoxy epoxy libepoxy-dev)

@@ -1,9 +1,11 @@
 """Compiled code chooses among several paths at run time. Each must give the interpreter's bits."""
 
 import random
+import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from bench.fuzz import processors
 from tests.projects import image, project, reads, save_picture, tab
@@ -103,3 +105,23 @@ def test_tables_of_every_length(shoal, rows):
         row picked = ROWS[scattered];
         c.rgb = picked.v + ROWS[rising].v.zxy + (picked.b ? LONE[scattered] : float(picked.n));"""
     assert_all_agree(shoal, image(body, prelude))
+
+
+@pytest.mark.parametrize(("size", "alpha"), [("1x1", 0), ("700x333", 0), ("512x384", 1), ("20000x13", 1)])
+def test_the_strips_of_a_png_make_one_picture(shoal, size, alpha):
+    """Noise does not compress, and so fills each strip's buffer."""
+    body = "c = p.y < 200. ? vec4(hash(p), hash(p + .3), hash(p * .7), hash(p * 3.)) : p.xyxy / 700.;"
+    shader, options = shoal.write("a.glsl", image(body, HASH)), ["--size", size, *["--alpha"] * alpha]
+    for name in ("a.png", "a.npy"):
+        shoal("render", shader, *options, "-o", name)
+    Image.open(shoal.folder / "a.png").verify()
+    wanted = np.load(shoal.folder / "a.npy")[..., : 3 + alpha].astype(np.float64) * 255
+    assert np.abs(np.array(Image.open(shoal.folder / "a.png")) - wanted).max() < 0.501
+    rest, stream = (shoal.folder / "a.png").read_bytes()[8:], b""
+    while rest:
+        length = int.from_bytes(rest[:4], "big")
+        stream += rest[8 : 8 + length] if rest[4:8] == b"IDAT" else b""
+        rest = rest[12 + length :]
+    assert len(zlib.decompress(stream)) == wanted.size + len(
+        wanted
+    )  # which checks the sum, as Pillow does not

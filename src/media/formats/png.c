@@ -1,9 +1,8 @@
-/* PNG, through libpng, which reports failure by longjmp: each entry point sets its own landing place. */
+/* Reading PNG, through libpng, which reports failure by longjmp. */
 #include "media/formats/formats.h"
 
 #include <png.h>
 #include <string.h>
-#include <zlib.h>
 
 static void ignore_warning(png_structp png, png_const_charp message)
 {
@@ -88,79 +87,3 @@ bool png_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }
-
-typedef struct {
-    png_structp png;
-    png_infop info;
-} Writer;
-
-static void on_write_error(png_structp png, png_const_charp message)
-{
-    const Encoder *encoder = png_get_error_ptr(png);
-    fail_file(encoder->error, encoder->file->path, "cannot write PNG: %s", message);
-    png_longjmp(png, 1);
-}
-
-static void on_write(png_structp png, png_bytep bytes, size_t size)
-{
-    Encoder *encoder = png_get_io_ptr(png);
-    if (!output_write(encoder->file, bytes, size, encoder->error))
-        png_longjmp(png, 1);
-}
-
-static void on_flush(png_structp png)
-{
-    (void)png;
-}
-
-static bool begin(Encoder *encoder)
-{
-    Writer *writer = encoder->state;
-    writer->png = png_create_write_struct(PNG_LIBPNG_VER_STRING, encoder, on_write_error, ignore_warning);
-    writer->info = png_create_info_struct(writer->png);
-    if (!writer->info)
-        return fail_file(encoder->error, encoder->file->path, "not enough memory");
-    if (setjmp(png_jmpbuf(writer->png)))
-        return false;
-
-    png_set_write_fn(writer->png, encoder, on_write, on_flush);
-    /* One filter and no search for matches: rendered pictures seldom repeat, so searching gains little. */
-    png_set_filter(writer->png, PNG_FILTER_TYPE_BASE, PNG_FILTER_PAETH);
-    png_set_compression_strategy(writer->png, Z_RLE);
-    png_set_compression_level(writer->png, 1);
-    png_set_compression_buffer_size(writer->png, 1 << 17);
-    png_set_IHDR(writer->png, writer->info, encoder->options.width, encoder->options.height, 8,
-                 encoder->options.alpha ? PNG_COLOR_TYPE_RGBA : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
-    png_write_info(writer->png, writer->info);
-    if (!encoder->options.alpha)
-        png_set_filler(writer->png, 0, PNG_FILLER_AFTER);
-    return true;
-}
-
-static bool add(Encoder *encoder, const void *rows, size_t count)
-{
-    const Writer *writer = encoder->state;
-    if (setjmp(png_jmpbuf(writer->png)))
-        return false;
-    for (size_t y = 0; y < count; y++)
-        png_write_row(writer->png, (const uint8_t *)rows + y * encoder->options.width * 4);
-    return true;
-}
-
-static bool end(Encoder *encoder)
-{
-    const Writer *writer = encoder->state;
-    if (setjmp(png_jmpbuf(writer->png)))
-        return false;
-    png_write_end(writer->png, NULL);
-    return true;
-}
-
-static void release(Encoder *encoder)
-{
-    Writer *writer = encoder->state;
-    png_destroy_write_struct(&writer->png, &writer->info);
-}
-
-const EncoderType png_encoder = {sizeof(Writer), begin, add, end, release};

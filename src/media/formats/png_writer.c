@@ -1,0 +1,191 @@
+/* Writing PNG. Most shaders draw a frame sooner than libpng can encode it on its one thread, so strips of
+ * rows are compressed on several. Each ends on a byte boundary, and together they are one zlib stream. The
+ * strips depend on the picture's size alone, and so does the file. */
+#include "media/formats/formats.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { STRIP_COUNT = 4, STRIP_BYTES = 192 << 10, FLUSH_BYTES = 16, PIXEL = 4, FILTER_PAETH = 4 };
+
+typedef struct {
+    z_stream stream;
+    uint8_t *filtered, *packed;
+    size_t size, packed_capacity;
+    uLong checksum;
+    bool is_last, is_packed;
+} Strip;
+
+typedef struct {
+    Strip strips[STRIP_COUNT];
+    size_t filling, row_bytes, strip_bytes;
+    uint8_t *rows; /* the one above and the current one, each after a black pixel; then the differences */
+    uint32_t rows_done;
+    uLong checksum;
+} Writer;
+
+static void store_big_endian(uint8_t *bytes, uint32_t value)
+{
+    for (int i = 0; i < 4; i++)
+        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
+}
+
+static bool write_chunk(const Encoder *encoder, const char *type, const uint8_t *bytes, size_t size)
+{
+    uint8_t head[8], check[4];
+    store_big_endian(head, (uint32_t)size);
+    memcpy(head + 4, type, 4);
+    store_big_endian(check, (uint32_t)crc32(crc32(0, head + 4, 4), bytes, (uInt)size));
+    return output_write(encoder->file, head, sizeof head, encoder->error) &&
+           output_write(encoder->file, bytes, size, encoder->error) &&
+           output_write(encoder->file, check, sizeof check, encoder->error);
+}
+
+static bool fail_for_memory(const Encoder *encoder)
+{
+    return fail_file(encoder->error, encoder->file->path, "not enough memory");
+}
+
+static bool begin(Encoder *encoder)
+{
+    static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'},
+                         zlib_header[] = {0x78, 1};
+    enum { BIT_DEPTH = 8, RGB = 2, RGBA = 6 };
+    Writer *writer = encoder->state;
+    size_t width = encoder->options.width;
+    writer->row_bytes = 1 + width * (encoder->options.alpha ? 4 : 3);
+    writer->strip_bytes = (STRIP_BYTES / writer->row_bytes + 1) * writer->row_bytes;
+    writer->checksum = adler32(0, NULL, 0);
+    writer->rows = calloc(3 * (width + 1), PIXEL);
+    uint8_t header[13] = {[8] = BIT_DEPTH, encoder->options.alpha ? RGBA : RGB};
+    store_big_endian(header, encoder->options.width);
+    store_big_endian(header + 4, encoder->options.height);
+    return (writer->rows || fail_for_memory(encoder)) &&
+           output_write(encoder->file, signature, sizeof signature, encoder->error) &&
+           write_chunk(encoder, "IHDR", header, sizeof header) &&
+           write_chunk(encoder, "IDAT", zlib_header, sizeof zlib_header);
+}
+
+/* No search for matches: rendered pictures seldom repeat, so searching gains little. */
+static bool prepare(Strip *strip, size_t bytes)
+{
+    enum { LEVEL = 1, MEMORY_LEVEL = 8 };
+    if (strip->packed)
+        return true;
+    if (deflateInit2(&strip->stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_RLE) != Z_OK)
+        return false;
+    strip->packed_capacity = deflateBound(&strip->stream, bytes) + FLUSH_BYTES;
+    strip->filtered = malloc(bytes + PIXEL);
+    strip->packed = strip->filtered ? malloc(strip->packed_capacity) : NULL;
+    return strip->packed;
+}
+
+static void *pack(void *argument)
+{
+    Strip *strip = argument;
+    z_stream *stream = &strip->stream;
+    deflateReset(stream);
+    stream->next_in = strip->filtered;
+    stream->avail_in = (uInt)strip->size;
+    stream->next_out = strip->packed;
+    stream->avail_out = (uInt)strip->packed_capacity;
+    strip->is_packed = deflate(stream, strip->is_last ? Z_FINISH : Z_SYNC_FLUSH) >= Z_OK && stream->avail_out;
+    strip->checksum = adler32(adler32(0, NULL, 0), strip->filtered, (uInt)strip->size);
+    return NULL;
+}
+
+static bool write_strips(const Encoder *encoder, Writer *writer)
+{
+    pthread_t threads[STRIP_COUNT];
+    bool has_thread[STRIP_COUNT] = {false}, ok = true;
+    for (size_t i = 1; i < writer->filling; i++)
+        has_thread[i] = pthread_create(&threads[i], NULL, pack, &writer->strips[i]) == 0;
+    for (size_t i = 0; i < writer->filling; i++) {
+        Strip *strip = &writer->strips[i];
+        if (has_thread[i])
+            pthread_join(threads[i], NULL);
+        else
+            pack(strip);
+        ok = ok &&
+             (strip->is_packed || fail_file(encoder->error, encoder->file->path, "cannot compress PNG")) &&
+             write_chunk(encoder, "IDAT", strip->packed, strip->stream.total_out);
+        writer->checksum = adler32_combine(writer->checksum, strip->checksum, (z_off_t)strip->size);
+        strip->size = 0;
+    }
+    writer->filling = 0;
+    return ok;
+}
+
+static int16_t magnitude(int16_t x)
+{
+    int16_t negated = (int16_t)-x;
+    return (int16_t)(x > negated ? x : negated);
+}
+
+/* Paeth's filter, in 16 bits and without branches, so that it is vectorised. Both rows start a pixel early.
+ */
+static void subtract_predictions(uint8_t *restrict differences, const uint8_t *row, const uint8_t *above,
+                                 size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++) {
+        int16_t left = row[i], up = above[i + PIXEL], corner = above[i];
+        int16_t from_left = magnitude((int16_t)(up - corner)), from_up = magnitude((int16_t)(left - corner));
+        int16_t from_corner = magnitude((int16_t)(left + up - 2 * corner));
+        int16_t other = (int16_t)(from_up <= from_corner ? up : corner);
+        int16_t from_other = (int16_t)(from_up <= from_corner ? from_up : from_corner);
+        differences[i] = (uint8_t)(row[i + PIXEL] - (from_left <= from_other ? left : other));
+    }
+}
+
+static void filter_row(const Encoder *encoder, Writer *writer, const uint8_t *pixels, uint8_t *filtered)
+{
+    size_t width = encoder->options.width, stride = (width + 1) * PIXEL,
+           kept = encoder->options.alpha ? 4 : 3;
+    uint8_t *row = writer->rows + writer->rows_done % 2 * stride, *differences = writer->rows + 2 * stride;
+    memcpy(row + PIXEL, pixels, width * PIXEL);
+    subtract_predictions(differences, row, writer->rows + (writer->rows_done + 1) % 2 * stride,
+                         width * PIXEL);
+    *filtered++ = FILTER_PAETH;
+    for (size_t x = 0; x < width; x++)
+        memcpy(filtered + x * kept, differences + x * PIXEL, PIXEL);
+}
+
+static bool add(Encoder *encoder, const void *rows, size_t count)
+{
+    Writer *writer = encoder->state;
+    for (size_t y = 0; y < count; y++) {
+        Strip *strip = &writer->strips[writer->filling];
+        if (!prepare(strip, writer->strip_bytes))
+            return fail_for_memory(encoder);
+        filter_row(encoder, writer, (const uint8_t *)rows + y * encoder->options.width * PIXEL,
+                   strip->filtered + strip->size);
+        strip->size += writer->row_bytes;
+        strip->is_last = ++writer->rows_done == encoder->options.height;
+        writer->filling += strip->is_last || strip->size == writer->strip_bytes;
+        if ((strip->is_last || writer->filling == STRIP_COUNT) && !write_strips(encoder, writer))
+            return false;
+    }
+    return true;
+}
+
+static bool end(Encoder *encoder)
+{
+    uint8_t checksum[4];
+    store_big_endian(checksum, (uint32_t)((const Writer *)encoder->state)->checksum);
+    return write_chunk(encoder, "IDAT", checksum, sizeof checksum) &&
+           write_chunk(encoder, "IEND", checksum, 0);
+}
+
+static void release(Encoder *encoder)
+{
+    Writer *writer = encoder->state;
+    for (Strip *strip = writer->strips; strip < writer->strips + STRIP_COUNT; strip++) {
+        deflateEnd(&strip->stream);
+        free(strip->filtered);
+        free(strip->packed);
+    }
+    free(writer->rows);
+}
+
+const EncoderType png_encoder = {sizeof(Writer), begin, add, end, release};
