@@ -167,6 +167,7 @@ def test_the_matrix_unit_can_be_the_limit(shoal):
     for name, peak in (("rdna3", 122.88), ("mi300", 1307.44), ("h100", 1070.53), ("arc", 157.29)):
         entry = report[name]
         assert entry["bottleneck"] == "matrix", name
+        assert entry["peak_gflops"] == pytest.approx(1e3 * peak, rel=1e-3)
         products = 100000 * 64 / entry["wave_size"] * 400
         assert entry["unit_ms"]["matrix"] == pytest.approx(products * 2 * 16**3 / peak / 1e9, rel=1e-3)
 

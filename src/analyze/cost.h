@@ -48,8 +48,9 @@ typedef struct {
     double unit_seconds[LIMITS]; /* if each were the only limit */
     Bottleneck bottleneck;
     double flops, lane_utilization;
-    double fill;      /* the draw's waves over those that the machine can hold */
-    double *by_place; /* the cost of each place in the source, in any one scale */
+    double matrix_peak_gflops; /* of the fastest matrix instruction that it runs */
+    double fill;               /* the draw's waves over those that the machine can hold */
+    double *by_place;          /* the cost of each place in the source, in any one scale */
     bool is_compiled, has_counted_registers;
     const char *note, *matrix_note;
 

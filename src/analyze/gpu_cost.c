@@ -144,6 +144,10 @@ static double charge_product(Tally *t, const GpuInstruction *instruction, double
 {
     const UnitForm *form = &t->forms.items[instruction->form];
     t->matrix += waves * form->cycles;
+    if (form->cycles)
+        t->cost->matrix_peak_gflops =
+            fmax(t->cost->matrix_peak_gflops,
+                 1e-9 * matrix_operations(form) / form->cycles * hardware_matrix_clocks(t->hardware));
     t->issue += waves * fmax(1, form->alu_cycles);
     t->held += waves * form->alu_cycles;
     t->alone += waves * form->cycles;

@@ -227,8 +227,9 @@ static void add_cost(Cost *total, double *seconds_by_bottleneck, const Cost *cos
 static json_t *describe_frame(const Hardware *hardware, const Cost *total, Cost costliest)
 {
     double seconds = total->seconds + total->copy_seconds;
-    json_t *entry = json_pack("{sf sf sf sf}", "frame_ms", 1e3 * seconds, "fps", 1 / seconds, "flops",
-                              total->flops, "peak_gflops", hardware_peak_gflops(hardware));
+    json_t *entry =
+        json_pack("{sf sf sf sf}", "frame_ms", 1e3 * seconds, "fps", 1 / seconds, "flops", total->flops,
+                  "peak_gflops", fmax(hardware_peak_gflops(hardware), costliest.matrix_peak_gflops));
     costliest.native_seconds = total->native_seconds;
     costliest.precise_seconds = total->precise_seconds;
     describe_time(entry, total);
