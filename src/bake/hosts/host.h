@@ -1,47 +1,8 @@
-/* What a host is given, and how it hands back files. Nothing is written until the host has succeeded. */
+/* A host turns a bake into the files of one kind of player. */
 #ifndef SHOAL_BAKE_HOSTS_HOST_H
 #define SHOAL_BAKE_HOSTS_HOST_H
 
-#include "bake/plan/plan.h"
-
-#include <jansson.h>
-
-enum { MANIFEST_VERSION = 1 };
-#define MANIFEST_NAME "manifest.json"
-#define MANIFEST_FORMAT "shoal-network"
-#define SHADER_PATH_FORMAT "shaders/%03zu.frag"
-
-typedef struct {
-    const char *path; /* within the folder; may have folders of its own */
-    const void *bytes;
-    size_t size;
-} BakedFile;
-
-typedef struct {
-    Arena *arena;
-    const ShoalBakeOptions *options;
-    const char *model_path;
-    const char *name; /* of the model's file, safe anywhere */
-    Graph *graph;     /* fused */
-    Plan *plan;       /* scheduled; NULL for a host that works from the graph */
-
-    const struct Pictures *pictures; /* NULL unless the first input is a picture */
-    const struct Detector *detector; /* NULL unless boxes are decoded */
-
-    json_t *description; /* an object whose members go into the manifest */
-    /* GLSL ES that declares the picture's sampler, which is named `picture`, and whatever else the picture's
-     * parts expect of a host. */
-    const char *picture_glsl;
-
-    LIST(BakedFile) files;
-    ShoalBakeSummary summary; /* filled from the plan before the host runs, which may then correct it */
-    Text notes;               /* whole lines, shown after the summary */
-} Bake;
-
-/* The bytes are not copied. */
-void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size);
-
-bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error);
+#include "bake/bake.h"
 
 typedef bool Host(Bake *bake, ShoalError *error);
 

@@ -2,7 +2,7 @@
 #ifndef SHOAL_BAKE_VISION_DETECTOR_H
 #define SHOAL_BAKE_VISION_DETECTOR_H
 
-#include "bake/hosts/host.h"
+#include "bake/bake.h"
 
 /* The boxes are the plan's last output: `max_boxes` rows of `box_texels` texels. */
 typedef struct Detector {

@@ -2,7 +2,7 @@
 #ifndef SHOAL_BAKE_VISION_PICTURES_H
 #define SHOAL_BAKE_VISION_PICTURES_H
 
-#include "bake/hosts/host.h"
+#include "bake/bake.h"
 
 typedef struct {
     int width, height;

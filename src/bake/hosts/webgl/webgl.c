@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bake/hosts/host.h"
 #include "bake/vision/pictures.h"
 #include "base/embedded.h"
 #include "base/error.h"

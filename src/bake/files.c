@@ -1,6 +1,6 @@
 /* Puts a host's files in their folder. They are first written to a hidden folder inside it, and take their
  * names, in order, only once all are whole. */
-#include "bake/hosts/host.h"
+#include "bake/bake.h"
 
 #include "base/file.h"
 
