@@ -24,6 +24,9 @@ typedef struct {
     Wire *memories;  /* by image */
 } GraphScope;
 
+/* Leaves only ops that ONNX has, and with a shader's meaning. */
+void tensor_graph_expand(Module *module);
+
 /* Adds the nodes of a module's entry for a tensor of lanes, and returns its results, or NULL on failure. */
 Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, ShoalError *error);
 
