@@ -24,7 +24,6 @@ def image(color: str, before: str = "") -> str:
 
 
 GRADIENT = image("vec4(p / iResolution.xy, 0.25, 0.5)")
-COPY = image("texelFetch(iChannel0, ivec2(p), 0)")
 ENDLESS = (
     "void mainImage(out vec4 c, vec2 p) { c = vec4(p, 0, 1); while (c.x > -1.0) c.x = abs(sin(c.x)); }\n"
 )

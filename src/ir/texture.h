@@ -10,6 +10,7 @@
 #define SHOAL_IR_TEXTURE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -31,6 +32,11 @@ typedef enum {
     TEXELS_RGBA8,   /* one word, red in the lowest byte */
     TEXELS_RGBA32F  /* four words */
 } TexelFormat;
+
+static inline size_t texel_size(TexelFormat format)
+{
+    return format == TEXELS_RGBA32F ? 16 : 4;
+}
 
 typedef enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP } TextureFilter;
 typedef enum { WRAP_REPEAT, WRAP_CLAMP } TextureWrap;

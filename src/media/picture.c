@@ -71,11 +71,6 @@ size_t picture_texel_count(const Picture *picture)
     return (size_t)picture->width * picture->height * picture->depth;
 }
 
-static size_t texel_size(const Picture *picture)
-{
-    return picture->format == TEXELS_RGBA8 ? 4 : 16;
-}
-
 bool picture_check_size(const Picture *picture, const char *path, ShoalError *error)
 {
     if (!picture->width || !picture->height || !picture->depth)
@@ -84,7 +79,7 @@ bool picture_check_size(const Picture *picture, const char *path, ShoalError *er
         picture->depth > PICTURE_MAX_SIDE)
         return fail_file(error, path, "the picture is %ux%u, beyond the size limit of %d pixels a side",
                          picture->width, picture->height, PICTURE_MAX_SIDE);
-    size_t size = picture_texel_count(picture) * texel_size(picture);
+    size_t size = picture_texel_count(picture) * texel_size(picture->format);
     if (size > (size_t)PICTURE_MAX_MIB << 20)
         return fail_file(error, path,
                          "the picture is %ux%u and would take %zu MiB, beyond the size limit of %d MiB",
@@ -97,7 +92,7 @@ bool picture_allocate(Picture *picture, const char *path, ShoalError *error)
     path = path ? path : "";
     if (!picture_check_size(picture, path, error))
         return false;
-    picture->texels = calloc(picture_texel_count(picture), texel_size(picture));
+    picture->texels = calloc(picture_texel_count(picture), texel_size(picture->format));
     return picture->texels || fail_file(error, path, "not enough memory for a picture of %ux%u",
                                         picture->width, picture->height);
 }
@@ -126,7 +121,7 @@ void picture_keep_red(Picture *picture)
     static const uint8_t bytes[3] = {0, 0, 255};
     static const float floats[3] = {0, 0, 1};
     const void *rest = picture->format == TEXELS_RGBA8 ? (const void *)bytes : floats;
-    size_t sample = texel_size(picture) / 4;
+    size_t sample = texel_size(picture->format) / 4;
     for (size_t i = 0; i < picture_texel_count(picture); i++)
         memcpy((uint8_t *)picture->texels + (4 * i + 1) * sample, rest, 3 * sample);
 }

@@ -25,11 +25,6 @@ static inline uint8_t *texel_at(const TexelLevel *level, ptrdiff_t x, ptrdiff_t 
     return level->origin + x * level->texel_bytes + y * level->row_bytes + slice * level->slice_bytes;
 }
 
-static inline size_t texel_size(TexelFormat format)
-{
-    return format == TEXELS_RGBA32F ? 16 : 4;
-}
-
 static inline uint32_t texture_slices(const TextureShape *shape)
 {
     return shape->kind == TEXTURE_CUBE ? 6 : shape->depth;
