@@ -269,7 +269,9 @@ def test_cubes_and_volumes(shoal, kind, target):
 
 def test_a_sampler_without_a_channel_is_reported(shoal):
     shader = shoal.write("shader.glsl", image("color = texture(iChannel1, pixel);"))
-    assert "'iChannel1' has no channel" in shoal("export", shader, "--to", "onnx", "-o", "out.onnx").stderr
+    assert (
+        "nothing is bound to 'iChannel1'" in shoal("export", shader, "--to", "onnx", "-o", "out.onnx").stderr
+    )
 
 
 @each_target

@@ -132,3 +132,13 @@ def test_only_the_gl_device_needs_a_driver(shoal: Shoal) -> None:
 def test_gl_reports_the_users_line(shoal: Shoal, mesa: None) -> None:
     shoal.write("s.glsl", image("c = vec4(0);\nc = sin(c, c);"))
     assert "s.glsl:4:" in shoal("check", "s.glsl", "--device", "gl", status=1).stderr
+
+
+def test_reading_an_unbound_channel_draws_one_warning(shoal, host):
+    source = "void mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p) + texture(iChannel1, p); }"
+    line = ["render", shoal.write("s.glsl", source), "--size", "2x2", "--frames", 3, "-o", "%d.png"]
+    line += ["--device", "cpu" if host == "cpu" else "gl", "--channel", "0=stock:bayer"]
+    warnings = shoal(*line).stderr
+    assert warnings.count("nothing is bound") == 1
+    assert "nothing is bound to 'iChannel1'," in warnings
+    assert "nothing is bound" not in shoal(*line, "--channel", "1=self").stderr

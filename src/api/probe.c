@@ -65,25 +65,12 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     return !*cancel || fail(error, "cancelled");
 }
 
-/* A channel that was forgotten is a common cause of a black pixel. */
-static void warn_of_unbound_samplers(Project *project, const Stage *stage)
-{
-    const Module *interface = stage->program->interface;
-    for (uint32_t i = 0; i < interface->samplers.count; i++)
-        if (interface->samplers.items[i].is_used && !stage->feeds[i])
-            project_note(project, &project->warnings,
-                         arena_format(&project->arena,
-                                      "nothing is bound to '%s', so it reads (0, 0, 0, 1); see --channel",
-                                      interface->samplers.items[i].name));
-}
-
 static bool probe_pass(Pipeline *pipeline, Pass *pass, const Module *traced, const ShoalProbeOptions *options,
                        OwnedProbe *result, ShoalError *error)
 {
     if (!check_variable(traced, pass, options->variable, error) || !pipeline_require(pipeline, pass, error))
         return false;
     Stage *stage = pipeline_stage(pipeline, pass);
-    warn_of_unbound_samplers(pipeline->project, stage);
     UniformContext context = {.face = options->face};
     Draw draw = pipeline_describe_draw(pipeline, stage, context);
     if (!check_pixel(pass, &draw, options, error) ||

@@ -158,15 +158,8 @@ static uint32_t bind_sampler(const Describer *d, const Stage *stage, uint32_t in
 {
     const Sampler *sampler = &stage->program->interface->samplers.items[index];
     const Feed *feed = stage->feeds[index];
-    Project *project = d->pipeline->project;
-    if (!feed && sampler->is_used) {
+    if (!feed && sampler->is_used)
         list_push(d->arena, &d->program->unbound, sampler->name);
-        project_note(
-            project, &project->warnings,
-            arena_format(&project->arena,
-                         "'%s' has no channel, so it reads as black; with --channel it becomes an input",
-                         sampler->name));
-    }
     if (!feed)
         return TENSOR_NONE;
     uint32_t image = image_of(d, feed, sampler->name);

@@ -111,12 +111,24 @@ static bool open_feed(Pipeline *pipeline, Feed *feed, ShoalError *error)
     return feed_open(feed, pipeline->device, pipeline->width, pipeline->height, error);
 }
 
+/* A channel that was forgotten is a common cause of a black picture. */
+static void warn_of_unbound(Project *project, const Pass *pass, const char *sampler)
+{
+    const char *place = project->passes.count > 1 ? arena_format(&project->arena, " in %s", pass->name) : "";
+    project_note(project, &project->warnings,
+                 arena_format(&project->arena,
+                              "nothing is bound to '%s'%s, so it reads (0, 0, 0, 1); see --channel", sampler,
+                              place));
+}
+
 static bool bind_sampler(Pipeline *pipeline, Stage *stage, uint32_t index, ShoalError *error)
 {
     static const char *const sampler_types[] = {"sampler2D", "sampler3D", "samplerCube", "sampler2DArray"};
     static const char *const contents[] = {"a picture", "a volume", "a cubemap"};
     const Sampler *sampler = &stage->program->interface->samplers.items[index];
     const PassInput *input = sampler->is_used ? pass_input(stage->pass, sampler->name) : NULL;
+    if (!input && sampler->is_used && !stage->is_compiled)
+        warn_of_unbound(pipeline->project, stage->pass, sampler->name);
     if (!input)
         return true;
     if (input->source->texture != sampler->kind)
