@@ -269,3 +269,15 @@ def test_a_version_sees_its_own_number(shoal, version):
 def test_a_varying_in_a_block_or_an_array_follows_the_pixel(shoal, target, declaration, value):
     source = f"#version 330\n{declaration} out vec4 color; void main() {{ color = vec4({value}, 0, 1); }}"
     assert shoal.render(source, size="2x2", device=target)[0, 0, :2].tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("interpolateAtCentroid(uv.x), interpolateAtSample(uv, 0).y", [0.25, 0.75]),
+        ("interpolateAtOffset(uv, vec2(0.25, -0.5))", [0.375, 0.5]),
+    ],
+)
+def test_a_varying_is_interpolated_within_the_pixel(shoal, target, value, expected):
+    source = f"#version 400\nin vec2 uv; out vec4 color; void main() {{ color = vec4({value}, 0, 1); }}"
+    assert shoal.render(source, size="2x2", device=target)[0, 0, :2].tolist() == expected

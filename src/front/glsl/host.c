@@ -12,6 +12,10 @@ typedef struct {
 /* clang-format off */
 #define UNIFORM(type, name) {name, .declaration = "uniform " type " " name ";"}
 #define RETIRED(name, successor) {name, successor, .needs = {successor}}
+#define FOR_FLOATS(function) function("float") function("vec2") function("vec3") function("vec4")
+#define AT_CENTROID(type) type " shoal_at_centroid(" type " v) { return v; }"
+#define AT_SAMPLE(type) type " shoal_at_sample(" type " v, int n) { return v; }"
+#define AT_OFFSET(type) type " shoal_at_offset(" type " v, vec2 d) { return v + dFdx(v) * d.x + dFdy(v) * d.y; }"
 /* clang-format on */
 
 static const HostName host_names[] = {
@@ -42,6 +46,10 @@ static const HostName host_names[] = {
                           "vec4 shoal_varying = vec4(gl_FragCoord.xy / " SPIRV_RESOLUTION_UNIFORM ", 0, 1);"},
     {"gl_TexCoord", "shoal_coordinates", "vec4 shoal_coordinates[2] = vec4[2](shoal_varying, shoal_varying);",
      .needs = {"shoal_varying"}},
+    /* A pixel has one sample, at its centre, and every varying is linear across the picture. */
+    {"interpolateAtCentroid", "shoal_at_centroid", .declaration = FOR_FLOATS(AT_CENTROID)},
+    {"interpolateAtSample", "shoal_at_sample", .declaration = FOR_FLOATS(AT_SAMPLE)},
+    {"interpolateAtOffset", "shoal_at_offset", .declaration = FOR_FLOATS(AT_OFFSET)},
     {"gl_Color", .spelling = "vec4(1)"},
     {"gl_DepthRange", "shoal_depth_range",
      .declaration =
@@ -161,7 +169,7 @@ bool host_yields(const Name *name)
     if (name->word.kind != WORD_HOST)
         return true;
     const HostName *entry = find(name);
-    bool is_retired_uniform = entry && entry->spelling && name->text[0] == 'i';
+    bool is_retired_uniform = entry && entry->spelling && !entry->declaration && name->text[0] == 'i';
     return !is_retired_uniform && !name->used && !name->redeclared;
 }
 

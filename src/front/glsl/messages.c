@@ -236,7 +236,12 @@ static bool explain_call(const Inquiry *inquiry, const Token *closing)
                          "no overload of '%s' takes these arguments; glslang 12 wants an array of the "
                          "matrix's own type, uint, uvec2 or uvec4, and SPIR-V from a newer one may have any",
                          name->text));
-    bool is_built_in = name->word.kind == WORD_FUNCTION || name->word.kind == WORD_HOST ||
+    bool is_withheld = name->word.since == VERSION_NEVER;
+    if (is_withheld && !declared)
+        return blame(inquiry, callee,
+                     arena_format(arena, "the built-in '%s' is not supported; the shader may define its own",
+                                  name->text));
+    bool is_built_in = (name->word.kind == WORD_FUNCTION && !is_withheld) || name->word.kind == WORD_HOST ||
                        is_kernel_function(inquiry, name->text);
     if (!is_built_in && (!declared || declared > callee))
         return blame(inquiry, callee,
@@ -266,6 +271,18 @@ static const char *entry_requirement(GlslPass pass)
     return "must take (out vec4 color, in vec2 pixel)";
 }
 
+static bool is_fixed_function_state(const char *name)
+{
+    static const char *const prefixes[] = {
+        "gl_ModelView", "gl_Projection", "gl_TextureMatrix",   "gl_NormalMatrix",  "gl_NormalScale",
+        "gl_Light",     "gl_FrontLight", "gl_BackLight",       "gl_FrontMaterial", "gl_BackMaterial",
+        "gl_Fog",       "gl_ClipPlane",  "gl_TextureEnvColor", "gl_EyePlane",      "gl_ObjectPlane"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return strcmp(name, "gl_Point") == 0;
+}
+
 bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options, ShoalError *error)
 {
     options.token_per_line = true;
@@ -286,6 +303,11 @@ bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options
         return explain_function(&inquiry, c.detail, "is called but never defined");
     if (strstr(c.message, "function does not return a value"))
         return explain_function(&inquiry, after(c.message, "value: "), "never returns a value");
+    if (c.token && strstr(c.message, "undeclared identifier") && is_fixed_function_state(c.subject))
+        return blame(&inquiry, c.token,
+                     arena_format(arena,
+                                  "'%s' is fixed-function state, which is not supported; use a uniform",
+                                  c.subject));
 
     bool about_call = c.token && (strcmp(c.subject, "constructor") == 0 || strstr(c.message, "function"));
     if (about_call)

@@ -104,7 +104,7 @@ static const WordGroup word_groups[] = {
      "packUnorm2x16 unpackHalf2x16 unpackSnorm2x16 unpackUnorm2x16"},
     {FUNCTIONS(400, FOLD_NEVER),
      "bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB fma frexp imulExtended "
-     "interpolateAtCentroid interpolateAtOffset interpolateAtSample ldexp packDouble2x32 packSnorm4x8 "
+     "ldexp packDouble2x32 packSnorm4x8 "
      "packUnorm4x8 textureGather textureGatherOffset textureGatherOffsets textureQueryLod uaddCarry "
      "umulExtended unpackDouble2x32 unpackSnorm4x8 unpackUnorm4x8 usubBorrow"},
     {FUNCTIONS(430, FOLD_NEVER),
@@ -113,7 +113,8 @@ static const WordGroup word_groups[] = {
     {FUNCTIONS(450, FOLD_NEVER),
      "dFdxCoarse dFdxFine dFdyCoarse dFdyFine fwidthCoarse fwidthFine imageSamples textureSamples"},
     /* No dialect has these in working order, yet compilers know the names, and authors like them. */
-    {FUNCTIONS(999, FOLD_NEVER), "ftransform max3 mid3 min3 noise1 noise2 noise3 noise4 shadow1D shadow2D"},
+    {FUNCTIONS(VERSION_NEVER, FOLD_NEVER),
+     "ftransform max3 mid3 min3 noise1 noise2 noise3 noise4 shadow1D shadow2D"},
 
     {{.kind = WORD_ASSIGN}, "= += -= *= /= %= <<= >>= &= ^= |="},
     {BINARY(1), "||"},

@@ -26,6 +26,8 @@ typedef enum {
     FOLD_DIFFERENT, /* it folds the call, and the answer can be quite another */
 } Folding;
 
+enum { VERSION_NEVER = 999 }; /* as `since`: compilers know the word, but no dialect has it */
+
 typedef struct {
     WordKind kind;
     uint16_t since;     /* the desktop version that took the word; 0 when every version has it */
