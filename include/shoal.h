@@ -13,7 +13,8 @@
  * pictures in memory hold the top row first, as files do.
  *
  * Structs keep their size from release to release: new fields take the place of `reserved`, which must be
- * zero, as an initialiser leaves it. A struct that the library allocates and returns may grow at its end. */
+ * zero, as an initialiser leaves it. A struct that the library allocates and returns may grow at its end,
+ * unless it is an element of an array. */
 #ifndef SHOAL_H
 #define SHOAL_H
 
@@ -69,7 +70,7 @@ typedef struct ShoalCancel ShoalCancel;
 typedef enum { SHOAL_RUNNING, SHOAL_INTERRUPTED, SHOAL_TIMED_OUT } ShoalCancelState;
 
 ShoalCancel *shoal_cancel_create(ShoalError *error);
-void shoal_cancel_destroy(ShoalCancel *cancel);
+void shoal_cancel_destroy(ShoalCancel *cancel); /* accepts NULL */
 /* Fires now. Safe from any thread and from a signal handler. */
 void shoal_cancel_request(ShoalCancel *cancel);
 /* Fires after this time, in place of any earlier deadline; 0 removes the deadline. */
@@ -289,7 +290,7 @@ typedef struct {
 
 /* Not on OpenGL. The shader is left within the frame, so seek before drawing again. */
 ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error);
-void shoal_probe_free(ShoalProbe *probe);
+void shoal_probe_free(ShoalProbe *probe); /* accepts NULL */
 
 #ifdef __cplusplus
 }

@@ -128,7 +128,7 @@ typedef struct ShoalNetworkInfo {
 /* Of the options, which may be NULL, those from `device` to `cancel` apply. */
 ShoalNetwork *shoal_network_open(const char *folder, const struct ShoalOptions *options,
                                  struct ShoalError *error);
-void shoal_network_close(ShoalNetwork *network);
+void shoal_network_close(ShoalNetwork *network); /* accepts NULL */
 ShoalNetworkInfo shoal_network_info(const ShoalNetwork *network);
 
 /* Reads `name`, which may be NULL when there is one input, `rank`, `shape` and `values`, which are copied.

@@ -3,8 +3,9 @@
  *     ShoalKernel *kernel = shoal_kernel_open("sum.comp", NULL, NULL, &error);
  *     bool ok = kernel && shoal_kernel_load(kernel, "0", "x.npy", &error) &&
  *               shoal_kernel_bind(kernel, "1", &(ShoalArray){.rank = 1, .shape = {64}}, &error) &&
- *               shoal_kernel_dispatch(kernel, 64, 1, 1, &error) && shoal_kernel_save(kernel, "out.npz",
- * &error); shoal_kernel_close(kernel);
+ *               shoal_kernel_dispatch(kernel, 64, 1, 1, &error) &&
+ *               shoal_kernel_save(kernel, "out.npz", &error);
+ *     shoal_kernel_close(kernel);
  *
  * A binding is named by its number, as "2"; with its set, as "1.2"; or by the name of its block. */
 #ifndef SHOAL_COMPUTE_H

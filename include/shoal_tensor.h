@@ -14,10 +14,7 @@ extern "C" {
 struct ShoalError;
 struct ShoalShader;
 
-enum {
-    SHOAL_DEFAULT_MAX_NODES = 500000,
-    SHOAL_MAX_TILE = 1 << 20 /* pixels */
-};
+enum { SHOAL_DEFAULT_MAX_NODES = 500000, SHOAL_MAX_TILE_PIXELS = 1 << 20 };
 
 typedef enum { SHOAL_TORCH, SHOAL_ONNX } ShoalTensorFormat;
 

@@ -30,8 +30,8 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     if (shader->options.samples > 1)
         return fail(error,
                     "an export takes one sample in each pixel; export a larger picture and average it");
-    if (options->tile > SHOAL_MAX_TILE)
-        return fail(error, "a tile may have at most %d pixels", SHOAL_MAX_TILE);
+    if (options->tile > SHOAL_MAX_TILE_PIXELS)
+        return fail(error, "a tile may have at most %d pixels", SHOAL_MAX_TILE_PIXELS);
     if (options->max_nodes > MAX_NODES)
         return fail(error, "the limit on nodes may be at most %d", MAX_NODES);
     if (!options->tile && (uint64_t)shader->pipeline.width * shader->pipeline.height > MAX_WHOLE_PIXELS)

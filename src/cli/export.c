@@ -194,7 +194,8 @@ static const Option export_options[] = {
 
 static const char *parse_tile(const char *text, void *field)
 {
-    return is_whole_between(text, 1, SHOAL_MAX_TILE, field) ? NULL : "a number of pixels from 1 to 1048576";
+    return is_whole_between(text, 1, SHOAL_MAX_TILE_PIXELS, field) ? NULL
+                                                                   : "a number of pixels from 1 to 1048576";
 }
 
 static const Option tensor_options[] = {
