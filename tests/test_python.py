@@ -118,6 +118,7 @@ def test_a_calls_keywords_hold_for_that_call_alone(device):
         {"uniforms": {"gain": 3}},
         {"uniforms": {"iTime": 8}},
         {"channels": [second]},
+        {"channels": {"iChannel0": second}},
     ]
     with shoal.Shader(source, device=device, **own) as shader:
         before = shader.render()
@@ -188,6 +189,9 @@ def test_an_error_has_its_place_and_can_be_pickled(cli):
         ({"frame": -1}, ValueError, "frame"),
         ({"fps": 0}, ValueError, "fps"),
         ({"time": float("nan")}, ValueError, "time"),
+        ({"time": [1, 2]}, TypeError, "time must be one number"),
+        ({"mouse": (1, 2, 3, 4)}, TypeError, "mouse must be .x, y."),
+        ({"uniforms": [("gain", 1)]}, TypeError, "dict by name"),
         ({"sise": (8, 8)}, TypeError, "sise"),
         ({"device": "gpu"}, ValueError, "'cpu'"),
         ({"dtype": np.float64}, ValueError, "float32"),
@@ -202,6 +206,16 @@ def test_an_error_has_its_place_and_can_be_pickled(cli):
 def test_a_bad_option_is_named(options, kind, words):
     with pytest.raises(kind, match=words):
         shoal.render(WAVES, **{"size": SIZE, "device": "interp"} | options)
+
+
+def test_a_struct_takes_a_dict():
+    source = image(
+        "c = vec4(sun.way, sun.power, 1);", "struct Sun { vec2 way; float power; }; uniform Sun sun;"
+    )
+    picture = shoal.render(
+        source, size=(1, 1), uniforms={"sun": {"way": (1, 2), "power": 3}}, device="interp"
+    )
+    assert picture.tolist() == [[[1, 2, 3, 1]]]
 
 
 def test_a_warning_points_at_the_caller():

@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -27,7 +28,7 @@ class Channel:
 
 ChannelLike: TypeAlias = StrPath | ArrayLike | Channel
 Channels: TypeAlias = Mapping[Any, ChannelLike] | Sequence[ChannelLike | None]
-Uniforms: TypeAlias = Mapping[str, ArrayLike]
+Uniforms: TypeAlias = Mapping[str, ArrayLike | Mapping[str, Any]]
 
 
 class DeviceOptions(TypedDict, total=False):
@@ -83,10 +84,18 @@ def fps_of(options: Options) -> float:
 
 
 def plain_uniforms(uniforms: Uniforms | None) -> dict[str, NDArray[np.float64]]:
-    return {
-        name: _values.numbers(f"uniform {name!r}", value).astype(np.float64).ravel()
-        for name, value in (uniforms or {}).items()
-    }
+    """A dict within the dict holds the members of a struct or a block."""
+    if uniforms is None:
+        return {}
+    if not isinstance(uniforms, Mapping) or not all(isinstance(name, str) for name in uniforms):
+        raise TypeError("uniforms must be a dict by name, as in {'gain': 2}")
+    plain: dict[str, NDArray[np.float64]] = {}
+    for name, value in uniforms.items():
+        if isinstance(value, Mapping):
+            plain |= plain_uniforms({f"{name}.{member}": item for member, item in value.items()})
+        else:
+            plain[name] = _values.numbers(f"uniform {name!r}", value).astype(np.float64).ravel()
+    return plain
 
 
 def plain_channels(channels: Channels | None) -> dict[str, Channel]:
@@ -107,6 +116,18 @@ def plain_channels(channels: Channels | None) -> dict[str, Channel]:
                 else _values.rgba(f"channel {key}", source),
             )
     return plain
+
+
+def replace_channels(own: dict[str, Channel], given: dict[str, Channel]) -> dict[str, Channel]:
+    """Keeps the names that the shader was opened with, where "0" and "iChannel0" are one channel."""
+
+    def numbered(name: str) -> str:
+        return re.sub(r"(^|:)iChannel(?=\d+$)", r"\1", name)
+
+    names = {numbered(name): name for name in own}
+    return own | {
+        name if name in own else names.get(numbered(name), name): channel for name, channel in given.items()
+    }
 
 
 def plain_defines(defines: Mapping[str, object] | Iterable[str] | None) -> list[str]:

@@ -44,7 +44,11 @@ class Shader(Closable):
         native = self._options = _options.native_options(options, channels)
         uniforms = _options.plain_uniforms(options.get("uniforms"))
         mouse = options.get("mouse")
-        pointer = None if mouse is None else [_values.finite("mouse", position) for position in mouse]
+        pointer = (
+            None
+            if mouse is None
+            else [_values.finite("mouse", n) for n in _values.pair("mouse", mouse, "x, y")]
+        )
         self._inputs = _Inputs((native.width, native.height), native.time, uniforms, channels)
         self._set_uniforms: list[str] = []
         self._set_channels = dict(channels)
@@ -123,7 +127,7 @@ class Shader(Closable):
             own.size if size is None else _values.size(size),
             own.time if time is None else _values.finite("time", time),
             own.uniforms | _options.plain_uniforms(uniforms),
-            own.channels | arrays,
+            _options.replace_channels(own.channels, arrays),
         )
 
         def work() -> Pixels:
@@ -135,7 +139,8 @@ class Shader(Closable):
 
     def frames(self, frames: int | range) -> Iterator[Pixels]:
         """Draws the first so many frames, or a range of them, one at a time."""
-        return (self.render(frame) for frame in (frames if isinstance(frames, range) else range(frames)))
+        span = frames if isinstance(frames, range) else range(_values.whole("frames", frames))
+        return (self.render(frame) for frame in span)
 
     def sound(self, duration: float, *, start: float = 0) -> NDArray[np.float32]:
         """Runs the Sound pass, as [samples, 2] at 44,100 Hz. Both arguments are in seconds."""

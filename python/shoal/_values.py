@@ -33,7 +33,11 @@ def count(name: str, value: int | None) -> int:
 
 
 def finite(name: str, value: float) -> float:
-    if not math.isfinite(value):
+    try:
+        is_finite = math.isfinite(value)
+    except TypeError:
+        raise TypeError(f"{name} must be one number, not {value!r}") from None
+    if not is_finite:
         raise ValueError(f"{name} must be finite, not {value}")
     return float(value)
 
@@ -51,10 +55,15 @@ def choice(name: str, value: object, words: Collection[Any]) -> int:
     return list(words).index(value)
 
 
+def pair(name: str, value: Any, parts: str) -> tuple[Any, Any]:
+    if np.shape(value) != (2,):
+        raise TypeError(f"{name} must be ({parts}), not {value!r}")
+    return value[0], value[1]
+
+
 def size(value: Any) -> tuple[int, int]:
-    if isinstance(value, str) or np.shape(value) != (2,):
-        raise TypeError(f"size must be (width, height), not {value!r}")
-    return whole("the width", value[0], 1), whole("the height", value[1], 1)
+    width, height = pair("size", value, "width, height")
+    return whole("the width", width, 1), whole("the height", height, 1)
 
 
 def text(value: StrPath) -> bytes:
