@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 /* Work is shared out in cells whose rows are whole cache lines. Neighbours are drawn in one call. */
-enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128, HUGE_PAGE = 2 << 20 };
+enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128 };
 
 typedef struct {
     Device device;
@@ -63,8 +63,7 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
         fail(error, "out of memory for a %ux%u texture", shape->width, shape->height);
         return NULL;
     }
-    if (bytes >= HUGE_PAGE)
-        madvise(memory, bytes, MADV_HUGEPAGE);
+    machine_prefer_huge_pages(memory, bytes);
     *texture = (CpuTexture){{*shape}, memory, bytes};
     texels_write_header(shape, texture->words);
     cpu->memory_used += bytes;

@@ -46,6 +46,7 @@ uint8_t *memory_allocate(size_t size)
     uint8_t *block = calloc(1, size + 2 * (size_t)MEMORY_PADDING + ALIGNMENT);
     if (!block)
         return NULL;
+    machine_prefer_huge_pages(block, size);
     uint8_t shift = (uint8_t)(ALIGNMENT - (uintptr_t)block % ALIGNMENT);
     block[shift - 1] = shift;
     return block + shift + MEMORY_PADDING;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { STACK_BYTES = 32 << 20, MAX_CORES = 8192 };
@@ -76,6 +77,14 @@ uint64_t machine_memory(void)
 {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (uint64_t)fmin(physical, cgroup_limit("memory", memory_in));
+}
+
+void machine_prefer_huge_pages(void *memory, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t before = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= before + HUGE_PAGE)
+        madvise((char *)memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 bool machine_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)

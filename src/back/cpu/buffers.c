@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 
 enum { WORD = 4, MAX_STEP_ELEMENTS = 4, MAX_LOADED_BYTES = 256, SCALAR_DEPTH = 4, MAX_OFFSET = 1 << 24 };
+enum { PREFETCH_AHEAD_BYTES = 512 };
 enum { ROW_ADDRESS, ROW_VALUE, ROW_EXPECTED, ROW_RESULT };
 
 typedef struct {
@@ -74,6 +75,20 @@ static LLVMValueRef pointer_to(const Codegen *g, const Access *access, uint32_t 
 
 /* Reading */
 
+/* Later waves will read what follows this one's part of a buffer. A loop that strides over the whole grid
+ * hides that from the processor, and every read would wait for memory. A prefetch never faults. */
+static void prefetch_for_later_waves(const Codegen *g, const Access *access, LLVMValueRef pointer)
+{
+    enum { FOR_READING = 0, INTO_NEAREST_CACHE = 3, AS_DATA = 1 };
+    const Memory *memory = &g->module->compute.memories.items[ACCESS_MEMORY(access->inst->imm)];
+    if (memory->kind != MEMORY_STORAGE || !access->stride.step)
+        return;
+    LLVMValueRef arguments[] = {byte_at(g, pointer, gen_int(g, PREFETCH_AHEAD_BYTES, false)),
+                                gen_int(g, FOR_READING, false), gen_int(g, INTO_NEAREST_CACHE, false),
+                                gen_int(g, AS_DATA, false)};
+    gen_intrinsic(g, "llvm.prefetch", arguments, COUNT_OF(arguments));
+}
+
 static LLVMValueRef load_near(const Codegen *g, const Access *access, uint32_t part, LLVMTypeRef type)
 {
     LLVMBuilderRef b = g->builder;
@@ -87,6 +102,7 @@ static LLVMValueRef load_near(const Codegen *g, const Access *access, uint32_t p
         LLVMValueRef is_near = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, address, reach, ""), limit, "");
         pointer = byte_at(g, access->base, LLVMBuildSelect(b, is_near, address, gen_int(g, 0, false), ""));
     }
+    prefetch_for_later_waves(g, access, pointer);
     LLVMValueRef load = LLVMBuildLoad2(b, type, pointer, "");
     LLVMSetAlignment(load, 1);
     LLVMSetVolatile(load, ACCESS_HOW(access->inst->imm) == ACCESS_VOLATILE);
