@@ -1,14 +1,15 @@
 """Cooperative matrices on the CPU: both extensions, their types and layouts, and how products round."""
 
 import struct
+import subprocess
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from bench import kernels
-from tests.compute import HEADER, SUBGROUP_SIZES, refusal, run
-from tests.helpers import ROOT
+from tests.compute import HEADER, SUBGROUP_SIZES, refusal, run, write_kernel
+from tests.helpers import ROOT, require_tool
 
 NEWER = ROOT / "tests/kernels/newer_matrices.spv"
 NV = HEADER + "".join(f"#extension GL_NV_{kind}cooperative_matrix : require\n" for kind in ("", "integer_"))
@@ -134,6 +135,22 @@ def test_bfloat_and_saturation_from_spirv(shoal, device):
     exact = given[2][0].astype(int) @ given[2][1].view(np.uint8) + given[3][0]
     assert exact.max() >= 2**31 and exact.min() < -(2**31)
     assert_array_equal(out["3"][1], np.clip(exact, -(2**31), 2**31 - 1))
+
+
+def test_a_change_of_sign_in_spirv(shoal):
+    source = f"""{NV} layout(local_size_x = 32) in;
+    layout(binding = 0) buffer X {{ int8_t x[]; }};
+    layout(binding = 1) buffer Y {{ uint y[]; }};
+    void main() {{
+        icoopmatNV<8, gl_ScopeSubgroup, 16, 16> a;
+        coopMatLoadNV(a, x, 0, 16, false);
+        ucoopmatNV<8, gl_ScopeSubgroup, 16, 16> b = ucoopmatNV<8, gl_ScopeSubgroup, 16, 16>(a);
+        coopMatStoreNV(ucoopmatNV<32, gl_ScopeSubgroup, 16, 16>(b), y, 0, 16, false);
+    }}"""
+    path, x = shoal.folder / "kernel.spv", np.arange(-128, 128, dtype=np.int8)
+    flags = ["--target-env", "vulkan1.1", "-o", path]
+    subprocess.run([require_tool("glslangValidator"), *flags, write_kernel(shoal, source)], check=True)
+    assert_array_equal(run(shoal, path, {0: x}, "--zeros=1=256", "--device=interp")["1"], x.view(np.uint8))
 
 
 def test_a_matrix_beyond_its_buffer(shoal):

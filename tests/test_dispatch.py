@@ -215,6 +215,12 @@ POINTS, TABLE = np.zeros((4, 4), np.float32), np.zeros(8, np.int32)
             [],
             "0.npy: binding 0 ('Points') holds float32, but the array has the type float64",
         ),
+        ({1: TABLE.astype(int)}, [], "has the type int64; use .astype('uint32')\n"),
+        ({1: np.zeros(16, np.float16)}, [], "or .view() if the kernel unpacks the bits"),
+        ({0: SIX.astype("c8")}, [], "complex numbers: view it as floats; it was given for binding 0"),
+        ({1: TABLE.reshape([1] * 8 + [8])}, [], "at most 8 dimensions; it was given for binding 1"),
+        ({0: np.zeros(2, [("p", float, 4)])}, [], "a field of the array's records has the type float64"),
+        ({1: np.zeros(8, [("n", int)])}, [], "a field of the array's records has the type int64"),
         ({1: TABLE[:7]}, [], "binding 1 ('Table') needs a size of at least 32 bytes, but the array has 28"),
         ({0: POINTS[:, :3]}, [], "the last size of the array's shape must be 4, not 3"),
         ({0: SIX}, [], "elements with a size of 16 bytes, and the array's 24 bytes are not a whole number"),
@@ -309,6 +315,7 @@ LOCKED = """for (bool done = false; !done;) if (atomicCompSwap(lock, 0, 1) == 0)
             "if (i + 1 < y.length()) y[i + 1] = tile[i + 1] + total;",
             [],
         ),
+        ("tile[i] = i; atomicCompSwap(y[i], 0, 1);", "y[i] = tile[15 - i];", [("race", 9, 8)]),
         (LOCKED, "barrier(); y[i] = total;", []),
         ("while (atomicCompSwap(lock, 0, 1) != 0) {}", "total += i; atomicExchange(lock, 0);", []),
         ("uint seen; do seen = total;", "while (atomicCompSwap(total, seen, seen + i) != seen);", []),
@@ -322,6 +329,26 @@ def test_check(shoal, first, second, found):
     assert [
         (each["kind"], each["line"], each["count"]) for each in json.loads(result.stdout)["findings"]
     ] == found
+
+
+@pytest.mark.parametrize(
+    ("flag", "race", "overrun"),
+    [
+        *(
+            (flag, "kernel.comp:9: race on shared 'tile'", "kernel.comp:8: index 8 .* 'y' has")
+            for flag in ("-g", "-gV")
+        ),
+        ("-g0", r"race on shared '%\d+'", "'binding 0' has 8 elements"),
+    ],
+)
+def test_check_on_spirv_uses_what_debug_information_there_is(shoal, flag, race, overrun):
+    source = FAULTS.replace("FIRST", "tile[i] = y[i];").replace("SECOND", "y[0] = tile[15 - i];")
+    path = shoal.folder / "kernel.spv"
+    subprocess.run(
+        [require_tool("glslangValidator"), "-V", flag, write_kernel(shoal, source), "-o", path], check=True
+    )
+    said = refusal(shoal, path, {0: TABLE}, "--check")
+    assert re.search(race, said) and re.search(overrun, said)
 
 
 def test_what_check_says(shoal):

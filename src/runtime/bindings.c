@@ -158,6 +158,17 @@ static const char *list_types(Arena *arena, const Memory *memory)
     return list;
 }
 
+/* Kernels often unpack narrower numbers from words, and converting the array would then be the wrong cure. */
+static const char *suggest_remedy(Arena *arena, const Memory *memory, const NumericInfo *given)
+{
+    const char *held = binding_type(memory);
+    if (!held)
+        return "; use a structured array";
+    bool may_be_packed = given && !find_type(held)->is_float && given->bytes <= find_type(held)->bytes;
+    return arena_format(arena, "; use .astype('%s')%s", held,
+                        may_be_packed ? ", or .view() if the kernel unpacks the bits" : "");
+}
+
 /* Returns what is wrong, or NULL. `record_size` is that of a structured array's items, or 0. */
 static const char *find_mismatch(Arena *arena, const Memory *memory, const ShoalArray *array,
                                  size_t record_size)
@@ -165,8 +176,8 @@ static const char *find_mismatch(Arena *arena, const Memory *memory, const Shoal
     const NumericInfo *type = find_type(array->type);
     uint32_t stride = memory->array_stride;
     if (strcmp(array->type, raw_type) != 0 && (!type || !accepts(memory, type)))
-        return arena_format(arena, "holds %s, but the array has the type %s", list_types(arena, memory),
-                            array->type);
+        return arena_format(arena, "holds %s, but the array has the type %s%s", list_types(arena, memory),
+                            array->type, suggest_remedy(arena, memory, type));
     if (array->size > MAX_MEMORY_BYTES)
         return "is too large: the limit is 2 GiB";
     if (array->size < memory->size)
@@ -269,12 +280,34 @@ static void swap_bytes(uint8_t *items, size_t size, uint32_t item_size)
     }
 }
 
+/* NumPy makes a field 64 bits wide unless told otherwise, and such records may still be a whole number of
+ * elements. Narrower fields are not judged, since any may be padding. */
+static const char *find_stray_field(const Memory *memory, const uint8_t *header, size_t size)
+{
+    static const struct {
+        const char *descriptor, *type;
+    } defaults[] = {{"'<f8'", "float64"}, {"'<i8'", "int64"}};
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
+        if (memmem(header, size, defaults[i].descriptor, strlen(defaults[i].descriptor)) &&
+            !accepts(memory, find_type(defaults[i].type)))
+            return defaults[i].type;
+    return NULL;
+}
+
 static bool bind_npy(Bindings *bindings, uint32_t index, const FileContents *file, const char *path,
                      ShoalError *error)
 {
     NpyArray npy;
-    if (!npy_parse_any(file->bytes, file->size, path, &npy, error))
-        return false;
+    ShoalError unreadable = {0};
+    const Memory *memory = memory_at(bindings, index);
+    if (!npy_parse_any(file->bytes, file->size, path, &npy, &unreadable))
+        return fail_file(error, path, "%s; it was given for %s", unreadable.message,
+                         describe(bindings->arena, memory));
+    size_t header_size = (size_t)(npy.items - file->bytes);
+    const char *stray = npy.kind == 'V' ? find_stray_field(memory, file->bytes, header_size) : NULL;
+    if (stray)
+        return fail_file(error, path, "%s holds %s, but a field of the array's records has the type %s",
+                         describe(bindings->arena, memory), list_types(bindings->arena, memory), stray);
     const char *kind = npy.kind == 'f' ? "float" : npy.kind == 'i' ? "int" : "uint";
     ShoalArray array = {npy.kind == 'V'   ? raw_type
                         : npy.kind == 'b' ? "bool"
@@ -286,7 +319,7 @@ static bool bind_npy(Bindings *bindings, uint32_t index, const FileContents *fil
     Bound *bound = &bindings->bound[index];
     npy_copy_items(&npy, bindings->memories[index]);
     if (npy.kind == 'V') {
-        bound->header_size = (size_t)(npy.items - file->bytes);
+        bound->header_size = header_size;
         bound->header = arena_copy(bindings->arena, file->bytes, bound->header_size);
     } else if (npy.big_endian) {
         swap_bytes(bindings->memories[index], array.size, npy.item_size);

@@ -1,6 +1,7 @@
 /* Two accesses to a byte race when different invocations make them, one writes, they are not both atomic, and
  * no barrier that both invocations take part in lies between. Locks are made of atomic exchanges and
- * compare-and-swaps, so one of those by each of the two invocations also counts as ordering them. */
+ * compare-and-swaps, so one of those by the earlier invocation, and then one by the later, also orders them.
+ */
 #include "back/interp/checker.h"
 
 typedef enum { READS, STORES, UPDATES, SWAPS, ACTION_COUNT } Action;
@@ -24,6 +25,13 @@ typedef struct {
     Access accesses[ACTION_COUNT][KEPT];
 } History;
 
+/* An invocation's exchanges since the last barrier. Only the first after an access can release it. */
+typedef struct {
+    LIST(uint64_t) releases;
+    uint64_t latest;
+    bool has_unreleased;
+} Exchanges;
+
 struct GroupChecker {
     const Module *module;
     const GroupInputs *inputs;
@@ -31,7 +39,7 @@ struct GroupChecker {
     History **histories; /* by memory and unit; NULL for what is not checked */
     uint32_t *units;     /* by memory: the bytes of its smallest access */
     uint64_t now, group_barrier, subgroup_barriers[MAX_GROUP_SIZE];
-    uint64_t exchanges[MAX_GROUP_SIZE]; /* by invocation, as are the subgroups' barriers */
+    Exchanges exchanges[MAX_GROUP_SIZE]; /* by invocation, as are the subgroups' barriers */
     LIST(Finding) findings;
 };
 
@@ -155,6 +163,25 @@ static bool share_subgroup(const GroupChecker *checker, uint32_t x, uint32_t y)
     return x / checker->module->compute.subgroup_size == y / checker->module->compute.subgroup_size;
 }
 
+static bool is_handed_over(const GroupChecker *checker, Access earlier, uint32_t invocation)
+{
+    const Exchanges *giver = &checker->exchanges[earlier.invocation];
+    for (uint32_t i = giver->releases.count; i-- > 0 && giver->releases.items[i] > earlier.time;)
+        if (giver->releases.items[i] < checker->exchanges[invocation].latest)
+            return true;
+    return false;
+}
+
+static void note_exchange(GroupChecker *checker, Exchanges *own)
+{
+    if (own->latest < checker->group_barrier)
+        own->releases.count = 0;
+    own->latest = ++checker->now;
+    if (own->has_unreleased)
+        list_push(checker->arena, &own->releases, own->latest);
+    own->has_unreleased = false;
+}
+
 static bool comes_before(const GroupChecker *checker, Access earlier, uint32_t invocation)
 {
     if (earlier.time < checker->group_barrier || earlier.invocation == invocation)
@@ -163,8 +190,7 @@ static bool comes_before(const GroupChecker *checker, Access earlier, uint32_t i
         earlier.time < checker->subgroup_barriers[invocation] &&
         earlier.time < checker->subgroup_barriers[earlier.invocation])
         return true;
-    return earlier.time < checker->exchanges[earlier.invocation] &&
-           earlier.time < checker->exchanges[invocation];
+    return is_handed_over(checker, earlier, invocation);
 }
 
 static void report_race(GroupChecker *checker, const Inst *inst, uint32_t address, const Access pair[2],
@@ -211,8 +237,11 @@ static void check_unit(GroupChecker *checker, const Inst *inst, History *history
 void checker_access(GroupChecker *checker, const Inst *inst, uint32_t invocation, uint32_t address)
 {
     uint32_t memory = ACCESS_MEMORY(inst->imm), unit = checker->units[memory];
+    Exchanges *own = &checker->exchanges[invocation];
     if (inst->op == OP_atomic && ACCESS_HOW(inst->imm) >= ATOMIC_EXCHANGE)
-        checker->exchanges[invocation] = ++checker->now;
+        note_exchange(checker, own);
+    else /* so that spinning on a lock does not lengthen the list */
+        own->has_unreleased |= checker->histories[memory] != NULL;
     Access access = {checker->now, inst->place, invocation};
     for (uint32_t byte = 0; checker->histories[memory] && byte < ACCESS_BYTES(inst->imm); byte += unit)
         check_unit(checker, inst, &checker->histories[memory][(address + byte) / unit], access,

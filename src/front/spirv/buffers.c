@@ -78,7 +78,8 @@ static void import_chain(Importer *im, const uint32_t *words)
         if (type->members) {
             uint32_t member = constant_at(im, words[i], "a member's number");
             layout_step(type, member, &pointer);
-            pointer.name = member_name(im, type, member);
+            if (type->member_names[member] || !pointer.name)
+                pointer.name = member_name(im, type, member);
             type = type->members[member];
             continue;
         }

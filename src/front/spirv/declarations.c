@@ -96,6 +96,10 @@ static void read_declaration(Importer *im, const uint32_t *words, bool in_functi
         id_at(im, words[1])->name = string_at(im, words, 2);
         id_at(im, words[1])->is_glsl_std = strcmp(id_at(im, words[1])->name, "GLSL.std.450") == 0;
         return;
+    case SpvOpExtInst:
+        if (!in_function)
+            read_debug_info(im, words);
+        return;
     case SpvOpEntryPoint:
         if (!im->entry &&
             words[1] == (im->input->subgroup_size ? SpvExecutionModelGLCompute : SpvExecutionModelFragment))

@@ -8,6 +8,7 @@ enum { HEADER_WORDS = 5 };
 typedef struct {
     Arena *arena;
     LIST(uint32_t) words;
+    LIST(uint32_t) matrix_types;
     bool has_extensions;
 } Output;
 
@@ -32,6 +33,16 @@ static uint32_t older_capability(uint32_t capability)
     return capability == KHR_CAPABILITY_MATRIX ? SpvCapabilityCooperativeMatrixNV : capability;
 }
 
+/* glslang changes the sign of a cooperative matrix with a bit cast, which older validators do not allow. */
+static bool casts_matrix(const Output *out, const uint32_t *words)
+{
+    for (uint32_t i = 0;
+         opcode_of(words) == SpvOpBitcast && length_of(words) == 4 && i < out->matrix_types.count; i++)
+        if (out->matrix_types.items[i] == words[1])
+            return true;
+    return false;
+}
+
 static void put_disguised(Output *out, const uint32_t *words)
 {
     uint32_t opcode = opcode_of(words), count = length_of(words) - 1;
@@ -40,13 +51,16 @@ static void put_disguised(Output *out, const uint32_t *words)
         put_extension(out, "SPV_NV_cooperative_matrix");
         put_extension(out, "SPV_VALIDATOR_ignore_type_decl_unique");
     }
+    if ((opcode == KHR_MATRIX_TYPE || opcode == SpvOpTypeCooperativeMatrixNV) && count)
+        list_push(out->arena, &out->matrix_types, words[1]);
     if (opcode == SpvOpCapability && count == 1)
         put(out, opcode, (uint32_t[]){older_capability(words[1])}, 1);
     else if (opcode == SpvOpTypeFloat && count == 3)
         put(out, opcode, words + 1, 2);
     else if (opcode == KHR_MATRIX_TYPE && count == 6)
         put(out, SpvOpTypeCooperativeMatrixNV, words + 1, 5);
-    else if ((opcode == KHR_MATRIX_LOAD && count >= 4) || (opcode == KHR_MATRIX_MUL_ADD && count >= 5))
+    else if ((opcode == KHR_MATRIX_LOAD && count >= 4) || (opcode == KHR_MATRIX_MUL_ADD && count >= 5) ||
+             casts_matrix(out, words))
         put(out, SpvOpUndef, words + 1, 2);
     else if (opcode == KHR_MATRIX_LENGTH)
         put(out, SpvOpCooperativeMatrixLengthNV, words + 1, count);
@@ -68,7 +82,7 @@ const uint32_t *spirv_disguise(Arena *arena, const uint32_t *words, size_t *coun
             (opcode_of(inst) != SpvOpCapability && !is_newer))
             return words;
         is_newer |= opcode_of(inst) == SpvOpCapability && length_of(inst) == 2 &&
-                    older_capability(inst[1]) != inst[1];
+                    (older_capability(inst[1]) != inst[1] || inst[1] == SpvCapabilityCooperativeMatrixNV);
         put_disguised(&out, inst);
     }
     *count = out.words.count;

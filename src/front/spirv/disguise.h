@@ -5,8 +5,8 @@
 
 #include "base/arena.h"
 
-/* Returns a copy with those types as NV matrices and halves, and without their loads, stores and products,
- * which the importer checks itself. A module that has neither is returned as it is. */
+/* Returns a copy with those types as NV matrices and halves, and without their loads, stores and products
+ * or any matrix's bit casts, which the importer checks itself. Other modules are returned as they are. */
 const uint32_t *spirv_disguise(Arena *arena, const uint32_t *words, size_t *count);
 
 #endif

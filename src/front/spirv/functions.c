@@ -206,6 +206,8 @@ static void import_extended(Importer *im, const uint32_t *words)
         import_glsl_std(im, words);
     else if (!strstr(set->name, "NonSemantic.") && !strstr(set->name, "DebugInfo"))
         import_fail(im, "the instruction set %s is not supported", set->name);
+    else
+        read_debug_info(im, words);
 }
 
 static void import_instruction(Walk *walk, const uint32_t *words)

@@ -160,6 +160,8 @@ void define_id(Importer *im, uint32_t id, const SpirvType *type, Scalars value);
 void store_scalars(Importer *im, uint32_t variable, Scalars value);
 Scalars load_scalars(Importer *im, uint32_t variable);
 void set_line(Importer *im, const uint32_t *words);
+/* Takes any OpExtInst, and heeds those that give files and lines in place of OpLine. */
+void read_debug_info(Importer *im, const uint32_t *words);
 
 /* types.c */
 void declare_type(Importer *im, const uint32_t *words);

@@ -222,6 +222,9 @@ bool declare_memory(Importer *im, uint32_t number)
         refuse(im, number, refusal);
         return true;
     }
+    bool has_name = id->name && *id->name;
+    if (!has_name && kind == MEMORY_SHARED) /* stripped; this is what a disassembler calls it */
+        id->name = arena_format(&im->module->arena, "%%%u", number);
     uint32_t index = find_memory(im, id, kind);
     Memory *memory = &im->module->compute.memories.items[index];
     memory->size = type->bytes > memory->size ? type->bytes : memory->size;
@@ -230,6 +233,9 @@ bool declare_memory(Importer *im, uint32_t number)
     note_open_array(memory, type);
     id->pointer =
         (Pointer){.root = number, .memory = index + 1, .is_volatile = id->is_volatile, .name = id->name};
+    if (!has_name && kind <= MEMORY_UNIFORM)
+        id->pointer.name = id->set ? arena_format(&im->module->arena, "binding %u.%u", id->set, id->binding)
+                                   : arena_format(&im->module->arena, "binding %u", id->binding);
 
     if (memory->is_writable || kind == MEMORY_STORAGE || type->unsupported ||
         type->bytes > MAX_SETTABLE_BYTES)

@@ -1,6 +1,8 @@
 /* Ids and the scalars that they stand for. */
 #include "front/spirv/importer.h"
 
+#include <spirv/unified1/NonSemanticShaderDebugInfo100.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -148,4 +150,20 @@ void set_line(Importer *im, const uint32_t *words)
     SourcePlace place = {name ? file_named(im, name) : 0, words[2], words[3]};
     list_push(&im->module->arena, &map->places, place);
     im->b->place = map->places.count - 1;
+}
+
+void read_debug_info(Importer *im, const uint32_t *words)
+{
+    enum { SET = 3, NUMBER, SOURCE, FIRST_LINE, LAST_LINE, FIRST_COLUMN };
+    const char *set = length_of(words) > SOURCE ? id_at(im, words[SET])->name : NULL;
+    if (!set || strcmp(set, "NonSemantic.Shader.DebugInfo.100") != 0)
+        return;
+    if (words[NUMBER] == NonSemanticShaderDebugInfo100DebugSource)
+        id_at(im, words[2])->name = id_at(im, words[SOURCE])->name;
+    if (words[NUMBER] != NonSemanticShaderDebugInfo100DebugLine || length_of(words) <= FIRST_COLUMN || !im->b)
+        return;
+    const uint32_t *line = id_at(im, words[FIRST_LINE])->constant,
+                   *column = id_at(im, words[FIRST_COLUMN])->constant;
+    if (line && *line && column)
+        set_line(im, (uint32_t[]){SpvOpLine, words[SOURCE], *line, *column});
 }

@@ -81,9 +81,13 @@ static bool parse(const uint8_t *bytes, size_t size, const char *path, bool take
                fail_file(error, path,
                          "records must be complete, little-endian, in C order and free of objects");
     if (!parse_type(type, array))
-        return fail_file(error, path, "the array must hold booleans, integers or floats");
+        return fail_file(error, path, "the array must hold booleans, integers or floats%s",
+                         strlen(type) > 2 && type[2] == 'c' ? ", not complex numbers: view it as floats"
+                                                            : "");
     if (!parse_shape(value_of(header, "shape"), array))
-        return fail_file(error, path, "the NPY file is damaged: its shape cannot be read");
+        return array->rank == NPY_MAX_RANK
+                   ? fail_file(error, path, "an array can have at most %d dimensions", NPY_MAX_RANK)
+                   : fail_file(error, path, "the NPY file is damaged: its shape cannot be read");
     array->column_major = value_of(header, "fortran_order")[0] == 'T';
     array->items = bytes + start + length;
     return array->count <= (size - start - length) / array->item_size || fail_truncated(&file, error);
