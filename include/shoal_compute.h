@@ -46,6 +46,8 @@ typedef struct ShoalKernel ShoalKernel;
 
 /* Whether a file holds a compute kernel rather than a fragment shader. */
 bool shoal_is_kernel(const char *path);
+/* The same for GLSL or SPIR-V in memory, where `name` stands for its file. */
+bool shoal_is_kernel_source(const char *name, const void *source, size_t size);
 
 /* Reads GLSL or SPIR-V, and compiles it. Either struct may be NULL. Of `options`, the defines, the include
  * folders and all from `device` to `on_warning` apply; the device is the CPU or the interpreter. */

@@ -392,6 +392,28 @@ def test_a_dispatch_is_the_commands(cli, device):
     assert_same(found["Sums"], sums + (3 * np.arange(8, dtype="f4") ** 2).reshape(2, 4))
 
 
+def test_a_kernel_is_exported_and_analysed_as_by_the_command(cli):
+    np.save("bodies.npy", BODIES)
+    cli.write("a.comp", KERNEL)
+    flags = ["a.comp", "-m", "rdna3", "--set", "POWER=2"]
+    expected = cli("export", *flags, "--to", "isa").stdout
+    assert shoal.export("a.comp", "isa", "a.s", machine="rdna3", uniforms={"POWER": 2}) == expected
+    assert (cli.folder / "a.s").read_text() == expected
+    assert shoal.export("a.comp", "ir") == cli("export", "a.comp", "--to", "ir").stdout
+    expected = json.loads(
+        cli("analyze", *flags, "--json", "--groups", "2,3", "--buffer", "0=bodies.npy").stdout
+    )
+    assert (
+        shoal.analyze("a.comp", "rdna3", groups=(2, 3), buffers={0: BODIES}, uniforms={"POWER": 2})
+        == expected
+    )
+    assert shoal.analyze(KERNEL, "rdna3")["rdna3"]["group_size"] == 4
+    with pytest.raises(ValueError, match="but not 'onnx'"):
+        shoal.export(KERNEL, "onnx")
+    with pytest.raises(shoal.ShoalError, match="this is a fragment shader"):
+        shoal.analyze(WAVES, "rdna3", groups=4)
+
+
 def test_a_kernel_keeps_its_buffers_and_reports_what_check_finds():
     with shoal.Kernel(KERNEL, name="a.comp", check=True) as kernel:
         once = kernel.dispatch(2, {0: BODIES, "Sums": np.zeros(8, "f4")}, uniforms={"gain": 1})["Sums"]

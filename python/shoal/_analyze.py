@@ -3,10 +3,10 @@
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Unpack
 
-from . import _native, _options, _values
+from . import _kernel, _native, _options, _values
 from ._errors import call, call_for_text
 from ._handle import Handle
 from ._native import lib
@@ -15,6 +15,8 @@ from ._options import Options, Source
 from ._output import write_file
 from ._shader import Shader
 from ._values import StrPath
+
+_DEFAULT_GROUPS = 1024
 
 
 class Analysis(dict[str, dict[str, Any]]):
@@ -39,13 +41,29 @@ def analyze(
     frame: int = 0,
     tiles: int | None = None,
     html: StrPath | None = None,
+    groups: int | Sequence[int] | None = None,
+    buffers: _kernel.Buffers | None = None,
     **options: Unpack[Options],
 ) -> Analysis:
-    """Analyses a shader, or a folder that was baked for OpenGL. `html` names a page to write as well."""
+    """Analyses a shader, a compute kernel, or a folder that was baked for OpenGL.
+
+    `html` names a page to write as well. `groups` (1024) and `buffers` are for a kernel, as in `dispatch`.
+    """
     names = _values.texts(machine.split(",") if isinstance(machine, str) else machine)
     wanted = _native.AnalyzeOptions(
         names, len(names), _values.whole("frame", frame), _values.count("tiles", tiles), html is not None
     )
+    if groups is not None or buffers is not None or _kernel.is_kernel(source, options.get("name")):
+        counts = _kernel.group_counts(_DEFAULT_GROUPS if groups is None else groups)
+        arrays = _kernel.plain_buffers(buffers)
+        with _kernel.open_to_inspect(source, options, html) as kernel:
+
+            def bind_and_analyze(pointer: int, *rest: object) -> Any:
+                for key, array in arrays.items():
+                    kernel._bind(key, array)
+                return lib.shoal_kernel_analyze(pointer, *counts, *rest)
+
+            return _report(kernel._handle, bind_and_analyze, wanted, html)
     path, text = _options.split_source(source, None)
     if text is None and os.path.isdir(path):  # noqa: PTH112, as Path("") is a folder
         _values.check_keywords(options, _options.DeviceOptions.__annotations__)

@@ -3,7 +3,7 @@
 import ctypes
 from typing import Literal, Unpack, overload
 
-from . import _native, _values
+from . import _kernel, _native, _values
 from ._errors import call, call_for_text
 from ._native import lib
 from ._options import Options, Source
@@ -54,6 +54,8 @@ def export(
     _values.check_keywords(options, {*Options.__annotations__, "frame", *_TARGET_OPTIONS[to]})
     if to == "isa" and "machine" not in options:
         raise TypeError("exporting to 'isa' needs a machine; shoal.machines() lists them")
+    if _kernel.is_kernel(source, options.get("name")):
+        return _export_kernel(source, to, path, options)
     frame = _values.whole("frame", options.pop("frame", 0))
     tensors = _native.TensorOptions(
         format=_values.choice("to", to, _native.TENSOR_FORMATS) if to in _native.TENSOR_FORMATS else 0,
@@ -99,6 +101,19 @@ def export(
                 _values.check_apart(output, shader.files)
         content = shader._handle.run(work)
     return content if to == "onnx" else content.decode(errors="replace")
+
+
+def _export_kernel(source: Source, to: str, path: StrPath | None, options: ExportOptions) -> str:
+    if to not in ("ir", "isa"):
+        raise ValueError(f"a compute kernel can be exported to 'isa' or 'ir', but not {to!r}")
+    function = lib.shoal_kernel_export_isa if to == "isa" else lib.shoal_kernel_export_ir
+    machine = [_values.text(options.pop("machine"))] if to == "isa" else []
+    options.setdefault("device", "cpu" if to == "ir" else "interp")  # the IR is that of a device
+    with _kernel.open_to_inspect(source, options, path) as kernel:
+        content = kernel._handle.run(lambda: call_for_text(function, kernel._handle.pointer, *machine))
+    if path is not None:
+        write_file(path, content)
+    return content.decode(errors="replace")
 
 
 def _export_tensors(shader: int | None, options: _native.TensorOptions, inputs: StrPath | None) -> bytes:

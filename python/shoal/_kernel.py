@@ -92,10 +92,7 @@ class Kernel(Closable):
         A key is a binding's number, "SET.NUMBER" or a block's name, and a value is an array or a .npy file.
         The arrays are not changed. As on a GPU, buffers and push constants stay until they are given again.
         """
-        counts = [_values.whole("a count of groups", count) for count in np.atleast_1d(groups)]
-        if not 1 <= len(counts) <= 3:
-            raise ValueError(f"groups must be one to three numbers, not {groups!r}")
-        arrays = {key: _plain_array(key, value) for key, value in (buffers or {}).items()}
+        counts, arrays = group_counts(groups), plain_buffers(buffers)
         constants = _options.plain_uniforms(uniforms)
 
         def work() -> dict[Any, NDArray[Any]]:
@@ -104,7 +101,7 @@ class Kernel(Closable):
                 self._bind(key, array)
             for name, values in constants.items():
                 call(lib.shoal_kernel_set, pointer, _values.text(name), values.ctypes.data, values.size)
-            call(lib.shoal_kernel_dispatch, pointer, *[*counts, 1, 1][:3])
+            call(lib.shoal_kernel_dispatch, pointer, *counts)
             self._raise_findings()
             return {key: self._read(key) for key in self._arrays}
 
@@ -151,6 +148,34 @@ class Kernel(Closable):
             error = CheckError(first.message, first.file, first.line, None, first.source_line)
             error.findings = findings
             raise error
+
+
+def is_kernel(source: Source, name: StrPath | None) -> bool:
+    path, text = _options.split_source(source, name)
+    if text is None:
+        return bool(lib.shoal_is_kernel(_values.text(path)))
+    return bool(lib.shoal_is_kernel_source(_values.text(path), text, len(text)))
+
+
+def open_to_inspect(source: Source, options: Mapping[str, Any], *outputs: StrPath | None) -> Kernel:
+    """For another machine, whose wave is the subgroup. It is not run, so machine code would be wasted."""
+    _values.check_keywords(options, {*SourceOptions.__annotations__, "uniforms"})
+    path, text = _options.split_source(source, None)
+    for output in outputs:
+        if output is not None and text is None:
+            _values.check_apart(output, [path])
+    return Kernel(source, **cast("KernelOptions", {"device": "interp", **options}))
+
+
+def group_counts(groups: int | Sequence[int]) -> list[int]:
+    counts = [_values.whole("a count of groups", count) for count in np.atleast_1d(groups)]
+    if not 1 <= len(counts) <= 3:
+        raise ValueError(f"groups must be one to three numbers, not {groups!r}")
+    return [*counts, 1, 1][:3]
+
+
+def plain_buffers(buffers: Buffers | None) -> dict[Any, NDArray[Any]]:
+    return {key: _plain_array(key, value) for key, value in (buffers or {}).items()}
 
 
 def _plain_array(key: Any, value: StrPath | ArrayLike) -> NDArray[Any]:

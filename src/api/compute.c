@@ -11,6 +11,11 @@ bool shoal_is_kernel(const char *path)
     return kernel_is_compute(path);
 }
 
+bool shoal_is_kernel_source(const char *name, const void *source, size_t size)
+{
+    return kernel_source_is_compute(name ? name : "", source, size);
+}
+
 static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)
 {
     return value >= least && value <= most && !(value & (value - 1));

@@ -27,6 +27,12 @@ typedef struct {
     Threshold threshold;
 } AnalyzeSettings;
 
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path, ShoalError *error)
 {
     ShoalAnalyzeOptions wanted = {.machines = settings->machines.items,
@@ -45,8 +51,7 @@ static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path,
         shoal_kernel_close(kernel);
         return analysis;
     }
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+    if (is_folder(path)) {
         if (options.device == SHOAL_DEVICE_CPU)
             options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
         ShoalNetwork *network = shoal_network_open(path, &options, error);
@@ -105,6 +110,8 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
                            "a subgroup is each machine's own wave, so there is no --subgroup");
     if (!settings->kernel.groups.given && (settings->kernel.buffers.count || settings->kernel.zeros.count))
         return usage_error(&analyze_command, "--buffer and --zeros are for compute kernels");
+    if (settings->kernel.groups.given && is_folder(shader))
+        return usage_error(&analyze_command, "--groups is for compute kernels, and '%s' is a folder", shader);
     if (settings->shader.frames.count)
         return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
     if (html && settings->json && strcmp(html, "-") == 0)

@@ -9,6 +9,32 @@
 
 enum { MAX_KERNEL_BYTES = 64 << 20, SPIRV_HEADER_BYTES = 20 };
 
+static const char *as_text(Arena *arena, const char *bytes, size_t size)
+{
+    return encoding_to_utf8(arena, arena_string(arena, bytes, size), size, NULL);
+}
+
+static bool names_group_size(const char *text)
+{
+    return strstr(text, "local_size_x");
+}
+
+static bool names_pixels(const char *text)
+{
+    return strstr(text, "mainImage") || strstr(text, "gl_Frag");
+}
+
+/* The compiler's complaint about a fragment shader would be of some name that only those have. */
+static void blame_stage(Arena *arena, const GlslText *source, ShoalError *error)
+{
+    const char *text = as_text(arena, source->bytes, source->size);
+    if (path_has_extension(source->name, ".comp") || names_group_size(text) ||
+        !(names_pixels(text) || path_has_extension(source->name, ".frag")))
+        return;
+    *error = (ShoalError){0};
+    fail_file(error, source->name, "this is a fragment shader, and only a compute kernel has work groups");
+}
+
 Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
 {
     GlslInput glsl = source->glsl;
@@ -28,8 +54,10 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
     }
     GlslShader *shader = arena_new(arena, GlslShader);
     GlslSpirv spirv;
-    if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error))
+    if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error)) {
+        blame_stage(arena, text, error);
         return NULL;
+    }
     for (size_t i = 0; i < source->setting_count; i++)
         source->settings[i].is_taken = glsl_declares_constant(shader, source->settings[i].name);
     input.words = spirv.words;
@@ -81,6 +109,19 @@ static bool has_only_compute_entries(const char *bytes, size_t size)
     return has_compute;
 }
 
+bool kernel_source_is_compute(const char *name, const char *bytes, size_t size)
+{
+    if (path_has_extension(name, ".comp"))
+        return true;
+    if (spirv_has_magic(bytes, size))
+        return has_only_compute_entries(bytes, size);
+    Arena arena = {0};
+    const char *text = as_text(&arena, bytes, size);
+    bool is_compute = names_group_size(text) && !names_pixels(text);
+    arena_free(&arena);
+    return is_compute;
+}
+
 bool kernel_is_compute(const char *path)
 {
     struct stat status;
@@ -91,13 +132,7 @@ bool kernel_is_compute(const char *path)
     Arena arena = {0};
     size_t size = 0;
     const char *bytes = file_read_into(&arena, path, MAX_KERNEL_BYTES, &size, &(ShoalError){0});
-    bool is_compute = false;
-    if (bytes && spirv_has_magic(bytes, size)) {
-        is_compute = has_only_compute_entries(bytes, size);
-    } else if (bytes) {
-        const char *text = encoding_to_utf8(&arena, bytes, size, NULL);
-        is_compute = strstr(text, "local_size_x") && !strstr(text, "mainImage") && !strstr(text, "gl_Frag");
-    }
+    bool is_compute = bytes && kernel_source_is_compute(path, bytes, size);
     arena_free(&arena);
     return is_compute;
 }
