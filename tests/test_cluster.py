@@ -234,7 +234,8 @@ def test_bad_shaders_do_not_end_a_folder(cli, client):
     }
     for name, source in (good | bad | {"notes.txt": "", ".git/a.glsl": ""}).items():
         cli.write(f"in/{name}", source)
-    report = shoal.cluster.render_folder("in", "out", size=SIZE, time=1, timeout=2, client=client)
+    with pytest.warns(shoal.ShoalWarning, match="nothing is bound.*first in in/a.frag"):
+        report = shoal.cluster.render_folder("in", "out", size=SIZE, time=1, timeout=2, client=client)
     assert report.files == sorted(Path(f"out/{name}.png") for name in good)
     for name in good:
         expected = by_the_command(cli, f"in/{name}", "a.png", "--time", 1)[Path("a.png")]
@@ -264,3 +265,12 @@ def test_a_job_waits_for_workers_and_says_so(cli, monkeypatch):
         monkeypatch.setattr(_schedule, "warn", add_a_worker)
         assert shoal.cluster.render(WAVES, "out/%d.png", 2, size=SIZE, client=client).drawn == 2
     assert said == ["the cluster has no workers; waiting for one"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"), [({"client": "scheduler"}, "Client"), ({"mouse": 3}, "mouse must be")]
+)
+def test_a_bad_argument_is_refused_before_any_worker_starts(cli, monkeypatch, options, words):
+    monkeypatch.delattr("shoal.cluster._schedule.local_client")
+    with pytest.raises(TypeError, match=words):
+        shoal.cluster.render("void main() {}", "%d.png", 2, size=(8, 8), **options)

@@ -83,6 +83,13 @@ def fps_of(options: Options) -> float:
     return _values.positive("fps", options.get("fps", _native.DEFAULT_FPS))
 
 
+def mouse_of(options: Options) -> tuple[float, float] | None:
+    if (mouse := options.get("mouse")) is None:
+        return None
+    x, y = _values.pair("mouse", mouse, "x, y")
+    return _values.finite("mouse", x), _values.finite("mouse", y)
+
+
 def plain_uniforms(uniforms: Uniforms | None) -> dict[str, NDArray[np.float64]]:
     """A dict within the dict holds the members of a struct or a block."""
     if uniforms is None:

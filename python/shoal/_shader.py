@@ -43,12 +43,7 @@ class Shader(Closable):
         channels = _options.plain_channels(options.get("channels"))
         native = self._options = _options.native_options(options, channels)
         uniforms = _options.plain_uniforms(options.get("uniforms"))
-        mouse = options.get("mouse")
-        pointer = (
-            None
-            if mouse is None
-            else [_values.finite("mouse", n) for n in _values.pair("mouse", mouse, "x, y")]
-        )
+        mouse = _options.mouse_of(options)
         self._inputs = _Inputs((native.width, native.height), native.time, uniforms, channels)
         self._set_uniforms: list[str] = []
         self._set_channels = dict(channels)
@@ -62,9 +57,8 @@ class Shader(Closable):
 
         def prepare() -> _native.Info:
             self._apply(self._inputs)
-            if pointer is not None:
-                x, y = pointer
-                lib.shoal_set_mouse(handle.pointer, x, y, True)
+            if mouse:
+                lib.shoal_set_mouse(handle.pointer, *mouse, True)
             info: _native.Info = lib.shoal_info(handle.pointer)
             return info
 

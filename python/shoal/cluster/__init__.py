@@ -36,6 +36,7 @@ def _checked(options: Options, form: Format, quality: int | None, timeout: float
     options = Options(timeout=timeout) | options | Options(dtype=form.dtype)
     options["defines"] = _options.plain_defines(options.get("defines"))
     options["include_dirs"] = _values.listed(options.get("include_dirs") or ())
+    _options.mouse_of(options)
     _options.native_options(options, _options.plain_channels(options.get("channels")))
     return options
 

@@ -83,6 +83,8 @@ def local_client(**settings: Any) -> Iterator[Client]:
 
 class Schedule:
     def __init__(self, client: Client | None, on_frame: Callable[[Path, int], object] | None) -> None:
+        if not isinstance(client, Client | None):
+            raise TypeError(f"client must be a dask.distributed.Client, as in Client({client!r})")
         self.report = Report()
         self._given_client, self._on_frame = client, on_frame
         self._id = uuid.uuid4().hex
@@ -147,10 +149,10 @@ class Schedule:
             if not self._client.nthreads():
                 self._warn_once("the cluster has no workers; waiting for one")
 
-    def _warn_once(self, message: str) -> None:
+    def _warn_once(self, message: str, note: str = "") -> None:
         if message not in self._said:
             self._said.add(message)
-            warn(message)
+            warn(message + note)
 
     def _fill(self) -> None:
         self._slots = max(sum(self._client.nthreads().values()), 1)
@@ -211,7 +213,7 @@ class Schedule:
             if self._is_one_shader:
                 progress.threads = options.get("threads")  # the machine has nothing else to do
         for message in result.warnings:
-            self._warn_once(message)
+            self._warn_once(message, "" if self._is_one_shader else f" (first in {progress.shader})")
 
     def _store(self, progress: _Progress, frames: list[int], contents: list[bytes]) -> None:
         for frame, content in zip(frames, contents, strict=True):
