@@ -1,12 +1,13 @@
 // Prints the blocks that fit on an SM for 1 to 255 registers, as NVIDIA's header has it. gpu_model.py builds
-// it. Arguments: major minor threads shared reserved (of the SM), then the block's threads and shared bytes.
+// it. Arguments: major minor threads shared reserved (of the SM), then the block's threads, shared bytes and
+// barriers.
 #include <cstdio>
 #include <cstdlib>
 #include <cuda_occupancy.h>
 
 int main(int count, char **arguments)
 {
-    if (count != 8)
+    if (count != 9)
         return 2;
     cudaOccDeviceProp device;
     device.computeMajor = atoi(arguments[1]);
@@ -23,7 +24,7 @@ int main(int count, char **arguments)
     cudaOccFuncAttributes kernel;
     kernel.maxThreadsPerBlock = 1024;
     kernel.sharedSizeBytes = atoi(arguments[7]);
-    kernel.numBlockBarriers = 1;
+    kernel.numBlockBarriers = atoi(arguments[8]);
     cudaOccDeviceState state;
     for (kernel.numRegs = 1; kernel.numRegs < 256; kernel.numRegs++) {
         cudaOccResult result;

@@ -8,6 +8,7 @@ python -m bench.gpu_model nvidia [--cuda FOLDER]
 import argparse
 import itertools
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,8 @@ CUDA_DEVICES = {
     "rtx3090": (8, 6, 1536, 102400, 1024),
     "h100": (9, 0, 2048, 233472, 1024),
 }
+CUDA_GROUPS = (32, 50, 96, 128, 256, 416, 1024)
+CUDA_SHARED_BYTES = (0, 3000, 4224, 7200, 20000, 32769, 49152)
 
 
 def analyze(shader: Path, *options: object) -> dict[str, Any]:
@@ -117,12 +120,13 @@ def compare_cuda_occupancy(cuda: Path, folder: Path) -> bool:
     subprocess.run(["c++", "-I", cuda / "include", source, "-o", program], check=True)
     cases = wrong = 0
     for name, device in CUDA_DEVICES.items():
-        for group, shared in itertools.product((32, 96, 128, 256, 416, 1024), (0, 3000, 20000, 49152)):
-            output = subprocess.check_output([program, *map(str, (*device, group, shared))], text=True)
-            ours = occupancy_table(name, "--group", group, "--local-bytes", shared)
+        for group, shared, barriers in itertools.product(CUDA_GROUPS, CUDA_SHARED_BYTES, (0, 1)):
+            arguments = map(str, (*device, group, shared, barriers))
+            output = subprocess.check_output([program, *arguments], text=True)
+            ours = occupancy_table(name, "--group", group, "--local-bytes", shared, *["--barrier"] * barriers)
             for registers, blocks in enumerate(output.split(), 1):
                 cases += 1
-                wrong += 4 * ours[registers] != int(blocks) * group / 32
+                wrong += 4 * ours[registers] != int(blocks) * math.ceil(group / 32)
     print(f"occupancy differs from cuda_occupancy.h in {wrong} of {cases} cases")
     return wrong == 0
 

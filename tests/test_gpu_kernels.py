@@ -212,3 +212,36 @@ def test_a_kernel_that_does_not_fit_is_estimated_with_the_reason(shoal):
     assert (
         "limit is 32768" in analyze(shoal, sharing(64, 10000), "tahiti", "--groups", 1)["tahiti"]["notes"][0]
     )
+
+
+def test_a_product_without_a_unit_pays_for_every_multiply_add(shoal):
+    source = COOPERATIVE.read_text().replace("local_size_x = 32", "local_size_x = 64")
+    for name, entry in analyze(
+        shoal, source, "tahiti,cayman,iris", "--groups", 4096, "--set", "k=256"
+    ).items():
+        assert entry["vector_instructions_per_wave"] * 64 >= 16 * 16 * 256, name
+        assert entry["gflops"] < entry["peak_gflops"] / 2, name
+        assert entry["lane_utilization"] > 0.95, name
+
+
+@pytest.mark.unsanitized
+def test_a_loop_whose_step_is_not_set_is_given_up(shoal):
+    body = "for (uint i = 0; i < 100; i += stride) a[i] += 1;"
+    path = shoal.write("k.comp", kernel(1, FLOATS, body, "layout(push_constant) uniform P { uint stride; };"))
+    error = shoal("analyze", path, "-m", "iris", status=1).stderr
+    assert "does not seem to end" in error and "so 0: stride" in error and body in error
+    shoal("analyze", path, "-m", "iris", "--set", "stride=1")
+
+
+def test_what_makes_a_time_too_short_is_said_once(shoal):
+    text = shoal("analyze", COOPERATIVE, "-m", "iris,arc", "--tiles", 1).stdout
+    assert text.count("of the code never ran") == 1 and " 0.000 " not in text
+    assert "never ran" not in shoal("analyze", COOPERATIVE, "-m", "arc", "--tiles", 1, "--set", "k=16").stdout
+    source = kernel(1, [np.zeros(1, "f8")] * 2, "b[0] = a[0] * a[1];")
+    assert "doubles are costed as floats" in analyze(shoal, source, "arc")["arc"]["notes"][0]
+
+
+def test_groups_are_only_for_kernels(shoal):
+    shader = ROOT / "examples/fit/sunset.glsl"
+    assert "this is a fragment shader" in shoal("analyze", shader, "--groups", 4, status=1).stderr
+    assert "is a folder" in shoal("analyze", shader.parent, "--groups", 4, status=2).stderr

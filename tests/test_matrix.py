@@ -114,6 +114,13 @@ def test_the_drawing(shoal):
     assert "The index" in shoal("matrix", "-m", "mi300", "--form", "16x16x32:f16").stdout
 
 
+def test_a_form_is_found_as_its_vendor_spells_it(shoal):
+    assert one_form(shoal, "h100", "mma:m16n8k16:bf16")["name"].startswith("mma.sync.aligned.m16n8k16")
+    assert one_form(shoal, "arc", "dpasw:iu8")["name"] == "dpasw.8x8.iu8"
+    assert one_form(shoal, "mi300", "smfmac")["sparse"]
+    assert "WGP (two CUs)" in shoal("matrix", "-m", "rdna3").stdout
+
+
 def test_costs_count_padding(shoal):
     cost = one_form(shoal, "rdna3", "f16", "--cost", "17x32x160")["cost"]
     assert cost["instructions"] == 2 * 2 * 10 and cost["useful_share"] == pytest.approx(17 / 32)

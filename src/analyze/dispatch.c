@@ -11,6 +11,7 @@ enum {
     FEWEST_GROUPS = 4,
     SAMPLED_INVOCATIONS = 4096,
     MOST_ASSUMED_BYTES = 1 << 30,
+    MOST_TRIPS_ON_ZEROS = 1 << 22,
     INTEL_WIDTH = 16
 };
 
@@ -48,6 +49,17 @@ static uint32_t size_of(const Dispatch *dispatch, const Module *module, uint32_t
     return (uint32_t)fmax(memory->size, memory->array_offset + elements * memory->array_stride);
 }
 
+/* Zeros that nobody asked for can make a loop endless, as when one is its step. */
+static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalError *error)
+{
+    const Kernel *kernel = work->kernel;
+    uint32_t segment = work->profile.endless_segment;
+    return !segment ||
+           fail_at(error, &work->original->source,
+                   kernel->source_place[kernel->segments.items[segment].start],
+                   "this loop does not seem to end, and may need --set or --buffer (%s)", analyzer->note);
+}
+
 /* The run writes to copies, so the caller's buffers stay as they are. */
 static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload *work, Arena *arena,
                     ShoalError *error)
@@ -68,7 +80,10 @@ static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload
     GroupInputs inputs = {.kernel.cancel = analyzer->cancel, .memories = memories, .sizes = sizes};
     memcpy(inputs.builtins + BUILTIN_GROUP_COUNT, dispatch->groups, sizeof dispatch->groups);
     work->memory_bytes = sizes;
-    ok = ok && profile_groups(work->kernel, module, &inputs, analyzer->tiles, arena, &work->profile, error);
+    ok = ok &&
+         profile_groups(work->kernel, module, &inputs, analyzer->tiles,
+                        analyzer->note ? MOST_TRIPS_ON_ZEROS : 0, arena, &work->profile, error) &&
+         check_ended(analyzer, work, error);
     for (uint32_t i = 0; i < count; i++)
         memory_free(memories[i]);
     module_destroy(module);
@@ -91,6 +106,33 @@ static const char *note_assumptions(const Dispatch *dispatch, Arena *arena)
     if (*unset)
         text_print(&note, "%snot set, and so 0: %s", note.length ? "; " : "", unset);
     return note.data;
+}
+
+/* Zeros for sizes leave a kernel with nothing to do, which must not pass for speed. */
+static const char *note_idleness(const Workload *work, const char *assumptions, Arena *arena)
+{
+    double all = 0, idle = 0;
+    for (uint32_t i = 0; i < work->kernel->segments.count; i++) {
+        const Segment *segment = &work->kernel->segments.items[i];
+        all += segment->cost + segment->flops;
+        idle += work->profile.segments[i].lanes > 0 ? 0 : segment->cost + segment->flops;
+    }
+    return assumptions && 3 * idle > all
+               ? arena_format(arena,
+                              "%s; with these, %.0f%% of the code never ran, so give --set or --buffer",
+                              assumptions, 100 * idle / all)
+               : assumptions;
+}
+
+static bool uses_doubles(const Function *function)
+{
+    for (Value at = 0; at < function->insts.count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        if (inst->op == OP_wide && (inst->imm == OP_fadd || inst->imm == OP_fsub || inst->imm == OP_fmul ||
+                                    inst->imm == OP_fma || inst->imm == OP_fdiv))
+            return true;
+    }
+    return false;
 }
 
 /* A kernel that cannot have subgroups of this size keeps its own, and is then only estimated. */
@@ -117,6 +159,8 @@ static const Workload *add_size(Analyzer *analyzer, const Dispatch *dispatch, ui
                    .height = dispatch->groups[1] * dispatch->groups[2],
                    .repeats = 1,
                    .note = imported ? NULL : arena_format(arena, "it cannot run here: %s", refusal.message)};
+    if (imported && uses_doubles(kernel_function(work->kernel)))
+        work->note = "doubles are costed as floats, though most GPUs take 2 to 64 times as long over them";
     return measure(analyzer, dispatch, work, arena, error) ? work : NULL;
 }
 
@@ -147,6 +191,8 @@ bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalEr
                 draw.costs[i] = analyzer_cost(analyzer, analyzer->shaders.items[analyzer->shaders.count - 1],
                                               draw.work, i);
     }
+    if (draw.work)
+        analyzer->note = note_idleness(draw.work, analyzer->note, arena);
     list_push(arena, &analyzer->draws, draw);
     return !*analyzer->cancel || fail(error, "cancelled");
 }

@@ -58,6 +58,10 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
     const GpuCode *code = &t->listing->code;
     if (block->place)
         return segment_at(t, block->place);
+    const GpuBlock *head = &code->blocks.items[block->loop_head];
+    uint32_t around = block->loop_head && !head->loop_head ? block_segment(t, head, votes) : 0;
+    if (kernel_is_product_loop(t->work->kernel, around))
+        return around; /* it has no branches */
     size_t count = 0;
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
         uint32_t place = code->instructions.items[i].place;
@@ -68,8 +72,7 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
         qsort(votes, count, sizeof *votes, by_waves);
         return votes[count / 2].segment;
     }
-    const GpuBlock *head = &code->blocks.items[block->loop_head];
-    return block->loop_head && !head->loop_head ? block_segment(t, head, votes) : 0;
+    return around;
 }
 
 /* Instructions */
@@ -161,7 +164,7 @@ static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segme
     const SegmentCounts *counts = t->work->profile.segments;
     GpuWork work = instruction->work;
     double waves = waves_in(t, segment), lanes = counts[segment].lanes;
-    if (instruction->place)
+    if (instruction->place && !kernel_is_product_loop(t->work->kernel, segment))
         lanes = fmin(lanes, counts[segment_at(t, instruction->place)].lanes);
     t->executed[work] += waves;
     if (work == WORK_MATRIX)

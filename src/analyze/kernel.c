@@ -180,8 +180,10 @@ static bool optimize(Module *module, ShoalError *error)
     return ir_verify(module, error);
 }
 
-static double flops_of(const Compute *compute, const Inst *inst)
+double kernel_flops(const Kernel *kernel, Value at)
 {
+    const Compute *compute = &kernel->module->compute;
+    const Inst *inst = ir_inst(kernel_function(kernel), at);
     if (inst->op == OP_matrix_mad) {
         const MatrixForm *form = &compute->matrix_forms.items[inst->imm];
         return 2.0 * form->rows * form->columns * form->depth / compute->matrix_lanes;
@@ -205,7 +207,7 @@ static void cut_segments(Kernel *kernel, Arena *arena)
         kernel->source_place[at] = inst->place;
         inst->place = at;
         segment->cost += ir_ops[inst->op].cost;
-        segment->flops += flops_of(&kernel->module->compute, inst);
+        segment->flops += kernel_flops(kernel, at);
         if (ir_has(function, at, OPENS | CLOSES) && inst->op != OP_block)
             list_push(arena, &kernel->segments, (Segment){.start = at});
     }
@@ -217,6 +219,13 @@ static void cut_segments(Kernel *kernel, Arena *arena)
         function->insts.items[kernel->rare_place].place = kernel->source_place[kernel->rare_place] = 0;
     kernel->segment_of[kernel->rare_place] = kernel->segments.count;
     list_push(arena, &kernel->segments, (Segment){0});
+    /* Nor does a product's first result, whose place is for the loop that the product may become. */
+    for (Value at = 1; at < function->insts.count; at++)
+        if (ir_inst(function, at)->op == OP_matrix_mad) {
+            kernel->source_place[at + 1] = kernel->source_place[at];
+            kernel->segment_of[at + 1] = kernel->segments.count;
+            list_push(arena, &kernel->segments, (Segment){0});
+        }
 }
 
 bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
@@ -246,6 +255,17 @@ static void mark_rare_code(const Kernel *kernel, Function *lowered)
     }
 }
 
+static void mark_product_loops(const Kernel *kernel, Function *lowered)
+{
+    for (Value at = 0; at < lowered->insts.count; at++) {
+        const Inst *inst = ir_inst(lowered, at);
+        if (inst->op != OP_loop || ir_inst(kernel_function(kernel), inst->place)->op != OP_matrix_mad)
+            continue;
+        for (Value inner = at + 1; inner < inst->imm; inner++)
+            lowered->insts.items[inner].place = inst->place + 1;
+    }
+}
+
 Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise, const char **note)
 {
     Module *module = module_clone(kernel->module);
@@ -254,6 +274,7 @@ Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise
     *note = gpu_lower(module, target, kernel->samplers);
     float_mode_leave(float_mode);
     mark_rare_code(kernel, module_entry(module));
+    mark_product_loops(kernel, module_entry(module));
     return module;
 }
 

@@ -40,4 +40,13 @@ static inline const Function *kernel_function(const Kernel *kernel)
     return module_entry(kernel->module);
 }
 
+/* Of one instruction, for each lane. */
+double kernel_flops(const Kernel *kernel, Value at);
+
+/* Whether a segment stands for the loop that a matrix product becomes where there is no unit for it. */
+static inline bool kernel_is_product_loop(const Kernel *kernel, uint32_t segment)
+{
+    return segment > kernel->segment_of[kernel->rare_place];
+}
+
 #endif

@@ -19,7 +19,7 @@ static const struct {
     [UNIT_AMPERE] = {"ampere", "NVIDIA does not specify WMMA's layouts; those of mma.sync are drawn."},
     [UNIT_HOPPER] = {"hopper",
                      "NVIDIA does not specify WMMA's layouts; those of mma.sync are drawn. The rates "
-                     "are the unit's, which only wgmma reaches."},
+                     "are the unit's, which only wgmma reaches; these instructions get about 60% of them."},
     [UNIT_XE] = {"xe", "A lane is a 32-bit channel of a register. In DPASW, lanes 8 to 15 of A are the fused "
                        "partner thread's."},
     [UNIT_MNCORE2] = {"mncore2",

@@ -33,7 +33,18 @@ static void print_form(Text *text, const json_t *form, int name_width)
     text_print(text, "\n");
 }
 
-static void print_forms(Text *text, const json_t *forms)
+/* What the machine's figures are counted in. */
+static const char *unit_name(const json_t *report)
+{
+    static const char *const names[][2] = {
+        {"rdna3", "WGP (two CUs)"}, {"turing", "SM"}, {"ampere", "SM"}, {"hopper", "SM"}, {"xe", "Xe-core"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(document_text(report, "unit"), names[i][0]) == 0)
+            return names[i][1];
+    return "compute unit";
+}
+
+static void print_forms(Text *text, const json_t *forms, const char *unit)
 {
     int width = (int)strlen("instruction");
     bool are_all_emitted = true;
@@ -51,8 +62,8 @@ static void print_forms(Text *text, const json_t *forms)
     text_print(
         text,
         "\nThe types are followed by each operand's registers. Cycles are those of one SIMD, ops/clk of one\n"
-        "compute unit, and TOPS of the whole chip. A multiply-add is two operations.\n%s",
-        are_all_emitted ? "" : "* Listed and costed, but not emitted.\n");
+        "%s, and TOPS of the whole chip. A multiply-add is two operations.\n%s",
+        unit, are_all_emitted ? "" : "* Listed and costed, but not emitted.\n");
 }
 
 /* Layouts */
@@ -137,7 +148,7 @@ void matrix_print(const json_t *report, Text *text)
         return;
     }
     text_print(text, ", %.0f lanes\n\n", document_number(report, "wave_size"));
-    print_forms(text, forms);
+    print_forms(text, forms, unit_name(report));
     for (size_t i = 0; i < json_array_size(notes); i++)
         text_print(text, "%s\n", json_string_value(json_array_get(notes, i)));
     if (json_is_object(layouts))

@@ -73,8 +73,9 @@ static void estimate(const Kernel *kernel, const Payment *payment, Cost *cost)
     const Function *function = kernel_function(kernel);
     for (Value at = 0; at < function->insts.count; at++) {
         Op op = ir_inst(function, at)->op;
-        double steps = ir_ops[op].cost * payment->runs[kernel->segment_of[at]];
-        bool is_mau = (op >= OP_fadd && op <= OP_fma) || ir_ops[op].traits & MATH;
+        double each = op == OP_matrix_mad ? kernel_flops(kernel, at) / 2 : ir_ops[op].cost;
+        double steps = each * payment->runs[kernel->segment_of[at]];
+        bool is_mau = op == OP_matrix_mad || (op >= OP_fadd && op <= OP_fma) || ir_ops[op].traits & MATH;
         *(is_mau ? &cost->mau_ops : &cost->alu_ops) += steps;
         cost->by_place[kernel->source_place[at]] += steps;
     }

@@ -14,6 +14,9 @@ typedef struct {
     uint32_t *runs; /* by segment, since its region was last entered */
     double weight;  /* how many tiles this one stands for */
     double issued, useful;
+    uint32_t most_runs; /* of a segment, after which the kernel is stopped */
+    const atomic_int *cancel;
+    atomic_int stop;
 } Counter;
 
 /* For each shape, how many of the tile's waves have an active lane. Each step merges pairs of neighbours
@@ -60,6 +63,16 @@ static void observe(void *user, uint32_t segment, uint64_t lanes)
     double cost = counter->kernel->segments.items[segment].cost;
     counter->issued += cost * waves[HEAT_SHAPE] * HEAT_LANES;
     counter->useful += cost * active;
+}
+
+static void observe_within_limit(void *user, uint32_t segment, uint64_t lanes)
+{
+    Counter *counter = user;
+    observe(counter, segment, lanes);
+    if (counter->runs[segment] > counter->most_runs && !counter->profile->endless_segment)
+        counter->profile->endless_segment = segment;
+    if (counter->profile->endless_segment || *counter->cancel)
+        counter->stop = 1;
 }
 
 /* One tile's position along an axis, within its cell, and the size of the cell. The offset is scrambled, so
@@ -133,20 +146,41 @@ bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t til
     return ok && (!*draw->inputs.cancel || fail(error, "cancelled"));
 }
 
+/* Without a matrix unit, a product is a loop with a trip for each step along K. */
+static void count_product_loops(const Kernel *kernel, Profile *profile)
+{
+    const Function *function = kernel_function(kernel);
+    for (Value at = 0; at < function->insts.count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        if (inst->op != OP_matrix_mad)
+            continue;
+        uint32_t depth = kernel->module->compute.matrix_forms.items[inst->imm].depth;
+        SegmentCounts counts = profile->segments[kernel->segment_of[at]];
+        for (int shape = 0; shape < WAVE_SHAPES; shape++)
+            counts.waves[shape] *= depth;
+        counts.lanes *= depth;
+        counts.longest_run = depth;
+        profile->segments[kernel->segment_of[at + 1]] = counts;
+    }
+}
+
 bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
-                    Arena *arena, Profile *profile, ShoalError *error)
+                    uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error)
 {
     GroupInputs group = *inputs;
     const uint32_t *counts = inputs->builtins + BUILTIN_GROUP_COUNT,
                    invocations = compute_invocations(&module->compute);
     Counter counter = start_profile(kernel, counts[0], counts[1] * counts[2], groups, arena, profile);
     GroupInterpreter *interpreter = group_interp_create(module, arena);
-    group_interp_observe(interpreter, observe, &counter);
+    group_interp_observe(interpreter, most_trips ? observe_within_limit : observe, &counter);
+    counter.most_runs = most_trips;
+    counter.cancel = inputs->kernel.cancel;
+    group.kernel.cancel = most_trips ? &counter.stop : counter.cancel;
     void *scratch = calloc(1, group_interp_scratch_size(interpreter));
     if (!scratch)
         return fail(error, "out of memory");
     FloatMode float_mode = float_mode_enter();
-    for (uint32_t cell = 0; cell < profile->columns * profile->rows; cell++) {
+    for (uint32_t cell = 0; cell < profile->columns * profile->rows && !counter.stop; cell++) {
         counter.weight = 1;
         counter.issued = counter.useful = 0;
         uint32_t row = choose_tile(cell / profile->columns, profile->rows, counts[1] * counts[2],
@@ -169,5 +203,6 @@ bool profile_groups(const Kernel *kernel, const Module *module, const GroupInput
     /* Each 64 invocations were counted as a run of their own. */
     for (uint32_t i = 0, parts = (invocations + 63) / 64; i < kernel->segments.count; i++)
         profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;
+    count_product_loops(kernel, profile);
     return !*inputs->kernel.cancel || fail(error, "cancelled");
 }

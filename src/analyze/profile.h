@@ -28,16 +28,18 @@ typedef struct {
 typedef struct {
     SegmentCounts *segments;
     uint32_t columns, rows;
-    TileCost *tiles; /* the bottom row first */
+    TileCost *tiles;          /* the bottom row first */
+    uint32_t endless_segment; /* one that ran too often, so that nothing else here is complete; or 0 */
 } Profile;
 
 /* Runs about `tiles` tiles, one from each cell of a grid. The choice is the same every time. */
 bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
                      Profile *profile, ShoalError *error);
 
-/* The same for about `groups` work groups of a compute kernel. `module` is the kernel, instrumented. */
+/* The same for about `groups` work groups of a compute kernel. `module` is the kernel, instrumented. A loop
+ * is given up after `most_trips`, unless that is 0. */
 bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
-                    Arena *arena, Profile *profile, ShoalError *error);
+                    uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error);
 
 static inline double profile_waves(const Profile *profile, uint32_t segment, uint32_t wave_size)
 {

@@ -25,6 +25,12 @@ static const char *mark(const json_t *machine, const char *key)
     return strcmp(document_text(json_object_get(machine, "basis"), key), "modelled") == 0 ? "~" : "";
 }
 
+/* A kernel may take less than a microsecond. */
+static int decimals_of(double ms)
+{
+    return ms >= 0.01 ? 3 : 5;
+}
+
 static void print_row(Text *text, const char *name, const json_t *machine)
 {
     const json_t *occupancy = json_object_get(machine, "occupancy");
@@ -36,10 +42,11 @@ static void print_row(Text *text, const char *name, const json_t *machine)
                              document_number(occupancy, "max_waves"));
     }
     print_padded(text, name, 12);
-    text_print(text, "%9.3f %8.1f %7.0f %7.0f %5.0f%% %5s %7s  %s\n", document_number(machine, "frame_ms"),
-               document_number(machine, "fps"), document_number(machine, "gflops"),
-               document_number(machine, "peak_gflops"), 100 * document_number(machine, "lane_utilization"),
-               registers, waves, document_text(machine, "bottleneck"));
+    double ms = document_number(machine, "frame_ms"), fps = document_number(machine, "fps");
+    text_print(text, "%9.*f %8.*f %7.0f %7.0f %5.0f%% %5s %7s  %s\n", decimals_of(ms), ms, fps < 1e5 ? 1 : 0,
+               fps, document_number(machine, "gflops"), document_number(machine, "peak_gflops"),
+               100 * document_number(machine, "lane_utilization"), registers, waves,
+               document_text(machine, "bottleneck"));
 }
 
 static void print_code(Text *text, const json_t *m)
@@ -67,7 +74,7 @@ static void print_code(Text *text, const json_t *m)
     if (document_number(m, "local_bytes") > 0)
         text_print(text, "\n  a work group of %.0f holds %.0f bytes of local memory",
                    document_number(m, "group_size"), document_number(m, "local_bytes"));
-    if (json_object_get(m, "native_math_ms"))
+    if (document_number(m, "native_math_ms") != document_number(m, "precise_math_ms"))
         text_print(text, "\n  %.3f ms with native maths, %.3f ms with precise",
                    document_number(m, "native_math_ms"), document_number(m, "precise_math_ms"));
     if (document_number(m, "scratch_bytes") > 0)
@@ -101,7 +108,32 @@ static void print_savings(Text *text, const json_t *savings)
                    document_number(savings, "matrix_ms"), document_number(savings, "vector_ms"));
 }
 
-static void print_summary(Text *text, const char *name, const json_t *machine)
+static bool is_common(const json_t *machines, const json_t *note)
+{
+    const char *name;
+    json_t *machine, *other;
+    size_t index, count = 0;
+    json_object_foreach((json_t *)machines, name, machine)
+    {
+        json_array_foreach(json_object_get(machine, "notes"), index, other) count +=
+            json_equal(note, other) != 0;
+    }
+    return count > 1 && count == json_object_size(machines);
+}
+
+static void print_notes(Text *text, const json_t *machines, const json_t *machine, bool are_common)
+{
+    const json_t *notes = json_object_get(machine, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        if (is_common(machines, json_array_get(notes, i)) != are_common)
+            continue;
+        text_print(text, are_common ? "On every machine: " : "  ");
+        report_plainly(text, json_string_value(json_array_get(notes, i)), sizeof(ShoalError));
+        text_print(text, are_common ? "\n\n" : "\n");
+    }
+}
+
+static void print_summary(Text *text, const json_t *machines, const char *name, const json_t *machine)
 {
     report_plainly(text, name, NAME_BYTES);
     text_print(text, ": ");
@@ -110,12 +142,7 @@ static void print_summary(Text *text, const char *name, const json_t *machine)
     print_code(text, machine);
     print_occupancy(text, json_object_get(machine, "occupancy"));
     print_savings(text, json_object_get(machine, "matrix_savings"));
-    const json_t *notes = json_object_get(machine, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++) {
-        text_print(text, "  ");
-        report_plainly(text, json_string_value(json_array_get(notes, i)), sizeof(ShoalError));
-        text_print(text, "\n");
-    }
+    print_notes(text, machines, machine, false);
 }
 
 static void print_heading(Text *text, const char *what, const char *name)
@@ -173,7 +200,8 @@ void report_text(const json_t *machines, Text *text)
     json_object_foreach((json_t *)machines, name, machine) print_row(text, name, machine);
     text_print(text, "\nLanes and instruction counts are measured by running; registers and steps are the\n"
                      "compiler's; ~ marks an estimate in their place. The rest is modelled.\n\n");
-    json_object_foreach((json_t *)machines, name, machine) print_summary(text, name, machine);
+    print_notes(text, machines, json_object_iter_value(json_object_iter((json_t *)machines)), true);
+    json_object_foreach((json_t *)machines, name, machine) print_summary(text, machines, name, machine);
     size_t left = json_object_size(machines), shown = left > MOST_DETAILED_MACHINES ? 1 : left;
     json_object_foreach((json_t *)machines, name, machine)
     {

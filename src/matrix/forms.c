@@ -354,18 +354,27 @@ static bool is_number(const char *text, size_t length, MatrixNumber number)
            is_word(text, length, matrix_ptx_type(when_signed));
 }
 
+/* The word that starts an instruction's name, such as wmma, smfmac or dpasw. */
+static bool is_kind(const char *text, size_t length, const UnitForm *form)
+{
+    const char *name = form->name + (strncmp(form->name, "v_", 2) == 0 ? 2 : 0);
+    return strcspn(name, "._") == length && strncasecmp(text, name, length) == 0;
+}
+
 /* The first type that is named is A's, and the second D's. */
 static bool fits(const UnitForm *form, const char *wanted)
 {
-    char shape[48];
+    char shape[48], ptx_shape[48];
     snprintf(shape, sizeof shape, "%ux%ux%u", form->m, form->n, form->k);
+    snprintf(ptx_shape, sizeof ptx_shape, "m%un%uk%u", form->m, form->n, form->k);
     for (uint32_t types = 0;; wanted++) {
         size_t length = strcspn(wanted, ":,");
-        bool is_shape = is_word(wanted, length, shape);
-        if (!is_shape &&
+        bool is_no_type = is_word(wanted, length, shape) || is_word(wanted, length, ptx_shape) ||
+                          is_kind(wanted, length, form);
+        if (!is_no_type &&
             (types == 2 || !is_number(wanted, length, form->numbers[types ? OPERAND_D : OPERAND_A])))
             return false;
-        types += !is_shape;
+        types += !is_no_type;
         wanted += length;
         if (!*wanted)
             return true;

@@ -140,7 +140,9 @@ static void start_block(Reader *reader, uint32_t label)
     GpuBlock block = {.first = reader->code->instructions.count};
     list_push(reader->arena, &reader->code->blocks, block);
     list_push(reader->arena, &reader->labels, label);
-    reader->place = 0;
+    /* Elsewhere a place holds across a label: LLVM does not repeat one, and writes 0 where there is none. */
+    if (reader->architecture == GPU_R600)
+        reader->place = 0;
 }
 
 static void read_instruction(Reader *reader, char *line)
