@@ -232,6 +232,26 @@ def chains() -> Iterator[Case]:
     source = kernel(64, arguments, body)
     yield Case("misaligned and cut short", source, (1, 1, 1), arguments, {2: whole.ravel()[:250]}, True)
 
+    body = f"""
+        {half} x, w, y;
+        coopMatLoadNV(x, a, 0, 16, false);
+        coopMatLoadNV(w, b, 0, 16, false);
+        coopMatLoadNV(y, c, 0, 16, false);
+        for (int i = 0; i < d[0]; i++)
+            y = coopMatMulAddNV(x, w, y);
+        if (gl_SubgroupID == 0)
+            coopMatStoreNV(y, e, 0, 16, false);"""
+    c = integers("f2", 16, 16, most=9)
+    arguments = [a, b, c, np.array([3], "i4"), np.zeros_like(c)]
+    yield Case(
+        "halves summed in a loop",
+        kernel(64, arguments, body),
+        (1, 1, 1),
+        arguments,
+        {4: 3 * (a @ b) + c},
+        True,
+    )
+
 
 def cases(machine: str) -> list[Case]:
     wave = MACHINES[machine].wave if machine in MACHINES else 32

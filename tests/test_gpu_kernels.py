@@ -245,3 +245,11 @@ def test_groups_are_only_for_kernels(shoal):
     shader = ROOT / "examples/fit/sunset.glsl"
     assert "this is a fragment shader" in shoal("analyze", shader, "--groups", 4, status=1).stderr
     assert "is a folder" in shoal("analyze", shader.parent, "--groups", 4, status=2).stderr
+
+
+def test_sums_of_halves_are_not_converted_between_products(shoal):
+    source = case_named("h100", "halves summed").source.replace("d[0]", "1000")
+    for name, entry in analyze(shoal, source, "rtx3090,rdna3", "--groups", 4096).items():
+        assert (
+            entry["bottleneck"] == "matrix" and entry["unit_ms"]["transcendental"] < 0.05 * entry["frame_ms"]
+        ), name

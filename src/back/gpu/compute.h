@@ -83,6 +83,7 @@ void emit_transfer(Builder *b, const UnitForm *unit, const StoredMatrix *matrix,
 
 /* matrices.c */
 void lower_matrices(Module *module, const MatrixPlan *plan);
+void carry_halves_as_bits(Module *module);
 
 /* compute.c */
 const char *lower_compute(Module *module, const GpuTarget *target);

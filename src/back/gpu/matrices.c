@@ -266,6 +266,14 @@ static bool is_instruction(const Function *function, Value at, const void *machi
     return ir_inst(function, at)->imm >= made->first_form && form_of(made->module, function, at).depth;
 }
 
+static bool has_half_sums(const Compute *compute, uint32_t first_form)
+{
+    for (uint32_t i = first_form; i < compute->matrix_forms.count; i++)
+        if (compute->matrix_forms.items[i].depth && compute->matrix_forms.items[i].result == NUMERIC_F16)
+            return true;
+    return false;
+}
+
 void lower_matrices(Module *module, const MatrixPlan *plan)
 {
     Made made = {module, module->compute.matrix_forms.count};
@@ -277,6 +285,8 @@ void lower_matrices(Module *module, const MatrixPlan *plan)
         rewrite_function(module, &module->functions.items[module->functions.count - 1], lower_products, &p);
         pass_simplify(module);
         rewrite_function(module, &module->functions.items[module->functions.count - 1], lower_transfers, &p);
+        if (has_half_sums(&module->compute, made.first_form))
+            carry_halves_as_bits(module);
         arena_free(&arena);
     }
     pass_lower_matrices(module, is_instruction, &made);
