@@ -66,6 +66,36 @@ def test_a_function_is_inlined_when_most_of_it_folds(shoal):
     assert count(compiled(shoal, calls, prelude)[1], "call") == 0
 
 
+HEAVY = "float heavy(float x) {" + "x = sqrt(sin(x) + cos(x) + 2.);" * 20 + "return x; }"
+
+
+def test_what_a_call_reads_from_memory_is_not_expected_to_fold(shoal):
+    prelude = f"float kept[64]; float state(int i) {{ return kept[i]; }} {HEAVY}"
+    calls = "".join(f"color.r += heavy(state(iFrame + {i}));" for i in range(12))
+    body = f"for (int i = 0; i < iFrame; i++) kept[i] = p.x; {calls}"
+    assert count(compiled(shoal, body, prelude)[1], "call") == 12
+
+
+def test_inlining_is_bounded_when_the_work_does_not_fold_after_all(shoal):
+    """`outer` stays a call, so nothing that depends on its `t` can move to the setup."""
+    terms = " + ".join(f"p.x * heavy(t + {i}.)" for i in range(100))
+    prelude = f"{HEAVY} float outer(vec2 p, float t) {{ return {terms}; }}"
+    assert count(compiled(shoal, "color.r = outer(p, iTime) + outer(p, -iTime);", prelude)[1], "sqrt") == 20
+
+
+@pytest.mark.parametrize("length", [3, 16, 17, 18, 40])
+def test_a_value_handed_along_a_chain_of_loop_variables_arrives(shoal, length):
+    body = "".join(f"float a{i} = 0.;" for i in range(length))
+    turn = "".join(f"a{i} = a{i + 1};" for i in range(length - 1)) + f"a{length - 1} = p.x;"
+    compiled(shoal, f"{body} for (int i = 0; i < iFrame + {length}; i++) {{ {turn} }} color.r = a0;")
+    assert shoal.render(shoal.folder / "shader.glsl")[0, 3, 0] == 3.5
+
+
+def test_a_precise_product_with_zero_keeps_its_sign(shoal):
+    compiled(shoal, "precise float zero = floor(-p.x) * 0.; color.r = 1. / zero;")
+    assert shoal.render(shoal.folder / "shader.glsl")[0, 3, 0] == -np.inf
+
+
 def test_a_period_of_zero_leaves_an_axis_unrepeated(shoal):
     prelude = "vec2 repeated(vec2 p, vec2 period) { return mod(p + .5 * period, period) - .5 * period; }"
     compiled(shoal, "color.rg = repeated(p, vec2(0, 4));", prelude)

@@ -123,14 +123,20 @@ static Value fold_fsub(Builder *b, Value x, Value y)
     return inside(b, y, OP_fneg, 0) ? ir_fadd(b, x, inside(b, y, OP_fneg, 0)) : 0;
 }
 
+/* The product in mod(x, 0), exact though it is: shaders use that to leave an axis unrepeated. */
+static bool is_in_mod_by_zero(const Builder *b, Value whole)
+{
+    Value quotient = inside(b, whole, OP_floor, 0);
+    return may_change(b) && quotient && is_zero(b, inside(b, quotient, OP_fdiv, 1));
+}
+
 static Value fold_fmul(Builder *b, Value x, Value y)
 {
     if (is_float(b, y, 1.F))
         return x;
     if (is_float(b, y, -1.F))
         return ir_fneg(b, x);
-    /* The second case is mod(x, 0), exact though it is: shaders use it to leave an axis unrepeated. */
-    if (is_zero(b, y) && (may_round(b) || (may_change(b) && inside(b, x, OP_floor, 0))))
+    if (is_zero(b, y) && (may_round(b) || is_in_mod_by_zero(b, x)))
         return y;
     Value negated = inside(b, x, OP_fneg, 0);
     if (negated && (ir_inst(b->function, y)->op == OP_const || inside(b, y, OP_fneg, 0)))

@@ -61,7 +61,7 @@ typedef struct {
     Fact *facts; /* for the values after `loop` */
 } Trial;
 
-enum { HOPEFUL_TRIPS = 64, LOGIC_DEPTH = 8 };
+enum { HOPEFUL_TRIPS = 64, LOGIC_DEPTH = 8, MAX_GUESSES = 16 };
 
 typedef enum { FALLS_THROUGH, LEAVES_LOOP, UNSURE } Outcome;
 
@@ -180,7 +180,7 @@ void loop_constant_params(const Function *function, Value loop, bool *is_constan
         trial.facts[1 + i] = fact_of(&trial, ir_operands(function, loop)[i]);
         hopes |= is_constant[i] = trial.facts[1 + i].is_known;
     }
-    while (hopes) {
+    for (int guess = 0; hopes && guess < MAX_GUESSES; guess++) {
         Value at = loop + 1 + count;
         bool repeats = run_arm(&trial, &at) == FALLS_THROUGH, loses = false, keeps = false;
         for (uint32_t i = 0; i < count; i++) {
@@ -193,5 +193,8 @@ void loop_constant_params(const Function *function, Value loop, bool *is_constan
             trial.facts[1 + i].is_known = is_constant[i];
         hopes = loses && keeps;
     }
+    /* Values that are handed along a chain are disproved one at a time, which would take quadratic time. */
+    if (hopes)
+        memset(is_constant, false, count);
     arena_free(&arena);
 }

@@ -10,6 +10,8 @@ static const double share_of_per_frame_cost = 1. / 8;
 /* Many constant arguments, such as a matrix, fold more than can be foreseen, through their zeros and ones. */
 enum { MANY_CONSTANTS = 4 };
 static const double share_of_specialized_cost = .5;
+/* Those shares are guesses, so the undiscounted cost is held to this many budgets. */
+enum { MAX_OVERDRAFT = 16 };
 
 typedef struct {
     LIST(uint32_t) callees; /* once for each call */
@@ -46,11 +48,27 @@ static uint32_t pass_on_changes(const Function *caller, Value call, const bool *
     return constants;
 }
 
-/* Discounts what is the same all frame at every call. A call on such values is taken to give more of them. */
+/* The functions that read global arrays, so that their results may change though their arguments do not. */
+static bool *find_state_readers(const Module *module, Arena *arena)
+{
+    bool *reads = arena_array(arena, bool, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        for (Value at = 0; at < function->insts.count && !reads[i]; at++) {
+            const Inst *inst = ir_inst(function, at);
+            reads[i] = (inst->op == OP_call && reads[inst->imm]) ||
+                       (inst->op == OP_load && module->variables.items[inst->imm].is_global);
+        }
+    }
+    return reads;
+}
+
+/* Discounts what is the same all frame at every call. */
 static void discount_per_frame_work(const Module *module, Node *nodes, Arena *arena)
 {
     uint32_t count = module->functions.count;
     bool *is_specialized = arena_array(arena, bool, count);
+    const bool *reads_state = find_state_readers(module, arena);
     bool **all_changes = (bool **)arena_array(arena, void *, count);
     for (uint32_t i = 0; i < count; i++)
         all_changes[i] = arena_array(arena, bool, module->functions.items[i]->insts.count);
@@ -61,8 +79,9 @@ static void discount_per_frame_work(const Module *module, Node *nodes, Arena *ar
              at++) {
             const Inst *inst = ir_inst(function, at);
             bool is_call = inst->op == OP_call;
-            changes[at] =
-                inst->op == OP_result ? changes[inst->imm] : !is_call && !ir_has(function, at, PURE);
+            changes[at] = inst->op == OP_result ? changes[inst->imm]
+                          : is_call             ? reads_state[inst->imm]
+                                                : !ir_has(function, at, PURE);
             for (uint32_t operand = 0; operand < inst->operand_count; operand++)
                 changes[at] |= changes[ir_operands(function, at)[operand]];
             if (is_call && pass_on_changes(function, at, changes, all_changes[inst->imm]) >= MANY_CONSTANTS)
@@ -165,9 +184,15 @@ void pass_inline(Module *module, uint32_t budget, bool will_hoist)
 {
     Arena arena = {0};
     Node *nodes = call_graph(module, &arena);
-    if (will_hoist)
-        discount_per_frame_work(module, nodes, &arena);
-    choose_kept(nodes, module->functions.count, budget);
+    uint32_t count = module->functions.count;
+    if (will_hoist) {
+        Node *discounted = call_graph(module, &arena);
+        discount_per_frame_work(module, discounted, &arena);
+        choose_kept(discounted, count, budget);
+        for (uint32_t i = 0; i < count; i++)
+            nodes[i].is_kept = discounted[i].is_kept;
+    }
+    choose_kept(nodes, count, will_hoist ? MAX_OVERDRAFT * budget : budget);
     inline_into_kept(module, nodes);
     arena_free(&arena);
 }
