@@ -6,6 +6,7 @@
 #include "pass/rates.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 /* The share of a loop's cost that must fold away for it to be rewarding. */
 enum { REWARDING_SHARE = 5 };
@@ -58,11 +59,6 @@ static uint32_t lasting_cost(const Function *function, const bool *is_varying, b
     return stays ? cost : UINT32_MAX; /* a loop that can move whole gains nothing */
 }
 
-static uint32_t smaller(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
-
 /* How many copies of the body to make, or 0. */
 static uint32_t choose_copies(const Function *function, const bool *is_varying, bool *is_per_frame,
                               Value loop, UnrollLimits *limits)
@@ -70,9 +66,9 @@ static uint32_t choose_copies(const Function *function, const bool *is_varying, 
     uint32_t cost = ir_cost(function, loop, ir_inst(function, loop)->imm);
     uint32_t limit =
         is_rewarding(function, is_varying, loop, cost) ? limits->rewarding_loop : limits->any_loop;
-    limit = smaller(limit, limits->total_growth);
+    limit = MIN(limit, limits->total_growth);
     uint32_t lasting = lasting_cost(function, is_varying, is_per_frame, loop), most = limit / cost;
-    uint32_t most_hoisted = smaller(limit / lasting, limits->setup_growth / cost);
+    uint32_t most_hoisted = MIN(limit / lasting, limits->setup_growth / cost);
     /* The last start of the body usually gets no further than the test. */
     uint32_t allowed = most > most_hoisted ? most : most_hoisted;
     uint32_t starts = loop_trip_bound(function, loop, allowed ? allowed + 1 : 2),

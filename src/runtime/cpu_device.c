@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 /* Work is shared out in cells whose rows are whole cache lines. Neighbours are drawn in one call. */
 enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128 };
@@ -233,22 +234,17 @@ static void clear(const KernelArea *area, const ProgramOptions *options)
     }
 }
 
-static uint32_t smaller(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
-
 static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thread)
 {
     const Job *job = context;
     const CpuProgram *program = job->program;
     while (cell < end && !atomic_load_explicit(job->cancel, memory_order_relaxed)) {
-        uint32_t column = cell % job->columns, run = smaller(end - cell, job->columns - column);
+        uint32_t column = cell % job->columns, run = MIN(end - cell, job->columns - column);
         uint32_t x = column * CELL_WIDTH, y = cell / job->columns * CELL_HEIGHT;
         KernelArea area = {.x = x,
                            .y = job->area.y + y,
-                           .width = smaller(run * CELL_WIDTH, job->area.width - x),
-                           .height = smaller(CELL_HEIGHT, job->area.height - y),
+                           .width = MIN(run * CELL_WIDTH, job->area.width - x),
+                           .height = MIN(CELL_HEIGHT, job->area.height - y),
                            .pixels = (uint8_t *)job->area.pixels + y * job->area.stride +
                                      x * pixel_size(program->options.format),
                            .stride = job->area.stride};

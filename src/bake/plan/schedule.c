@@ -8,18 +8,9 @@
 #include "base/error.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { MAX_PASSES = 4096, PORTABLE_SIZE = 2048, MIN_WIDTH = 32 };
-
-static uint32_t larger(uint32_t a, uint32_t b)
-{
-    return a > b ? a : b;
-}
-
-static uint32_t smaller(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
 
 static void number_passes(Plan *plan)
 {
@@ -56,7 +47,7 @@ static void find_lifetimes(Plan *plan)
         PlanPass *pass = plan->passes.items[i];
         pass->last_step = pass->is_kept ? plan->step_count : 0;
         for (uint32_t j = 0; j < pass->reads.count; j++)
-            pass->reads.items[j]->last_step = larger(pass->reads.items[j]->last_step, pass->step);
+            pass->reads.items[j]->last_step = MAX(pass->reads.items[j]->last_step, pass->step);
     }
 }
 
@@ -68,9 +59,9 @@ static uint32_t run_early(Plan *plan)
         PlanPass *pass = plan->passes.items[i];
         pass->step = 0;
         for (uint32_t j = 0; j < pass->reads.count; j++)
-            pass->step = larger(pass->step, pass->reads.items[j]->step + 1);
-        plan->step_count = larger(plan->step_count, pass->step + 1);
-        network_end = pass->is_decoding ? network_end : larger(network_end, pass->step);
+            pass->step = MAX(pass->step, pass->reads.items[j]->step + 1);
+        plan->step_count = MAX(plan->step_count, pass->step + 1);
+        network_end = pass->is_decoding ? network_end : MAX(network_end, pass->step);
     }
     find_lifetimes(plan);
     return network_end;
@@ -99,8 +90,8 @@ static void time_passes(Plan *plan, Timing timing)
             pass->step++;
         for (uint32_t j = 0; j < pass->reads.count; j++) {
             PlanPass *source = pass->reads.items[j];
-            latest[source->index] = smaller(latest[source->index], pass->step - 1);
-            source->last_step = larger(source->last_step, pass->step);
+            latest[source->index] = MIN(latest[source->index], pass->step - 1);
+            source->last_step = MAX(source->last_step, pass->step);
         }
     }
     find_lifetimes(plan);
@@ -148,12 +139,12 @@ static uint32_t pack(Plan *plan, Order *order)
         pass->first_row = 0;
         for (uint32_t j = 0; j < i && passes[j]->first_row < pass->first_row + pass->rows; j++)
             if (passes[j]->step < pass->last_step && pass->step < passes[j]->last_step)
-                pass->first_row = larger(pass->first_row, passes[j]->first_row + passes[j]->rows);
+                pass->first_row = MAX(pass->first_row, passes[j]->first_row + passes[j]->rows);
         for (uint32_t j = i; j > 0 && passes[j - 1]->first_row > pass->first_row; j--) {
             passes[j] = passes[j - 1];
             passes[j - 1] = pass;
         }
-        height = larger(height, pass->first_row + pass->rows);
+        height = MAX(height, pass->first_row + pass->rows);
     }
     return height;
 }
@@ -185,7 +176,7 @@ static void arrange(Plan *plan)
  * wide as every GPU allows. */
 static bool is_wide_enough(uint32_t width, uint32_t height, uint32_t max_size)
 {
-    return height <= larger(smaller(PORTABLE_SIZE, max_size), width) || 2 * width > max_size;
+    return height <= MAX(MIN(PORTABLE_SIZE, max_size), width) || 2 * width > max_size;
 }
 
 static bool check_height(const char *what, uint32_t height, uint32_t max_size, ShoalError *error)
@@ -197,7 +188,7 @@ static bool check_height(const char *what, uint32_t height, uint32_t max_size, S
 
 static bool place_weights(Plan *plan, uint32_t max_size, ShoalError *error)
 {
-    uint32_t texels = larger(plan->weights.count / 4, 1);
+    uint32_t texels = MAX(plan->weights.count / 4, 1);
     plan->weights_width = MIN_WIDTH;
     while (plan->weights_width < texels / plan->weights_width && 2 * plan->weights_width <= max_size)
         plan->weights_width *= 2;
