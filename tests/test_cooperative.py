@@ -137,6 +137,17 @@ def test_bfloat_and_saturation_from_spirv(shoal, device):
     assert_array_equal(out["3"][1], np.clip(exact, -(2**31), 2**31 - 1))
 
 
+def test_a_conversion_among_the_arguments_of_a_store(shoal):
+    shape = "gl_ScopeSubgroup, (32 >> 1), 16, gl_MatrixUseAccumulator"
+    source = f"""{KHR} layout(local_size_x = 32) in;
+    layout(binding = 0) buffer Y {{ float16_t y[]; }};
+    void main() {{
+        coopMatStore(coopmat<float16_t, {shape}>(coopmat<float, {shape}>(2.5)), y, y.length() < 300 ? 0 : 44,
+                     16, gl_CooperativeMatrixLayoutRowMajor);
+    }}"""
+    assert_array_equal(run(shoal, source, {}, "--zeros=0=256", "--device=interp")["0"], np.full(256, 2.5))
+
+
 def test_a_change_of_sign_in_spirv(shoal):
     source = f"""{NV} layout(local_size_x = 32) in;
     layout(binding = 0) buffer X {{ int8_t x[]; }};

@@ -283,14 +283,15 @@ def test_an_endless_wait_times_out_and_keeps_the_output(shoal, device, qualifier
 
 FAULTS = """#version 450
 #extension GL_KHR_shader_subgroup_basic : require
-layout(local_size_x = 16) in;
-layout(binding = 0) buffer Y { uint y[]; };
+#extension GL_KHR_memory_scope_semantics : require
+layout(local_size_x = 16) in; layout(binding = 0) buffer Y { uint y[]; };
 shared uint tile[16], total, lock;
 void main() {
     uint i = gl_LocalInvocationIndex, own[4] = uint[](1, i, 3, 4);
     FIRST
     SECOND
 }"""
+RELEASING = "gl_ScopeWorkgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease"
 LOCKED = """for (bool done = false; !done;) if (atomicCompSwap(lock, 0, 1) == 0) {
     total += i; atomicExchange(lock, 0); done = true; }"""
 
@@ -316,6 +317,10 @@ LOCKED = """for (bool done = false; !done;) if (atomicCompSwap(lock, 0, 1) == 0)
             [],
         ),
         ("tile[i] = i; atomicCompSwap(y[i], 0, 1);", "y[i] = tile[15 - i];", [("race", 9, 8)]),
+        ("tile[i] = i; memoryBarrierShared();", "if (atomicAdd(total, 1) == 15) y[0] = tile[3];", []),
+        ("tile[i] = i;", f"if (atomicAdd(total, 1, {RELEASING}) == 15) y[0] = tile[3];", []),
+        ("tile[i] = i;", "if (atomicAdd(total, 1) == 15) y[0] = tile[3];", [("race", 9, 1)]),
+        ("tile[i] = 0; memoryBarrierShared();", "atomicAdd(tile[15 - i], 1);", [("race", 9, 8)]),
         (LOCKED, "barrier(); y[i] = total;", []),
         ("while (atomicCompSwap(lock, 0, 1) != 0) {}", "total += i; atomicExchange(lock, 0);", []),
         ("uint seen; do seen = total;", "while (atomicCompSwap(total, seen, seen + i) != seen);", []),

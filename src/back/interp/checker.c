@@ -1,7 +1,7 @@
 /* Two accesses to a byte race when different invocations make them, one writes, they are not both atomic, and
- * no barrier that both invocations take part in lies between. Locks are made of atomic exchanges and
- * compare-and-swaps, so one of those by the earlier invocation, and then one by the later, also orders them.
- */
+ * no barrier that both invocations take part in lies between. Locks and tickets are made of exchanges, which
+ * here include compare-and-swaps and any atomic after a memory barrier. One of those by the earlier
+ * invocation, and then one by the later, also orders them. */
 #include "back/interp/checker.h"
 
 typedef enum { READS, STORES, UPDATES, SWAPS, ACTION_COUNT } Action;
@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     LIST(uint64_t) releases;
     uint64_t latest;
+    uint64_t fence; /* the time of a memory barrier that no access to shared memory has followed, or 0 */
     bool has_unreleased;
 } Exchanges;
 
@@ -139,10 +140,12 @@ void checker_barrier(GroupChecker *checker, const Inst *inst, const uint64_t *la
     uint32_t invocations = compute_invocations(&checker->module->compute), absent = 0;
     checker->now++;
     for (uint32_t lane = invocations; lane-- > 0;) {
-        if (lanes[lane / 64] >> lane % 64 & 1)
-            checker->subgroup_barriers[lane] = checker->now;
-        else
+        if (!(lanes[lane / 64] >> lane % 64 & 1))
             absent = lane;
+        else if (inst->imm == BARRIER_MEMORY)
+            checker->exchanges[lane].fence = checker->now;
+        else
+            checker->subgroup_barriers[lane] = checker->now;
     }
     if (inst->imm != BARRIER_GROUP)
         return;
@@ -238,10 +241,13 @@ void checker_access(GroupChecker *checker, const Inst *inst, uint32_t invocation
 {
     uint32_t memory = ACCESS_MEMORY(inst->imm), unit = checker->units[memory];
     Exchanges *own = &checker->exchanges[invocation];
-    if (inst->op == OP_atomic && ACCESS_HOW(inst->imm) >= ATOMIC_EXCHANGE)
+    bool is_atomic = inst->op == OP_atomic;
+    if (is_atomic && (ACCESS_HOW(inst->imm) >= ATOMIC_EXCHANGE || own->fence > checker->group_barrier)) {
         note_exchange(checker, own);
-    else /* so that spinning on a lock does not lengthen the list */
-        own->has_unreleased |= checker->histories[memory] != NULL;
+    } else if (checker->histories[memory]) {
+        own->has_unreleased = true;
+        own->fence = 0;
+    }
     Access access = {checker->now, inst->place, invocation};
     for (uint32_t byte = 0; checker->histories[memory] && byte < ACCESS_BYTES(inst->imm); byte += unit)
         check_unit(checker, inst, &checker->histories[memory][(address + byte) / unit], access,

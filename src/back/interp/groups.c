@@ -212,7 +212,7 @@ static void run_barrier(const Machine *m, const Inst *inst, const Lanes *active)
 {
     if (inst->imm == BARRIER_MEMORY)
         atomic_thread_fence(memory_order_seq_cst);
-    else if (m->checker)
+    if (m->checker)
         checker_barrier(m->checker, inst, active->words, count_lanes(m, active));
 }
 

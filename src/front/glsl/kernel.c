@@ -61,9 +61,12 @@ static uint32_t find_separators(const Tokens *tokens, uint32_t first, const char
 {
     uint32_t count = 0;
     int depth = 0;
+    bool is_in_type = false;
     for (uint32_t i = first + 1; i < tokens->count && count < 6; i++) {
         const Token *token = &tokens->items[i];
-        if (depth == 0 && (token_is(token, ",") || token_is(token, closing)))
+        /* Only after this word is `<` a bracket. */
+        is_in_type = is_in_type ? !token_is(token, ">") || depth : depth == 0 && token_is(token, "coopmat");
+        if (depth == 0 && !is_in_type && (token_is(token, ",") || token_is(token, closing)))
             found[count++] = i;
         if (depth == 0 && token_is(token, closing))
             return count;
