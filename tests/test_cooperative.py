@@ -148,6 +148,22 @@ def test_a_conversion_among_the_arguments_of_a_store(shoal):
     assert_array_equal(run(shoal, source, {}, "--zeros=0=256", "--device=interp")["0"], np.full(256, 2.5))
 
 
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("a = b;", "convert a 16x16 cooperative matrix of float16_t to a 16x8 cooperative matrix of float\n"),
+        ("a = a * a;", "or multiply their elements in a loop"),
+    ],
+)
+def test_a_mistake_names_the_matrices(shoal, statement, message):
+    source = f"""{KHR} void main() {{
+        coopmat<float, gl_ScopeSubgroup, 16, 8, gl_MatrixUseAccumulator> a;
+        coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> b;
+        {statement}
+    }}"""
+    assert message in refusal(shoal, source, {})
+
+
 def test_a_change_of_sign_in_spirv(shoal):
     source = f"""{NV} layout(local_size_x = 32) in;
     layout(binding = 0) buffer X {{ int8_t x[]; }};

@@ -121,6 +121,13 @@ static const char *tidy_type(Arena *arena, const char *text, size_t length)
         else if (*word >= 'a' && *word <= 'z') /* a built-in variable's role follows, in capitals */
             last = arena_string(arena, word, strcspn(word, " "));
     }
+    const char *parameters = strchr(type, '<'); /* bits, scope, rows, columns */
+    if (parameters) {
+        char *rest;
+        long rows = strtol(after(after(parameters, ", "), ", "), &rest, 10);
+        return arena_format(arena, "a %ldx%ld cooperative matrix of %s%s", rows,
+                            strtol(after(rest, ", "), NULL, 10), last, sizes);
+    }
     if (!shape)
         return arena_format(arena, "%s%s", last, sizes);
     return arena_format(arena, "%.*s%s%s", strcmp(last, "float") != 0, last, shape, sizes);
@@ -152,6 +159,9 @@ static const char *reword(Arena *arena, const Complaint *complaint)
             else
                 text_print(&text, "%s", complaint->subject);
         }
+        if (strcmp(complaint->subject, "*") == 0 && strchr(after(complaint->message, "> "), '>'))
+            text_print(&text,
+                       "; use a matrix multiply-add, or multiply their elements in a loop up to length()");
         return text.data;
     }
     bool is_idle = !*complaint->subject || *complaint->subject == '[' || *complaint->subject == '#';
