@@ -169,8 +169,8 @@ static bool share_subgroup(const GroupChecker *checker, uint32_t x, uint32_t y)
 static bool is_handed_over(const GroupChecker *checker, Access earlier, uint32_t invocation)
 {
     const Exchanges *giver = &checker->exchanges[earlier.invocation];
-    for (uint32_t i = giver->releases.count; i-- > 0 && giver->releases.items[i] > earlier.time;)
-        if (giver->releases.items[i] < checker->exchanges[invocation].latest)
+    for (uint32_t i = giver->releases.count; i > 0 && giver->releases.items[i - 1] > earlier.time; i--)
+        if (giver->releases.items[i - 1] < checker->exchanges[invocation].latest)
             return true;
     return false;
 }
