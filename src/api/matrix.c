@@ -30,7 +30,8 @@ static bool open_request(const char *machine, const ShoalMatrixOptions *options,
     *request = (Request){0};
     if (format != SHOAL_REPORT_TEXT && format != SHOAL_REPORT_JSON)
         return fail(error, "matrix instructions are described as text or JSON");
-    if (!CHECK_RESERVED(options, error) || !check_size(options, error) || !hardware_load(machine, arena, &request->hardware, error) ||
+    if (!CHECK_RESERVED(options, error) || !check_size(options, error) ||
+        !hardware_load(machine, arena, &request->hardware, error) ||
         !choose_wave(&request->hardware, options->wave_size, error))
         return false;
     MatrixUnit unit = hardware_matrix_unit(&request->hardware);
