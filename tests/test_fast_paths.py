@@ -91,7 +91,7 @@ def test_windows_of_floats(shoal, read):
     assert_all_agree(shoal, shoal.write("a.json", project(buffer, shown)), "--alpha")
 
 
-@pytest.mark.parametrize("rows", [5, 17, 33, 64, 65])
+@pytest.mark.parametrize("rows", [5, 17, 33, 65, 129])
 def test_tables_of_every_length(shoal, rows):
     choose = random.Random(rows)
     entries = [
@@ -105,6 +105,14 @@ def test_tables_of_every_length(shoal, rows):
         row picked = ROWS[scattered];
         c.rgb = picked.v + ROWS[rising].v.zxy + (picked.b ? LONE[scattered] : float(picked.n));"""
     assert_all_agree(shoal, image(body, prelude))
+
+
+@pytest.mark.parametrize("rows", [33, 70, 128])
+def test_arrays_that_all_lanes_share(shoal, rows):
+    body = f"""float shared_by_all[{rows}];
+        for (int i = 0; i < {rows} + iFrame; i++) shared_by_all[i] = sqrt(float(i) + iTime);
+        c.r = shared_by_all[int(p.x * 7. + p.y) % {rows + 4} - 2];"""
+    assert_all_agree(shoal, image(body))
 
 
 @pytest.mark.parametrize(("size", "alpha"), [("1x1", 0), ("700x333", 0), ("512x384", 1), ("20000x13", 1)])

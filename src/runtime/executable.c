@@ -10,7 +10,7 @@
 enum { PIECE_COST = 1500, MAX_COMPILED_COST = 500000 };
 static const SpecializeLimits limits = {
     .inline_budget = 2500,
-    .unroll = {.any_loop = 64, .rewarding_loop = 2000, .total_growth = 6000, .setup_growth = 16000},
+    .unroll = {.any_loop = 500, .rewarding_loop = 2000, .total_growth = 6000, .setup_growth = 16000},
     .selects = {.with_uniform_index = 4, .with_varying_index = 32, .spares_tables = true},
 };
 

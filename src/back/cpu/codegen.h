@@ -163,6 +163,8 @@ static inline bool gen_can_permute(const Codegen *g)
 LLVMValueRef gen_permute(const Codegen *g, LLVMValueRef low, LLVMValueRef high, LLVMValueRef places);
 /* Emits a varying `table`, unless it is too long. */
 bool gen_look_up(const Codegen *g, Value at);
+/* Likewise a `load` from an array that all lanes share, which is padded to whole vectors. */
+bool gen_look_up_shared(const Codegen *g, Value at, LLVMValueRef array);
 
 /* gather.c. It uses the start of scratch, for an index and four words of each of 64 lanes. */
 enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };

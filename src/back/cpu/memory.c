@@ -159,6 +159,9 @@ void gen_memory(const Codegen *g, Value at)
         clear(g, inst->imm);
         return;
     }
+    if (inst->op == OP_load && is_varying(g, at) && !is_per_lane(g, inst->imm) &&
+        gen_look_up_shared(g, at, base_of(g, inst)))
+        return;
     if (inst->op == OP_table && is_varying(g, at) && gen_look_up(g, at))
         return;
     if ((inst->op == OP_word || inst->op == OP_table) && is_varying(g, at) &&
