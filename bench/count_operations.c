@@ -65,12 +65,11 @@ __attribute__((destructor)) static void print_totals(void)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
-CpuKernel *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes,
-                              ShoalError *error);
-void __real_cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
-                     const KernelArea *area, void *scratch);
+CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+void __real_cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted,
+                     const DrawArea *area, void *scratch);
 
-CpuKernel *__wrap_cpu_compile(Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *__wrap_cpu_compile(Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
     static const uint8_t types[KINDS] = {TYPE_I, TYPE_I, TYPE_I, TYPE_I};
     Arena arena = {0};
@@ -86,8 +85,8 @@ CpuKernel *__wrap_cpu_compile(Module *module, const CpuTarget *target, uint32_t 
     return __real_cpu_compile(module, target, lanes, error);
 }
 
-void __wrap_cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
-                     const KernelArea *area, void *scratch)
+void __wrap_cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted,
+                     const DrawArea *area, void *scratch)
 {
     uint32_t *counters = (uint32_t *)((char *)scratch + cpu_scratch_size(kernel) - COUNTER_BYTES);
     memset(counters, 0, COUNTER_BYTES);

@@ -44,13 +44,30 @@ enum {
     SHOAL_SOUND_SECONDS = 180 /* the length of a Shadertoy piece */
 };
 
+/* Why a call failed, for a program to act on. A later release may add kinds. */
+typedef enum {
+    SHOAL_ERROR_NONE,
+    SHOAL_ERROR_INPUT,       /* a shader, a model or another file is malformed */
+    SHOAL_ERROR_ARGUMENT,    /* an argument or an option is wrong, or does not suit the input */
+    SHOAL_ERROR_UNSUPPORTED, /* the input is valid, but shoal or the chosen target lacks what it uses */
+    SHOAL_ERROR_LIMIT,       /* the job is past one of the stated limits */
+    SHOAL_ERROR_FILE,        /* a file could not be found, read or written */
+    SHOAL_ERROR_SYSTEM,      /* a program, a driver or a service that shoal needs is missing or failed */
+    SHOAL_ERROR_MEMORY,      /* there is not enough */
+    SHOAL_ERROR_INTERRUPTED, /* by shoal_cancel_request */
+    SHOAL_ERROR_TIMED_OUT,   /* by shoal_cancel_after */
+    SHOAL_ERROR_INTERNAL     /* a fault in shoal */
+} ShoalErrorKind;
+
+/* A message that points to an option names its field, as in "give it with ShoalBakeOptions.shapes". */
 typedef struct ShoalError {
     bool failed;
     char message[1024];
     char file[1024];       /* empty when no file is at fault */
     uint32_t line, column; /* from 1; 0 when unknown */
     char source_line[512]; /* the text of that line, when there is one */
-    uint64_t reserved[4];
+    uint64_t kind;         /* a ShoalErrorKind */
+    uint64_t reserved[3];
 } ShoalError;
 
 enum { SHOAL_ERROR_TEXT_SIZE = 4096 };

@@ -61,7 +61,7 @@ def _fields(reserved: int = 0, **types: Any) -> list[tuple[str, Any]]:
 class Error(Structure):
     _fields_ = _fields(
         failed=c_bool, message=c_char * 1024, file=c_char * 1024, line=c_uint32, column=c_uint32,
-        source_line=c_char * 512, reserved=4,
+        source_line=c_char * 512, kind=c_uint64, reserved=3,
     )  # fmt: skip
 
 

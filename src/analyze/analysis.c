@@ -7,11 +7,11 @@ enum { DEFAULT_TILES = 576, FEWEST_TILES = 24, TILES_OF_ALL_DRAWS = 2304, SCREEN
 /* A machine that is named twice is analysed once. */
 static bool add_machine(Analyzer *analyzer, const char *name, ShoalError *error)
 {
-    Hardware hardware;
-    if (!hardware_load(name, &analyzer->arena, &hardware, error))
+    Machine hardware;
+    if (!machine_load(name, &analyzer->arena, &hardware, error))
         return false;
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
-        const Hardware *earlier = &analyzer->machines.items[i];
+        const Machine *earlier = &analyzer->machines.items[i];
         if (strcmp(earlier->name, hardware.name) == 0)
             return strcmp(earlier->origin, name) == 0 ||
                    fail(error, "%s and %s are both named '%s'; change the \"name\" in a file",
@@ -25,8 +25,8 @@ static bool add_machines(Analyzer *analyzer, const char *name, ShoalError *error
 {
     if (strcmp(name, "all") != 0)
         return add_machine(analyzer, name, error);
-    for (size_t i = 0; i < HARDWARE_ALL; i++)
-        if (!add_machine(analyzer, hardware_names[i], error))
+    for (size_t i = 0; i < MACHINES_IN_ALL; i++)
+        if (!add_machine(analyzer, machine_names[i], error))
             return false;
     return true;
 }
@@ -84,7 +84,7 @@ static void make_listings(void *context, uint32_t first, uint32_t end, uint32_t 
 {
     (void)thread;
     const Batch *batch = context;
-    const Kernel *kernel = &batch->shader->kernel;
+    const GpuProgram *kernel = &batch->shader->kernel;
     for (const uint32_t *machine = batch->machines.items + first; machine < batch->machines.items + end;
          machine++)
         listing_make(batch->shader->listings[*machine], kernel, &batch->analyzer->machines.items[*machine],
@@ -93,7 +93,7 @@ static void make_listings(void *context, uint32_t first, uint32_t end, uint32_t 
 
 static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const bool *is_wanted)
 {
-    const Hardware *machines = analyzer->machines.items;
+    const Machine *machines = analyzer->machines.items;
     Batch batch = {analyzer, .shader = shader};
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
         if (is_wanted && !is_wanted[i])
@@ -125,7 +125,7 @@ AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, 
     shader->original = original;
     shader->listings = (Listing **)arena_array(arena, void *, analyzer->machines.count);
     list_push(arena, &analyzer->shaders, shader);
-    if (!kernel_prepare(&shader->kernel, original, samplers, analyzer->is_precise, arena, error))
+    if (!gpu_program_prepare(&shader->kernel, original, samplers, analyzer->is_precise, arena, error))
         return NULL;
     compile_shader(analyzer, shader, is_wanted);
     return shader;
@@ -142,7 +142,7 @@ static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, Shoal
 /* Costing */
 
 /* Intel's machines are costed with their maths unit and without it, which needs no compiler. */
-static void add_other_math(const Analyzer *analyzer, const Workload *work, const Hardware *hardware,
+static void add_other_math(const Analyzer *analyzer, const Workload *work, const Machine *hardware,
                            Cost *cost)
 {
     bool is_precise = work->kernel->module->is_precise;
@@ -156,7 +156,7 @@ static void add_other_math(const Analyzer *analyzer, const Workload *work, const
 
 Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine)
 {
-    const Hardware *hardware = &analyzer->machines.items[machine];
+    const Machine *hardware = &analyzer->machines.items[machine];
     if (hardware->family == FAMILY_MNCORE)
         return cost_on_mncore(work, hardware, analyzer->cancel, &analyzer->arena);
     Cost cost = cost_on_gpu(work, hardware, shader->listings[machine], &analyzer->arena);

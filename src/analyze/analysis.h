@@ -5,7 +5,7 @@
 
 #include "analyze/cost.h"
 #include "analyze/document.h"
-#include "front/kernel.h"
+#include "front/load_kernel.h"
 #include "runtime/bindings.h"
 #include "runtime/pipeline.h"
 
@@ -19,7 +19,7 @@ struct ShoalAnalysis {
 /* A shader, which several draws may share. */
 typedef struct {
     const Module *original;
-    Kernel kernel;
+    GpuProgram kernel;
     Listing **listings; /* by machine; NULL for MN-Core 2 */
 } AnalyzedShader;
 
@@ -38,7 +38,7 @@ typedef struct {
     uint32_t tiles;
     const char *note;       /* for every machine */
     LIST(Module *) modules; /* those that it imported itself */
-    LIST(Hardware) machines;
+    LIST(Machine) machines;
     LIST(AnalyzedShader *) shaders;
     LIST(AnalyzedDraw) draws;
 } Analyzer;

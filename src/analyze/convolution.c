@@ -7,17 +7,17 @@
 enum { HALF_BYTES = 2 };
 
 /* The tiles of the result are shared out whole, and each is summed by one SIMD. */
-static double product_seconds(const Hardware *hardware, const UnitForm *form, double products, double rows,
+static double product_seconds(const Machine *hardware, const UnitForm *form, double products, double rows,
                               double columns, double depth)
 {
-    double hertz = hardware->clock_ghz * 1e9, units = hardware_matrix_clocks(hardware) / hertz;
+    double hertz = hardware->clock_ghz * 1e9, units = machine_matrix_clocks(hardware) / hertz;
     double tiles = products * matrix_instruction_count(form, rows, columns, 1);
     return ceil(tiles / units) * ceil(depth / form->k) * form->cycles / hertz;
 }
 
-MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Hardware *hardware, Arena *arena)
+MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Machine *hardware, Arena *arena)
 {
-    MatrixUnit unit = hardware_matrix_unit(hardware);
+    MatrixUnit unit = machine_matrix_unit(hardware);
     UnitForms forms = matrix_forms(&unit, arena);
     MatrixEstimate best = {0};
     double products = (double)layer->products, rows = (double)layer->rows, columns = (double)layer->columns,
@@ -35,6 +35,6 @@ MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Hardware *har
     double moving = hardware->bandwidth_gbs ? HALF_BYTES * numbers / (hardware->bandwidth_gbs * 1e9) : 0;
     best.seconds = fmax(best.seconds, moving);
     best.vector_seconds =
-        fmax(2 * products * rows * columns * depth / (1e9 * hardware_peak_gflops(hardware)), moving);
+        fmax(2 * products * rows * columns * depth / (1e9 * machine_peak_gflops(hardware)), moving);
     return best;
 }

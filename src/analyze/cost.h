@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const Module *original; /* as it was imported */
-    const Kernel *kernel;
+    const GpuProgram *kernel;
     Profile profile;
     uint32_t width, height;       /* in pixels, or in work groups */
     double repeats;               /* the faces of a cube */
@@ -67,13 +67,13 @@ typedef struct {
 } Cost;
 
 /* gpu_cost.c */
-Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *listing, Arena *arena);
+Cost cost_on_gpu(const Workload *work, const Machine *hardware, const Listing *listing, Arena *arena);
 
 /* convolution.c */
-MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Hardware *hardware, Arena *arena);
+MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Machine *hardware, Arena *arena);
 
 /* mncore_cost.c */
-Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic_int *cancel, Arena *arena);
+Cost cost_on_mncore(const Workload *work, const Machine *hardware, const atomic_int *cancel, Arena *arena);
 
 static inline double workload_pixels(const Workload *work)
 {

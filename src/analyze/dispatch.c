@@ -16,11 +16,11 @@ enum {
 };
 
 /* DPAS fixes Intel's width. Otherwise its compiler's usual choice is taken. */
-static uint32_t subgroup_on(const Hardware *hardware, const Module *module)
+static uint32_t subgroup_on(const Machine *hardware, const Module *module)
 {
     if (hardware->family == FAMILY_MNCORE)
         return module->compute.subgroup_size;
-    bool uses_unit = module->compute.matrix_forms.count && hardware_matrix_unit(hardware).generation;
+    bool uses_unit = module->compute.matrix_forms.count && machine_matrix_unit(hardware).generation;
     return hardware->family == FAMILY_INTEL && !uses_unit ? INTEL_WIDTH : (uint32_t)hardware->wave;
 }
 
@@ -52,7 +52,7 @@ static uint32_t size_of(const Dispatch *dispatch, const Module *module, uint32_t
 /* Zeros that nobody asked for can make a loop endless, as when one is its step. */
 static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalError *error)
 {
-    const Kernel *kernel = work->kernel;
+    const GpuProgram *kernel = work->kernel;
     uint32_t segment = work->profile.endless_segment;
     return !segment ||
            fail_at(error, &work->original->source,
@@ -64,7 +64,7 @@ static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalErr
 static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload *work, Arena *arena,
                     ShoalError *error)
 {
-    Module *module = kernel_instrument(work->kernel);
+    Module *module = gpu_program_instrument(work->kernel);
     uint32_t count = module->compute.memories.count, *sizes = arena_array(arena, uint32_t, count);
     uint8_t **memories = (uint8_t **)arena_array(arena, void *, count);
     bool ok = true;
@@ -159,7 +159,7 @@ static const Workload *add_size(Analyzer *analyzer, const Dispatch *dispatch, ui
                    .height = dispatch->groups[1] * dispatch->groups[2],
                    .repeats = 1,
                    .note = imported ? NULL : arena_format(arena, "it cannot run here: %s", refusal.message)};
-    if (imported && uses_doubles(kernel_function(work->kernel)))
+    if (imported && uses_doubles(gpu_program_function(work->kernel)))
         work->note = "doubles are costed as floats, though most GPUs take 2 to 64 times as long over them";
     return measure(analyzer, dispatch, work, arena, error) ? work : NULL;
 }
@@ -168,7 +168,7 @@ bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalEr
 {
     Arena *arena = &analyzer->arena;
     const Module *module = dispatch->bindings->module;
-    const Hardware *machines = analyzer->machines.items;
+    const Machine *machines = analyzer->machines.items;
     uint32_t count = analyzer->machines.count;
     if (!analyzer->tiles)
         analyzer->tiles =

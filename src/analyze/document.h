@@ -2,8 +2,8 @@
 #ifndef SHOAL_ANALYZE_DOCUMENT_H
 #define SHOAL_ANALYZE_DOCUMENT_H
 
-#include "base/file.h"
 #include "base/text.h"
+#include "os/file.h"
 
 #include <jansson.h>
 

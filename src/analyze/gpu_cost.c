@@ -11,7 +11,7 @@ enum { INTEL_RESERVED_REGISTERS = 16, INTEL_REGISTER_LANES = 8, INTEL_WIDEST = 3
 /* Clocks of one SIMD, summed over every wave of the draw. */
 typedef struct {
     const Workload *work;
-    const Hardware *hardware;
+    const Machine *hardware;
     const Listing *listing;
     Cost *cost;
     uint32_t wave;
@@ -60,7 +60,7 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
         return segment_at(t, block->place);
     const GpuBlock *head = &code->blocks.items[block->loop_head];
     uint32_t around = block->loop_head && !head->loop_head ? block_segment(t, head, votes) : 0;
-    if (kernel_is_product_loop(t->work->kernel, around))
+    if (gpu_program_is_product_loop(t->work->kernel, around))
         return around; /* it has no branches */
     size_t count = 0;
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
@@ -77,7 +77,7 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
 
 /* Instructions */
 
-static double issue_clocks(const Hardware *h, GpuWork work)
+static double issue_clocks(const Machine *h, GpuWork work)
 {
     const double clocks[WORK_KINDS] = {
         [WORK_FLOAT] = h->issue_float,
@@ -94,7 +94,7 @@ static double issue_clocks(const Hardware *h, GpuWork work)
 /* Returns the clocks on whichever pipe stays busy after the instruction has issued. */
 static double charge_pipe(Tally *t, GpuWork work, double waves)
 {
-    const Hardware *h = t->hardware;
+    const Machine *h = t->hardware;
     bool is_special = work == WORK_TRANSCENDENTAL || (work == WORK_CONVERT && h->family == FAMILY_NVIDIA);
     double *pipe = is_special ? &t->transcendental : work <= WORK_PACKED ? &t->float_pipe : &t->other_pipe;
     double clocks = is_special            ? fmax(h->pipe_transcendental, h->issue_transcendental)
@@ -110,9 +110,9 @@ static double charge_pipe(Tally *t, GpuWork work, double waves)
 /* Filtering takes a pass for each four bytes of a texel, and twice that between two levels. */
 static double charge_read(Tally *t, const GpuInstruction *instruction, double waves, double lanes)
 {
-    const Hardware *h = t->hardware;
-    const Kernel *kernel = t->work->kernel;
-    const Function *function = kernel_function(kernel);
+    const Machine *h = t->hardware;
+    const GpuProgram *kernel = t->work->kernel;
+    const Function *function = gpu_program_function(kernel);
     const Inst *inst = ir_inst(function, instruction->place);
     double passes = 1;
     const Inst *sampler = inst->op == OP_sample
@@ -135,7 +135,7 @@ static double charge_read(Tally *t, const GpuInstruction *instruction, double wa
 /* An access of a compute kernel takes its unit for as long as its words take. Bank conflicts are not seen. */
 static double charge_access(Tally *t, const GpuInstruction *instruction, double waves)
 {
-    const Hardware *h = t->hardware;
+    const Machine *h = t->hardware;
     bool is_local = instruction->work == WORK_LOCAL;
     double rate = is_local && h->local_per_clock ? h->local_per_clock : h->loads_per_clock;
     double clocks = waves * t->wave * instruction->words * h->simds / rate;
@@ -150,7 +150,7 @@ static double charge_product(Tally *t, const GpuInstruction *instruction, double
     if (form->cycles)
         t->cost->matrix_peak_gflops =
             fmax(t->cost->matrix_peak_gflops,
-                 1e-9 * matrix_operations(form) / form->cycles * hardware_matrix_clocks(t->hardware));
+                 1e-9 * matrix_operations(form) / form->cycles * machine_matrix_clocks(t->hardware));
     t->issue += waves * fmax(1, form->alu_cycles);
     t->held += waves * form->alu_cycles;
     t->alone += waves * form->cycles;
@@ -160,11 +160,11 @@ static double charge_product(Tally *t, const GpuInstruction *instruction, double
 /* `share` is the instruction's part of its VLIW bundle, and otherwise 1. Returns its cost. */
 static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segment, double share)
 {
-    const Hardware *h = t->hardware;
+    const Machine *h = t->hardware;
     const SegmentCounts *counts = t->work->profile.segments;
     GpuWork work = instruction->work;
     double waves = waves_in(t, segment), lanes = counts[segment].lanes;
-    if (instruction->place && !kernel_is_product_loop(t->work->kernel, segment))
+    if (instruction->place && !gpu_program_is_product_loop(t->work->kernel, segment))
         lanes = fmin(lanes, counts[segment_at(t, instruction->place)].lanes);
     t->executed[work] += waves;
     if (work == WORK_MATRIX)
@@ -237,7 +237,7 @@ static void charge_code(Tally *t, Arena *arena)
 /* Families */
 
 /* The widest that leaves every value a register. What does not fit even in the narrowest is spilled. */
-static void choose_intel_width(const Hardware *h, const Module *module, Cost *cost)
+static void choose_intel_width(const Machine *h, const Module *module, Cost *cost)
 {
     ShoalKernelNeeds *needs = &cost->needs;
     double available = h->max_registers - INTEL_RESERVED_REGISTERS, values = needs->registers;
@@ -263,7 +263,7 @@ static double executed_vectors(const Tally *t)
 
 static void describe_bundles(Tally *t)
 {
-    const Hardware *h = t->hardware;
+    const Machine *h = t->hardware;
     Cost *cost = t->cost;
     double bundles = t->issue / h->issue_float, fewest = 0;
     for (uint32_t i = 0; i < t->work->kernel->segments.count; i++)
@@ -297,7 +297,7 @@ static double moved_bytes(const Compute *compute, const Inst *inst, uint32_t mem
 static double buffer_bytes(const Workload *work)
 {
     const Compute *compute = &work->kernel->module->compute;
-    const Function *function = kernel_function(work->kernel);
+    const Function *function = gpu_program_function(work->kernel);
     double total = 0;
     for (uint32_t i = 0; i < compute->memories.count; i++) {
         double read = 0, written = 0;
@@ -325,7 +325,7 @@ static double memory_bytes(const Tally *t)
 
 static void time_units(const Tally *t, Cost *cost)
 {
-    const Hardware *h = t->hardware;
+    const Machine *h = t->hardware;
     const Workload *work = t->work;
     double hertz = h->clock_ghz * 1e9, simds = h->units * h->simds, waves = waves_in(t, 0);
     double resident = simds * fmax(cost->occupancy.waves, 1), *seconds = cost->unit_seconds;
@@ -357,9 +357,9 @@ static void time_units(const Tally *t, Cost *cost)
         cost->bottleneck = LIMIT_MATRIX;
 }
 
-Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *listing, Arena *arena)
+Cost cost_on_gpu(const Workload *work, const Machine *hardware, const Listing *listing, Arena *arena)
 {
-    const Kernel *kernel = work->kernel;
+    const GpuProgram *kernel = work->kernel;
     const GpuCode *code = &listing->code;
     Cost cost = {.work = work,
                  .matrix_note = listing->matrix_note,
@@ -376,9 +376,9 @@ Cost cost_on_gpu(const Workload *work, const Hardware *hardware, const Listing *
     if (hardware->family == FAMILY_INTEL)
         choose_intel_width(hardware, kernel->module, &cost);
     cost.needs.registers = (uint32_t)fmin(cost.needs.registers, hardware->max_registers);
-    cost.occupancy = hardware_occupancy(hardware, &cost.needs);
+    cost.occupancy = machine_occupancy(hardware, &cost.needs);
 
-    MatrixUnit unit = hardware_matrix_unit(hardware);
+    MatrixUnit unit = machine_matrix_unit(hardware);
     Tally t = {work,
                hardware,
                listing,

@@ -153,7 +153,7 @@ static uint32_t peak_live_values(const Module *module, Arena *arena)
     return peak;
 }
 
-static Dependences *find_dependences(const Kernel *kernel, const Module *module, Arena *arena)
+static Dependences *find_dependences(const GpuProgram *kernel, const Module *module, Arena *arena)
 {
     const Function *function = module_entry(module);
     Dependences *segments = arena_array(arena, Dependences, kernel->segments.count);
@@ -182,7 +182,7 @@ static Dependences *find_dependences(const Kernel *kernel, const Module *module,
     return segments;
 }
 
-static void compile(Listing *listing, const Kernel *kernel, const Module *module, const GpuTarget *target,
+static void compile(Listing *listing, const GpuProgram *kernel, const Module *module, const GpuTarget *target,
                     const atomic_int *cancel)
 {
     Arena *arena = &listing->arena;
@@ -214,12 +214,12 @@ static void describe_group(Listing *listing, const Module *module, const char *n
             ir_inst(function, at)->op == OP_barrier && ir_inst(function, at)->imm == BARRIER_GROUP;
 }
 
-void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardware, bool precise,
+void listing_make(Listing *listing, const GpuProgram *kernel, const Machine *hardware, bool precise,
                   const atomic_int *cancel)
 {
-    GpuTarget target = hardware_target(hardware);
+    GpuTarget target = machine_target(hardware);
     const char *note;
-    Module *module = kernel_lower(kernel, &target, precise, &note);
+    Module *module = gpu_program_lower(kernel, &target, precise, &note);
     listing->segments = find_dependences(kernel, module, &listing->arena);
     if (target.processor)
         compile(listing, kernel, module, &target, cancel);
@@ -238,9 +238,9 @@ void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardwa
     module_destroy(module);
 }
 
-bool listing_is_shared(const Hardware *a, const Hardware *b)
+bool listing_is_shared(const Machine *a, const Machine *b)
 {
-    GpuTarget x = hardware_target(a), y = hardware_target(b);
+    GpuTarget x = machine_target(a), y = machine_target(b);
     return a->family == b->family &&
            strcmp(x.processor ? x.processor : "", y.processor ? y.processor : "") == 0 && x.wave == y.wave &&
            x.has_texture_units == y.has_texture_units && x.has_packed_floats == y.has_packed_floats &&

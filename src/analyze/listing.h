@@ -3,8 +3,8 @@
 #ifndef SHOAL_ANALYZE_LISTING_H
 #define SHOAL_ANALYZE_LISTING_H
 
-#include "analyze/hardware.h"
-#include "analyze/kernel.h"
+#include "analyze/machine.h"
+#include "export/gpu_program.h"
 
 /* What the lowered IR says of a segment. */
 typedef struct {
@@ -25,10 +25,10 @@ typedef struct {
 } Listing;
 
 /* Never fails. Listings may be made on several threads at once. Free the arena afterwards. */
-void listing_make(Listing *listing, const Kernel *kernel, const Hardware *hardware, bool precise,
+void listing_make(Listing *listing, const GpuProgram *kernel, const Machine *hardware, bool precise,
                   const atomic_int *cancel);
 
 /* Whether one listing serves both. */
-bool listing_is_shared(const Hardware *a, const Hardware *b);
+bool listing_is_shared(const Machine *a, const Machine *b);
 
 #endif

@@ -168,7 +168,7 @@ static const char *input_name(const Gemm *gemm, MatrixOperand operand)
     return matrix_number_name(number == NUMBER_XF32 || number == NUMBER_TF32 ? NUMBER_F32 : number);
 }
 
-void matrix_print_launch(const Hardware *hardware, const Gemm *gemm, Text *text)
+void matrix_print_launch(const Machine *hardware, const Gemm *gemm, Text *text)
 {
     const char *mark = hardware->family == FAMILY_NVIDIA ? "//" : ";";
     const char *sum = matrix_number_name(gemm->form->numbers[OPERAND_D]);

@@ -18,8 +18,8 @@ typedef struct {
 
 static Payment find_payment(const Workload *work, Arena *arena)
 {
-    const Kernel *kernel = work->kernel;
-    const Function *function = kernel_function(kernel);
+    const GpuProgram *kernel = work->kernel;
+    const Function *function = gpu_program_function(kernel);
     Payment payment = {.runs = arena_array(arena, double, kernel->segments.count)};
     for (uint32_t i = 0; i < kernel->segments.count; i++) {
         const Segment *segment = &kernel->segments.items[i];
@@ -68,12 +68,12 @@ static bool schedule(const Workload *work, const Payment *payment, const atomic_
 }
 
 /* One step for each operation, as if the two units never overlapped. */
-static void estimate(const Kernel *kernel, const Payment *payment, Cost *cost)
+static void estimate(const GpuProgram *kernel, const Payment *payment, Cost *cost)
 {
-    const Function *function = kernel_function(kernel);
+    const Function *function = gpu_program_function(kernel);
     for (Value at = 0; at < function->insts.count; at++) {
         Op op = ir_inst(function, at)->op;
-        double each = op == OP_matrix_mad ? kernel_flops(kernel, at) / 2 : ir_ops[op].cost;
+        double each = op == OP_matrix_mad ? gpu_program_flops(kernel, at) / 2 : ir_ops[op].cost;
         double steps = each * payment->runs[kernel->segment_of[at]];
         bool is_mau = op == OP_matrix_mad || (op >= OP_fadd && op <= OP_fma) || ir_ops[op].traits & MATH;
         *(is_mau ? &cost->mau_ops : &cost->alu_ops) += steps;
@@ -82,7 +82,7 @@ static void estimate(const Kernel *kernel, const Payment *payment, Cost *cost)
     cost->steps = fmax(1, cost->mau_ops + cost->alu_ops);
 }
 
-Cost cost_on_mncore(const Workload *work, const Hardware *hardware, const atomic_int *cancel, Arena *arena)
+Cost cost_on_mncore(const Workload *work, const Machine *hardware, const atomic_int *cancel, Arena *arena)
 {
     Payment payment = find_payment(work, arena);
     Cost cost = {.work = work,

@@ -1,6 +1,6 @@
 /* Registers limit the waves of a SIMD. Whole work groups are then placed on a unit, which has several SIMDs
  * and one pool of local memory and barriers. */
-#include "analyze/hardware.h"
+#include "analyze/machine.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ static void ration(Limit *limit, double supply, double need, const char *cause)
         *limit = (Limit){floor(supply / need), cause};
 }
 
-static Limit waves_of_simd(const Hardware *h, const ShoalKernelNeeds *needs)
+static Limit waves_of_simd(const Machine *h, const ShoalKernelNeeds *needs)
 {
     Limit waves = {h->max_waves, "none"};
     ration(&waves, h->register_file, round_up(needs->registers, h->register_granule), "registers");
@@ -43,7 +43,7 @@ static Limit waves_of_simd(const Hardware *h, const ShoalKernelNeeds *needs)
 }
 
 /* The least that must go from `*amount` for more waves to fit; 0 when giving up all would not do. */
-static uint32_t excess(const Hardware *h, ShoalKernelNeeds *needs, uint32_t *amount)
+static uint32_t excess(const Machine *h, ShoalKernelNeeds *needs, uint32_t *amount)
 {
     double waves = waves_of_simd(h, needs).count;
     uint32_t original = *amount, too_little = 0, enough = original;
@@ -59,9 +59,9 @@ static uint32_t excess(const Hardware *h, ShoalKernelNeeds *needs, uint32_t *amo
     return enough;
 }
 
-ShoalOccupancy hardware_occupancy(const Hardware *hardware, const ShoalKernelNeeds *needs)
+ShoalOccupancy machine_occupancy(const Machine *hardware, const ShoalKernelNeeds *needs)
 {
-    GpuTarget target = hardware_target(hardware);
+    GpuTarget target = machine_target(hardware);
     ShoalKernelNeeds trial = *needs;
     trial.group_size = trial.group_size ? trial.group_size : gpu_group_size(&target);
     Limit waves = waves_of_simd(hardware, &trial);

@@ -9,7 +9,7 @@
 enum { TILE = INTERP_STRIP_WIDTH, HEAT_SHAPE = 2, HEAT_LANES = 32 };
 
 typedef struct {
-    const Kernel *kernel;
+    const GpuProgram *kernel;
     Profile *profile;
     uint32_t *runs; /* by segment, since its region was last entered */
     double weight;  /* how many tiles this one stands for */
@@ -103,18 +103,18 @@ static void run_cell(const Interpreter *interpreter, const ProfileDraw *draw, ui
     uint32_t y = TILE * choose_tile(cell / profile->columns, profile->rows, tiles_in(draw->height),
                                     2 * cell + 2, &counter->weight);
     float pixels[TILE][TILE][4];
-    KernelArea area = {x,
-                       draw->y + y,
-                       draw->width - x < TILE ? draw->width - x : TILE,
-                       draw->height - y < TILE ? draw->height - y : TILE,
-                       pixels,
-                       sizeof pixels[0]};
+    DrawArea area = {x,
+                     draw->y + y,
+                     draw->width - x < TILE ? draw->width - x : TILE,
+                     draw->height - y < TILE ? draw->height - y : TILE,
+                     pixels,
+                     sizeof pixels[0]};
     interp_draw(interpreter, &draw->inputs, NULL, &area, scratch);
     profile->tiles[cell] =
         (TileCost){counter->issued / (TILE * TILE), counter->issued ? counter->useful / counter->issued : 1};
 }
 
-static Counter start_profile(const Kernel *kernel, double across, double up, double tiles, Arena *arena,
+static Counter start_profile(const GpuProgram *kernel, double across, double up, double tiles, Arena *arena,
                              Profile *profile)
 {
     profile->rows = (uint32_t)fmax(1, fmin(fmin(up, tiles), round(sqrt(tiles * up / across))));
@@ -124,12 +124,12 @@ static Counter start_profile(const Kernel *kernel, double across, double up, dou
     return (Counter){kernel, profile, .runs = arena_array(arena, uint32_t, kernel->segments.count + 1)};
 }
 
-bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
+bool profile_measure(const GpuProgram *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
                      Profile *profile, ShoalError *error)
 {
     Counter counter =
         start_profile(kernel, tiles_in(draw->width), tiles_in(draw->height), tiles, arena, profile);
-    Module *module = kernel_instrument(kernel);
+    Module *module = gpu_program_instrument(kernel);
     Interpreter *interpreter = interp_create(module, arena);
     interp_observe(interpreter, observe, &counter);
 
@@ -142,14 +142,15 @@ bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t til
     free(scratch);
     module_destroy(module);
     /* What follows the function's end only stores the pixel, and has no trace. */
-    profile->segments[kernel->segment_of[kernel_function(kernel)->insts.count - 1]] = profile->segments[0];
+    profile->segments[kernel->segment_of[gpu_program_function(kernel)->insts.count - 1]] =
+        profile->segments[0];
     return ok && (!*draw->inputs.cancel || fail(error, "cancelled"));
 }
 
 /* Without a matrix unit, a product is a loop with a trip for each step along K. */
-static void count_product_loops(const Kernel *kernel, Profile *profile)
+static void count_product_loops(const GpuProgram *kernel, Profile *profile)
 {
-    const Function *function = kernel_function(kernel);
+    const Function *function = gpu_program_function(kernel);
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
         if (inst->op != OP_matrix_mad)
@@ -164,8 +165,8 @@ static void count_product_loops(const Kernel *kernel, Profile *profile)
     }
 }
 
-bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
-                    uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error)
+bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupInputs *inputs,
+                    uint32_t groups, uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error)
 {
     GroupInputs group = *inputs;
     const uint32_t *counts = inputs->builtins + BUILTIN_GROUP_COUNT,

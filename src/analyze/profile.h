@@ -3,7 +3,7 @@
 #ifndef SHOAL_ANALYZE_PROFILE_H
 #define SHOAL_ANALYZE_PROFILE_H
 
-#include "analyze/kernel.h"
+#include "export/gpu_program.h"
 
 enum { WAVE_SHAPES = 4 };
 
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     uint32_t y, width, height; /* the rows from `y` upward */
-    KernelInputs inputs;
+    RunInputs inputs;
 } ProfileDraw;
 
 typedef struct {
@@ -33,13 +33,13 @@ typedef struct {
 } Profile;
 
 /* Runs about `tiles` tiles, one from each cell of a grid. The choice is the same every time. */
-bool profile_measure(const Kernel *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
+bool profile_measure(const GpuProgram *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
                      Profile *profile, ShoalError *error);
 
 /* The same for about `groups` work groups of a compute kernel. `module` is the kernel, instrumented. A loop
  * is given up after `most_trips`, unless that is 0. */
-bool profile_groups(const Kernel *kernel, const Module *module, const GroupInputs *inputs, uint32_t groups,
-                    uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error);
+bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupInputs *inputs,
+                    uint32_t groups, uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error);
 
 static inline double profile_waves(const Profile *profile, uint32_t segment, uint32_t wave_size)
 {

@@ -33,7 +33,7 @@ static json_t *describe_occupancy(const ShoalOccupancy *occupancy)
                      occupancy->excess_local_bytes);
 }
 
-static void describe_gpu(json_t *entry, const Hardware *hardware, const Cost *cost)
+static void describe_gpu(json_t *entry, const Machine *hardware, const Cost *cost)
 {
     set_count(entry, "instructions", cost->instructions);
     set_count(entry, "wave_size", cost->needs.wave_size);
@@ -75,7 +75,7 @@ static void describe_time(json_t *entry, const Cost *cost)
     json_object_set_new(entry, "unit_ms", units);
 }
 
-static void describe_code(json_t *entry, const Hardware *hardware, const Cost *cost)
+static void describe_code(json_t *entry, const Machine *hardware, const Cost *cost)
 {
     if (hardware->family == FAMILY_MNCORE) {
         set_count(entry, "steps", cost->steps);
@@ -86,7 +86,7 @@ static void describe_code(json_t *entry, const Hardware *hardware, const Cost *c
     }
 }
 
-static json_t *describe_pass(const Hardware *hardware, const Workload *work, const Cost *cost, double start)
+static json_t *describe_pass(const Machine *hardware, const Workload *work, const Cost *cost, double start)
 {
     json_t *entry = json_pack("{so si si sf sf sf sb}", "name", string_of(work->name), "width", work->width,
                               "height", work->height, "start_ms", 1e3 * start, "draw_ms", 1e3 * cost->seconds,
@@ -224,12 +224,12 @@ static void add_cost(Cost *total, double *seconds_by_bottleneck, const Cost *cos
     }
 }
 
-static json_t *describe_frame(const Hardware *hardware, const Cost *total, Cost costliest)
+static json_t *describe_frame(const Machine *hardware, const Cost *total, Cost costliest)
 {
     double seconds = total->seconds + total->copy_seconds;
     json_t *entry =
         json_pack("{sf sf sf sf}", "frame_ms", 1e3 * seconds, "fps", 1 / seconds, "flops", total->flops,
-                  "peak_gflops", fmax(hardware_peak_gflops(hardware), costliest.matrix_peak_gflops));
+                  "peak_gflops", fmax(machine_peak_gflops(hardware), costliest.matrix_peak_gflops));
     costliest.native_seconds = total->native_seconds;
     costliest.precise_seconds = total->precise_seconds;
     describe_time(entry, total);
@@ -261,7 +261,7 @@ static void describe_savings(json_t *entry, const Analyzer *analyzer, uint32_t m
 
 static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
 {
-    const Hardware *hardware = &analyzer->machines.items[machine];
+    const Machine *hardware = &analyzer->machines.items[machine];
     const AnalyzedDraw *draws = analyzer->draws.items;
     const Cost *costliest = &draws->costs[machine];
     json_t *passes = json_array(), *notes = json_array();

@@ -1,7 +1,7 @@
 /* Only a kernel's control flow is measured, so whatever cannot steer it need not run. That is nearly all of a
  * GEMM. At first no memory is written. One that is still read once dead code has gone gets its writes back,
  * and so on. */
-#include "analyze/kernel.h"
+#include "export/gpu_program.h"
 
 #include "ir/emit.h"
 #include "ir/rewrite.h"

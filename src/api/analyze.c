@@ -1,15 +1,15 @@
 /* The public calls of the analyser: they walk a project's or a network's draws and hand each to it. */
 #include "analyze/analysis.h"
 #include "api/cancel.h"
-#include "api/compute.h"
+#include "api/kernel.h"
 #include "api/network.h"
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 
 const char *shoal_machine_name(size_t index)
 {
-    const char *const *name = hardware_names;
+    const char *const *name = machine_names;
     for (; *name && index; index--)
         name++;
     return *name;
@@ -17,21 +17,21 @@ const char *shoal_machine_name(size_t index)
 
 const char *shoal_machine_file(const char *name)
 {
-    return hardware_text(name);
+    return machine_text(name);
 }
 
 bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOccupancy *occupancy,
                      ShoalError *error)
 {
     Arena arena = {0};
-    Hardware hardware;
+    Machine hardware;
     bool ok =
-        CHECK_RESERVED(needs, error) && hardware_load(machine, &arena, &hardware, error) &&
+        CHECK_RESERVED(needs, error) && machine_load(machine, &arena, &hardware, error) &&
         (hardware.family != FAMILY_MNCORE || fail(error, "%s has no waves, and so no occupancy", machine)) &&
         (needs->registers <= hardware.max_registers ||
          fail(error, "%s allows at most %g registers", machine, hardware.max_registers));
     if (ok)
-        *occupancy = hardware_occupancy(&hardware, needs);
+        *occupancy = machine_occupancy(&hardware, needs);
     arena_free(&arena);
     return ok;
 }
@@ -47,10 +47,10 @@ static bool check_device(const ShoalShader *shader, ShoalError *error)
 
 static bool load_target(const char *machine, Arena *arena, GpuTarget *target, ShoalError *error)
 {
-    Hardware hardware;
-    if (!hardware_load(machine, arena, &hardware, error))
+    Machine hardware;
+    if (!machine_load(machine, arena, &hardware, error))
         return false;
-    *target = hardware_target(&hardware);
+    *target = machine_target(&hardware);
     if (hardware.family == FAMILY_MNCORE)
         return fail(error, "the assembly of %s is vsm; use --to vsm, which takes fragment shaders", machine);
     if (!hardware.processor)
@@ -62,11 +62,11 @@ static bool load_target(const char *machine, Arena *arena, GpuTarget *target, Sh
 static bool write_assembly(const Module *original, const SamplerState *samplers, const GpuTarget *target,
                            bool precise, const atomic_int *cancel, Text *text, ShoalError *error)
 {
-    Kernel kernel;
+    GpuProgram kernel;
     GpuCode code;
     const char *note = NULL;
-    Module *module = kernel_prepare(&kernel, original, samplers, precise, text->arena, error)
-                         ? kernel_lower(&kernel, target, precise, &note)
+    Module *module = gpu_program_prepare(&kernel, original, samplers, precise, text->arena, error)
+                         ? gpu_program_lower(&kernel, target, precise, &note)
                          : NULL;
     bool is_compute = module_is_compute(original);
     bool ok = module && (!is_compute || gpu_check_kernel(module, target, kernel.source_place, error)) &&
@@ -87,9 +87,9 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
     GpuTarget target;
     if (!check_device(shader, error) || !load_target(machine, text->arena, &target, error))
         return false;
-    Pass *pass = name             ? project_find_pass(project, name, error)
-                 : project->shown ? project->shown
-                                  : project->sound;
+    RenderPass *pass = name             ? project_find_pass(project, name, error)
+                       : project->shown ? project->shown
+                                        : project->sound;
     return pass && pipeline_require(&shader->pipeline, pass, error) &&
            write_assembly(pass->module, pipeline_stage(&shader->pipeline, pass)->samplers, &target,
                           shader->options.precise, shader->pipeline.cancel, text, error);
@@ -256,7 +256,7 @@ ShoalAnalysis *shoal_kernel_analyze(ShoalKernel *kernel, uint32_t x, uint32_t y,
     }
     Analyzer analyzer = {.name = kernel->source.glsl.text.name,
                          .cancel = cancel_flag(kernel->cancel),
-                         .pool = pool_create(kernel->threads ? kernel->threads : machine_cores(), error),
+                         .pool = pool_create(kernel->threads ? kernel->threads : system_cores(), error),
                          .is_precise = kernel->is_precise};
     bool ok =
         analyzer.pool &&

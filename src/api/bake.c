@@ -5,7 +5,7 @@
 #include "bake/vision/detector.h"
 #include "bake/vision/pictures.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "api/cancel.h"
 
 #include "base/error.h"
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 
@@ -26,11 +26,11 @@ static void *watch_deadline(void *argument)
     ShoalCancel *cancel = argument;
     pthread_mutex_lock(&cancel->mutex);
     while (!cancel->stopping) {
-        double left = cancel->deadline - machine_seconds();
+        double left = cancel->deadline - system_seconds();
         if (cancel->deadline == 0) {
             pthread_cond_wait(&cancel->changed, &cancel->mutex);
         } else if (left > 0) {
-            machine_wait(&cancel->changed, &cancel->mutex, left);
+            system_wait(&cancel->changed, &cancel->mutex, left);
         } else {
             fire(cancel, SHOAL_TIMED_OUT);
             cancel->deadline = 0;
@@ -46,8 +46,8 @@ ShoalCancel *shoal_cancel_create(ShoalError *error)
     if (cancel) {
         cancel->owners = 1;
         pthread_mutex_init(&cancel->mutex, NULL);
-        machine_init_condition(&cancel->changed);
-        if (machine_start_thread(&cancel->watcher, watch_deadline, cancel))
+        system_init_condition(&cancel->changed);
+        if (system_start_thread(&cancel->watcher, watch_deadline, cancel))
             return cancel;
     }
     free(cancel);
@@ -78,7 +78,7 @@ void shoal_cancel_after(ShoalCancel *cancel, double seconds)
 {
     pthread_mutex_lock(&cancel->mutex);
     cancel->allowed = seconds;
-    cancel->deadline = seconds > 0 ? machine_seconds() + seconds : 0;
+    cancel->deadline = seconds > 0 ? system_seconds() + seconds : 0;
     pthread_cond_broadcast(&cancel->changed);
     pthread_mutex_unlock(&cancel->mutex);
 }
@@ -96,10 +96,10 @@ ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel)
 
 bool shoal_cancel_wait(ShoalCancel *cancel, double seconds)
 {
-    double end = machine_seconds() + seconds;
+    double end = system_seconds() + seconds;
     pthread_mutex_lock(&cancel->mutex);
-    while (cancel->stragglers && machine_seconds() < end)
-        machine_wait(&cancel->changed, &cancel->mutex, end - machine_seconds());
+    while (cancel->stragglers && system_seconds() < end)
+        system_wait(&cancel->changed, &cancel->mutex, end - system_seconds());
     bool is_quiet = !cancel->stragglers;
     pthread_mutex_unlock(&cancel->mutex);
     return is_quiet;

@@ -1,6 +1,6 @@
 #include "base/encoding.h"
-#include "base/file.h"
 #include "ir/parse.h"
+#include "os/file.h"
 
 enum { MAX_BYTES = 1 << 28 };
 

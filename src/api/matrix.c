@@ -2,14 +2,14 @@
 #include "analyze/matrix_report.h"
 
 typedef struct {
-    Hardware hardware;
+    Machine hardware;
     UnitForms forms;
     const UnitForm *form; /* NULL when none was named */
 } Request;
 
-static bool choose_wave(Hardware *hardware, uint32_t wave, ShoalError *error)
+static bool choose_wave(Machine *hardware, uint32_t wave, ShoalError *error)
 {
-    MatrixUnit unit = hardware_matrix_unit(hardware);
+    MatrixUnit unit = machine_matrix_unit(hardware);
     if (!wave || wave == unit.wave)
         return true;
     hardware->wave = wave;
@@ -31,10 +31,10 @@ static bool open_request(const char *machine, const ShoalMatrixOptions *options,
     if (format != SHOAL_REPORT_TEXT && format != SHOAL_REPORT_JSON)
         return fail(error, "matrix instructions are described as text or JSON");
     if (!CHECK_RESERVED(options, error) || !check_size(options, error) ||
-        !hardware_load(machine, arena, &request->hardware, error) ||
+        !machine_load(machine, arena, &request->hardware, error) ||
         !choose_wave(&request->hardware, options->wave_size, error))
         return false;
-    MatrixUnit unit = hardware_matrix_unit(&request->hardware);
+    MatrixUnit unit = machine_matrix_unit(&request->hardware);
     request->forms = matrix_forms(&unit, arena);
     if (!options->form)
         return true;
@@ -120,7 +120,7 @@ static bool emit(const char *machine, const ShoalMatrixOptions *options, ShoalRe
                  .is_b_transposed = options->b_is_transposed};
     gemm.uses_accumulator_registers =
         gemm.form->kind == FORM_MFMA && options->accumulators != SHOAL_ACCUMULATORS_VGPR;
-    GpuTarget target = hardware_target(&request.hardware);
+    GpuTarget target = machine_target(&request.hardware);
     GpuCode code;
     const atomic_int never = 0;
     if (!check_gemm(&gemm, machine, target.matrix_unit.generation, options->accumulators, error) ||

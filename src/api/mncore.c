@@ -4,8 +4,8 @@
 #include "back/mncore/report.h"
 #include "back/mncore/vsm/check.h"
 #include "base/encoding.h"
-#include "base/file.h"
-#include "runtime/machine.h"
+#include "os/file.h"
+#include "os/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static bool describe(OwnedVsm *owned, const MncoreProgram *program, const Draw *
 static bool export_vsm(ShoalShader *shader, OwnedVsm *owned, ShoalError *error)
 {
     const ShoalOptions *options = &shader->options;
-    Pass *pass = shader->project.shown;
+    RenderPass *pass = shader->project.shown;
     if (!pass)
         return fail(error, "the project has no picture to export");
     if (options->device == SHOAL_DEVICE_GL)
@@ -102,7 +102,7 @@ void shoal_vsm_free(ShoalVsm *vsm)
 
 static bool run_program(const VsmProgram *program, const ShoalEmulateOptions *options, ShoalError *error)
 {
-    Pool *pool = pool_create(options->threads ? options->threads : machine_cores(), error);
+    Pool *pool = pool_create(options->threads ? options->threads : system_cores(), error);
     Board *board = pool ? board_create(error) : NULL;
     BoardRun run = {.cancel = cancel_flag(options->cancel),
                     .share = mncore_share,

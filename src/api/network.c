@@ -2,9 +2,9 @@
 #include "api/network.h"
 
 #include "api/cancel.h"
-#include "base/file.h"
 #include "media/formats/npy.h"
 #include "media/formats/npz.h"
+#include "os/file.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -6,7 +6,7 @@
 #include "api/shader.h"
 
 #include "api/cancel.h"
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 
@@ -70,9 +70,9 @@ static bool await_opening(Opening *opening, pthread_t thread, ShoalError *error)
 {
     pthread_mutex_lock(&opening->mutex);
     while (!opening->is_finished && cancel_check(opening->shader->options.cancel, error))
-        machine_wait(&opening->finished, &opening->mutex, poll_seconds);
+        system_wait(&opening->finished, &opening->mutex, poll_seconds);
     if (!opening->is_finished)
-        machine_wait(&opening->finished, &opening->mutex, grace_seconds);
+        system_wait(&opening->finished, &opening->mutex, grace_seconds);
     bool is_finished = opening->is_finished;
     opening->is_abandoned = !is_finished;
     if (!is_finished)
@@ -110,11 +110,11 @@ static ShoalShader *open_shader(const char *name, const void *source, size_t siz
     opening->size = size;
     opening->only_lists_files = only_lists_files;
     pthread_mutex_init(&opening->mutex, NULL);
-    machine_init_condition(&opening->finished);
+    system_init_condition(&opening->finished);
 
     pthread_t thread;
     if (shader_take_options(shader, options, &opening->error)) {
-        if (!machine_start_thread(&thread, run_opening, opening))
+        if (!system_start_thread(&thread, run_opening, opening))
             fail(&opening->error, "cannot start a thread");
         else if (!await_opening(opening, thread, error))
             return NULL;

@@ -2,7 +2,7 @@
 #include "api/shader.h"
 
 #include "api/cancel.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <math.h>
 #include <stdlib.h>

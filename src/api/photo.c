@@ -1,7 +1,7 @@
 /* A photo into a baked network, and boxes or a picture out of it. */
 #include "bake/vision/photo.h"
 #include "api/network.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 

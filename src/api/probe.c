@@ -2,7 +2,7 @@
  * is interpreted over the 2x2 block that holds the pixel, so that derivatives are right. */
 #include "api/shader.h"
 
-#include "base/file.h"
+#include "os/file.h"
 #include "runtime/executable.h"
 #include "runtime/recorder.h"
 
@@ -15,7 +15,8 @@ typedef struct {
     Arena arena; /* holds this struct too */
 } OwnedProbe;
 
-static bool check_variable(const Module *module, const Pass *pass, const char *variable, ShoalError *error)
+static bool check_variable(const Module *module, const RenderPass *pass, const char *variable,
+                           ShoalError *error)
 {
     for (uint32_t i = 0; variable && i < module->trace_points.count; i++)
         if (module->trace_points.items[i].name && strcmp(module->trace_points.items[i].name, variable) == 0)
@@ -24,7 +25,7 @@ static bool check_variable(const Module *module, const Pass *pass, const char *v
            fail_file(error, pass->text.text.name, "nothing is assigned to a variable '%s'", variable);
 }
 
-static bool check_pixel(const Pass *pass, const Draw *draw, const ShoalProbeOptions *options,
+static bool check_pixel(const RenderPass *pass, const Draw *draw, const ShoalProbeOptions *options,
                         ShoalError *error)
 {
     uint32_t height = pass->kind == GLSL_PASS_SOUND ? INT32_MAX / PROJECT_SOUND_WIDTH : draw->height;
@@ -52,10 +53,10 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     uint32_t block[2][2][4], *pixel = block[options->y % 2][options->x % 2];
     memcpy(pixel, untouched, sizeof untouched);
     Recorder *recorder = recorder_create(&result->arena, module, options);
-    KernelInputs inputs = {draw->uniforms, textures, cancel, recorder_trace, recorder};
+    RunInputs inputs = {draw->uniforms, textures, cancel, recorder_trace, recorder};
     executable_begin_frame(executable, &inputs, scratch);
-    executable_draw(executable,
-                    &(KernelArea){options->x & ~1U, options->y & ~1U, 2, 2, block, sizeof block[0]}, scratch);
+    executable_draw(executable, &(DrawArea){options->x & ~1U, options->y & ~1U, 2, 2, block, sizeof block[0]},
+                    scratch);
     free(scratch);
 
     result->probe.is_discarded = memcmp(pixel, untouched, sizeof untouched) == 0;
@@ -65,8 +66,8 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     return !*cancel || fail(error, "cancelled");
 }
 
-static bool probe_pass(Pipeline *pipeline, Pass *pass, const Module *traced, const ShoalProbeOptions *options,
-                       OwnedProbe *result, ShoalError *error)
+static bool probe_pass(Pipeline *pipeline, RenderPass *pass, const Module *traced,
+                       const ShoalProbeOptions *options, OwnedProbe *result, ShoalError *error)
 {
     if (!check_variable(traced, pass, options->variable, error) || !pipeline_require(pipeline, pass, error))
         return false;
@@ -104,10 +105,10 @@ static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedPr
     if (options->max_values > MAX_VALUES)
         return fail(error, "%u values of a variable are over the limit of %d", options->max_values,
                     MAX_VALUES);
-    Pass *pass = project->shown ? project->shown : project->sound;
+    RenderPass *pass = project->shown ? project->shown : project->sound;
     if (options->pass)
         pass = project_find_pass(project, options->pass, error);
-    Module *traced = pass ? pass_import_traced(pass, error) : NULL;
+    Module *traced = pass ? render_pass_import_traced(pass, error) : NULL;
     bool ok = traced && probe_pass(&shader->pipeline, pass, traced, options, result, error);
     module_destroy(traced);
     return ok;

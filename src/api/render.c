@@ -1,9 +1,9 @@
 /* A shader into a writer. It draws in bands, so memory follows the band and not the picture. */
 #include "api/shader.h"
 
-#include "base/file.h"
 #include "media/picture.h"
 #include "media/writer.h"
+#include "os/file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The public calls that export a shader as a tensor program. */
 #include "api/shader.h"
-#include "api/tensor_program.h"
 #include "back/tensor/graph.h"
 #include "back/tensor/python.h"
+#include "export/tensor_program.h"
 #include "media/formats/npz.h"
 
 #include <stdlib.h>

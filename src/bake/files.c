@@ -2,7 +2,7 @@
  * names, in order, only once all are whole. */
 #include "bake/bake.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdio.h>

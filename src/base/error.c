@@ -6,12 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
+ShoalError *error_of_kind(ShoalErrorKind kind, ShoalError *error)
+{
+    if (!error->failed)
+        error->kind = kind;
+    return error;
+}
+
 static void record(ShoalError *error, const SourceFile *file, SourcePlace place, const char *format,
                    va_list arguments)
 {
     if (error->failed)
         return;
-    *error = (ShoalError){.failed = true};
+    *error = (ShoalError){.failed = true, .kind = error->kind ? error->kind : SHOAL_ERROR_INPUT};
     format_list(error->message, sizeof error->message, format, arguments);
     if (!file)
         return;
@@ -66,6 +73,7 @@ bool check_reserved(const uint64_t *words, size_t size, ShoalError *error)
 {
     for (size_t i = 0; i < size / sizeof *words; i++)
         if (words[i])
-            return fail(error, "the options were not zeroed, or need a later shoal than " SHOAL_VERSION);
+            return fail(of_kind(ARGUMENT, error),
+                        "the options were not zeroed, or need a later shoal than " SHOAL_VERSION);
     return true;
 }

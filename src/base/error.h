@@ -6,6 +6,10 @@
 #include "base/source.h"
 #include "shoal.h"
 
+/* An error is of the kind SHOAL_ERROR_INPUT unless this says otherwise: fail(of_kind(LIMIT, error), ...). */
+#define of_kind(kind, error) error_of_kind(SHOAL_ERROR_##kind, error)
+ShoalError *error_of_kind(ShoalErrorKind kind, ShoalError *error);
+
 bool fail(ShoalError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Blames a file; `line` and `column` may be 0. */

@@ -1,6 +1,6 @@
 /* shoal check: compiles shaders without running them. */
 #include "commands.h"
-#include "kernel.h"
+#include "kernel_options.h"
 #include "report.h"
 
 #include <stdio.h>

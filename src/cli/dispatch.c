@@ -1,6 +1,6 @@
 /* shoal dispatch: runs a compute kernel. */
 #include "commands.h"
-#include "kernel.h"
+#include "kernel_options.h"
 #include "report.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
 #include "export_vsm.h"
-#include "kernel.h"
+#include "kernel_options.h"
 #include "machines.h"
 #include "report.h"
 #include "shader.h"

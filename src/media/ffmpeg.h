@@ -5,8 +5,8 @@
 #ifndef SHOAL_MEDIA_FFMPEG_H
 #define SHOAL_MEDIA_FFMPEG_H
 
-#include "base/file.h"
 #include "media/picture.h"
+#include "os/file.h"
 
 #include <sys/types.h>
 

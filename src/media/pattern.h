@@ -6,7 +6,7 @@
 #ifndef SHOAL_MEDIA_PATTERN_H
 #define SHOAL_MEDIA_PATTERN_H
 
-#include "base/file.h"
+#include "os/file.h"
 
 uint32_t pattern_count_fields(const char *path);
 

@@ -1,8 +1,8 @@
 #include "media/stock.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "media/stand_in/stand_in.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>

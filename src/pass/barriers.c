@@ -1,7 +1,7 @@
 /* A CPU leaves the kernel at a barrier and enters it again later, so no value may stay in a register across
  * one. Each that would is stored where it is made, and loaded at the uses that a barrier may precede. The
  * function is copied by hand, because a builder cannot put a load in front of a region's closer. */
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 #include "ir/regions.h"
 

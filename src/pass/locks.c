@@ -4,7 +4,7 @@
  *
  *     loop { block { block { the old body; exit to the outer block } what followed; exit the loop } }
  */
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 #include "ir/rewrite.h"
 

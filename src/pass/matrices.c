@@ -1,6 +1,6 @@
 /* Cooperative matrices as ordinary arithmetic. For a product, each subgroup lays its two factors out in
  * shared memory, and each lane then sums its own elements of the result, in 32 bits and in order of k. */
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 #include "ir/elements.h"
 #include "ir/emit.h"

@@ -3,7 +3,7 @@
 #ifndef SHOAL_PASS_PASS_H
 #define SHOAL_PASS_PASS_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 /* An array that is indexed at run time becomes selects when it has at most this many scalars. */
 typedef struct {

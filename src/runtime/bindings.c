@@ -1,8 +1,8 @@
 #include "runtime/bindings.h"
 
-#include "base/file.h"
 #include "media/formats/npy.h"
 #include "media/formats/npz.h"
+#include "os/file.h"
 #include "runtime/dispatcher.h"
 
 #include <stdlib.h>

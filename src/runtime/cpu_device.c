@@ -2,8 +2,8 @@
 #include "runtime/device.h"
 
 #include "ir/rewrite.h"
+#include "os/system.h"
 #include "runtime/executable.h"
-#include "runtime/machine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
         fail(error, "out of memory for a %ux%u texture", shape->width, shape->height);
         return NULL;
     }
-    machine_prefer_huge_pages(memory, bytes);
+    system_prefer_huge_pages(memory, bytes);
     *texture = (CpuTexture){{*shape}, memory, bytes};
     texels_write_header(shape, texture->words);
     cpu->memory_used += bytes;
@@ -154,15 +154,15 @@ static Module *add_jitter(const Module *original)
     return module;
 }
 
-static Program *translate(Device *device, Pass *pass, bool jitter, ShoalError *error)
+static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalError *error)
 {
     (void)device;
-    if (!pass_import(pass, error))
+    if (!render_pass_import(pass, error))
         return NULL;
     CpuProgram *program = arena_new(&pass->arena, CpuProgram);
     program->jittered = jitter ? add_jitter(pass->module) : NULL;
     program->program.interface = jitter ? program->jittered : pass->module;
-    program->discards = pass_discards(pass);
+    program->discards = render_pass_discards(pass);
     program->textures = arena_array(&pass->arena, const uint32_t *, pass->module->samplers.count);
     return &program->program;
 }
@@ -214,12 +214,12 @@ const Module *cpu_program_module(const Program *program)
 typedef struct {
     const CpuProgram *program;
     const atomic_int *cancel;
-    KernelArea area;
+    DrawArea area;
     uint32_t columns;
     bool clears;
 } Job;
 
-static void clear(const KernelArea *area, const ProgramOptions *options)
+static void clear(const DrawArea *area, const ProgramOptions *options)
 {
     const uint8_t bytes[4] = {0, 0, 0, options->opaque ? UINT8_MAX : 0};
     const float floats[4] = {0, 0, 0, options->opaque ? 1.0F : 0.0F};
@@ -241,13 +241,13 @@ static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thre
     while (cell < end && !atomic_load_explicit(job->cancel, memory_order_relaxed)) {
         uint32_t column = cell % job->columns, run = MIN(end - cell, job->columns - column);
         uint32_t x = column * CELL_WIDTH, y = cell / job->columns * CELL_HEIGHT;
-        KernelArea area = {.x = x,
-                           .y = job->area.y + y,
-                           .width = MIN(run * CELL_WIDTH, job->area.width - x),
-                           .height = MIN(CELL_HEIGHT, job->area.height - y),
-                           .pixels = (uint8_t *)job->area.pixels + y * job->area.stride +
-                                     x * pixel_size(program->options.format),
-                           .stride = job->area.stride};
+        DrawArea area = {.x = x,
+                         .y = job->area.y + y,
+                         .width = MIN(run * CELL_WIDTH, job->area.width - x),
+                         .height = MIN(CELL_HEIGHT, job->area.height - y),
+                         .pixels = (uint8_t *)job->area.pixels + y * job->area.stride +
+                                   x * pixel_size(program->options.format),
+                         .stride = job->area.stride};
         if (job->clears)
             clear(&area, &program->options);
         executable_draw(program->executable, &area, program->scratch + thread * program->scratch_stride);
@@ -255,13 +255,13 @@ static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thre
     }
 }
 
-static void draw_area(CpuDevice *cpu, const CpuProgram *program, KernelArea area, bool clears)
+static void draw_area(CpuDevice *cpu, const CpuProgram *program, DrawArea area, bool clears)
 {
     Job job = {program, cpu->cancel, area, (area.width + CELL_WIDTH - 1) / CELL_WIDTH, clears};
     pool_run(cpu->pool, job.columns * ((area.height + CELL_HEIGHT - 1) / CELL_HEIGHT), draw_cells, &job);
 }
 
-static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, KernelArea area, bool clears,
+static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, DrawArea area, bool clears,
                       ShoalError *error)
 {
     if (!area.pixels)
@@ -273,7 +273,7 @@ static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, KernelArea area
         if (!pair)
             return fail(error, "out of memory");
         memcpy(pair + row, area.pixels, row);
-        draw_area(cpu, program, (KernelArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row}, clears);
+        draw_area(cpu, program, (DrawArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row}, clears);
         memcpy(area.pixels, pair + row, row);
         free(pair);
         area.y++;
@@ -289,14 +289,14 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
     CpuProgram *program = (CpuProgram *)draw->program;
     for (uint32_t i = 0; i < program->program.interface->samplers.count; i++)
         program->textures[i] = cpu_texture_words(draw->textures[i]);
-    KernelInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
+    RunInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
     executable_begin_frame(program->executable, &inputs, program->scratch);
     if (!draw->target)
         return draw_rows(cpu, program,
-                         (KernelArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride},
+                         (DrawArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride},
                          program->discards, error);
     TexelLevel level = cpu_texture_level(draw->target);
-    KernelArea area = {
+    DrawArea area = {
         0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
     return draw_rows(cpu, program, area, false, error);
 }
@@ -328,7 +328,7 @@ Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_
         fail(error, "out of memory");
         return NULL;
     }
-    *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = machine_memory()};
+    *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = system_memory()};
     snprintf(cpu->device.name, sizeof cpu->device.name, "%s, %u thread%s",
              options->device == SHOAL_DEVICE_INTERP ? "interpreter" : "cpu", pool_threads(pool),
              pool_threads(pool) == 1 ? "" : "s");

@@ -6,7 +6,7 @@
 #define SHOAL_RUNTIME_DEVICE_H
 
 #include "front/project/project.h"
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 #include "runtime/texels.h"
 
 /* In a program made with `jitter`, this vec2 is added to every pixel's position. */
@@ -62,7 +62,7 @@ typedef struct {
     void (*finish)(Device *device, Texture *texture);
 
     /* Translating tells what a pass reads; compiling then specialises it for that. */
-    Program *(*translate)(Device *device, Pass *pass, bool jitter, ShoalError *error);
+    Program *(*translate)(Device *device, RenderPass *pass, bool jitter, ShoalError *error);
     bool (*compile)(Device *device, Program *program, const ProgramOptions *options, ShoalError *error);
     void (*destroy_program)(Device *device, Program *program);
 

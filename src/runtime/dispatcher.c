@@ -5,8 +5,8 @@
 #include "back/cpu/cpu.h"
 #include "back/interp/groups.h"
 #include "ir/eval.h"
-#include "pass/compute.h"
-#include "runtime/machine.h"
+#include "os/system.h"
+#include "pass/groups.h"
 #include "runtime/pool.h"
 
 #include <stdlib.h>
@@ -32,7 +32,7 @@ struct Dispatcher {
     const atomic_int *cancel;
     GroupInterpreter *interpreter;
     GroupChecker *checker;
-    CpuKernel *kernel;
+    CpuCode *kernel;
     WavePlan waves;
     bool has_barriers;
     Pool *pool;
@@ -46,7 +46,7 @@ uint8_t *memory_allocate(size_t size)
     uint8_t *block = calloc(1, size + 2 * (size_t)MEMORY_PADDING + ALIGNMENT);
     if (!block)
         return NULL;
-    machine_prefer_huge_pages(block, size);
+    system_prefer_huge_pages(block, size);
     uint8_t shift = (uint8_t)(ALIGNMENT - (uintptr_t)block % ALIGNMENT);
     block[shift - 1] = shift;
     return block + shift + MEMORY_PADDING;
@@ -161,7 +161,7 @@ static bool is_group_memory(const Memory *memory)
 static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, ShoalError *error)
 {
     const Compute *compute = &d->module->compute;
-    d->pool = pool_create(d->checker ? 1 : threads ? threads : machine_cores(), error);
+    d->pool = pool_create(d->checker ? 1 : threads ? threads : system_cores(), error);
     if (!d->pool)
         return false;
     threads = pool_threads(d->pool);
@@ -170,7 +170,7 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
     d->sizes = arena_array(&d->arena, uint32_t, compute->memories.count);
     d->workers = arena_array(&d->arena, Worker, threads);
     size_t bytes = (scratch_size + compute_shared_bytes(compute)) * threads;
-    bool has_room = bytes < machine_memory();
+    bool has_room = bytes < system_memory();
     for (Worker *worker = d->workers; has_room && worker < d->workers + threads; worker++) {
         worker->memories = arena_array(&d->arena, uint8_t *, compute->memories.count);
         worker->scratch = memory_allocate(scratch_size);

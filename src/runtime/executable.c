@@ -18,8 +18,8 @@ struct Executable {
     Arena arena;
     Module *module;
     Interpreter *interpreter; /* runs the setup function for compiled code too */
-    CpuKernel *kernel;
-    KernelInputs inputs;
+    CpuCode *kernel;
+    RunInputs inputs;
     uint32_t *hoisted;
 };
 
@@ -159,7 +159,7 @@ size_t executable_scratch_size(const Executable *executable)
     return setup > draw ? setup : draw;
 }
 
-void executable_begin_frame(Executable *executable, const KernelInputs *inputs, void *scratch)
+void executable_begin_frame(Executable *executable, const RunInputs *inputs, void *scratch)
 {
     executable->inputs = *inputs;
     FloatMode float_mode = float_mode_enter();
@@ -167,7 +167,7 @@ void executable_begin_frame(Executable *executable, const KernelInputs *inputs, 
     float_mode_leave(float_mode);
 }
 
-void executable_draw(const Executable *executable, const KernelArea *area, void *scratch)
+void executable_draw(const Executable *executable, const DrawArea *area, void *scratch)
 {
     FloatMode float_mode = float_mode_enter();
     if (executable->kernel)

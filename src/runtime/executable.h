@@ -2,7 +2,7 @@
 #ifndef SHOAL_RUNTIME_EXECUTABLE_H
 #define SHOAL_RUNTIME_EXECUTABLE_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 typedef struct {
     bool interpret;
@@ -31,10 +31,10 @@ size_t executable_scratch_size(const Executable *executable);
 
 /* Does the per-frame work. Call it before drawing, and again when uniforms or textures have changed.
  * What `inputs` points to must stay valid while the frame is drawn. */
-void executable_begin_frame(Executable *executable, const KernelInputs *inputs, void *scratch);
+void executable_begin_frame(Executable *executable, const RunInputs *inputs, void *scratch);
 
 /* Threads may draw different areas at once. An area is fastest when its position and size are
  * multiples of 8. Discarded pixels are left untouched. After a cancellation the pixels are unspecified. */
-void executable_draw(const Executable *executable, const KernelArea *area, void *scratch);
+void executable_draw(const Executable *executable, const DrawArea *area, void *scratch);
 
 #endif

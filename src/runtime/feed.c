@@ -1,6 +1,6 @@
 #include "runtime/feed.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <math.h>
 

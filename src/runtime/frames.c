@@ -1,7 +1,7 @@
 /* Running frames. Going to a frame draws its buffers, in order; the picture is drawn only on request. */
 #include "runtime/pipeline.h"
 
-#include "base/file.h"
+#include "os/file.h"
 #include "runtime/supersample.h"
 
 #include <math.h>
@@ -60,7 +60,7 @@ bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError
 }
 
 /* Runs a frame's buffers, or those before `stop`. */
-static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double delta, const Pass *stop,
+static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double delta, const RenderPass *stop,
                       ShoalError *error)
 {
     pipeline->is_drawable = false;
@@ -100,7 +100,7 @@ static bool restart(Pipeline *pipeline, ShoalError *error)
     return renew_buffers(pipeline, false, error);
 }
 
-bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const Pass *pass, ShoalError *error)
+bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const RenderPass *pass, ShoalError *error)
 {
     const ShoalOptions *options = pipeline->options;
     if (pipeline->has_feedback && (pipeline->needs_restart || frame < pipeline->next_frame) &&
@@ -202,7 +202,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
 {
     const uint32_t block_samples = PROJECT_SOUND_WIDTH * SOUND_BLOCK_ROWS;
     const ShoalOptions *options = pipeline->options;
-    Pass *pass = pipeline->project->sound;
+    RenderPass *pass = pipeline->project->sound;
     if (!pass)
         return fail_file(error, pipeline->project->name, "the shader has no Sound pass (mainSound)");
     if (!pipeline_require(pipeline, pass, error))

@@ -2,7 +2,7 @@
 #include "runtime/network.h"
 
 #include "base/encoding.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -175,18 +175,19 @@ static bool read_shaders(const Loader *loader, Source *weights)
         const char *path = file_path(loader, json_string_value(json_array_get(list, i)));
         if (!path)
             return damaged(loader, "the shaders");
-        Pass *pass = project_new_pass(network->project, path_name(path), GLSL_PASS_BUFFER,
-                                      (GlslText){.name = path}, loader->error);
+        RenderPass *pass = project_new_pass(network->project, path_name(path), GLSL_PASS_BUFFER,
+                                            (GlslText){.name = path}, loader->error);
         if (!pass)
             return false;
         pass->text.untrusted = true;
         pass->target = network->buffer;
-        pass_bind(pass, (PassInput){"buffer_copy", network->copy, FILTER_NEAREST, WRAP_CLAMP});
-        pass_bind(pass, (PassInput){"weights", weights, FILTER_NEAREST, WRAP_CLAMP});
-        pass_bind(pass, (PassInput){"picture", network->picture, FILTER_NEAREST, WRAP_CLAMP});
+        render_pass_bind(pass, (ChannelInput){"buffer_copy", network->copy, FILTER_NEAREST, WRAP_CLAMP});
+        render_pass_bind(pass, (ChannelInput){"weights", weights, FILTER_NEAREST, WRAP_CLAMP});
+        render_pass_bind(pass, (ChannelInput){"picture", network->picture, FILTER_NEAREST, WRAP_CLAMP});
         for (const NetworkPort *input = network->inputs; input < network->inputs + network->info.input_count;
              input++)
-            pass_bind(pass, (PassInput){input->source->id, input->source, FILTER_NEAREST, WRAP_CLAMP});
+            render_pass_bind(pass,
+                             (ChannelInput){input->source->id, input->source, FILTER_NEAREST, WRAP_CLAMP});
     }
     return true;
 }

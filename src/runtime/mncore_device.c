@@ -49,7 +49,7 @@ static void finish(Device *device, Texture *texture)
 
 /* Programs */
 
-static Program *translate(Device *device, Pass *pass, bool jitter, ShoalError *error)
+static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalError *error)
 {
     Program *translation = cpu_of(device)->ops->translate(cpu_of(device), pass, jitter, error);
     if (!translation)
@@ -116,7 +116,7 @@ static void fetch_pixel(const uint64_t *output, const DeviceProgram *program, ui
         memcpy(to, is_discarded ? black : words, pixel_size(program->options.format));
 }
 
-static bool draw_area(MncoreDevice *mncore, DeviceProgram *program, KernelArea area, bool clears,
+static bool draw_area(MncoreDevice *mncore, DeviceProgram *program, DrawArea area, bool clears,
                       ShoalError *error)
 {
     uint32_t columns = (area.width + 1) / 2, end = (area.y + area.height + 1) / 2 * columns;
@@ -139,10 +139,10 @@ static bool draw_area(MncoreDevice *mncore, DeviceProgram *program, KernelArea a
 static bool draw(Device *device, const Draw *draw, ShoalError *error)
 {
     DeviceProgram *program = (DeviceProgram *)draw->program;
-    KernelArea area = {0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride};
+    DrawArea area = {0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride};
     if (draw->target) {
         TexelLevel level = cpu_texture_level(draw->target);
-        area = (KernelArea){
+        area = (DrawArea){
             0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
     }
     if (!area.pixels)

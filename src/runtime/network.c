@@ -2,7 +2,7 @@
 #include "runtime/network.h"
 
 #include "base/error.h"
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ bool network_set_picture(Network *network, Pipeline *pipeline, const float *pixe
     return network->from_picture;
 }
 
-static Pass *chosen_pass(const Network *network, size_t index)
+static RenderPass *chosen_pass(const Network *network, size_t index)
 {
     const NetworkDraw *draw = &network->draws[index];
     return network->from_picture && draw->picture_pass ? draw->picture_pass : draw->pass;
@@ -62,7 +62,7 @@ static Pass *chosen_pass(const Network *network, size_t index)
 bool network_compile(Network *network, Pipeline *pipeline, ShoalError *error)
 {
     Arena arena = {0};
-    Pass **passes = arena_array(&arena, Pass *, network->info.pass_count);
+    RenderPass **passes = arena_array(&arena, RenderPass *, network->info.pass_count);
     for (size_t i = 0; i < network->info.pass_count; i++)
         passes[i] = chosen_pass(network, i);
     bool ok = open_texture(pipeline, network->buffer, error) &&
@@ -89,7 +89,7 @@ static double lap(const Network *network, Pipeline *pipeline, double *mark)
     Device *device = pipeline->device;
     device->ops->download(device, pipeline->feeds[network->buffer->index].texture, 0, 0, NULL);
     double before = *mark;
-    *mark = machine_seconds();
+    *mark = system_seconds();
     return *mark - before;
 }
 

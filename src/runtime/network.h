@@ -12,8 +12,8 @@
 #include <jansson.h>
 
 typedef struct {
-    Pass *pass;
-    Pass *picture_pass; /* takes its place when input 0 is a picture; may be NULL */
+    RenderPass *pass;
+    RenderPass *picture_pass; /* takes its place when input 0 is a picture; may be NULL */
     uint32_t first_row, rows;
     UniformSetting arguments;
     LayerShape product;

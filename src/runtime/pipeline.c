@@ -2,8 +2,8 @@
  * sources are loaded, which tells their formats; then the passes are compiled at once. */
 #include "runtime/pipeline.h"
 
-#include "base/file.h"
-#include "runtime/machine.h"
+#include "os/file.h"
+#include "os/system.h"
 
 typedef struct {
     Pipeline *pipeline;
@@ -11,7 +11,7 @@ typedef struct {
     bool (*step)(Pipeline *pipeline, Stage *stage, ShoalError *error);
 } Batch;
 
-Stage *pipeline_stage(const Pipeline *pipeline, const Pass *pass)
+Stage *pipeline_stage(const Pipeline *pipeline, const RenderPass *pass)
 {
     Stage *stage = pipeline->stages;
     while (stage->pass != pass)
@@ -112,7 +112,7 @@ static bool open_feed(Pipeline *pipeline, Feed *feed, ShoalError *error)
 }
 
 /* A channel that was forgotten is a common cause of a black picture. */
-static void warn_of_unbound(Project *project, const Pass *pass, const char *sampler)
+static void warn_of_unbound(Project *project, const RenderPass *pass, const char *sampler)
 {
     const char *place = project->passes.count > 1 ? arena_format(&project->arena, " in %s", pass->name) : "";
     project_note(project, &project->warnings,
@@ -126,7 +126,7 @@ static bool bind_sampler(Pipeline *pipeline, Stage *stage, uint32_t index, Shoal
     static const char *const sampler_types[] = {"sampler2D", "sampler3D", "samplerCube", "sampler2DArray"};
     static const char *const contents[] = {"a picture", "a volume", "a cubemap"};
     const Sampler *sampler = &stage->program->interface->samplers.items[index];
-    const PassInput *input = sampler->is_used ? pass_input(stage->pass, sampler->name) : NULL;
+    const ChannelInput *input = sampler->is_used ? render_pass_input(stage->pass, sampler->name) : NULL;
     if (!input && sampler->is_used && !stage->is_compiled)
         warn_of_unbound(pipeline->project, stage->pass, sampler->name);
     if (!input)
@@ -214,13 +214,13 @@ static bool prepare(Batch *batch, Arena *arena, ShoalError *error)
 static bool start_running(Pipeline *pipeline, Stage *stage, ShoalError *error)
 {
     Feed *target = &pipeline->feeds[stage->pass->target->index];
-    bool remembers = reads(stage, target) || pass_discards(stage->pass);
+    bool remembers = reads(stage, target) || render_pass_discards(stage->pass);
     if (!open_feed(pipeline, target, error) ||
         (remembers && !feed_add_spare(target, pipeline->device, error)))
         return false;
     pipeline->has_feedback |= remembers;
     for (uint32_t i = 0; i < stage->program->interface->samplers.count; i++) {
-        const Pass *writer = stage->feeds[i] ? stage->feeds[i]->source->writer : NULL;
+        const RenderPass *writer = stage->feeds[i] ? stage->feeds[i]->source->writer : NULL;
         pipeline->has_feedback |= writer && pipeline_stage(pipeline, writer) > stage;
     }
     pipeline->needs_restart |= pipeline->next_frame > 0;
@@ -228,7 +228,7 @@ static bool start_running(Pipeline *pipeline, Stage *stage, ShoalError *error)
     return true;
 }
 
-bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error)
+bool pipeline_require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
 {
     Arena arena = {0};
     Batch batch = {.pipeline = pipeline};
@@ -243,7 +243,7 @@ bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error)
     return ok;
 }
 
-bool pipeline_compile(Pipeline *pipeline, Pass *const *passes, size_t count, ShoalError *error)
+bool pipeline_compile(Pipeline *pipeline, RenderPass *const *passes, size_t count, ShoalError *error)
 {
     Arena arena = {0};
     Batch batch = {.pipeline = pipeline};
@@ -264,7 +264,7 @@ static bool create_device(Pipeline *pipeline, ShoalError *error)
 {
     const ShoalOptions *options = pipeline->options;
     bool is_gl = options->device == SHOAL_DEVICE_GL;
-    uint32_t threads = options->threads ? options->threads : machine_cores();
+    uint32_t threads = options->threads ? options->threads : system_cores();
     pipeline->pool = pool_create(is_gl ? 1 : threads, error);
     if (pipeline->pool && options->device == SHOAL_DEVICE_MNCORE2)
         pipeline->device = mncore_device_create(options, pipeline->pool, pipeline->cancel, error);
@@ -288,7 +288,7 @@ bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cance
         pipeline->feeds[i].source = project->sources.items[i];
     pipeline->stages = arena_array(&pipeline->arena, Stage, project->passes.count);
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = pipeline->stages[i].pass = project->passes.items[i];
+        RenderPass *pass = pipeline->stages[i].pass = project->passes.items[i];
         for (uint32_t j = 0; j < pass->inputs.count; j++)
             if (pass->inputs.items[j].filter == FILTER_MIPMAP)
                 pipeline->feeds[pass->inputs.items[j].source->index].mipmapped = true;

@@ -10,7 +10,7 @@
 
 /* A pass, and what it takes to draw it. */
 typedef struct {
-    Pass *pass;
+    RenderPass *pass;
     Program *program; /* NULL until translated */
     Uniforms uniforms;
     UniformSettings settings; /* kept until there are uniforms to give them to */
@@ -46,12 +46,12 @@ typedef struct {
 bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cancel, ShoalError *error);
 void pipeline_free(Pipeline *pipeline);
 
-Stage *pipeline_stage(const Pipeline *pipeline, const Pass *pass);
+Stage *pipeline_stage(const Pipeline *pipeline, const RenderPass *pass);
 
 /* Makes a pass ready to draw, with all that it reads. */
-bool pipeline_require(Pipeline *pipeline, Pass *pass, ShoalError *error);
+bool pipeline_require(Pipeline *pipeline, RenderPass *pass, ShoalError *error);
 /* These compile some passes or every one, without making any more of them run. */
-bool pipeline_compile(Pipeline *pipeline, Pass *const *passes, size_t count, ShoalError *error);
+bool pipeline_compile(Pipeline *pipeline, RenderPass *const *passes, size_t count, ShoalError *error);
 bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error);
 
 bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *values, size_t count,
@@ -66,7 +66,7 @@ bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalE
 bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error);
 
 /* Goes to the point of a frame at which a pass is about to be drawn. */
-bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const Pass *pass, ShoalError *error);
+bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const RenderPass *pass, ShoalError *error);
 
 /* A draw of the whole pass at the current frame, still without a destination. It is valid until the next
  * one of that stage. The moment and the size are filled into `context`. */

@@ -4,7 +4,7 @@
 #include "runtime/pool.h"
 
 #include "base/error.h"
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <sched.h>
 #include <stdalign.h>
@@ -53,7 +53,7 @@ static void work(Pool *pool, uint32_t thread)
 static bool keep_spinning(double since)
 {
     sched_yield();
-    return machine_seconds() - since < spin_seconds;
+    return system_seconds() - since < spin_seconds;
 }
 
 static bool has_news(Pool *pool, unsigned last_job)
@@ -64,7 +64,7 @@ static bool has_news(Pool *pool, unsigned last_job)
 
 static void await_job(Pool *pool, unsigned last_job)
 {
-    for (double since = machine_seconds(); keep_spinning(since);)
+    for (double since = system_seconds(); keep_spinning(since);)
         if (has_news(pool, last_job))
             return;
     pthread_mutex_lock(&pool->mutex);
@@ -103,7 +103,7 @@ static void *run_worker(void *argument)
 
 static void await_workers(Pool *pool)
 {
-    for (double since = machine_seconds(); pool->joined;) {
+    for (double since = system_seconds(); pool->joined;) {
         if (keep_spinning(since))
             continue;
         pthread_mutex_lock(&pool->mutex);
@@ -147,7 +147,7 @@ Pool *pool_create(uint32_t threads, ShoalError *error)
     for (pool->threads = 1; pool->threads < threads && pool->threads < SHOAL_MAX_THREADS; pool->threads++) {
         Worker *worker = &pool->workers[pool->threads];
         *worker = (Worker){.pool = pool, .index = pool->threads};
-        if (!machine_start_thread(&worker->thread, run_worker, worker))
+        if (!system_start_thread(&worker->thread, run_worker, worker))
             break;
     }
     return pool;

@@ -3,7 +3,7 @@
 #ifndef SHOAL_RUNTIME_RECORDER_H
 #define SHOAL_RUNTIME_RECORDER_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 typedef struct Recorder Recorder;
 

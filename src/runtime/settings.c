@@ -2,7 +2,7 @@
  * is accepted or refused alike on every device. */
 #include "runtime/pipeline.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 static bool fail_unknown(const Project *project, Arena *arena, const char *name, ShoalError *error)
 {
@@ -74,12 +74,12 @@ static bool set(Pipeline *pipeline, Arena *arena, const char *name, const double
     UniformSettings *matches = arena_array(arena, UniformSettings, project->passes.count);
     bool found = false;
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = project->passes.items[i];
+        RenderPass *pass = project->passes.items[i];
         /* A pass that does not compile has its say when it is needed. */
-        if (!pass_import(pass, pipeline->stages[i].program ? error : &(ShoalError){0}))
+        if (!render_pass_import(pass, pipeline->stages[i].program ? error : &(ShoalError){0}))
             continue;
         uniforms_match(arena, pass->module, name, values, count, &matches[i], error);
-        if (!matches[i].count && !pass_is_plain(pass))
+        if (!matches[i].count && !render_pass_is_plain(pass))
             match_shadertoy(arena, name, values, count, &matches[i], error);
         found |= matches[i].count > 0;
     }

@@ -109,7 +109,7 @@ void uniforms_reset(Uniforms *uniforms)
     }
 }
 
-void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const Pass *pass,
+void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const RenderPass *pass,
                    const Feed *feeds)
 {
     uint32_t count = interface->uniform_defaults.count;
@@ -124,7 +124,7 @@ void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, co
             if (strcmp(uniform->name, host_names[j].name) == 0)
                 list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = host_names[j].value});
         for (uint32_t j = 0; j < pass->inputs.count; j++) {
-            const PassInput *input = &pass->inputs.items[j];
+            const ChannelInput *input = &pass->inputs.items[j];
             add_feed_slots(uniforms, arena, uniform, input->sampler, &feeds[input->source->index]);
         }
     }

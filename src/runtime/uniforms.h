@@ -34,7 +34,7 @@ typedef struct {
 typedef LIST(UniformSetting) UniformSettings;
 
 /* `feeds` is indexed by source. */
-void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const Pass *pass,
+void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const RenderPass *pass,
                    const Feed *feeds);
 
 /* Whether a uniform in use tells this feed's size or time. */

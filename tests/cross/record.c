@@ -5,7 +5,7 @@
 #include "recording.h"
 
 #include "back/cpu/cpu.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "runtime/texels.h"
 
 #include <llvm-c/LLJIT.h>
@@ -39,8 +39,7 @@ static size_t texture_size(const uint32_t *words)
     return 0;
 }
 
-static void record_draw(const KernelInputs *inputs, const uint32_t *hoisted, void *scratch,
-                        const TileRun *run)
+static void record_draw(const RunInputs *inputs, const uint32_t *hoisted, void *scratch, const TileRun *run)
 {
     (void)scratch;
     if (ftell(calls) == 0) {
@@ -57,8 +56,7 @@ static void record_draw(const KernelInputs *inputs, const uint32_t *hoisted, voi
 }
 
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
-CpuKernel *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes,
-                              ShoalError *error);
+CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
 void __real_texels_write_header(const TextureShape *shape, uint32_t *words);
 
 bool __wrap_cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error)
@@ -67,10 +65,9 @@ bool __wrap_cpu_find_target(const char *name, CpuTarget *target, Arena *arena, S
     return cpu_describe_target(processor, target, arena, error);
 }
 
-CpuKernel *__wrap_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes,
-                              ShoalError *error)
+CpuCode *__wrap_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
-    CpuKernel *kernel = __real_cpu_compile(module, target, lanes, error);
+    CpuCode *kernel = __real_cpu_compile(module, target, lanes, error);
     compiled = module;
     recording = (Recording){kernel ? cpu_scratch_size(kernel) : 0, module->samplers.count};
     return kernel;

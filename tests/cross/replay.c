@@ -35,7 +35,7 @@ int main(void)
     static Frame frame;
     static atomic_int cancel;
     static const uint32_t *textures[MAX_TEXTURES], *hoisted;
-    static KernelInputs inputs = {.textures = textures, .cancel = &cancel};
+    static RunInputs inputs = {.textures = textures, .cancel = &cancel};
     static const Recording *recording;
     static void *scratch;
 

@@ -1,6 +1,6 @@
 #include "confine.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Runs a fuzz target on files, with any compiler: fuzzer --TARGET FILE... Prints what became of each. */
 #include "targets.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "confine.h"
 #include "targets.h"
 
-#include "front/kernel.h"
+#include "front/load_kernel.h"
 #include "front/project/project.h"
 #include "front/spirv/validate.h"
 #include "ir/parse.h"
@@ -65,10 +65,10 @@ static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
     const ShoalOptions options = {0};
     bool ok = project_load(&project, name, input.bytes, input.size, &options, error);
     for (uint32_t i = 0; ok && i < project.passes.count; i++) {
-        Pass *pass = project.passes.items[i];
-        ok = pass->is_spirv || pass_for_opengl(pass, DRIVER_VERSION, NULL, error);
+        RenderPass *pass = project.passes.items[i];
+        ok = pass->is_spirv || render_pass_for_opengl(pass, DRIVER_VERSION, NULL, error);
         if (ok && (pass->is_spirv || input.is_thorough))
-            ok = pass_import(pass, error) && ir_verify(pass->module, error);
+            ok = render_pass_import(pass, error) && ir_verify(pass->module, error);
         if (ok && input.is_thorough)
             run_passes(pass->module, error);
     }

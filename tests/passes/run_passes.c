@@ -1,8 +1,8 @@
 /* run_passes FILE.ir [PASS...]: reads IR text, runs those passes in turn, and prints the result. */
-#include "base/file.h"
 #include "ir/eval.h"
 #include "ir/parse.h"
 #include "ir/rewrite.h"
+#include "os/file.h"
 #include "pass/pass.h"
 
 #include <stdio.h>

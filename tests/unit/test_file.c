@@ -1,5 +1,5 @@
-#include "base/file.h"
 #include "media/pattern.h"
+#include "os/file.h"
 #include "scratch.h"
 
 #include <fcntl.h>

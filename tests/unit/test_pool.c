@@ -1,4 +1,4 @@
-#include "runtime/machine.h"
+#include "os/system.h"
 #include "runtime/pool.h"
 
 #include <sched.h>
@@ -37,7 +37,7 @@ static void meet(void *context, uint32_t first, uint32_t end, uint32_t thread)
     (void)first, (void)end;
     atomic_uint *present = context;
     *present |= 1U << thread;
-    for (double since = machine_seconds(); *present != (1U << THREADS) - 1 && machine_seconds() < since + 10;)
+    for (double since = system_seconds(); *present != (1U << THREADS) - 1 && system_seconds() < since + 10;)
         sched_yield();
 }
 
@@ -59,11 +59,11 @@ static void the_affinity_mask_limits_the_cores(void **state)
     (void)state;
     cpu_set_t all, one;
     assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
-    assert_in_range(machine_cores(), 1, CPU_COUNT(&all));
+    assert_in_range(system_cores(), 1, CPU_COUNT(&all));
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(machine_cores(), 1);
+    assert_int_equal(system_cores(), 1);
     assert_int_equal(sched_setaffinity(0, sizeof all, &all), 0);
 }
 

@@ -3,7 +3,7 @@
  * Where a vector's addresses are equal or a small step apart, it is read with one plain load, which may run
  * into the padding around the memory; otherwise it is gathered. Adjacent addresses are written with one
  * masked store. All other writes, and atomics, take the active lanes one after another. */
-#include "back/cpu/compute.h"
+#include "back/cpu/waves.h"
 
 #include "ir/builder.h"
 

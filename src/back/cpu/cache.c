@@ -1,8 +1,8 @@
 /* An entry is a hash of its key and its object file, and then the object file. */
 #include "back/cpu/cache.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "os/file.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -9,7 +9,7 @@
 #define SHOAL_BACK_CPU_CODEGEN_H
 
 #include "back/cpu/target.h"
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 #include "pass/rates.h"
 
 #include <llvm-c/Core.h>
@@ -30,7 +30,7 @@ typedef struct {
     uint32_t last_block_x, last_block_y;
 } TileRun;
 
-typedef void DrawFunction(const KernelInputs *inputs, const uint32_t *hoisted, void *scratch,
+typedef void DrawFunction(const RunInputs *inputs, const uint32_t *hoisted, void *scratch,
                           const TileRun *run);
 #define DRAW_FUNCTION_NAME "draw"
 

@@ -23,7 +23,7 @@ LLVMValueRef gen_add_function(const Codegen *g, const char *name, LLVMTypeRef ty
     add_attribute(g, function, LLVMAttributeFunctionIndex, "alignstack", 64);
     add_attribute(g, function, 1 + ARGUMENT_SCRATCH, "noalias", 0);
     /* A load that is known to be safe can be repeated where it is needed instead of being spilled. */
-    add_attribute(g, function, 1 + ARGUMENT_INPUTS, "dereferenceable", sizeof(KernelInputs));
+    add_attribute(g, function, 1 + ARGUMENT_INPUTS, "dereferenceable", sizeof(RunInputs));
     add_attribute(g, function, 1 + ARGUMENT_HOISTED, "dereferenceable",
                   sizeof(uint32_t) * (1 + (setup ? setup->insts.count - ir_first_return(setup) : 0)));
     LLVMAddTargetDependentFunctionAttr(function, "denormal-fp-math", "preserve-sign,preserve-sign");
@@ -124,8 +124,8 @@ static void feed_phis(const Codegen *g, Value source, Value owner)
 
 static void branch_unless_cancelled(const Codegen *g, LLVMBasicBlockRef next)
 {
-    LLVMValueRef flag = gen_load_fixed(g, g->pointer, LLVMGetParam(g->current, ARGUMENT_INPUTS),
-                                       offsetof(KernelInputs, cancel));
+    LLVMValueRef flag =
+        gen_load_fixed(g, g->pointer, LLVMGetParam(g->current, ARGUMENT_INPUTS), offsetof(RunInputs, cancel));
     LLVMValueRef is_set = LLVMBuildLoad2(g->builder, g->i32, flag, "");
     LLVMSetOrdering(is_set, LLVMAtomicOrderingMonotonic);
     LLVMValueRef branch =

@@ -5,7 +5,7 @@
 #include "back/cpu/cpu.h"
 
 #include "back/cpu/cache.h"
-#include "back/cpu/compute.h"
+#include "back/cpu/waves.h"
 
 #include <assert.h>
 #include <llvm-c/Analysis.h>
@@ -22,7 +22,7 @@ enum { MAX_TILE_SIDE = 8, MAX_PIXEL_BYTES = 16, MAX_SCRATCH_MIB = 256 };
 static const char llvm_option[] = "-enable-misched=false";
 static const LLVMCodeGenOptLevel llvm_level = LLVMCodeGenLevelLess;
 
-struct CpuKernel {
+struct CpuCode {
     LLVMOrcLLJITRef jit;
     DrawFunction *draw;
     TileShape tile;
@@ -136,7 +136,7 @@ static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef ma
     return object;
 }
 
-static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuKernel *kernel,
+static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuCode *kernel,
                                           ShoalError *error)
 {
     LLVMTargetMachineRef machine = create_machine(target, error);
@@ -165,7 +165,7 @@ static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget 
 }
 
 /* Takes the object. */
-static bool load_object(CpuKernel *kernel, LLVMMemoryBufferRef object, ShoalError *error)
+static bool load_object(CpuCode *kernel, LLVMMemoryBufferRef object, ShoalError *error)
 {
     if (!succeeded(LLVMOrcCreateLLJIT(&kernel->jit, NULL), error)) {
         LLVMDisposeMemoryBuffer(object);
@@ -183,10 +183,10 @@ static bool load_object(CpuKernel *kernel, LLVMMemoryBufferRef object, ShoalErro
     return is_linked;
 }
 
-CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
     const Function *entry = module_entry(module);
-    CpuKernel *kernel = calloc(1, sizeof *kernel);
+    CpuCode *kernel = calloc(1, sizeof *kernel);
     if (!kernel) {
         fail(error, "out of memory");
         return NULL;
@@ -200,21 +200,21 @@ CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t l
     return NULL;
 }
 
-void cpu_destroy(CpuKernel *kernel)
+void cpu_destroy(CpuCode *kernel)
 {
     if (kernel && kernel->jit)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(kernel->jit));
     free(kernel);
 }
 
-size_t cpu_scratch_size(const CpuKernel *kernel)
+size_t cpu_scratch_size(const CpuCode *kernel)
 {
     return kernel->scratch_size;
 }
 
-CpuCode *cpu_code(const CpuKernel *kernel)
+CpuEntry *cpu_entry(const CpuCode *kernel)
 {
-    return (CpuCode *)kernel->draw;
+    return (CpuEntry *)kernel->draw;
 }
 
 static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes,
@@ -224,8 +224,8 @@ static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
         memcpy(to + row * to_stride, from + row * from_stride, bytes);
 }
 
-void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
-              const KernelArea *area, void *scratch)
+void cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
+              void *scratch)
 {
     const TileShape *tile = &kernel->tile;
     TileRun run = {.last_block_x = (area->x + area->width - 1) & ~1U,

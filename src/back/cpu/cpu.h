@@ -3,20 +3,20 @@
 #define SHOAL_BACK_CPU_CPU_H
 
 #include "back/cpu/target.h"
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
-typedef struct CpuKernel CpuKernel;
+typedef struct CpuCode CpuCode;
 
 /* How many pixels to run at a time, for frames of about `pixels`; 0 stands for many. */
 uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_t pixels);
 
 /* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. */
-CpuKernel *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
-void cpu_destroy(CpuKernel *kernel);
+CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+void cpu_destroy(CpuCode *kernel);
 
-size_t cpu_scratch_size(const CpuKernel *kernel);
-void cpu_draw(const CpuKernel *kernel, const KernelInputs *inputs, const uint32_t *hoisted,
-              const KernelArea *area, void *scratch);
+size_t cpu_scratch_size(const CpuCode *kernel);
+void cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
+              void *scratch);
 
 /* How a compute kernel's work group is cut up. With barriers, each wave needs scratch of its own. */
 typedef struct {
@@ -24,6 +24,6 @@ typedef struct {
     size_t scratch_stride;
 } WavePlan;
 
-void cpu_run_group(const CpuKernel *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch);
+void cpu_run_group(const CpuCode *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch);
 
 #endif

@@ -1,5 +1,5 @@
 /* Moving values between the lanes of a wave. */
-#include "back/cpu/compute.h"
+#include "back/cpu/waves.h"
 
 #include "ir/builder.h"
 

@@ -56,11 +56,11 @@ static LLVMValueRef base_of(const Codegen *g, const Inst *inst)
 {
     LLVMValueRef inputs = LLVMGetParam(g->current, ARGUMENT_INPUTS);
     switch (inst->op) {
-    case OP_uniform: return gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, uniforms));
+    case OP_uniform: return gen_load_fixed(g, g->pointer, inputs, offsetof(RunInputs, uniforms));
     case OP_table: return gen_offset(g, g->tables[inst->imm], (size_t)TABLE_MARGIN * WORD);
     case OP_word:
         return gen_load_fixed(g, g->pointer,
-                              gen_load_fixed(g, g->pointer, inputs, offsetof(KernelInputs, textures)),
+                              gen_load_fixed(g, g->pointer, inputs, offsetof(RunInputs, textures)),
                               inst->imm * sizeof(void *));
     default: return gen_offset(g, LLVMGetParam(g->current, ARGUMENT_SCRATCH), g->variable_offsets[inst->imm]);
     }

@@ -1,5 +1,5 @@
 /* Halves, doubles and 64-bit integers, with the meanings that ir/elements.c and ir/wide.c give them. */
-#include "back/cpu/compute.h"
+#include "back/cpu/waves.h"
 
 #include "ir/wide.h"
 

@@ -1,5 +1,5 @@
 /* The function that runs a wave of a compute kernel, and the loop that takes a work group's waves in turn. */
-#include "back/cpu/compute.h"
+#include "back/cpu/waves.h"
 
 #include <assert.h>
 
@@ -82,9 +82,9 @@ void gen_compute(const Codegen *g, Value at)
 }
 
 /* A wave that has ended is not waited for, so a barrier that only some reach does no harm. */
-void cpu_run_group(const CpuKernel *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch)
+void cpu_run_group(const CpuCode *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch)
 {
-    WaveFunction *run = (WaveFunction *)cpu_code(kernel);
+    WaveFunction *run = (WaveFunction *)cpu_entry(kernel);
     uint32_t barriers[MAX_GROUP_SIZE / 4], waiting = 0;
     for (bool is_first = true; is_first || waiting; is_first = false) {
         waiting = 0;

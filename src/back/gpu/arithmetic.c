@@ -22,7 +22,7 @@ static const char *const spellings[OP_result] = {
     [OP_ftos] = "fptosi",  [OP_ftou] = "fptoui",  [OP_asfloat] = "bitcast", [OP_asint] = "bitcast",
 };
 
-static const char *spell(Writer *w, const Inst *inst, const char *type, const char *suffix,
+static const char *spell(LlvmWriter *w, const Inst *inst, const char *type, const char *suffix,
                          const char *const *x)
 {
     const char *spelling = spellings[inst->op];
@@ -38,12 +38,12 @@ static const char *spell(Writer *w, const Inst *inst, const char *type, const ch
     return write_value(w, "%s %s", spelling, list.data);
 }
 
-static const char *native(Writer *w, const char *intrinsic, const char *x)
+static const char *native(LlvmWriter *w, const char *intrinsic, const char *x)
 {
     return write_call(w, "float", intrinsic, "float %s", x);
 }
 
-static const char *divide(Writer *w, Value at, const char *const *x)
+static const char *divide(LlvmWriter *w, Value at, const char *const *x)
 {
     if (w->module->is_precise)
         return write_value(w, "fdiv float %s, %s", x[0], x[1]);
@@ -58,7 +58,7 @@ static const char *divide(Writer *w, Value at, const char *const *x)
     return write_value(w, "fmul float %s, %s", x[0], reciprocal);
 }
 
-static const char *compute(Writer *w, Value at, const char **x)
+static const char *compute(LlvmWriter *w, Value at, const char **x)
 {
     const Inst *inst = ir_inst(w->function, at);
     const Dialect *dialect = w->dialect;
@@ -96,7 +96,7 @@ static const char *compute(Writer *w, Value at, const char **x)
 
 /* 64 bits, which the IR keeps in pairs of words */
 
-static const char *convert_wide(Writer *w, uint32_t op, const char *x)
+static const char *convert_wide(LlvmWriter *w, uint32_t op, const char *x)
 {
     if (op == WIDE_TO_FLOAT)
         return write_value(w, "fptrunc double %s to float", x);
@@ -108,7 +108,7 @@ static const char *convert_wide(Writer *w, uint32_t op, const char *x)
                        spellings[op], x);
 }
 
-void write_wide(Writer *w, Value at)
+void write_wide(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
     uint32_t op = inst->imm;
@@ -147,7 +147,7 @@ void write_wide(Writer *w, Value at)
 /* Packed floats. LLVM's code generator packs nothing by itself, so neighbours are paired here. */
 
 /* The second must be ready when the first is, and no operand may have to be moved out of another pair. */
-static bool can_pair(const Writer *w, Value first, Value second)
+static bool can_pair(const LlvmWriter *w, Value first, Value second)
 {
     const Inst *inst = ir_inst(w->function, second);
     if (inst->op != ir_inst(w->function, first)->op || w->partner[second])
@@ -162,7 +162,7 @@ static bool can_pair(const Writer *w, Value first, Value second)
     return true;
 }
 
-static Value find_partner(const Writer *w, Value at)
+static Value find_partner(const LlvmWriter *w, Value at)
 {
     Op op = ir_inst(w->function, at)->op;
     if (!w->target->has_packed_floats || (op != OP_fma && op != OP_fadd && op != OP_fmul))
@@ -173,7 +173,7 @@ static Value find_partner(const Writer *w, Value at)
     return 0;
 }
 
-static void write_pair(Writer *w, Value first, Value second)
+static void write_pair(LlvmWriter *w, Value first, Value second)
 {
     const Inst *inst = ir_inst(w->function, first);
     const char *x[3] = {0};
@@ -190,7 +190,7 @@ static void write_pair(Writer *w, Value first, Value second)
     w->partner[second] = first;
 }
 
-void write_arithmetic(Writer *w, Value at)
+void write_arithmetic(LlvmWriter *w, Value at)
 {
     if (w->partner[at])
         return;

@@ -1,5 +1,5 @@
 /* A compute kernel's lowerings in order, its limits, and its arguments. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 const char *lower_compute(Module *module, const GpuTarget *target)
 {

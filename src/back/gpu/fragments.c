@@ -2,7 +2,7 @@
  *
  * PTX does not say where WMMA keeps an element. Where that matters, the kernel finds out as it runs, by
  * loading a matrix whose elements are their own numbers. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 #include "ir/elements.h"
 

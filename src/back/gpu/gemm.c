@@ -14,7 +14,7 @@ typedef struct {
 } Source;
 
 typedef struct {
-    Writer w;
+    LlvmWriter w;
     const Gemm *gemm;
     const UnitForm *form;
     GemmTiling tiling;
@@ -37,41 +37,41 @@ GemmTiling gemm_tiling(const Gemm *gemm)
                         {(gemm->n + edge - 1) / edge, (gemm->m + edge - 1) / edge}};
 }
 
-static const char *plus(Writer *w, const char *x, uint32_t y)
+static const char *plus(LlvmWriter *w, const char *x, uint32_t y)
 {
     return y ? write_value(w, "add i32 %s, %u", x, y) : x;
 }
 
-static const char *scaled_sum(Writer *w, const char *x, uint32_t scale, const char *y)
+static const char *scaled_sum(LlvmWriter *w, const char *x, uint32_t scale, const char *y)
 {
     return write_value(w, "add i32 %s, %s", write_value(w, "mul i32 %s, %u", x, scale), y);
 }
 
-static const char *bytes_of(Writer *w, const char *elements, uint32_t bits)
+static const char *bytes_of(LlvmWriter *w, const char *elements, uint32_t bits)
 {
     return bits < 8 ? write_value(w, "udiv i32 %s, %u", elements, 8 / bits)
                     : write_value(w, "mul i32 %s, %u", elements, bits / 8);
 }
 
-static const char *global_address(Writer *w, const char *base, const char *offset)
+static const char *global_address(LlvmWriter *w, const char *base, const char *offset)
 {
     return write_value(w, "getelementptr i8, ptr addrspace(1) %s, i64 %s", base,
                        write_value(w, "zext i32 %s to i64", offset));
 }
 
-static const char *local_address(Writer *w, const char *base, const char *offset)
+static const char *local_address(LlvmWriter *w, const char *base, const char *offset)
 {
     return write_value(w, "getelementptr inbounds i8, ptr addrspace(3) %s, i32 %s", base, offset);
 }
 
-static WmmaPlace local_place(Writer *w, const char *address, uint32_t stride, bool is_column_major)
+static WmmaPlace local_place(LlvmWriter *w, const char *address, uint32_t stride, bool is_column_major)
 {
     return (WmmaPlace){arena_format(w->arena, "ptr addrspace(3) %s", address),
                        arena_format(w->arena, "%u", stride), 3, is_column_major};
 }
 
 /* Adds a test to `condition`, unless whole tiles cover `size` exactly. */
-static const char *and_within(Writer *w, const char *condition, const char *index, uint32_t size,
+static const char *and_within(LlvmWriter *w, const char *condition, const char *index, uint32_t size,
                               uint32_t tile)
 {
     return size % tile ? write_value(w, "and i1 %s, %s", condition,
@@ -80,7 +80,7 @@ static const char *and_within(Writer *w, const char *condition, const char *inde
 }
 
 /* Zero unless `is_inside`. The first bytes are read in that case, which needs no branch. */
-static const char *load_if(Writer *w, const char *is_inside, const char *base, const char *offset,
+static const char *load_if(LlvmWriter *w, const char *is_inside, const char *base, const char *offset,
                            uint32_t bits)
 {
     const char *address =
@@ -103,7 +103,7 @@ static uint32_t piece_bits(const GemmWriter *g, const Source *source, uint32_t m
 static const char *load_piece(GemmWriter *g, const Source *source, const char *line, const char *k,
                               uint32_t bits)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     const char *is_inside = and_within(w, "true", line, source->lines, g->tiling.edge);
     is_inside = and_within(w, is_inside, k, g->gemm->k, g->tiling.depth);
     const char *row = source->is_along_rows ? line : k, *column = source->is_along_rows ? k : line;
@@ -117,7 +117,7 @@ static const char *load_piece(GemmWriter *g, const Source *source, const char *l
 }
 
 /* NVIDIA's unit would cut the low bits off. */
-static const char *round_to_tf32(Writer *w, const char *word)
+static const char *round_to_tf32(LlvmWriter *w, const char *word)
 {
     return write_call(w, "i32", "nvvm.f2tf32.rna", "float %s",
                       write_value(w, "bitcast i32 %s to float", word));
@@ -126,7 +126,7 @@ static const char *round_to_tf32(Writer *w, const char *word)
 static const char *load_chunk(GemmWriter *g, const Source *source, const char *line, const char *k,
                               uint32_t bits)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     bool is_tf32 = g->form->numbers[OPERAND_A] == NUMBER_TF32;
     uint32_t piece = piece_bits(g, source, is_tf32 ? 32 : bits), part = piece < 32 ? 32 : piece;
     const char *parts = "poison", *value = "0";
@@ -148,7 +148,7 @@ static const char *load_chunk(GemmWriter *g, const Source *source, const char *l
 /* Neighbouring lanes read neighbouring addresses, whichever way the operand lies. */
 static void fill_panel(GemmWriter *g, const Source *source)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     uint32_t edge = g->tiling.edge, line_bytes = g->tiling.depth * g->bits / 8;
     uint32_t own = edge * line_bytes / g->tiling.group_size, bytes = own < WIDEST_LOAD ? own : WIDEST_LOAD;
     uint32_t run = source->is_along_rows ? line_bytes / bytes : edge;
@@ -177,7 +177,7 @@ static uint32_t panel_offset(const GemmWriter *g, MatrixOperand operand, MatrixC
 /* Where the lane's first slot is, or for PTX's WMMA the wave's. */
 static const char *fragment_start(GemmWriter *g, MatrixOperand operand)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     const char *offset = write_value(w, "mul i32 %s, %u", g->wave_line[operand], g->pitch);
     if (matrix_has_layout(g->form)) {
         Position at = write_lane_position(w, g->form, operand, "%lane");
@@ -190,7 +190,7 @@ static const char *fragment_start(GemmWriter *g, MatrixOperand operand)
 
 static const char *load_fragment(GemmWriter *g, MatrixOperand operand, const char *start, uint32_t offset)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     const UnitForm *form = g->form;
     const char *type = fragment_type(w, form, operand), *words = "poison";
     const char *address = local_address(w, start, arena_format(w->arena, "%u", offset));
@@ -236,7 +236,7 @@ typedef struct {
 
 static Element find_element(GemmWriter *g, uint32_t tile, uint32_t slot)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     MatrixCell cell = matrix_tile_cell(g->form, OPERAND_D, 0, slot);
     const char *row = plus(w, g->corner.row, tile / g->across * matrix_tile_rows(g->form) + cell.row);
     const char *column =
@@ -260,7 +260,7 @@ static const char *slots_type(GemmWriter *g, const MatrixFragment *f)
 
 static const char *load_sum(GemmWriter *g, uint32_t tile)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     MatrixFragment f = matrix_fragment(g->form, OPERAND_D);
     const char *type = slots_type(g, &f), *slots = "zeroinitializer";
     for (uint32_t slot = 0; slot < f.slots; slot++) {
@@ -283,7 +283,7 @@ static const char *load_sum(GemmWriter *g, uint32_t tile)
 
 static void store_sum(GemmWriter *g, uint32_t tile, const char *words)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     MatrixFragment f = matrix_fragment(g->form, OPERAND_D);
     const char *type = slots_type(g, &f);
     const char *slots =
@@ -310,7 +310,7 @@ static void store_sum(GemmWriter *g, uint32_t tile, const char *words)
 
 static void write_places(GemmWriter *g)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     const Gemm *gemm = g->gemm;
     MatrixNumber input = g->form->numbers[OPERAND_A];
     uint32_t edge = g->tiling.edge, along = (uint32_t)gemm_row_bytes(input, gemm->k);
@@ -343,7 +343,7 @@ static void write_places(GemmWriter *g)
 
 static void write_gemm(GemmWriter *g)
 {
-    Writer *w = &g->w;
+    LlvmWriter *w = &g->w;
     const char *type = fragment_type(w, g->form, OPERAND_D), *sums[MAX_PRODUCTS] = {0};
     uint32_t count = g->down * g->across;
     write_places(g);

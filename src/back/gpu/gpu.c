@@ -4,7 +4,7 @@
 #include "back/gpu/listing.h"
 #include "back/gpu/tool.h"
 #include "back/gpu/writer.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #ifndef SHOAL_BACK_GPU_GPU_H
 #define SHOAL_BACK_GPU_GPU_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 #include "matrix/matrix.h"
 
 typedef enum { GPU_R600, GPU_AMDGCN, GPU_NVPTX } GpuArchitecture;

@@ -1,20 +1,20 @@
 /* The ops that only a lowered compute kernel has, and the kernel around them. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 #include "back/gpu/product.h"
 
 enum { MAX_OFFSET = 4096 }; /* about what an instruction can add to an address */
 
-static const Memory *memory_at(const Writer *w, uint32_t index)
+static const Memory *memory_at(const LlvmWriter *w, uint32_t index)
 {
     return &w->module->compute.memories.items[index];
 }
 
-static uint32_t space_of(const Writer *w, uint32_t memory)
+static uint32_t space_of(const LlvmWriter *w, uint32_t memory)
 {
     return memory_at(w, memory)->kind == MEMORY_SHARED ? 3 : 1;
 }
 
-static const char *base_of(const Writer *w, uint32_t index)
+static const char *base_of(const LlvmWriter *w, uint32_t index)
 {
     const Memory *memory = memory_at(w, index);
     return arena_format(w->arena, "%cmemory%u",
@@ -23,7 +23,7 @@ static const char *base_of(const Writer *w, uint32_t index)
 
 /* A constant is split off, so that LLVM sees which accesses are neighbours. What is left may be negative.
  * Unless `condition` holds, the address is one in the memory's first element; NULL always holds. */
-static const char *write_address(Writer *w, uint32_t index, Value address, const char *condition)
+static const char *write_address(LlvmWriter *w, uint32_t index, Value address, const char *condition)
 {
     const Memory *memory = memory_at(w, index);
     uint32_t offset = 0,
@@ -45,21 +45,21 @@ static const char *write_address(Writer *w, uint32_t index, Value address, const
         write_value(w, "getelementptr i8, ptr addrspace(%u) %s, i32 %u", space, pointer, offset));
 }
 
-static const char *as_word(Writer *w, Value value)
+static const char *as_word(LlvmWriter *w, Value value)
 {
     Type type = ir_inst(w->function, value)->type;
     return write_value(w, "%s %s %s to i32", type == TYPE_B ? "zext" : "bitcast", writer_type(type),
                        writer_name(w, value));
 }
 
-static void define_from_word(Writer *w, Value at, const char *word)
+static void define_from_word(LlvmWriter *w, Value at, const char *word)
 {
     Type type = ir_inst(w->function, at)->type;
     write_effect(w, "%%v%u = %s i32 %s to %s", at, type == TYPE_B ? "trunc" : "bitcast", word,
                  writer_type(type));
 }
 
-static void write_read(Writer *w, Value at)
+static void write_read(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
     const Value *operands = ir_operands(w->function, at);
@@ -76,7 +76,7 @@ static void write_read(Writer *w, Value at)
                      condition ? write_value(w, "select i1 %s, i32 %s, i32 0", condition, word) : word);
 }
 
-static void write_write(Writer *w, Value at)
+static void write_write(LlvmWriter *w, Value at)
 {
     uint32_t imm = ir_inst(w->function, at)->imm, bytes = ACCESS_BYTES(imm);
     const Value *operands = ir_operands(w->function, at);
@@ -87,7 +87,7 @@ static void write_write(Writer *w, Value at)
                  write_address(w, ACCESS_MEMORY(imm), operands[0], NULL), bytes);
 }
 
-static void write_atomic(Writer *w, Value at)
+static void write_atomic(LlvmWriter *w, Value at)
 {
     static const char *const names[] = {
         [OP_fadd] = "fadd", [OP_fmin] = "fmin", [OP_fmax] = "fmax", [OP_iadd] = "add",
@@ -113,7 +113,7 @@ static void write_atomic(Writer *w, Value at)
     }
 }
 
-static void write_wait(Writer *w, BarrierKind kind)
+static void write_wait(LlvmWriter *w, BarrierKind kind)
 {
     if (kind == BARRIER_GROUP)
         write_barrier(w);
@@ -125,7 +125,7 @@ static void write_wait(Writer *w, BarrierKind kind)
         write_call(w, "void", "nvvm.membar.gl", "%s", "");
 }
 
-static const char *write_ballot(Writer *w, const char *vote, uint32_t word)
+static const char *write_ballot(LlvmWriter *w, const char *vote, uint32_t word)
 {
     if (w->target->architecture == GPU_NVPTX)
         return write_call(w, "i32", "nvvm.vote.ballot.sync", "i32 %s, i1 %s", write_warp_mask(w), vote);
@@ -135,7 +135,7 @@ static const char *write_ballot(Writer *w, const char *vote, uint32_t word)
     return write_value(w, "trunc i64 %s to i32", write_value(w, "lshr i64 %s, %u", both, 32 * word));
 }
 
-static const char *write_shuffle(Writer *w, const char *word, const char *lane)
+static const char *write_shuffle(LlvmWriter *w, const char *word, const char *lane)
 {
     if (w->target->architecture == GPU_NVPTX)
         return write_call(w, "i32", "nvvm.shfl.sync.idx.i32", "i32 %s, i32 %s, i32 %s, i32 31",
@@ -144,14 +144,14 @@ static const char *write_shuffle(Writer *w, const char *word, const char *lane)
                       word);
 }
 
-static const char *write_opaque(Writer *w, const char *word)
+static const char *write_opaque(LlvmWriter *w, const char *word)
 {
     return w->target->architecture == GPU_AMDGCN
                ? write_value(w, "call i32 asm sideeffect \"\", \"=v,0\"(i32 %s)", word)
                : word;
 }
 
-static const char *write_builtin(Writer *w, Builtin builtin)
+static const char *write_builtin(LlvmWriter *w, Builtin builtin)
 {
     const char *const groups[] = {w->dialect->group_x, w->dialect->group_y, w->dialect->group_z};
     if (builtin == BUILTIN_INVOCATION)
@@ -161,7 +161,7 @@ static const char *write_builtin(Writer *w, Builtin builtin)
                : arena_format(w->arena, "%%groups%u", builtin - BUILTIN_GROUP_COUNT);
 }
 
-static void write_matrix(Writer *w, Value at)
+static void write_matrix(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
     const MatrixForm *form = &w->module->compute.matrix_forms.items[inst->imm];
@@ -191,7 +191,7 @@ static void write_matrix(Writer *w, Value at)
                      words, i);
 }
 
-void write_compute(Writer *w, Value at)
+void write_compute(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
     const Value *operands = ir_operands(w->function, at);
@@ -218,7 +218,7 @@ void write_compute(Writer *w, Value at)
     }
 }
 
-static void declare_memories(Writer *w)
+static void declare_memories(LlvmWriter *w)
 {
     for (uint32_t i = 0; i < w->module->compute.memories.count; i++) {
         const Memory *memory = memory_at(w, i);
@@ -234,7 +234,7 @@ static void declare_memories(Writer *w)
     }
 }
 
-const char *finish_compute(Writer *w)
+const char *finish_compute(LlvmWriter *w)
 {
     Arguments arguments = compute_arguments(w->module, w->arena);
     uint32_t lanes = compute_invocations(&w->module->compute);

@@ -1,6 +1,6 @@
 /* The IR holds a half in a float, but a matrix unit takes and gives its bits. A loop that carries sums of
  * halves therefore carries those bits, so that the conversions between two products cancel. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 static Value widen(Builder *b, Value bits)
 {

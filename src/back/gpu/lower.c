@@ -2,7 +2,7 @@
  * that the writer knows. The shared lowerings take the rest, and in precise mode all of the maths. */
 #include "back/gpu/lower.h"
 
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 #include "pass/pass.h"
 
 #include <math.h>

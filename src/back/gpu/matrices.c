@@ -4,10 +4,10 @@
  *
  * Where a work group has been repeated to fill a wave, each of its lanes holds the slots of all of its
  * copies, one copy after another. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 #include "ir/elements.h"
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 typedef struct {
     Value *words;

@@ -8,7 +8,7 @@ enum { RECORD_BYTES = 64, RECORD_SAMPLER = 32, RECORD_WORDS = 48 };
 
 static const char constant_memory[] = "ptr addrspace(4)", global_memory[] = "ptr addrspace(1)";
 
-void write_variables(Writer *w)
+void write_variables(LlvmWriter *w)
 {
     const bool *is_used = module_used_variables(w->module, w->arena);
     for (uint32_t i = 0; i < w->module->variables.count; i++) {
@@ -34,18 +34,18 @@ void write_variables(Writer *w)
         text_print(&w->declarations, "@exchange = internal addrspace(3) global [64 x float] undef\n");
 }
 
-static const char *element(Writer *w, const char *pointer, const char *base, Value at)
+static const char *element(LlvmWriter *w, const char *pointer, const char *base, Value at)
 {
     return write_value(w, "getelementptr inbounds i32, %s %s, i32 %s", pointer, base,
                        writer_operand(w, at, 0));
 }
 
-static const char *load_fixed(Writer *w, const char *pointer, const char *base, Value at)
+static const char *load_fixed(LlvmWriter *w, const char *pointer, const char *base, Value at)
 {
     return write_value(w, "load i32, %s %s, !invariant.load !{}", pointer, element(w, pointer, base, at));
 }
 
-static const char *load_record(Writer *w, const char *type, uint32_t sampler, uint32_t offset)
+static const char *load_record(LlvmWriter *w, const char *type, uint32_t sampler, uint32_t offset)
 {
     const char *pointer = w->dialect->arguments;
     const char *field =
@@ -54,7 +54,7 @@ static const char *load_record(Writer *w, const char *type, uint32_t sampler, ui
 }
 
 /* A VLIW instruction takes an operand straight from a constant buffer; address space 9 is the second one. */
-static const char *load_uniform(Writer *w, Value at)
+static const char *load_uniform(LlvmWriter *w, Value at)
 {
     uint32_t index;
     if (w->target->architecture == GPU_NVPTX)
@@ -68,7 +68,7 @@ static const char *load_uniform(Writer *w, Value at)
     return write_value(w, "extractelement <4 x i32> %s, i32 %u", row, index % 4);
 }
 
-static void store(Writer *w, Value at, const char *array)
+static void store(LlvmWriter *w, Value at, const char *array)
 {
     const char *stack = w->dialect->stack, *address = element(w, stack, array, at);
     Type type = ir_inst(w->function, ir_operands(w->function, at)[1])->type;
@@ -79,7 +79,7 @@ static void store(Writer *w, Value at, const char *array)
     write_effect(w, "store i32 %s, %s %s", word, stack, address);
 }
 
-void write_memory(Writer *w, Value at)
+void write_memory(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
     const char *array = arena_format(w->arena, "%%array%u", inst->imm), *stack = w->dialect->stack, *word;
@@ -111,13 +111,13 @@ typedef struct {
     bool is_biased;
 } Read;
 
-static const char *gradients(const Writer *w, const char *const *slopes)
+static const char *gradients(const LlvmWriter *w, const char *const *slopes)
 {
     return arena_format(w->arena, "float %s, float %s, float %s, float %s", slopes[0], slopes[1], slopes[2],
                         slopes[3]);
 }
 
-static const char *sample_amdgcn(Writer *w, const Read *read)
+static const char *sample_amdgcn(LlvmWriter *w, const Read *read)
 {
     const char *image = load_record(w, "<8 x i32>", read->sampler, 0), *name = "lz.2d.v4f32.f32";
     if (read->kind == READ_FETCH)
@@ -141,7 +141,7 @@ static const char *sample_amdgcn(Writer *w, const Read *read)
 }
 
 /* A fetch is a read at the texel's centre, with coordinates that are not normalised. */
-static const char *sample_r600(Writer *w, const Read *read)
+static const char *sample_r600(LlvmWriter *w, const Read *read)
 {
     const char *address = "zeroinitializer", *coordinates[] = {read->x, read->y};
     int is_normalised = read->kind != READ_FETCH;
@@ -158,7 +158,7 @@ static const char *sample_r600(Writer *w, const Read *read)
 }
 
 /* Compute kernels have no implicit level, so a bias scales the gradients. */
-static const char *sample_nvptx(Writer *w, Read *read)
+static const char *sample_nvptx(LlvmWriter *w, Read *read)
 {
     const char *name = read->kind == READ_FETCH ? "v4f32.s32" : "v4f32.f32", *rest = "";
     const char *type = read->kind == READ_FETCH ? "i32" : "float";
@@ -177,7 +177,7 @@ static const char *sample_nvptx(Writer *w, Read *read)
                       load_record(w, "i64", read->sampler, 0), type, read->x, type, read->y, rest);
 }
 
-void write_sample(Writer *w, Value at)
+void write_sample(LlvmWriter *w, Value at)
 {
     const Value *operands = ir_operands(w->function, at);
     uint32_t bias;
@@ -202,13 +202,13 @@ void write_sample(Writer *w, Value at)
 
 /* Derivatives. Four consecutive lanes are a 2x2 block. */
 
-static const char *exchange_slot(Writer *w, const char *lane)
+static const char *exchange_slot(LlvmWriter *w, const char *lane)
 {
     return write_value(w, "getelementptr float, ptr addrspace(3) @exchange, i32 %s", lane);
 }
 
 /* The value of the lane whose number is this one's with some bits cleared and then some set. */
-static const char *read_neighbour(Writer *w, const char *x, uint32_t cleared, uint32_t set)
+static const char *read_neighbour(LlvmWriter *w, const char *x, uint32_t cleared, uint32_t set)
 {
     if (w->target->architecture == GPU_AMDGCN) {
         uint32_t quad_mode = 0x8000;
@@ -226,7 +226,7 @@ static const char *read_neighbour(Writer *w, const char *x, uint32_t cleared, ui
                       write_call(w, "i32", "nvvm.activemask", "%s", ""), x, lane);
 }
 
-const char *write_derivative(Writer *w, const Inst *inst, const char *x)
+const char *write_derivative(LlvmWriter *w, const Inst *inst, const char *x)
 {
     uint32_t step = inst->op == OP_ddx ? 1 : 2, cleared = inst->imm & DERIVATIVE_COARSE ? 3 : step;
     /* A group is one wave there, so local memory needs no barrier. */

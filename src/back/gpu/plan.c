@@ -1,5 +1,5 @@
 /* Which products of cooperative matrices go to the matrix unit, and with which instruction. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 static bool takes(MatrixNumber number, Numeric numeric)
 {

@@ -1,6 +1,6 @@
 #include "back/gpu/product.h"
 
-const char *fragment_type(Writer *w, const UnitForm *form, MatrixOperand operand)
+const char *fragment_type(LlvmWriter *w, const UnitForm *form, MatrixOperand operand)
 {
     return arena_format(w->arena, "<%u x i32>", matrix_fragment(form, operand).registers);
 }
@@ -11,7 +11,7 @@ typedef struct {
     const char *type, *suffix;
 } Spelling;
 
-static Spelling amd_spelling(Writer *w, const UnitForm *form, MatrixOperand operand)
+static Spelling amd_spelling(LlvmWriter *w, const UnitForm *form, MatrixOperand operand)
 {
     MatrixNumber number = form->numbers[operand];
     uint32_t words = matrix_fragment(form, operand).registers, bits = matrix_number_bits(number);
@@ -28,7 +28,7 @@ static Spelling amd_spelling(Writer *w, const UnitForm *form, MatrixOperand oper
                                    arena_format(w->arena, "v%u%s", count, one.suffix)};
 }
 
-static const char *amd_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x)
+static const char *amd_product(LlvmWriter *w, const UnitForm *form, ProductFlags flags, const char *const *x)
 {
     const char *typed[3], *name = form->intrinsic, *last = ", i32 0, i32 0, i32 0";
     bool has_signs = form->kind == FORM_AMD_WMMA && form->numbers[OPERAND_D] == NUMBER_I32;
@@ -59,7 +59,7 @@ typedef struct {
     uint32_t count;
 } Registers;
 
-static Registers ptx_registers(Writer *w, const UnitForm *form, MatrixOperand operand)
+static Registers ptx_registers(LlvmWriter *w, const UnitForm *form, MatrixOperand operand)
 {
     MatrixNumber number = form->numbers[operand];
     Registers r = {number == NUMBER_F64   ? "double"
@@ -76,7 +76,8 @@ static Registers ptx_registers(Writer *w, const UnitForm *form, MatrixOperand op
     return r;
 }
 
-static const char *ptx_arguments(Writer *w, const UnitForm *form, MatrixOperand operand, const char *words)
+static const char *ptx_arguments(LlvmWriter *w, const UnitForm *form, MatrixOperand operand,
+                                 const char *words)
 {
     Registers r = ptx_registers(w, form, operand);
     const char *whole =
@@ -90,7 +91,7 @@ static const char *ptx_arguments(Writer *w, const UnitForm *form, MatrixOperand 
     return list.data;
 }
 
-static const char *ptx_call(Writer *w, const UnitForm *form, MatrixOperand operand, const char *intrinsic,
+static const char *ptx_call(LlvmWriter *w, const UnitForm *form, MatrixOperand operand, const char *intrinsic,
                             const char *arguments)
 {
     Registers r = ptx_registers(w, form, operand);
@@ -104,7 +105,7 @@ static const char *ptx_call(Writer *w, const UnitForm *form, MatrixOperand opera
     return write_value(w, "bitcast %s %s to %s", r.whole, whole, fragment_type(w, form, operand));
 }
 
-static const char *ptx_intrinsic(Writer *w, const UnitForm *form, ProductFlags flags)
+static const char *ptx_intrinsic(LlvmWriter *w, const UnitForm *form, ProductFlags flags)
 {
     static const char usual[] = "row.col";
     const char *name = form->intrinsic, *layouts = strstr(name, usual), *types = layouts + strlen(usual);
@@ -115,7 +116,7 @@ static const char *ptx_intrinsic(Writer *w, const UnitForm *form, ProductFlags f
                         flags.is_across[0] ? "col" : "row", flags.is_across[1] ? "row" : "col", types, clamp);
 }
 
-const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, const char *const *x)
+const char *write_product(LlvmWriter *w, const UnitForm *form, ProductFlags flags, const char *const *x)
 {
     if (w->target->architecture == GPU_AMDGCN)
         return amd_product(w, form, flags, x);
@@ -126,7 +127,7 @@ const char *write_product(Writer *w, const UnitForm *form, ProductFlags flags, c
                     arena_format(w->arena, "%s, %s, %s", typed[0], typed[1], typed[2]));
 }
 
-static const char *wmma_move(Writer *w, const UnitForm *form, MatrixOperand operand, const char *action,
+static const char *wmma_move(LlvmWriter *w, const UnitForm *form, MatrixOperand operand, const char *action,
                              WmmaPlace place)
 {
     return arena_format(w->arena, "nvvm.wmma.m%un%uk%u.%s.%s.stride.%s.p%u", form->m, form->n, form->k,
@@ -134,14 +135,14 @@ static const char *wmma_move(Writer *w, const UnitForm *form, MatrixOperand oper
                         matrix_ptx_type(form->numbers[operand]), place.space);
 }
 
-const char *write_wmma_load(Writer *w, const UnitForm *form, MatrixOperand operand, WmmaPlace place)
+const char *write_wmma_load(LlvmWriter *w, const UnitForm *form, MatrixOperand operand, WmmaPlace place)
 {
     static const char *const actions[] = {"load.a", "load.b", "load.c"};
     return ptx_call(w, form, operand, wmma_move(w, form, operand, actions[operand], place),
                     arena_format(w->arena, "%s, i32 %s", place.address, place.stride));
 }
 
-void write_wmma_store(Writer *w, const UnitForm *form, WmmaPlace place, const char *words)
+void write_wmma_store(LlvmWriter *w, const UnitForm *form, WmmaPlace place, const char *words)
 {
     write_call(w, "void", wmma_move(w, form, OPERAND_D, "store.d", place), "%s, %s, i32 %s", place.address,
                ptx_arguments(w, form, OPERAND_D, words), place.stride);
@@ -149,7 +150,7 @@ void write_wmma_store(Writer *w, const UnitForm *form, WmmaPlace place, const ch
 
 /* Where elements lie */
 
-static const char *write_lane_offset(Writer *w, LaneFields fields, const char *lane)
+static const char *write_lane_offset(LlvmWriter *w, LaneFields fields, const char *lane)
 {
     const char *sum = "0";
     for (const LaneField *field = fields.items; field < fields.items + fields.count; field++) {
@@ -160,7 +161,7 @@ static const char *write_lane_offset(Writer *w, LaneFields fields, const char *l
     return sum;
 }
 
-Position write_lane_position(Writer *w, const UnitForm *form, MatrixOperand operand, const char *lane)
+Position write_lane_position(LlvmWriter *w, const UnitForm *form, MatrixOperand operand, const char *lane)
 {
     const char *row = write_lane_offset(w, matrix_lane_fields(form, operand, false), lane);
     return (Position){row, write_lane_offset(w, matrix_lane_fields(form, operand, true), lane)};

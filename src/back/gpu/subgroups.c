@@ -1,5 +1,5 @@
 /* Subgroup operations in terms of two that most GPUs have: a ballot, and a read of another lane's value. */
-#include "back/gpu/compute.h"
+#include "back/gpu/groups.h"
 
 #include "ir/elements.h"
 

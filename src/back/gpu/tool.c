@@ -1,7 +1,7 @@
 /* The three standard streams are files in memory, so nothing has to be drained while the program runs. */
 #include "back/gpu/tool.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <signal.h>

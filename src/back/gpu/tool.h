@@ -2,7 +2,7 @@
 #ifndef SHOAL_BACK_GPU_TOOL_H
 #define SHOAL_BACK_GPU_TOOL_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 enum { TOOL_SECONDS = 120 };
 

@@ -37,16 +37,16 @@ static const char debug_information[] =
     "!3 = distinct !DISubprogram(name: \"shade\", file: !1, type: !DISubroutineType(types: !{}), "
     "spFlags: DISPFlagDefinition, unit: !0)\n";
 
-Writer writer_start(const GpuTarget *target, Arena *arena)
+LlvmWriter writer_start(const GpuTarget *target, Arena *arena)
 {
-    return (Writer){.target = target,
-                    .dialect = &dialects[target->architecture],
-                    .arena = arena,
-                    .body = {.arena = arena},
-                    .declarations = {.arena = arena}};
+    return (LlvmWriter){.target = target,
+                        .dialect = &dialects[target->architecture],
+                        .arena = arena,
+                        .body = {.arena = arena},
+                        .declarations = {.arena = arena}};
 }
 
-const char *writer_finish(Writer *w, const char *name, const char *parameters, uint32_t group_size,
+const char *writer_finish(LlvmWriter *w, const char *name, const char *parameters, uint32_t group_size,
                           const char *more_attributes)
 {
     return arena_format(w->arena,
@@ -64,7 +64,7 @@ const char *writer_finish(Writer *w, const char *name, const char *parameters, u
     format_list((line), sizeof(line), format, arguments); \
     va_end(arguments)
 
-void write_effect(Writer *w, const char *format, ...)
+void write_effect(LlvmWriter *w, const char *format, ...)
 {
     FORMAT_LINE(line, format);
     if (!w->module)
@@ -73,7 +73,7 @@ void write_effect(Writer *w, const char *format, ...)
         text_print(&w->body, "  %s, !dbg !DILocation(line: %u, scope: !3)\n", line, w->place);
 }
 
-const char *write_value(Writer *w, const char *format, ...)
+const char *write_value(LlvmWriter *w, const char *format, ...)
 {
     FORMAT_LINE(line, format);
     const char *name = arena_format(w->arena, "%%t%u", w->temporaries++);
@@ -81,7 +81,7 @@ const char *write_value(Writer *w, const char *format, ...)
     return name;
 }
 
-static void declare(Writer *w, const char *result, const char *intrinsic, const char *typed)
+static void declare(LlvmWriter *w, const char *result, const char *intrinsic, const char *typed)
 {
     Text *text = &w->declarations;
     if (text->data && strstr(text->data, arena_format(w->arena, "@llvm.%s(", intrinsic)))
@@ -96,7 +96,7 @@ static void declare(Writer *w, const char *result, const char *intrinsic, const 
     text_print(text, ")\n");
 }
 
-const char *write_call(Writer *w, const char *result, const char *intrinsic, const char *format, ...)
+const char *write_call(LlvmWriter *w, const char *result, const char *intrinsic, const char *format, ...)
 {
     FORMAT_LINE(typed, format);
     declare(w, result, intrinsic, typed);
@@ -108,7 +108,7 @@ const char *write_call(Writer *w, const char *result, const char *intrinsic, con
     return NULL;
 }
 
-Guard write_guard(Writer *w, const char *condition)
+Guard write_guard(LlvmWriter *w, const char *condition)
 {
     if (strcmp(condition, "true") == 0)
         return (Guard){0};
@@ -118,7 +118,7 @@ Guard write_guard(Writer *w, const char *condition)
     return guard;
 }
 
-void write_guard_end(Writer *w, Guard guard)
+void write_guard_end(LlvmWriter *w, Guard guard)
 {
     if (!guard.number)
         return;
@@ -126,20 +126,20 @@ void write_guard_end(Writer *w, Guard guard)
     text_print(&w->body, "past%u:\n", guard.number);
 }
 
-void declare_local(Writer *w, const char *name, uint32_t bytes)
+void declare_local(LlvmWriter *w, const char *name, uint32_t bytes)
 {
     text_print(&w->declarations, "%s = internal addrspace(3) global [%u x i8] undef, align %d\n", name, bytes,
                w->target->architecture == GPU_NVPTX ? 32 : 16);
 }
 
-static void write_amd_barrier(Writer *w, const char *scope, const char *intrinsic)
+static void write_amd_barrier(LlvmWriter *w, const char *scope, const char *intrinsic)
 {
     write_effect(w, "fence syncscope(\"%s\") release", scope);
     write_call(w, "void", intrinsic, "%s", "");
     write_effect(w, "fence syncscope(\"%s\") acquire", scope);
 }
 
-void write_barrier(Writer *w)
+void write_barrier(LlvmWriter *w)
 {
     if (w->target->architecture == GPU_AMDGCN)
         write_amd_barrier(w, "workgroup", "amdgcn.s.barrier");
@@ -148,12 +148,12 @@ void write_barrier(Writer *w)
                    "%s", "");
 }
 
-const char *write_warp_mask(Writer *w)
+const char *write_warp_mask(LlvmWriter *w)
 {
     return w->is_converged ? "-1" : write_call(w, "i32", "nvvm.activemask", "%s", "");
 }
 
-void write_wave_barrier(Writer *w)
+void write_wave_barrier(LlvmWriter *w)
 {
     if (w->target->architecture == GPU_AMDGCN)
         write_amd_barrier(w, "wavefront", "amdgcn.wave.barrier");
@@ -161,7 +161,7 @@ void write_wave_barrier(Writer *w)
         write_call(w, "void", "nvvm.bar.warp.sync", "i32 %s", write_warp_mask(w));
 }
 
-void write_result(Writer *w, Value at, const char *operand)
+void write_result(LlvmWriter *w, Value at, const char *operand)
 {
     const char *type = writer_type(ir_inst(w->function, at)->type);
     write_effect(w, "%%v%u = bitcast %s %s to %s", at, type, operand, type);
@@ -172,7 +172,7 @@ const char *writer_type(Type type)
     return type == TYPE_F ? "float" : type == TYPE_I ? "i32" : "i1";
 }
 
-const char *writer_name(const Writer *w, Value value)
+const char *writer_name(const LlvmWriter *w, Value value)
 {
     const Inst *inst = ir_inst(w->function, value);
     if (inst->op != OP_const)
@@ -185,7 +185,7 @@ const char *writer_name(const Writer *w, Value value)
     return arena_format(w->arena, "0x%016llX", bits);
 }
 
-const char *writer_operand(const Writer *w, Value at, uint32_t index)
+const char *writer_operand(const LlvmWriter *w, Value at, uint32_t index)
 {
     return writer_name(w, ir_operands(w->function, at)[index]);
 }

@@ -32,18 +32,18 @@ typedef struct {
     const FunctionRates *rates;
     UnitForms forms;
     bool is_converged; /* the whole wave runs what is being written */
-} Writer;
+} LlvmWriter;
 
 /* writer.c. Operands are text; those that are "typed" start with their type. */
-Writer writer_start(const GpuTarget *target, Arena *arena);
+LlvmWriter writer_start(const GpuTarget *target, Arena *arena);
 /* The whole module. The body's first block is b0. */
-const char *writer_finish(Writer *w, const char *name, const char *parameters, uint32_t group_size,
+const char *writer_finish(LlvmWriter *w, const char *name, const char *parameters, uint32_t group_size,
                           const char *more_attributes);
-void write_effect(Writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void write_effect(LlvmWriter *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Returns the name of the result. */
-const char *write_value(Writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *write_value(LlvmWriter *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Declares the intrinsic too. The arguments are typed, and none has a comma inside. */
-const char *write_call(Writer *w, const char *result, const char *intrinsic, const char *format, ...)
+const char *write_call(LlvmWriter *w, const char *result, const char *intrinsic, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 typedef struct {
@@ -51,37 +51,37 @@ typedef struct {
 } Guard;
 
 /* What is written between these two runs only where the condition holds. */
-Guard write_guard(Writer *w, const char *condition);
-void write_guard_end(Writer *w, Guard guard);
-void declare_local(Writer *w, const char *name, uint32_t bytes);
+Guard write_guard(LlvmWriter *w, const char *condition);
+void write_guard_end(LlvmWriter *w, Guard guard);
+void declare_local(LlvmWriter *w, const char *name, uint32_t bytes);
 /* Each also makes earlier stores visible, to the work group or to the wave. */
-void write_barrier(Writer *w);
-void write_wave_barrier(Writer *w);
+void write_barrier(LlvmWriter *w);
+void write_wave_barrier(LlvmWriter *w);
 /* The lanes that take part in one of PTX's synchronising instructions. */
-const char *write_warp_mask(Writer *w);
+const char *write_warp_mask(LlvmWriter *w);
 /* Makes `operand` the IR's value `at`. */
-void write_result(Writer *w, Value at, const char *operand);
+void write_result(LlvmWriter *w, Value at, const char *operand);
 const char *writer_type(Type type);
-const char *writer_name(const Writer *w, Value value);
-const char *writer_operand(const Writer *w, Value at, uint32_t index);
+const char *writer_name(const LlvmWriter *w, Value value);
+const char *writer_operand(const LlvmWriter *w, Value at, uint32_t index);
 
 /* kernel.c */
 const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
                              Arena *arena);
 
 /* arithmetic.c */
-void write_arithmetic(Writer *w, Value at);
-void write_wide(Writer *w, Value at);
+void write_arithmetic(LlvmWriter *w, Value at);
+void write_wide(LlvmWriter *w, Value at);
 
 /* groups.c */
-void write_compute(Writer *w, Value at);
-const char *finish_compute(Writer *w);
+void write_compute(LlvmWriter *w, Value at);
+const char *finish_compute(LlvmWriter *w);
 
 /* memory.c */
-void write_variables(Writer *w);
-void write_memory(Writer *w, Value at);
-void write_sample(Writer *w, Value at);
+void write_variables(LlvmWriter *w);
+void write_memory(LlvmWriter *w, Value at);
+void write_sample(LlvmWriter *w, Value at);
 /* The difference across the lane's 2x2 block. */
-const char *write_derivative(Writer *w, const Inst *inst, const char *x);
+const char *write_derivative(LlvmWriter *w, const Inst *inst, const char *x);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef SHOAL_BACK_INTERP_CHECKER_H
 #define SHOAL_BACK_INTERP_CHECKER_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 typedef enum { FINDING_OUT_OF_RANGE, FINDING_DIVERGENT_BARRIER, FINDING_RACE } FindingKind;
 

@@ -30,7 +30,7 @@ typedef struct {
 
     const Function *function;
     uint32_t *registers;
-} Machine;
+} Engine;
 
 static bool has_lane(const Lanes *lanes, uint32_t lane)
 {
@@ -41,7 +41,7 @@ static bool has_lane(const Lanes *lanes, uint32_t lane)
     for (uint32_t lane = 0; (lane) < (m)->width; (lane)++) \
         if (has_lane((lanes), (lane)))
 
-static uint32_t count_lanes(const Machine *m, const Lanes *lanes)
+static uint32_t count_lanes(const Engine *m, const Lanes *lanes)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < m->width / 64; i++)
@@ -49,7 +49,7 @@ static uint32_t count_lanes(const Machine *m, const Lanes *lanes)
     return count;
 }
 
-static bool is_empty(const Machine *m, const Lanes *lanes)
+static bool is_empty(const Engine *m, const Lanes *lanes)
 {
     uint64_t any = 0;
     for (uint32_t i = 0; i < m->width / 64; i++)
@@ -57,24 +57,24 @@ static bool is_empty(const Machine *m, const Lanes *lanes)
     return !any;
 }
 
-static void add_lanes(const Machine *m, Lanes *to, const Lanes *more)
+static void add_lanes(const Engine *m, Lanes *to, const Lanes *more)
 {
     for (uint32_t i = 0; i < m->width / 64; i++)
         to->words[i] |= more->words[i];
 }
 
-static uint32_t *row(const Machine *m, Value value)
+static uint32_t *row(const Engine *m, Value value)
 {
     return m->registers + (size_t)value * m->width;
 }
 
-static uint32_t *operand(const Machine *m, Value at, uint32_t index)
+static uint32_t *operand(const Engine *m, Value at, uint32_t index)
 {
     return row(m, ir_operands(m->function, at)[index]);
 }
 
 /* Copies an instruction's operands into consecutive rows, all at once, since the two may overlap. */
-static void pass_operands(const Machine *m, Value at, uint32_t *to, const Lanes *lanes)
+static void pass_operands(const Engine *m, Value at, uint32_t *to, const Lanes *lanes)
 {
     size_t count = is_empty(m, lanes) ? 0 : ir_inst(m->function, at)->operand_count;
     for (size_t i = 0; i < count; i++)
@@ -87,14 +87,14 @@ static void pass_operands(const Machine *m, Value at, uint32_t *to, const Lanes 
 /* Control flow. Each function leaves in `active` the lanes that go on. An opener's own row, which has at
  * least 64 words, collects the lanes that have exited to it. */
 
-static Value run_arm(const Machine *m, Value first, Lanes *active);
+static Value run_arm(const Engine *m, Value first, Lanes *active);
 
-static Lanes *exited(const Machine *m, Value opener)
+static Lanes *exited(const Engine *m, Value opener)
 {
     return (Lanes *)row(m, opener);
 }
 
-static Value fall_out(const Machine *m, Value first, Lanes *active)
+static Value fall_out(const Engine *m, Value first, Lanes *active)
 {
     Value closer = run_arm(m, first, active),
           end = ir_inst(m->function, ir_inst(m->function, closer)->imm)->imm;
@@ -102,7 +102,7 @@ static Value fall_out(const Machine *m, Value first, Lanes *active)
     return closer;
 }
 
-static void run_if(const Machine *m, Value at, Lanes *active)
+static void run_if(const Engine *m, Value at, Lanes *active)
 {
     Lanes chosen = {0};
     const uint32_t *condition = operand(m, at, 0);
@@ -114,19 +114,19 @@ static void run_if(const Machine *m, Value at, Lanes *active)
     add_lanes(m, active, &chosen);
 }
 
-static void run_block(const Machine *m, Value at, Lanes *active)
+static void run_block(const Engine *m, Value at, Lanes *active)
 {
     *exited(m, at) = (Lanes){0};
     fall_out(m, at + 1, active);
     add_lanes(m, active, exited(m, at));
 }
 
-static bool is_cancelled(const Machine *m)
+static bool is_cancelled(const Engine *m)
 {
     return atomic_load_explicit(m->inputs->kernel.cancel, memory_order_relaxed);
 }
 
-static void run_loop(const Machine *m, Value at, Lanes *active)
+static void run_loop(const Engine *m, Value at, Lanes *active)
 {
     *exited(m, at) = (Lanes){0};
     for (Value source = at; !is_empty(m, active) && !is_cancelled(m); source = run_arm(m, at + 1, active))
@@ -134,17 +134,17 @@ static void run_loop(const Machine *m, Value at, Lanes *active)
     *active = *exited(m, at);
 }
 
-static Machine enter(const Machine *m, uint32_t function)
+static Engine enter(const Engine *m, uint32_t function)
 {
-    Machine callee = *m;
+    Engine callee = *m;
     callee.function = m->interpreter->module->functions.items[function];
     callee.registers = m->memory + m->interpreter->function_rows[function] * m->width;
     return callee;
 }
 
-static void run_call(const Machine *m, Value at, Lanes *active)
+static void run_call(const Engine *m, Value at, Lanes *active)
 {
-    Machine callee = enter(m, ir_inst(m->function, at)->imm);
+    Engine callee = enter(m, ir_inst(m->function, at)->imm);
     if (is_cancelled(m))
         *active = (Lanes){0};
     pass_operands(m, at, row(&callee, 1), active);
@@ -155,7 +155,7 @@ static void run_call(const Machine *m, Value at, Lanes *active)
 
 /* Memory */
 
-static void access_variable(const Machine *m, Value at, const Lanes *active)
+static void access_variable(const Engine *m, Value at, const Lanes *active)
 {
     const Inst *inst = ir_inst(m->function, at);
     const Variable *variable = &m->interpreter->module->variables.items[inst->imm];
@@ -185,7 +185,7 @@ static uint32_t update(uint8_t *bytes, uint32_t how, uint32_t value, uint32_t ex
     return old;
 }
 
-static void access_memory(const Machine *m, Value at, const Lanes *active)
+static void access_memory(const Engine *m, Value at, const Lanes *active)
 {
     const Inst *inst = ir_inst(m->function, at);
     uint32_t memory = ACCESS_MEMORY(inst->imm), size = ACCESS_BYTES(inst->imm), *result = row(m, at);
@@ -208,7 +208,7 @@ static void access_memory(const Machine *m, Value at, const Lanes *active)
     }
 }
 
-static void run_barrier(const Machine *m, const Inst *inst, const Lanes *active)
+static void run_barrier(const Engine *m, const Inst *inst, const Lanes *active)
 {
     if (inst->imm == BARRIER_MEMORY)
         atomic_thread_fence(memory_order_seq_cst);
@@ -237,7 +237,7 @@ static void reduce(uint32_t imm, uint32_t *x, uint32_t size)
     }
 }
 
-static void exchange(const Machine *m, Value at, const Lanes *active)
+static void exchange(const Engine *m, Value at, const Lanes *active)
 {
     const Inst *inst = ir_inst(m->function, at);
     uint32_t size = m->interpreter->module->compute.subgroup_size;
@@ -261,7 +261,7 @@ static void exchange(const Machine *m, Value at, const Lanes *active)
 
 /* Instructions */
 
-static void compute_wide(const Machine *m, Value at, const Lanes *active)
+static void compute_wide(const Engine *m, Value at, const Lanes *active)
 {
     const Inst *inst = ir_inst(m->function, at);
     uint32_t result_count = ir_result_count(m->function, at);
@@ -275,14 +275,14 @@ static void compute_wide(const Machine *m, Value at, const Lanes *active)
     }
 }
 
-static void fill(const Machine *m, Value at, uint32_t first, uint32_t step)
+static void fill(const Engine *m, Value at, uint32_t first, uint32_t step)
 {
     uint32_t *result = row(m, at);
     for (uint32_t lane = 0; lane < m->width; lane++)
         result[lane] = first + lane * step;
 }
 
-static void run_inst(const Machine *m, Value at, Lanes *active)
+static void run_inst(const Engine *m, Value at, Lanes *active)
 {
     const Inst *inst = ir_inst(m->function, at);
     const GroupInterpreter *interpreter = m->interpreter;
@@ -335,7 +335,7 @@ static void run_inst(const Machine *m, Value at, Lanes *active)
 }
 
 /* Returns the arm's closer. */
-static Value run_arm(const Machine *m, Value first, Lanes *active)
+static Value run_arm(const Engine *m, Value first, Lanes *active)
 {
     Value at = first;
     for (; !ir_has(m->function, at, CLOSES); at = ir_skip(m->function, at))
@@ -372,9 +372,9 @@ size_t group_interp_scratch_size(const GroupInterpreter *interpreter)
 void group_interp_run(const GroupInterpreter *interpreter, const GroupInputs *inputs, GroupChecker *checker,
                       void *scratch)
 {
-    Machine host = {interpreter, inputs, checker, scratch, .width = interpreter->width};
+    Engine host = {interpreter, inputs, checker, scratch, .width = interpreter->width};
     host.staging = host.memory + interpreter->staging_row * host.width;
-    Machine m = enter(&host, interpreter->module->functions.count - 1);
+    Engine m = enter(&host, interpreter->module->functions.count - 1);
     Lanes active = {0};
     for (uint32_t lane = 0; lane < interpreter->invocations; lane++)
         active.words[lane / 64] |= 1ULL << lane % 64;

@@ -24,7 +24,7 @@ struct Interpreter {
 
 typedef struct {
     const Interpreter *interpreter;
-    const KernelInputs *inputs;
+    const RunInputs *inputs;
     const uint32_t *hoisted;
     uint32_t *memory, *staging;
     uint32_t width; /* lanes in a row: 1 for the setup function */
@@ -33,19 +33,19 @@ typedef struct {
 
     const Function *function;
     uint32_t *registers;
-} Machine;
+} Engine;
 
 #define FOR_EACH_LANE(lane, lanes) \
     for (Lanes rest = (lanes), lane; rest && ((lane) = (Lanes)__builtin_ctzll(rest), true); rest &= rest - 1)
 
-static Lanes run_arm(Machine *m, Value first, Lanes active, Value *closer);
+static Lanes run_arm(Engine *m, Value first, Lanes active, Value *closer);
 
-static uint32_t *row(const Machine *m, Value value)
+static uint32_t *row(const Engine *m, Value value)
 {
     return m->registers + (size_t)value * m->width;
 }
 
-static uint32_t *operand(const Machine *m, Value at, uint32_t index)
+static uint32_t *operand(const Engine *m, Value at, uint32_t index)
 {
     return row(m, ir_operands(m->function, at)[index]);
 }
@@ -57,7 +57,7 @@ static void copy_lanes(uint32_t *to, const uint32_t *from, Lanes lanes)
 }
 
 /* Copies an instruction's operands into consecutive rows, all at once, since the two may overlap. */
-static void pass_operands(const Machine *m, Value at, uint32_t *to, Lanes lanes)
+static void pass_operands(const Engine *m, Value at, uint32_t *to, Lanes lanes)
 {
     size_t count = lanes ? ir_inst(m->function, at)->operand_count : 0;
     for (size_t i = 0; i < count; i++)
@@ -68,20 +68,20 @@ static void pass_operands(const Machine *m, Value at, uint32_t *to, Lanes lanes)
 
 /* Control flow. The start of an opener's own row collects the lanes that have exited to it. */
 
-static Lanes exited(const Machine *m, Value opener)
+static Lanes exited(const Engine *m, Value opener)
 {
     const uint32_t *words = row(m, opener);
     return words[0] | (m->width > 1 ? (Lanes)words[1] << 32 : 0);
 }
 
-static void set_exited(const Machine *m, Value opener, Lanes lanes)
+static void set_exited(const Engine *m, Value opener, Lanes lanes)
 {
     row(m, opener)[0] = (uint32_t)lanes;
     if (m->width > 1)
         row(m, opener)[1] = (uint32_t)(lanes >> 32);
 }
 
-static Lanes fall_out(Machine *m, Value first, Lanes active, Value *closer)
+static Lanes fall_out(Engine *m, Value first, Lanes active, Value *closer)
 {
     active = run_arm(m, first, active, closer);
     Value end = ir_inst(m->function, ir_inst(m->function, *closer)->imm)->imm;
@@ -89,7 +89,7 @@ static Lanes fall_out(Machine *m, Value first, Lanes active, Value *closer)
     return active;
 }
 
-static Lanes run_if(Machine *m, Value at, Lanes active)
+static Lanes run_if(Engine *m, Value at, Lanes active)
 {
     Lanes chosen = 0;
     Value closer;
@@ -99,7 +99,7 @@ static Lanes run_if(Machine *m, Value at, Lanes active)
     return after | fall_out(m, closer + 1, active & ~chosen, &closer);
 }
 
-static Lanes run_block(Machine *m, Value at, Lanes active)
+static Lanes run_block(Engine *m, Value at, Lanes active)
 {
     Value end;
     set_exited(m, at, 0);
@@ -107,7 +107,7 @@ static Lanes run_block(Machine *m, Value at, Lanes active)
     return active | exited(m, at);
 }
 
-static Lanes run_loop(Machine *m, Value at, Lanes active)
+static Lanes run_loop(Engine *m, Value at, Lanes active)
 {
     Value source = at;
     set_exited(m, at, 0);
@@ -118,17 +118,17 @@ static Lanes run_loop(Machine *m, Value at, Lanes active)
     return exited(m, at);
 }
 
-static Machine enter(const Machine *m, uint32_t function)
+static Engine enter(const Engine *m, uint32_t function)
 {
-    Machine callee = *m;
+    Engine callee = *m;
     callee.function = m->interpreter->module->functions.items[function];
     callee.registers = m->memory + m->interpreter->function_rows[function] * m->width;
     return callee;
 }
 
-static Lanes run_call(const Machine *m, Value at, Lanes active)
+static Lanes run_call(const Engine *m, Value at, Lanes active)
 {
-    Machine callee = enter(m, ir_inst(m->function, at)->imm);
+    Engine callee = enter(m, ir_inst(m->function, at)->imm);
     pass_operands(m, at, row(&callee, 1), UINT64_MAX >> (MAX_LANES - m->width));
     if (atomic_load_explicit(m->inputs->cancel, memory_order_relaxed))
         return 0;
@@ -140,13 +140,13 @@ static Lanes run_call(const Machine *m, Value at, Lanes active)
 
 /* Instructions */
 
-static uint32_t *element(const Machine *m, uint32_t variable, uint32_t index)
+static uint32_t *element(const Engine *m, uint32_t variable, uint32_t index)
 {
     assert(index < m->interpreter->module->variables.items[variable].size);
     return m->memory + (m->interpreter->variable_rows[variable] + index) * m->width;
 }
 
-static uint32_t read_word(const Machine *m, const Inst *inst, uint32_t index, uint32_t lane)
+static uint32_t read_word(const Engine *m, const Inst *inst, uint32_t index, uint32_t lane)
 {
     switch (inst->op) {
     case OP_uniform: return m->inputs->uniforms[index];
@@ -156,7 +156,7 @@ static uint32_t read_word(const Machine *m, const Inst *inst, uint32_t index, ui
     }
 }
 
-static void differentiate(const Machine *m, Value at, Lanes active)
+static void differentiate(const Engine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
     const uint32_t *x = operand(m, at, 0), step = inst->op == OP_ddx ? 1 : STRIP_WIDTH;
@@ -169,7 +169,7 @@ static void differentiate(const Machine *m, Value at, Lanes active)
     }
 }
 
-static void trace(const Machine *m, Value at, Lanes active)
+static void trace(const Engine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
     if (m->interpreter->observe)
@@ -184,7 +184,7 @@ static void trace(const Machine *m, Value at, Lanes active)
     }
 }
 
-static void compute(const Machine *m, Value at)
+static void compute(const Engine *m, Value at)
 {
     const Inst *inst = ir_inst(m->function, at);
     const uint32_t *operands[3];
@@ -194,7 +194,7 @@ static void compute(const Machine *m, Value at)
 }
 
 /* Returns the lanes that go on to the next instruction. */
-static Lanes run_inst(Machine *m, Value at, Lanes active)
+static Lanes run_inst(Engine *m, Value at, Lanes active)
 {
     const Inst *inst = ir_inst(m->function, at);
     switch (inst->op) {
@@ -238,7 +238,7 @@ static Lanes run_inst(Machine *m, Value at, Lanes active)
 }
 
 /* Returns the lanes that reach the arm's closer. */
-static Lanes run_arm(Machine *m, Value first, Lanes active, Value *closer)
+static Lanes run_arm(Engine *m, Value first, Lanes active, Value *closer)
 {
     for (*closer = first; !ir_has(m->function, *closer, CLOSES); *closer = ir_skip(m->function, *closer))
         if (active)
@@ -302,13 +302,13 @@ size_t interp_scratch_size(const Interpreter *interpreter)
     return interpreter->row_count * interpreter->lanes * sizeof(uint32_t);
 }
 
-void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted,
+void interp_run_setup(const Interpreter *interpreter, const RunInputs *inputs, uint32_t *hoisted,
                       void *scratch)
 {
     const Function *setup = interpreter->module->setup;
     if (!setup)
         return;
-    Machine m = {interpreter, inputs, hoisted, .width = 1, .function = setup, .registers = scratch};
+    Engine m = {interpreter, inputs, hoisted, .width = 1, .function = setup, .registers = scratch};
     Value first = ir_first_return(setup);
     m.staging = row(&m, setup->insts.count);
     size_t size = (setup->insts.count - first) * sizeof *hoisted;
@@ -316,7 +316,7 @@ void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs
         memcpy(hoisted, row(&m, first), size);
 }
 
-static void draw_strip(Machine *m, const KernelArea *area, uint32_t left, uint32_t bottom)
+static void draw_strip(Engine *m, const DrawArea *area, uint32_t left, uint32_t bottom)
 {
     Lanes active = 0;
     m->x = area->x + left;
@@ -340,12 +340,12 @@ static void draw_strip(Machine *m, const KernelArea *area, uint32_t left, uint32
     }
 }
 
-void interp_draw(const Interpreter *interpreter, const KernelInputs *inputs, const uint32_t *hoisted,
-                 const KernelArea *area, void *scratch)
+void interp_draw(const Interpreter *interpreter, const RunInputs *inputs, const uint32_t *hoisted,
+                 const DrawArea *area, void *scratch)
 {
-    Machine host = {interpreter, inputs, hoisted, scratch, .width = interpreter->lanes};
+    Engine host = {interpreter, inputs, hoisted, scratch, .width = interpreter->lanes};
     host.staging = host.memory + interpreter->staging_row * interpreter->lanes;
-    Machine m = enter(&host, interpreter->module->functions.count - 1);
+    Engine m = enter(&host, interpreter->module->functions.count - 1);
     for (uint32_t bottom = 0; bottom < area->height; bottom += interpreter->lanes / STRIP_WIDTH)
         for (uint32_t left = 0; left < area->width && !atomic_load(inputs->cancel); left += STRIP_WIDTH)
             draw_strip(&m, area, left, bottom);

@@ -3,7 +3,7 @@
 #ifndef SHOAL_BACK_INTERP_INTERP_H
 #define SHOAL_BACK_INTERP_INTERP_H
 
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 typedef struct Interpreter Interpreter;
 
@@ -28,10 +28,10 @@ size_t interp_setup_scratch_size(const Interpreter *interpreter);
 size_t interp_scratch_size(const Interpreter *interpreter);
 
 /* Runs the module's setup function, whose results go to `hoisted`. */
-void interp_run_setup(const Interpreter *interpreter, const KernelInputs *inputs, uint32_t *hoisted,
+void interp_run_setup(const Interpreter *interpreter, const RunInputs *inputs, uint32_t *hoisted,
                       void *scratch);
 
-void interp_draw(const Interpreter *interpreter, const KernelInputs *inputs, const uint32_t *hoisted,
-                 const KernelArea *area, void *scratch);
+void interp_draw(const Interpreter *interpreter, const RunInputs *inputs, const uint32_t *hoisted,
+                 const DrawArea *area, void *scratch);
 
 #endif

@@ -39,8 +39,8 @@ void mncore_run_setup(const MncoreProgram *program, const uint32_t *uniforms, ui
     Arena arena = {0};
     const Interpreter *interpreter = interp_create(program->module, &arena);
     FloatMode float_mode = float_mode_enter();
-    interp_run_setup(interpreter, &(KernelInputs){.uniforms = uniforms, .cancel = &never},
-                     words + INPUT_HOISTED, arena_alloc(&arena, interp_setup_scratch_size(interpreter)));
+    interp_run_setup(interpreter, &(RunInputs){.uniforms = uniforms, .cancel = &never}, words + INPUT_HOISTED,
+                     arena_alloc(&arena, interp_setup_scratch_size(interpreter)));
     float_mode_leave(float_mode);
     for (uint32_t i = INPUT_HOISTED; i < program->input_count; i++)
         words[i] <<= result_shift(program->module->setup, i - INPUT_HOISTED);

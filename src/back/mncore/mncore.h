@@ -6,7 +6,7 @@
 #define SHOAL_BACK_MNCORE_MNCORE_H
 
 #include "back/mncore/vsm/vsm.h"
-#include "ir/kernel.h"
+#include "ir/inputs.h"
 
 enum {
     MNCORE_TILE_BLOCKS = VSM_LANES / 4,

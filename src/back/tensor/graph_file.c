@@ -10,7 +10,7 @@ typedef struct {
     Arena arena;
     char **names; /* by tensor, once it has been mentioned */
     LIST(Onnx__TensorProto *) initializers;
-} Writer;
+} OnnxWriter;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and its initializer */
 #define NEW_MESSAGE(w, Type, initial) ((Type *)arena_copy(&(w)->arena, &(Type)initial, sizeof(Type)))
@@ -18,7 +18,7 @@ typedef struct {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Protocol buffers hold UTF-8, which a file's name or a name from SPIR-V need not be. */
-static char *ascii(Writer *w, const char *text)
+static char *ascii(OnnxWriter *w, const char *text)
 {
     char *copy = arena_string(&w->arena, text, strlen(text));
     for (char *c = copy; *c; c++)
@@ -27,7 +27,7 @@ static char *ascii(Writer *w, const char *text)
     return copy;
 }
 
-static Onnx__TensorProto *write_constant(Writer *w, Wire wire)
+static Onnx__TensorProto *write_constant(OnnxWriter *w, Wire wire)
 {
     DataflowTensor *tensor = dataflow_tensor(w->flow, wire);
     Onnx__TensorProto *proto = NEW_MESSAGE(w, Onnx__TensorProto, ONNX__TENSOR_PROTO__INIT);
@@ -40,7 +40,7 @@ static Onnx__TensorProto *write_constant(Writer *w, Wire wire)
     return proto;
 }
 
-static char *name_of(Writer *w, Wire wire)
+static char *name_of(OnnxWriter *w, Wire wire)
 {
     const DataflowTensor *tensor = dataflow_tensor(w->flow, wire);
     if (w->names[wire])
@@ -53,7 +53,7 @@ static char *name_of(Writer *w, Wire wire)
     return w->names[wire];
 }
 
-static Onnx__ValueInfoProto *write_value(Writer *w, Wire wire)
+static Onnx__ValueInfoProto *write_value(OnnxWriter *w, Wire wire)
 {
     const DataflowTensor *tensor = dataflow_tensor(w->flow, wire);
     Onnx__TensorShapeProto *shape = NEW_MESSAGE(w, Onnx__TensorShapeProto, ONNX__TENSOR_SHAPE_PROTO__INIT);
@@ -77,7 +77,7 @@ static Onnx__ValueInfoProto *write_value(Writer *w, Wire wire)
     return value;
 }
 
-static Onnx__ValueInfoProto **write_values(Writer *w, const Wires *wires)
+static Onnx__ValueInfoProto **write_values(OnnxWriter *w, const Wires *wires)
 {
     Onnx__ValueInfoProto **values = NEW_POINTERS(w, Onnx__ValueInfoProto, wires->count);
     for (uint32_t i = 0; i < wires->count; i++)
@@ -85,9 +85,9 @@ static Onnx__ValueInfoProto **write_values(Writer *w, const Wires *wires)
     return values;
 }
 
-static Onnx__GraphProto *write_block(Writer *w, const DataflowBlock *block, char *name);
+static Onnx__GraphProto *write_block(OnnxWriter *w, const DataflowBlock *block, char *name);
 
-static Onnx__AttributeProto *write_attribute(Writer *w, const DataflowNode *node)
+static Onnx__AttributeProto *write_attribute(OnnxWriter *w, const DataflowNode *node)
 {
     const Attribute *attribute = &node->attribute;
     Onnx__AttributeProto *proto = NEW_MESSAGE(w, Onnx__AttributeProto, ONNX__ATTRIBUTE_PROTO__INIT);
@@ -111,7 +111,7 @@ static Onnx__AttributeProto *write_attribute(Writer *w, const DataflowNode *node
     return proto;
 }
 
-static Onnx__NodeProto *write_node(Writer *w, const DataflowNode *node)
+static Onnx__NodeProto *write_node(OnnxWriter *w, const DataflowNode *node)
 {
     Onnx__NodeProto *proto = NEW_MESSAGE(w, Onnx__NodeProto, ONNX__NODE_PROTO__INIT);
     proto->op_type = (char *)node->op;
@@ -131,7 +131,7 @@ static Onnx__NodeProto *write_node(Writer *w, const DataflowNode *node)
     return proto;
 }
 
-static Onnx__GraphProto *write_block(Writer *w, const DataflowBlock *block, char *name)
+static Onnx__GraphProto *write_block(OnnxWriter *w, const DataflowBlock *block, char *name)
 {
     Onnx__GraphProto *graph = NEW_MESSAGE(w, Onnx__GraphProto, ONNX__GRAPH_PROTO__INIT);
     graph->name = name;
@@ -146,7 +146,7 @@ static Onnx__GraphProto *write_block(Writer *w, const DataflowBlock *block, char
     return graph;
 }
 
-static void keep_names(Writer *w, const Wires *wires)
+static void keep_names(OnnxWriter *w, const Wires *wires)
 {
     for (uint32_t i = 0; i < wires->count; i++)
         w->names[wires->items[i]] = (char *)dataflow_tensor(w->flow, wires->items[i])->name;
@@ -155,7 +155,7 @@ static void keep_names(Writer *w, const Wires *wires)
 void *tensor_graph_write(const Dataflow *flow, const char *name, Arena *arena, size_t *size)
 {
     enum { IR_VERSION = 8, IR_VERSION_OF_BIT_CAST = 13 };
-    Writer w = {.flow = flow};
+    OnnxWriter w = {.flow = flow};
     w.names = NEW_POINTERS(&w, char, flow->tensors.count);
     w.names[0] = "";
     keep_names(&w, &flow->root.inputs);

@@ -12,11 +12,11 @@ typedef struct {
     PythonScope globals, attributes;
     const char **inputs, **images;
     Text functions, setup, reading, drawing, texels;
-} Writer;
+} PythonWriter;
 
 static const char *const dtypes[] = {"torch.float32", "torch.int32", "torch.int32", "torch.bool"};
 
-static const char **new_names(const Writer *w, uint32_t count)
+static const char **new_names(const PythonWriter *w, uint32_t count)
 {
     return (const char **)arena_array(w->arena, void *, count);
 }
@@ -60,7 +60,7 @@ static void write_base64(Text *text, const uint8_t *bytes, size_t size)
     }
 }
 
-static void write_default(Writer *w, const TensorInput *input, const char *name)
+static void write_default(PythonWriter *w, const TensorInput *input, const char *name)
 {
     static const Type types[] = {TYPE_F, TYPE_I, TYPE_I, TYPE_B};
     Text *text = &w->setup;
@@ -83,7 +83,7 @@ static void write_default(Writer *w, const TensorInput *input, const char *name)
     text_print(text, ")");
 }
 
-static void add_inputs(Writer *w)
+static void add_inputs(PythonWriter *w)
 {
     const TensorProgram *program = w->program;
     for (uint32_t i = 0; i < program->inputs.count; i++) {
@@ -105,7 +105,7 @@ static void add_inputs(Writer *w)
 }
 
 /* Another pass may have a channel for a sampler of the same name. */
-static void refuse_unbound(Writer *w, const char *name)
+static void refuse_unbound(PythonWriter *w, const char *name)
 {
     for (uint32_t i = 0; i < w->program->inputs.count; i++)
         if (strcmp(w->program->inputs.items[i].name, name) == 0)
@@ -115,7 +115,7 @@ static void refuse_unbound(Writer *w, const char *name)
     text_print(&w->reading, ")\n");
 }
 
-static const char *add_table(Writer *w, const Variable *table, Type type)
+static const char *add_table(PythonWriter *w, const Variable *table, Type type)
 {
     const char *name = python_identifier(&w->attributes, table->name);
     text_print(&w->setup, "        self.register_buffer(\"table_%s\", torch.tensor(", name);
@@ -129,7 +129,7 @@ static const char *add_table(Writer *w, const Variable *table, Type type)
 /* Code */
 
 /* Writes a module's functions, and returns a call of its entry on `lane`. */
-static const char *add_functions(Writer *w, const Module *module, const char *prefix)
+static const char *add_functions(PythonWriter *w, const Module *module, const char *prefix)
 {
     uint32_t count = module->functions.count;
     PythonModule python = {module,
@@ -163,7 +163,7 @@ static const char *add_functions(Writer *w, const Module *module, const char *pr
                         python.reads_inputs[count - 1] ? "u, " : "");
 }
 
-static void write_memory(Writer *w, uint32_t index, const char *texels)
+static void write_memory(PythonWriter *w, uint32_t index, const char *texels)
 {
     const TensorImage *image = &w->program->images.items[index];
     if (image->is_flipped)
@@ -176,13 +176,13 @@ static void write_memory(Writer *w, uint32_t index, const char *texels)
                image->kind == TEXTURE_CUBE ? "add_borders(level) for level in " : "", levels);
 }
 
-static void write_lanes(Writer *w, uint32_t count)
+static void write_lanes(PythonWriter *w, uint32_t count)
 {
     text_print(&w->drawing, "            lane = torch.arange(%u, dtype=%s, device=self.anchor.device)\n",
                count, dtypes[w->program->options.tile ? SCALAR_FLOAT : SCALAR_INT]);
 }
 
-static void write_state(Writer *w, uint32_t input, const char *value)
+static void write_state(PythonWriter *w, uint32_t input, const char *value)
 {
     if (input == TENSOR_NONE)
         return;
@@ -191,7 +191,7 @@ static void write_state(Writer *w, uint32_t input, const char *value)
     text_print(&w->drawing, "] = %s\n", value);
 }
 
-static void add_pass(Writer *w, const TensorPass *pass)
+static void add_pass(PythonWriter *w, const TensorPass *pass)
 {
     const TensorImage *target = pass->target == TENSOR_NONE ? NULL : &w->program->images.items[pass->target];
     const char *prefix = target ? arena_format(w->arena, "%s_", target->name) : "";
@@ -228,7 +228,7 @@ static bool has_state(const TensorProgram *program)
     return false;
 }
 
-static void write_header(const Writer *w, Text *text)
+static void write_header(const PythonWriter *w, Text *text)
 {
     const TensorProgram *program = w->program;
     const TensorPass *last = &program->passes.items[program->passes.count - 1];
@@ -242,7 +242,7 @@ static void write_header(const Writer *w, Text *text)
     else
         text_print(text, "The color is [%u, %u, 4], top row first.\n", last->height, last->width);
     if (has_state(program))
-        text_print(text, "Pass **state to the next frame's call.\n");
+        text_print(text, "RenderPass **state to the next frame's call.\n");
     text_print(text, "Every input has a default; Shader.__init__ lists them.\n\"\"\"\n\n# From ");
     size_t length;
     const char *name = encoding_to_utf8(w->arena, program->name, strlen(program->name), &length);
@@ -250,7 +250,7 @@ static void write_header(const Writer *w, Text *text)
     text_print(text, "\n\n");
 }
 
-static void write_known_names(const Writer *w, Text *text)
+static void write_known_names(const PythonWriter *w, Text *text)
 {
     const TensorProgram *program = w->program;
     size_t line_start = text->length;
@@ -269,7 +269,7 @@ static void write_known_names(const Writer *w, Text *text)
     text_print(text, "\n    )\n");
 }
 
-static void write_class(const Writer *w, Text *text)
+static void write_class(const PythonWriter *w, Text *text)
 {
     text_print(text, "\n\nclass Shader(torch.nn.Module):\n");
     write_known_names(w, text);
@@ -292,7 +292,7 @@ static void write_class(const Writer *w, Text *text)
 void tensor_python_write(const TensorProgram *program, Text *text)
 {
     Arena arena = {0};
-    Writer w = {program, &arena, .globals = {.arena = &arena}, .attributes = {.arena = &arena}};
+    PythonWriter w = {program, &arena, .globals = {.arena = &arena}, .attributes = {.arena = &arena}};
     Text code, *texts[] = {&w.functions, &w.setup, &w.reading, &w.drawing, &w.texels, &code};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         *texts[i] = (Text){.arena = &arena};

@@ -76,39 +76,39 @@ typedef struct {
     bool *is_inlined;
     Value *last_use;
     const char **identifiers;
-} Writer;
+} FunctionWriter;
 
 /* Planning */
 
-static const Inst *inst_of(const Writer *w, Value value)
+static const Inst *inst_of(const FunctionWriter *w, Value value)
 {
     return ir_inst(w->function, value);
 }
 
 /* The instruction whose operands a value is computed from. */
-static Value maker_of(const Writer *w, Value value)
+static Value maker_of(const FunctionWriter *w, Value value)
 {
     return inst_of(w, value)->op == OP_result ? inst_of(w, value)->imm : value;
 }
 
-static bool is_leaf(const Writer *w, Value value)
+static bool is_leaf(const FunctionWriter *w, Value value)
 {
     return inst_of(w, value)->op == OP_const || inst_of(w, value)->op == OP_uniform;
 }
 
-static bool is_expression(const Writer *w, Value value)
+static bool is_expression(const FunctionWriter *w, Value value)
 {
     Value maker = maker_of(w, value);
     return ir_has(w->function, maker, PURE | READS_LANES) ||
            (inst_of(w, maker)->op == OP_call && ir_result_count(w->function, maker) == 1);
 }
 
-static SourcePlace place_of(const Writer *w, Value value)
+static SourcePlace place_of(const FunctionWriter *w, Value value)
 {
     return source_place(&w->module->module->source, inst_of(w, value)->place);
 }
 
-static bool can_join(const Writer *w, const Regions *regions, Value value, Value user)
+static bool can_join(const FunctionWriter *w, const Regions *regions, Value value, Value user)
 {
     SourcePlace own = place_of(w, value), other = place_of(w, user);
     bool is_on_line = !own.line || (own.line == other.line && own.file == other.file);
@@ -118,7 +118,7 @@ static bool can_join(const Writer *w, const Regions *regions, Value value, Value
            (op == OP_if || (op == OP_end ? !inst_of(w, user)->imm : is_on_line && op != OP_loop));
 }
 
-static void choose_inlined(Writer *w, const Regions *regions)
+static void choose_inlined(FunctionWriter *w, const Regions *regions)
 {
     const uint32_t *uses = use_counts(w->function, &w->arena);
     uint32_t *weights = arena_array(&w->arena, uint32_t, w->function->insts.count);
@@ -139,7 +139,7 @@ static void choose_inlined(Writer *w, const Regions *regions)
     }
 }
 
-static void find_last_uses(Writer *w, const Regions *regions)
+static void find_last_uses(FunctionWriter *w, const Regions *regions)
 {
     Value *statements = arena_array(&w->arena, Value, w->function->insts.count);
     for (Value at = w->function->insts.count; at-- > 0;) {
@@ -158,7 +158,7 @@ static void find_last_uses(Writer *w, const Regions *regions)
 
 /* Variables */
 
-static Family *family_of(Writer *w, Value value, Value successor)
+static Family *family_of(FunctionWriter *w, Value value, Value successor)
 {
     uint32_t index = inst_of(w, value)->name ? inst_of(w, value)->name : inst_of(w, successor)->name;
     const char *name = index                               ? w->module->module->names.items[index]
@@ -172,7 +172,7 @@ static Family *family_of(Writer *w, Value value, Value successor)
 }
 
 /* Gives a value a variable that is free once `statement` has read its operands. */
-static const char *claim(Writer *w, Value value, Value statement, Value successor)
+static const char *claim(FunctionWriter *w, Value value, Value statement, Value successor)
 {
     Family *family = family_of(w, value, successor);
     uint32_t i = 0;
@@ -188,9 +188,9 @@ static const char *claim(Writer *w, Value value, Value statement, Value successo
 
 /* Expressions */
 
-static void write_value(const Writer *w, Value value, Precedence least, bool must_be_tensor);
+static void write_value(const FunctionWriter *w, Value value, Precedence least, bool must_be_tensor);
 
-static Form form_of(const Writer *w, Value at)
+static Form form_of(const FunctionWriter *w, Value at)
 {
     const Inst *inst = inst_of(w, at);
     const Value *x = ir_operands(w->function, at);
@@ -210,7 +210,7 @@ static Form form_of(const Writer *w, Value at)
     return forms[inst->op];
 }
 
-static void write_form(const Writer *w, Value at, Form form)
+static void write_form(const FunctionWriter *w, Value at, Form form)
 {
     for (const char *c = form.text; *c; c++) {
         if (!strchr("$@^", *c) || c[1] < '0' || c[1] > '2') {
@@ -225,7 +225,7 @@ static void write_form(const Writer *w, Value at, Form form)
     }
 }
 
-static void write_list(const Writer *w, const Value *values, uint32_t count)
+static void write_list(const FunctionWriter *w, const Value *values, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++) {
         text_print(w->text, "%s", i ? ", " : "");
@@ -233,7 +233,7 @@ static void write_list(const Writer *w, const Value *values, uint32_t count)
     }
 }
 
-static void write_uniform(const Writer *w, Value at)
+static void write_uniform(const FunctionWriter *w, Value at)
 {
     uint32_t index = inst_of(w, at)->imm, element = inst_of(w, ir_operands(w->function, at)[0])->imm;
     const TensorInput *input = &w->module->program->inputs.items[index];
@@ -246,7 +246,7 @@ static void write_uniform(const Writer *w, Value at)
 }
 
 /* An instruction that has no form. */
-static void write_special(const Writer *w, Value at)
+static void write_special(const FunctionWriter *w, Value at)
 {
     const Inst *inst = inst_of(w, at);
     const PythonModule *module = w->module;
@@ -273,7 +273,7 @@ static void write_special(const Writer *w, Value at)
     text_print(w->text, ")%s", inst->op == OP_table && inst->type == TYPE_B ? ".bool()" : "");
 }
 
-static void write_expression(const Writer *w, Value at, Precedence least)
+static void write_expression(const FunctionWriter *w, Value at, Precedence least)
 {
     Form form = form_of(w, at);
     if (!form.text) {
@@ -285,7 +285,7 @@ static void write_expression(const Writer *w, Value at, Precedence least)
     text_print(w->text, "%s", form.precedence < least ? ")" : "");
 }
 
-static void write_value(const Writer *w, Value value, Precedence least, bool must_be_tensor)
+static void write_value(const FunctionWriter *w, Value value, Precedence least, bool must_be_tensor)
 {
     static const char *const makers[] = {[TYPE_F] = "scalar(", [TYPE_I] = "integer(", [TYPE_B] = "boolean("};
     const Inst *inst = inst_of(w, value);
@@ -302,12 +302,12 @@ static void write_value(const Writer *w, Value value, Precedence least, bool mus
 
 /* Statements */
 
-static void start_line(const Writer *w)
+static void start_line(const FunctionWriter *w)
 {
     text_print(w->text, "\n%*s", (int)(INDENT * w->depth), "");
 }
 
-static void quote_source(Writer *w, Value at)
+static void quote_source(FunctionWriter *w, Value at)
 {
     SourcePlace place = place_of(w, at);
     if (!place.line || (place.line == w->last_quoted.line && place.file == w->last_quoted.file))
@@ -323,7 +323,7 @@ static void quote_source(Writer *w, Value at)
 
 /* Assigns an instruction's operands, all at once, to the values from `first`, where they are not yet there.
  */
-static void write_moves(Writer *w, Value first, Value from)
+static void write_moves(FunctionWriter *w, Value first, Value from)
 {
     const Value *operands = ir_operands(w->function, from);
     Value *moved = arena_array(&w->arena, Value, inst_of(w, from)->operand_count);
@@ -340,9 +340,9 @@ static void write_moves(Writer *w, Value first, Value from)
     write_list(w, moved, count);
 }
 
-static void write_range(Writer *w, Value first, Value last);
+static void write_range(FunctionWriter *w, Value first, Value last);
 
-static void write_loop(Writer *w, Value loop)
+static void write_loop(FunctionWriter *w, Value loop)
 {
     const Function *function = w->function;
     Value end = inst_of(w, loop)->imm, test = tensor_loop_test(function, loop),
@@ -369,7 +369,7 @@ static void write_loop(Writer *w, Value loop)
     write_moves(w, end + 1, exit);
 }
 
-static void write_statement(Writer *w, Value at)
+static void write_statement(FunctionWriter *w, Value at)
 {
     quote_source(w, at);
     start_line(w);
@@ -379,7 +379,7 @@ static void write_statement(Writer *w, Value at)
     write_expression(w, at, LOOSE);
 }
 
-static void write_range(Writer *w, Value first, Value last)
+static void write_range(FunctionWriter *w, Value first, Value last)
 {
     for (Value at = first; at < last; at = ir_skip(w->function, at)) {
         if (inst_of(w, at)->op == OP_loop)
@@ -389,7 +389,7 @@ static void write_range(Writer *w, Value first, Value last)
     }
 }
 
-static void write_return(Writer *w, Value end)
+static void write_return(FunctionWriter *w, Value end)
 {
     const Value *results = ir_operands(w->function, end);
     for (uint32_t i = 0; i < inst_of(w, end)->operand_count; i++)
@@ -403,7 +403,7 @@ static void write_return(Writer *w, Value end)
 void python_write_function(const PythonModule *module, uint32_t index, Text *text)
 {
     const Function *function = module->module->functions.items[index];
-    Writer w = {module, function, text, .depth = 1};
+    FunctionWriter w = {module, function, text, .depth = 1};
     w.scope = (PythonScope){&w.arena, .outer = module->globals};
     w.is_inlined = arena_array(&w.arena, bool, function->insts.count);
     w.last_use = arena_array(&w.arena, Value, function->insts.count);

@@ -5,7 +5,7 @@
 
 #include "bake/onnx/importer.h"
 #include "base/encoding.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 

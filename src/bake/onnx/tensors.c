@@ -1,7 +1,7 @@
 /* A model's constants, from the file itself or from files beside it. The machine is little-endian, as ONNX
  * is. */
 #include "bake/onnx/importer.h"
-#include "base/file.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 #include "base/embedded.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "os/file.h"
 
 enum { DEFAULT_BOXES = 16, MAX_GRIDS = 4, MAX_LABEL_BYTES = 1 << 20 };
 

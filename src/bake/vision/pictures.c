@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/embedded.h"
-#include "base/file.h"
+#include "os/file.h"
 
 static PictureShape picture_shape(Shape shape)
 {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "front/glsl/bounds.h"
+#include "os/file.h"
 
 #define MAX_SOURCE_SIZE ((size_t)GLSL_MAX_SOURCE_MIB << 20)
 

@@ -2,8 +2,8 @@
  *
  * Without a #version, the dialect decides __VERSION__, which can in turn decide what is left. So the
  * text is read under the likelier version, and again in the rare case that the guess was wrong. */
-#include "base/file.h"
 #include "front/glsl/host.h"
+#include "os/file.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 /* What the user's own directives and options may give a sampler to read. */
 #include "front/project/readers.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 /* The names that "{}" takes in a cubemap's path, for +X -X +Y -Y +Z -Z. */
 static const char *const face_names[][6] = {{"px", "nx", "py", "ny", "pz", "nz"},
@@ -96,7 +96,7 @@ static Source *url_source(Project *project, const char *url, ShoalFlip flip, Sho
     return project_source(project, source);
 }
 
-static Source *pass_source(Project *project, Pass *writer, ShoalError *error)
+static Source *pass_source(Project *project, RenderPass *writer, ShoalError *error)
 {
     if (writer && writer->kind == GLSL_PASS_SOUND)
         fail(error, "'%s' makes sound, which a channel cannot read", writer->name);
@@ -112,7 +112,7 @@ static bool is_shader(const char *path)
     return false;
 }
 
-static Source *resolve(Project *project, Pass *pass, const Request *request, ShoalError *error)
+static Source *resolve(Project *project, RenderPass *pass, const Request *request, ShoalError *error)
 {
     const char *address = request->address, *name = after_prefix(address, "stock:");
     if (strcmp(address, "self") == 0)
@@ -128,9 +128,10 @@ static Source *resolve(Project *project, Pass *pass, const Request *request, Sho
     return file_source(project, path, request, error);
 }
 
-PassInput *address_bind(Project *project, Pass *pass, const char *sampler, Request request, ShoalError *error)
+ChannelInput *address_bind(Project *project, RenderPass *pass, const char *sampler, Request request,
+                           ShoalError *error)
 {
-    PassInput input = {sampler, resolve(project, pass, &request, error), FILTER_MIPMAP, WRAP_REPEAT};
+    ChannelInput input = {sampler, resolve(project, pass, &request, error), FILTER_MIPMAP, WRAP_REPEAT};
     if (!input.source)
         return NULL;
     SourceKind kind = input.source->kind;
@@ -138,5 +139,5 @@ PassInput *address_bind(Project *project, Pass *pass, const char *sampler, Reque
         input.filter = kind == SOURCE_KEYBOARD ? FILTER_NEAREST : FILTER_LINEAR;
         input.wrap = WRAP_CLAMP;
     }
-    return pass_bind(pass, input);
+    return render_pass_bind(pass, input);
 }

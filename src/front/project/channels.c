@@ -4,7 +4,7 @@
  * a user has a file for. Where there is no such place, it goes to the pass that is shown. */
 #include "front/project/readers.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 
@@ -24,14 +24,14 @@ int channels_number(const char *sampler)
 }
 
 /* A module lists samplers in order of use, so the order of declaration comes from the text. */
-static uint64_t declaration_rank(Pass *pass, uint32_t sampler)
+static uint64_t declaration_rank(RenderPass *pass, uint32_t sampler)
 {
     const char *name = pass->module->samplers.items[sampler].name;
     const char *word = arena_string(&pass->arena, name, strcspn(name, "[."));
-    return (uint64_t)pass_first_mention(pass, word) << 32 | sampler;
+    return (uint64_t)render_pass_first_mention(pass, word) << 32 | sampler;
 }
 
-static const Sampler *nth_declared(Pass *pass, uint32_t position)
+static const Sampler *nth_declared(RenderPass *pass, uint32_t position)
 {
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
         uint32_t earlier = 0;
@@ -44,7 +44,7 @@ static const Sampler *nth_declared(Pass *pass, uint32_t position)
 }
 
 /* The sampler of an imported pass that a number or a name stands for. */
-static const Sampler *find_sampler(Pass *pass, const char *key)
+static const Sampler *find_sampler(RenderPass *pass, const char *key)
 {
     int number = whole_number(key);
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
@@ -57,13 +57,13 @@ static const Sampler *find_sampler(Pass *pass, const char *key)
 }
 
 /* Shadertoy's channels take the kind of what they are given, so they are known without compiling. */
-static bool is_host_channel(const Pass *pass, const char *key)
+static bool is_host_channel(const RenderPass *pass, const char *key)
 {
-    return !pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, "iChannel", 8) == 0);
+    return !render_pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, "iChannel", 8) == 0);
 }
 
 /* Leaves the name NULL when the pass has no such sampler. */
-static bool identify(Pass *pass, const char *key, Sampler *sampler, ShoalError *error)
+static bool identify(RenderPass *pass, const char *key, Sampler *sampler, ShoalError *error)
 {
     *sampler = (Sampler){0};
     if (is_host_channel(pass, key)) {
@@ -73,7 +73,7 @@ static bool identify(Pass *pass, const char *key, Sampler *sampler, ShoalError *
         sampler->name = arena_format(&pass->arena, "iChannel%d", number);
         return true;
     }
-    if (!pass_import(pass, error))
+    if (!render_pass_import(pass, error))
         return false;
     const Sampler *found = find_sampler(pass, key);
     if (found)
@@ -81,16 +81,16 @@ static bool identify(Pass *pass, const char *key, Sampler *sampler, ShoalError *
     return true;
 }
 
-static bool is_medium(const PassInput *input)
+static bool is_medium(const ChannelInput *input)
 {
     return input && input->source->kind != SOURCE_BUFFER && input->source->kind != SOURCE_KEYBOARD;
 }
 
-static bool bind_channel(Project *project, Pass *pass, const Sampler *sampler, bool is_declared,
+static bool bind_channel(Project *project, RenderPass *pass, const Sampler *sampler, bool is_declared,
                          const ShoalChannel *channel, ShoalError *error)
 {
-    const PassInput *replaced = pass_input(pass, sampler->name);
-    PassInput before = is_medium(replaced) ? *replaced : (PassInput){0};
+    const ChannelInput *replaced = render_pass_input(pass, sampler->name);
+    ChannelInput before = is_medium(replaced) ? *replaced : (ChannelInput){0};
     Request request = {channel->path, "", is_declared, sampler->kind, channel->flip};
     if (before.source && !is_declared) {
         request.kind_is_known = true;
@@ -99,13 +99,13 @@ static bool bind_channel(Project *project, Pass *pass, const Sampler *sampler, b
     if (before.source && before.source->kind != SOURCE_AUDIO && !request.flip)
         request.flip = before.source->flip ? SHOAL_FLIP : SHOAL_NO_FLIP;
 
-    PassInput *input;
+    ChannelInput *input;
     if (channel->path) {
         input = address_bind(project, pass, sampler->name, request, error);
     } else {
         Source source = {.kind = SOURCE_PIXELS, .flip = request.flip != SHOAL_NO_FLIP, .pixels = channel};
-        input = pass_bind(
-            pass, (PassInput){sampler->name, project_source(project, source), FILTER_MIPMAP, WRAP_REPEAT});
+        input = render_pass_bind(
+            pass, (ChannelInput){sampler->name, project_source(project, source), FILTER_MIPMAP, WRAP_REPEAT});
     }
     if (!input)
         return false;
@@ -120,7 +120,7 @@ static bool bind_channel(Project *project, Pass *pass, const Sampler *sampler, b
     return true;
 }
 
-static bool fail_unknown(Project *project, const Pass *pass, const char *key, ShoalError *error)
+static bool fail_unknown(Project *project, const RenderPass *pass, const char *key, ShoalError *error)
 {
     Text names = {.arena = &project->arena};
     for (uint32_t i = 0; i < pass->module->samplers.count; i++)
@@ -132,7 +132,7 @@ static bool fail_unknown(Project *project, const Pass *pass, const char *key, Sh
 static bool apply(Project *project, const ShoalChannel *channel, ShoalError *error)
 {
     const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
-    Pass *chosen = project->shown ? project->shown : project->sound;
+    RenderPass *chosen = project->shown ? project->shown : project->sound;
     if (colon)
         chosen = project_find_pass(
             project, arena_string(&project->arena, channel->name, (size_t)(colon - channel->name)), error);
@@ -141,14 +141,14 @@ static bool apply(Project *project, const ShoalChannel *channel, ShoalError *err
 
     /* Binding may add and reorder passes. */
     uint32_t count = colon ? 0 : project->passes.count;
-    Pass **passes =
-        arena_copy(&project->arena, project->passes.items, sizeof(Pass *) * project->passes.count);
+    RenderPass **passes =
+        arena_copy(&project->arena, project->passes.items, sizeof(RenderPass *) * project->passes.count);
     bool bound = false;
     Sampler sampler;
     for (uint32_t i = 0; i < count; i++) {
         if (!identify(passes[i], key, &sampler, error))
             return false;
-        const PassInput *input = sampler.name ? pass_input(passes[i], sampler.name) : NULL;
+        const ChannelInput *input = sampler.name ? render_pass_input(passes[i], sampler.name) : NULL;
         bool is_declared = !is_host_channel(passes[i], key);
         if (!is_medium(input) && !(sampler.name && is_declared && !input))
             continue;

@@ -3,7 +3,7 @@
  * is reached first runs last. */
 #include "front/project/readers.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -40,7 +40,7 @@ static bool names_option(const GlslDirective *directive, size_t option)
            strcasecmp(directive->value, options[option].value) == 0;
 }
 
-static bool check_option(Pass *pass, const GlslDirective *directive, ShoalError *error)
+static bool check_option(RenderPass *pass, const GlslDirective *directive, ShoalError *error)
 {
     Text values = {.arena = &pass->arena};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -56,7 +56,7 @@ static bool check_option(Pass *pass, const GlslDirective *directive, ShoalError 
 }
 
 /* -1 where the shader has made no choice. */
-static void read_settings(const Pass *pass, const char *sampler, int settings[SETTING_COUNT])
+static void read_settings(const RenderPass *pass, const char *sampler, int settings[SETTING_COUNT])
 {
     for (int i = 0; i < SETTING_COUNT; i++)
         settings[i] = -1;
@@ -69,8 +69,8 @@ static void read_settings(const Pass *pass, const char *sampler, int settings[SE
     }
 }
 
-static bool bind_directive(Project *project, Pass *pass, const GlslDirective *directive, const char *address,
-                           ShoalError *error)
+static bool bind_directive(Project *project, RenderPass *pass, const GlslDirective *directive,
+                           const char *address, ShoalError *error)
 {
     int settings[SETTING_COUNT];
     read_settings(pass, directive->name, settings);
@@ -82,7 +82,7 @@ static bool bind_directive(Project *project, Pass *pass, const GlslDirective *di
                        .kind = settings[SET_KIND] == TEXTURE_CUBE || strstr(address, "{}") ? TEXTURE_CUBE
                                                                                            : TEXTURE_2D,
                        .flip = settings[SET_FLIP] < 0 ? SHOAL_FLIP_DEFAULT : (ShoalFlip)settings[SET_FLIP]};
-    PassInput *input = address_bind(project, pass, directive->name, request, error);
+    ChannelInput *input = address_bind(project, pass, directive->name, request, error);
     if (input && settings[SET_FILTER] >= 0)
         input->filter = (TextureFilter)settings[SET_FILTER];
     if (input && settings[SET_WRAP] >= 0)
@@ -91,20 +91,20 @@ static bool bind_directive(Project *project, Pass *pass, const GlslDirective *di
 }
 
 /* "buffer:blur.glsl;256x256" */
-static bool map_buffer(Project *project, Pass *pass, const GlslDirective *directive, ShoalError *error)
+static bool map_buffer(Project *project, RenderPass *pass, const GlslDirective *directive, ShoalError *error)
 {
     const char *value = directive->value;
     size_t length = strcspn(value, ";");
     if (!bind_directive(project, pass, directive, arena_string(&project->arena, value, length), error))
         return false;
-    Source *source = pass_input(pass, directive->name)->source;
+    Source *source = render_pass_input(pass, directive->name)->source;
     if (source->kind != SOURCE_BUFFER)
         return fail(error, "a buffer is drawn by a shader, and '%s' is not one", value);
     return !value[length] || hosts_read_size(value + length + 1, source) ||
            fail(error, "a buffer's size is written as WIDTHxHEIGHT, not '%s'", value + length + 1);
 }
 
-static bool map(Project *project, Pass *pass, const GlslDirective *directive, ShoalError *error)
+static bool map(Project *project, RenderPass *pass, const GlslDirective *directive, ShoalError *error)
 {
     static const char *const builtins[][2] = {{"Back Buffer", "self"},
                                               {"RGBA Noise Small", "stock:rgba-noise-small"},
@@ -124,7 +124,7 @@ static bool map(Project *project, Pass *pass, const GlslDirective *directive, Sh
                 builtins[1][0], builtins[2][0]);
 }
 
-static bool obey(Project *project, Pass *pass, const GlslDirective *directive, ShoalError *error)
+static bool obey(Project *project, RenderPass *pass, const GlslDirective *directive, ShoalError *error)
 {
     switch (directive->kind) {
     case GLSL_DIRECTIVE_CHANNEL: return bind_directive(project, pass, directive, directive->value, error);
@@ -137,7 +137,7 @@ static bool obey(Project *project, Pass *pass, const GlslDirective *directive, S
 }
 
 /* An error with no line of its own, such as a missing file, is shown at the directive. */
-static void blame(const Pass *pass, const GlslDirective *directive, ShoalError *error)
+static void blame(const RenderPass *pass, const GlslDirective *directive, ShoalError *error)
 {
     if (error->line)
         return;
@@ -147,11 +147,11 @@ static void blame(const Pass *pass, const GlslDirective *directive, ShoalError *
             cause.message);
 }
 
-static Pass *find_by_file(const Project *project, const char *path)
+static RenderPass *find_by_file(const Project *project, const char *path)
 {
     struct stat wanted, other;
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = project->passes.items[i];
+        RenderPass *pass = project->passes.items[i];
         if (stat(path, &wanted) == 0 && stat(pass->text.text.name, &other) == 0 &&
             wanted.st_dev == other.st_dev && wanted.st_ino == other.st_ino)
             return pass;
@@ -159,13 +159,13 @@ static Pass *find_by_file(const Project *project, const char *path)
     return NULL;
 }
 
-Pass *directives_read_pass(Project *project, GlslText text, ShoalError *error)
+RenderPass *directives_read_pass(Project *project, GlslText text, ShoalError *error)
 {
-    Pass *pass = find_by_file(project, text.name);
+    RenderPass *pass = find_by_file(project, text.name);
     if (pass)
         return pass;
     pass = project_new_pass(project, path_name(text.name), GLSL_PASS_AUTO, text, error);
-    if (!pass || !pass_read(pass, error))
+    if (!pass || !render_pass_read(pass, error))
         return NULL;
     pass->kind = pass->glsl.pass;
     for (uint32_t i = 0; i < pass->glsl.directives.count; i++) {

@@ -49,11 +49,11 @@ static const char *find_word(const SourceMap *map, const char *word)
 
 static bool add_viewer_buffer(Project *project, const char *macro, const char *sampler, ShoalError *error)
 {
-    Pass *shown = project->shown;
+    RenderPass *shown = project->shown;
     const char *after = find_word(&shown->glsl.source, sampler);
     if (!after || !find_word(&shown->glsl.source, macro))
         return true;
-    Pass *pass = project_new_pass(project, sampler, GLSL_PASS_BUFFER, shown->text.text, error);
+    RenderPass *pass = project_new_pass(project, sampler, GLSL_PASS_BUFFER, shown->text.text, error);
     if (!pass)
         return false;
     const char **defines = arena_array(&project->arena, const char *, pass->text.define_count + 1);
@@ -66,14 +66,14 @@ static bool add_viewer_buffer(Project *project, const char *macro, const char *s
     after += strspn(after, "; \t");
     if (strncmp(after, "//", 2) == 0)
         hosts_read_size(after + 2 + strspn(after + 2, " \t"), target);
-    pass_bind(shown, (PassInput){sampler, target, FILTER_LINEAR, WRAP_REPEAT});
-    return pass_read(pass, error);
+    render_pass_bind(shown, (ChannelInput){sampler, target, FILTER_LINEAR, WRAP_REPEAT});
+    return render_pass_read(pass, error);
 }
 
 bool hosts_add_viewer_buffers(Project *project, ShoalError *error)
 {
     static const char *const kinds[][2] = {{"BUFFER_", "u_buffer"}, {"DOUBLE_BUFFER_", "u_doubleBuffer"}};
-    if (!pass_is_plain(project->shown))
+    if (!render_pass_is_plain(project->shown))
         return true;
     uint32_t first = project->passes.count;
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
@@ -83,7 +83,7 @@ bool hosts_add_viewer_buffers(Project *project, ShoalError *error)
                 return false;
     for (uint32_t i = first; i < project->passes.count; i++)
         for (uint32_t j = 0; j < project->shown->inputs.count; j++)
-            pass_bind(project->passes.items[i], project->shown->inputs.items[j]);
+            render_pass_bind(project->passes.items[i], project->shown->inputs.items[j]);
     return true;
 }
 
@@ -97,23 +97,23 @@ static bool declares(const Module *module, const char *name)
 
 bool hosts_add_backbuffer(Project *project, ShoalError *error)
 {
-    Pass *pass = project->shown;
-    if (!pass || !pass_is_plain(pass) ||
-        (!pass->is_spirv && pass_first_mention(pass, "sampler2D") == UINT32_MAX))
+    RenderPass *pass = project->shown;
+    if (!pass || !render_pass_is_plain(pass) ||
+        (!pass->is_spirv && render_pass_first_mention(pass, "sampler2D") == UINT32_MAX))
         return true;
-    if (!pass_import(pass, error))
+    if (!render_pass_import(pass, error))
         return false;
     /* The Sandbox leaves the frame on texture unit 0, where a sampler of any name finds it. */
     bool is_sandbox = declares(pass->module, "resolution") || declares(pass->module, "surfaceSize");
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
         const Sampler *sampler = &pass->module->samplers.items[i];
         bool is_named = strcmp(sampler->name, "backbuffer") == 0;
-        if (!sampler->is_used || sampler->kind != TEXTURE_2D || pass_input(pass, sampler->name) ||
+        if (!sampler->is_used || sampler->kind != TEXTURE_2D || render_pass_input(pass, sampler->name) ||
             !(is_named || (is_sandbox && channels_number(sampler->name) < 0)))
             continue;
         if (!pass->target)
             project_target(project, pass)->format = TEXELS_RGBA8;
-        pass_bind(pass, (PassInput){sampler->name, pass->target, FILTER_NEAREST, WRAP_CLAMP});
+        render_pass_bind(pass, (ChannelInput){sampler->name, pass->target, FILTER_NEAREST, WRAP_CLAMP});
     }
     return true;
 }

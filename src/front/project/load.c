@@ -2,8 +2,8 @@
 #include "front/project/readers.h"
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "front/spirv/validate.h"
+#include "os/file.h"
 
 static const char show_buffer[] = "void mainImage(out vec4 color, vec2 position) {\n"
                                   "    color = texelFetch(iChannel0, ivec2(position), 0);\n"
@@ -18,7 +18,7 @@ static const char show_panorama[] =
 
 static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalError *error)
 {
-    Pass *pass =
+    RenderPass *pass =
         project_new_pass(project, "Image", GLSL_PASS_IMAGE, (GlslText){.name = project->name}, error);
     project->image = project->shown = pass;
     pass->is_spirv = true;
@@ -30,19 +30,19 @@ static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalEr
 /* One file may hold a picture and its sound. */
 static bool add_sound(Project *project, ShoalError *error)
 {
-    const Pass *image = project->shown;
+    const RenderPass *image = project->shown;
     if (!image || image->text.untrusted || image->glsl.dialect != GLSL_DIALECT_SHADERTOY ||
-        pass_first_mention(image, "mainSound") == UINT32_MAX)
+        render_pass_first_mention(image, "mainSound") == UINT32_MAX)
         return true;
     project->sound = project_new_pass(project, "Sound", GLSL_PASS_SOUND, image->text.text, error);
     for (uint32_t i = 0; project->sound && i < image->inputs.count; i++)
-        pass_bind(project->sound, image->inputs.items[i]);
+        render_pass_bind(project->sound, image->inputs.items[i]);
     return project->sound;
 }
 
 static bool read_glsl(Project *project, const void *bytes, size_t size, ShoalError *error)
 {
-    Pass *pass = directives_read_pass(project, (GlslText){project->name, bytes, size}, error);
+    RenderPass *pass = directives_read_pass(project, (GlslText){project->name, bytes, size}, error);
     if (!pass)
         return false;
     if (pass->kind == GLSL_PASS_SOUND) {
@@ -73,18 +73,18 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
 /* Once something reads the last pass, it draws into a buffer, and another pass has to show that. */
 static bool add_showing_pass(Project *project, ShoalError *error)
 {
-    Pass *shown = project->shown;
+    RenderPass *shown = project->shown;
     if (!shown || !shown->target)
         return true;
     bool cube = shown->kind == GLSL_PASS_CUBEMAP;
     const char *code = cube ? show_panorama : show_buffer;
-    Pass *pass = project_new_pass(project, "Screen", GLSL_PASS_IMAGE,
-                                  (GlslText){project->name, code, strlen(code)}, error);
+    RenderPass *pass = project_new_pass(project, "Screen", GLSL_PASS_IMAGE,
+                                        (GlslText){project->name, code, strlen(code)}, error);
     if (!pass)
         return false;
     pass->text.define_count = 0;
-    pass_bind(pass,
-              (PassInput){"iChannel0", shown->target, cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
+    render_pass_bind(
+        pass, (ChannelInput){"iChannel0", shown->target, cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
     project->image = pass;
     return true;
 }

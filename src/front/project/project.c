@@ -1,7 +1,7 @@
 /* The lists of a project: its passes, sources, files and warnings. */
 #include "front/project/project.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <ctype.h>
 
@@ -13,7 +13,8 @@ void project_note(Project *project, NameList *list, const char *name)
     list_push(&project->arena, list, name);
 }
 
-Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text, ShoalError *error)
+RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text,
+                             ShoalError *error)
 {
     uint32_t limit = project->max_passes ? project->max_passes : PROJECT_MAX_PASSES;
     if (project->passes.count == limit) {
@@ -21,7 +22,7 @@ Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslTe
         return NULL;
     }
     const ShoalOptions *options = project->options;
-    Pass *pass = arena_new(&project->arena, Pass);
+    RenderPass *pass = arena_new(&project->arena, RenderPass);
     pass->name = name;
     pass->kind = kind;
     pass->text = (GlslInput){.text = text,
@@ -34,7 +35,7 @@ Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslTe
     return pass;
 }
 
-void project_move_last(Project *project, Pass *pass)
+void project_move_last(Project *project, RenderPass *pass)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < project->passes.count; i++)
@@ -66,7 +67,7 @@ Source *project_source(Project *project, Source source)
     return added;
 }
 
-Source *project_target(Project *project, Pass *pass)
+Source *project_target(Project *project, RenderPass *pass)
 {
     Source target = {.kind = SOURCE_BUFFER, .writer = pass, .format = TEXELS_RGBA32F, .scale = 1};
     if (pass->kind == GLSL_PASS_CUBEMAP) {
@@ -87,14 +88,14 @@ static bool same_name(const char *a, const char *b)
     }
 }
 
-Pass *project_find_pass(Project *project, const char *name, ShoalError *error)
+RenderPass *project_find_pass(Project *project, const char *name, ShoalError *error)
 {
     if (project->shown && same_name(name, "Image"))
         return project->shown;
     const char *as_buffer = arena_format(&project->arena, "Buffer %s", name);
     Text names = {.arena = &project->arena};
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = project->passes.items[i];
+        RenderPass *pass = project->passes.items[i];
         if (pass == project->image && pass != project->shown)
             continue;
         if (same_name(pass->name, name) || same_name(pass->name, as_buffer))
@@ -108,7 +109,7 @@ Pass *project_find_pass(Project *project, const char *name, ShoalError *error)
 void project_free(Project *project)
 {
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = project->passes.items[i];
+        RenderPass *pass = project->passes.items[i];
         if (pass->module)
             module_destroy(pass->module);
         arena_free(&pass->arena);

@@ -17,7 +17,7 @@ enum {
     PROJECT_SOUND_WIDTH = 512
 };
 
-typedef struct Pass Pass;
+typedef struct RenderPass RenderPass;
 
 typedef enum {
     SOURCE_BUFFER, /* what `writer` last drew; zeros when there is none */
@@ -41,7 +41,7 @@ typedef struct {
     const ShoalChannel *pixels;
     const char *stands_for; /* what the user is to be told is missing, should the source be needed */
 
-    Pass *writer;
+    RenderPass *writer;
     TexelFormat format;     /* of a buffer, as are the next three */
     uint32_t width, height; /* 0 for the picture's size times `scale` */
     double scale;
@@ -54,13 +54,13 @@ typedef struct {
     Source *source;
     TextureFilter filter;
     TextureWrap wrap;
-} PassInput;
+} ChannelInput;
 
-struct Pass {
+struct RenderPass {
     Arena arena; /* its own, so that passes can be compiled in parallel */
     const char *name;
     GlslPass kind;
-    LIST(PassInput) inputs;
+    LIST(ChannelInput) inputs;
     Source *target; /* NULL for Image and Sound */
 
     GlslInput text;  /* only its name when the pass came as SPIR-V */
@@ -76,11 +76,11 @@ typedef struct {
     Arena arena;
     const char *name;
     const ShoalOptions *options;
-    LIST(Pass *) passes; /* buffers and cubes in the order that they run; the others anywhere */
-    uint32_t max_passes; /* 0 for PROJECT_MAX_PASSES */
+    LIST(RenderPass *) passes; /* buffers and cubes in the order that they run; the others anywhere */
+    uint32_t max_passes;       /* 0 for PROJECT_MAX_PASSES */
     LIST(Source *) sources;
-    Pass *image, *sound; /* either may be NULL */
-    Pass *shown;         /* the author's pass whose result is the picture */
+    RenderPass *image, *sound; /* either may be NULL */
+    RenderPass *shown;         /* the author's pass whose result is the picture */
     NameList files, warnings, stand_ins;
 } Project;
 
@@ -91,43 +91,45 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
 void project_free(Project *project);
 
 /* By name ("Buffer A", "blur.glsl"), ignoring case and spaces; a letter alone names a buffer. */
-Pass *project_find_pass(Project *project, const char *name, ShoalError *error);
+RenderPass *project_find_pass(Project *project, const char *name, ShoalError *error);
 
 /* Adds a name unless the list has it. */
 void project_note(Project *project, NameList *list, const char *name);
 
 /* Each step does the ones before it, and nothing when it has been done. */
-bool pass_read(Pass *pass, ShoalError *error);
-bool pass_import(Pass *pass, ShoalError *error);
+bool render_pass_read(RenderPass *pass, ShoalError *error);
+bool render_pass_import(RenderPass *pass, ShoalError *error);
 
 /* A new module, with `trace` instructions. */
-Module *pass_import_traced(Pass *pass, ShoalError *error);
+Module *render_pass_import_traced(RenderPass *pass, ShoalError *error);
 
 /* See glsl_for_opengl. */
-const char *pass_for_opengl(Pass *pass, int driver_version, uint32_t *first_place, ShoalError *error);
+const char *render_pass_for_opengl(RenderPass *pass, int driver_version, uint32_t *first_place,
+                                   ShoalError *error);
 
 /* The first token that is this word once the pass has been preprocessed, or UINT32_MAX. */
-uint32_t pass_first_mention(const Pass *pass, const char *word);
+uint32_t render_pass_first_mention(const RenderPass *pass, const char *word);
 
 /* Whether a pass that has been read may leave a pixel unwritten. */
-bool pass_discards(const Pass *pass);
+bool render_pass_discards(const RenderPass *pass);
 
 /* Whether a pass that has been read has its own `main`. */
-bool pass_is_plain(const Pass *pass);
+bool render_pass_is_plain(const RenderPass *pass);
 
 /* NULL when that sampler is unbound. */
-PassInput *pass_input(const Pass *pass, const char *sampler);
+ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);
 
 /* For the readers of each format. */
 
 /* Adds a pass at the end of the order. */
-Pass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text, ShoalError *error);
-void project_move_last(Project *project, Pass *pass);
+RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text,
+                             ShoalError *error);
+void project_move_last(Project *project, RenderPass *pass);
 /* Returns the source like this one, which is added when there is none. */
 Source *project_source(Project *project, Source source);
 /* Gives the pass a buffer of floats, or a cube, unless it has one. */
-Source *project_target(Project *project, Pass *pass);
+Source *project_target(Project *project, RenderPass *pass);
 /* Replaces any earlier input of that sampler. */
-PassInput *pass_bind(Pass *pass, PassInput input);
+ChannelInput *render_pass_bind(RenderPass *pass, ChannelInput input);
 
 #endif

@@ -8,7 +8,7 @@
 bool shadertoy_read(Project *project, char *text, size_t length, ShoalError *error);
 
 /* directives.c: adds the pass in a GLSL file after those that its directives name, or finds it again. */
-Pass *directives_read_pass(Project *project, GlslText text, ShoalError *error);
+RenderPass *directives_read_pass(Project *project, GlslText text, ShoalError *error);
 
 /* What a directive or an option asks a sampler to read. */
 typedef struct {
@@ -20,8 +20,8 @@ typedef struct {
 } Request;
 
 /* address.c: binds the sampler, with the default filter and wrap for that kind of source. */
-PassInput *address_bind(Project *project, Pass *pass, const char *sampler, Request request,
-                        ShoalError *error);
+ChannelInput *address_bind(Project *project, RenderPass *pass, const char *sampler, Request request,
+                           ShoalError *error);
 
 /* address.c: the name of one of a cubemap's six files. */
 const char *address_cube_face(Arena *arena, const char *first, int face);

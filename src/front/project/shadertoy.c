@@ -4,7 +4,7 @@
  * media folder. Passes are connected by their ids, since their names are unreliable. */
 #include "front/project/readers.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static const struct {
                            {"260", "XdfGR8", "buffer03.png"}};
 
 typedef struct {
-    Pass *pass;
+    RenderPass *pass;
     const json_t *object;
     const char *output; /* the id by which inputs name it */
 } Entry;
@@ -28,7 +28,7 @@ typedef struct {
     Project *project;
     ShoalError *error;
     LIST(Entry) entries;
-    Pass *cube;
+    RenderPass *cube;
 } Reader;
 
 /* Ids are numbers or strings, and booleans are usually strings, so all are read as text; "" if absent. */
@@ -67,7 +67,7 @@ static int buffer_letter(const char *id, const char *path)
     return -1;
 }
 
-static Pass *find_buffer(const Reader *reader, const char *id)
+static RenderPass *find_buffer(const Reader *reader, const char *id)
 {
     int letter = buffer_letter(id, "");
     for (uint32_t i = reader->entries.count; i-- > 0;) {
@@ -81,7 +81,7 @@ static Pass *find_buffer(const Reader *reader, const char *id)
 
 /* Inputs. */
 
-static Source *buffer_source(Reader *reader, Pass *writer, TextureKind kind)
+static Source *buffer_source(Reader *reader, RenderPass *writer, TextureKind kind)
 {
     if (writer)
         return writer->target;
@@ -109,7 +109,7 @@ static Source *read_source(Reader *reader, const json_t *input, const char *kind
         {"keyboard", SOURCE_KEYBOARD, TEXTURE_2D, false}};
     const char *id = field(reader, input, "id"), *path = either_field(reader, input, "src", "filepath");
     if (is(kind, "buffer")) {
-        Pass *writer = find_buffer(reader, id);
+        RenderPass *writer = find_buffer(reader, id);
         int letter = buffer_letter(id, path);
         if (!writer && letter >= 0)
             writer = find_buffer(reader, buffers[letter].api_id);
@@ -128,7 +128,7 @@ static Source *read_source(Reader *reader, const json_t *input, const char *kind
     return NULL;
 }
 
-static void read_sampler(Reader *reader, const json_t *sampler, PassInput *input)
+static void read_sampler(Reader *reader, const json_t *sampler, ChannelInput *input)
 {
     const char *filter = field(reader, sampler, "filter");
     input->filter = is(filter, "linear") ? FILTER_LINEAR : FILTER_NEAREST;
@@ -147,10 +147,10 @@ static void read_sampler(Reader *reader, const json_t *sampler, PassInput *input
 }
 
 /* The site keeps a buffer's wrap mode on its texture, so the reader loaded last decides for all. */
-static void share_wrap(Project *project, const PassInput *last)
+static void share_wrap(Project *project, const ChannelInput *last)
 {
     for (uint32_t i = 0; i < project->passes.count; i++) {
-        Pass *pass = project->passes.items[i];
+        RenderPass *pass = project->passes.items[i];
         for (uint32_t j = 0; j < pass->inputs.count; j++)
             if (pass->inputs.items[j].source == last->source)
                 pass->inputs.items[j].wrap = last->wrap;
@@ -167,13 +167,13 @@ static bool read_inputs(Reader *reader, const Entry *entry)
         const char *kind = either_field(reader, object, "ctype", "type");
         if (channel[0] < '0' || channel[0] >= '0' + CHANNEL_COUNT || channel[1])
             return fail_file(reader->error, place, "input %zu needs a \"channel\" from 0 to 3", i + 1);
-        PassInput input = {.sampler = arena_format(&reader->project->arena, "iChannel%s", channel),
-                           .source = read_source(reader, object, kind)};
+        ChannelInput input = {.sampler = arena_format(&reader->project->arena, "iChannel%s", channel),
+                              .source = read_source(reader, object, kind)};
         if (!input.source)
             return fail_file(reader->error, place, "%s has an unknown kind of input, '%s'", input.sampler,
                              kind);
         read_sampler(reader, json_object_get(object, "sampler"), &input);
-        pass_bind(entry->pass, input);
+        render_pass_bind(entry->pass, input);
         if (input.source->kind == SOURCE_BUFFER)
             share_wrap(reader->project, &input);
     }
@@ -206,7 +206,7 @@ static bool add_pass(Reader *reader, const json_t *object, const char *name, Gls
     const char *output = field(reader, json_array_get(json_object_get(object, "outputs"), 0), "id");
     if (kind == GLSL_PASS_BUFFER)
         name = buffer_name(reader, &output);
-    Pass *pass = project_new_pass(project, name, kind, read_code(reader, object, name), reader->error);
+    RenderPass *pass = project_new_pass(project, name, kind, read_code(reader, object, name), reader->error);
     if (!pass)
         return false;
     pass->text.common = common;

@@ -2,7 +2,7 @@
  * a regular file that lies inside the media folder once every link and ".." has been resolved. */
 #include "front/project/readers.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <limits.h>
 #include <stdlib.h>

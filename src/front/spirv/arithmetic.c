@@ -1,5 +1,5 @@
 /* SPIR-V's core operations on values: component-wise arithmetic, composites and matrices. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 Value emit_dot(Builder *b, const Value *x, uint32_t x_stride, const Value *y, uint32_t y_stride,
                uint32_t count)

@@ -1,5 +1,5 @@
 /* Atomics and barriers. Every atomic is sequentially consistent, whatever less it asks for. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 static void emit_barrier(Importer *im, BarrierKind kind)
 {

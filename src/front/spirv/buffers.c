@@ -1,6 +1,6 @@
 /* Pointers into buffers, push constants and shared memory. Such a pointer's two scalars are the run-time part
  * of its address, and whether every subscript on the way was in range. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 static bool points_to_memory(Importer *im, uint32_t id)
 {

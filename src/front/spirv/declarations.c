@@ -1,6 +1,6 @@
 /* One pass over the module for everything that is not code: names, decorations, types, constants,
  * module-level variables, and where functions and blocks start. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 enum { HEADER_WORDS = 5, HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22, MAX_MEMBERS = 16384 };
 

@@ -1,6 +1,6 @@
 /* Functions, calls and control flow. SPIR-V's merge instructions say where each construct ends, so the
  * blocks are followed in order and a branch either falls into what comes next or exits a label. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 typedef struct {
     uint32_t block;

@@ -1,5 +1,5 @@
 /* GLSL's built-in functions (the GLSL.std.450 set) in terms of the IR's ops. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 #include <math.h>
 #include <spirv/unified1/GLSL.std.450.h>

@@ -1,6 +1,6 @@
 /* The stage's interface: the entry function sets up inputs and globals, calls the shader's own `main`,
  * and returns its colour. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 #include "ir/eval.h"
 
 static SpvStorageClass storage_of(const Id *variable)

@@ -1,5 +1,5 @@
 /* What a kernel is told: its specialisation constants, the size of its work group, and where it is in it. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 uint32_t constant_at(Importer *im, uint32_t id, const char *what)
 {

@@ -1,6 +1,6 @@
 /* Where things lie in buffers, push constants and shared memory. A block's decorations give its layout, so
  * std140, std430 and scalar are all alike here. What has none is packed, with each number aligned. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 enum { MAX_SHARED_BYTES = 1 << 20, MAX_SETTABLE_BYTES = 1 << 16 };
 

@@ -1,7 +1,7 @@
 /* Cooperative matrices, of the NV and the KHR extension. Each lane holds its share as a short array, so only
  * loads, stores and products need ops of their own. The validator has not seen the KHR instructions, so
  * their operands are checked here. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 enum { MAX_MATRIX_SIDE = 128 };
 

@@ -1,5 +1,5 @@
 /* Variables, pointers, loads and stores, and the names and traces that stores give to values. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 enum { MAX_NAMED_SCALARS = 64 };
 

@@ -1,6 +1,6 @@
 /* 8-bit and 16-bit numbers, which are computed in 32 bits and narrowed after each operation, and the
  * conversions and bit casts between widths. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
 

@@ -1,5 +1,5 @@
 /* Subgroup operations, all in terms of the IR's ballot, shuffle and reduce. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 static uint32_t subgroup_size(const Builder *b)
 {

@@ -1,5 +1,5 @@
 /* Types and constants, flattened to scalars. Specialisation constants are fixed here. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 static const char too_large[] = "this array or struct is too large: the limit is 262144 scalars";
 static const char too_deep[] = "this type is nested too deeply: the limit is 64 levels";

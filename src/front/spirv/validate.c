@@ -4,8 +4,8 @@
 #include <spirv/unified1/spirv.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "front/spirv/disguise.h"
+#include "os/file.h"
 
 enum { HEADER_WORDS = 5 };
 

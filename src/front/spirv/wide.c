@@ -1,5 +1,5 @@
 /* Operations on doubles and 64-bit integers, each of which is two scalars. */
-#include "front/spirv/compute.h"
+#include "front/spirv/kernel_import.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
 

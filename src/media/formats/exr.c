@@ -209,7 +209,7 @@ typedef struct {
     exr_encode_pipeline_t pipeline;
     uint8_t *rows; /* ZIP_ROWS of them, gathered into one chunk */
     uint32_t rows_held, rows_written;
-} Writer;
+} ExrWriter;
 
 static int64_t on_write(exr_const_context_t context, void *user, const void *bytes, uint64_t size,
                         uint64_t offset, exr_stream_error_func_ptr_t report)
@@ -235,7 +235,7 @@ static bool write_ok(const Encoder *encoder, exr_result_t result)
 
 static bool begin(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    ExrWriter *writer = encoder->state;
     writer->rows = malloc((size_t)ZIP_ROWS * encoder->options.width * TEXEL_SIZE);
     exr_context_initializer_t setup = EXR_DEFAULT_CONTEXT_INITIALIZER;
     setup.error_handler_fn = ignore_message;
@@ -259,7 +259,7 @@ static bool begin(Encoder *encoder)
 
 static bool write_chunk(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    ExrWriter *writer = encoder->state;
     exr_encode_pipeline_t *pipeline = &writer->pipeline;
     exr_chunk_info_t chunk;
     if (!write_ok(encoder,
@@ -284,7 +284,7 @@ static bool write_chunk(Encoder *encoder)
 
 static bool add(Encoder *encoder, const void *rows, size_t count)
 {
-    Writer *writer = encoder->state;
+    ExrWriter *writer = encoder->state;
     size_t row_size = (size_t)encoder->options.width * TEXEL_SIZE;
     for (size_t y = 0; y < count; y++) {
         memcpy(writer->rows + writer->rows_held++ * row_size, (const uint8_t *)rows + y * row_size, row_size);
@@ -295,7 +295,7 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
     return true;
 }
 
-static exr_result_t close_context(Writer *writer)
+static exr_result_t close_context(ExrWriter *writer)
 {
     if (!writer->context)
         return EXR_ERR_SUCCESS;
@@ -311,9 +311,9 @@ static bool end(Encoder *encoder)
 
 static void release(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    ExrWriter *writer = encoder->state;
     close_context(writer);
     free(writer->rows);
 }
 
-const EncoderType exr_encoder = {sizeof(Writer), begin, add, end, release};
+const EncoderType exr_encoder = {sizeof(ExrWriter), begin, add, end, release};

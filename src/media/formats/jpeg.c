@@ -144,11 +144,11 @@ typedef struct {
     struct jpeg_destination_mgr destination;
     Trap trap;
     uint8_t buffer[1 << 16];
-} Writer;
+} JpegWriter;
 
 static void reset_buffer(j_compress_ptr codec)
 {
-    Writer *writer = ((Encoder *)codec->client_data)->state;
+    JpegWriter *writer = ((Encoder *)codec->client_data)->state;
     writer->destination.next_output_byte = writer->buffer;
     writer->destination.free_in_buffer = sizeof writer->buffer;
 }
@@ -156,7 +156,7 @@ static void reset_buffer(j_compress_ptr codec)
 static void write_buffer(j_compress_ptr codec, size_t unused)
 {
     Encoder *encoder = codec->client_data;
-    Writer *writer = encoder->state;
+    JpegWriter *writer = encoder->state;
     if (!output_write(encoder->file, writer->buffer, sizeof writer->buffer - unused, encoder->error))
         longjmp(writer->trap.landing, 1);
     reset_buffer(codec);
@@ -175,7 +175,7 @@ static void on_last_buffer(j_compress_ptr codec)
 
 static bool begin(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    JpegWriter *writer = encoder->state;
     struct jpeg_compress_struct *codec = &writer->codec;
     codec->err = set_trap(&writer->trap, encoder->file->path, "cannot write JPEG", encoder->error);
     if (setjmp(writer->trap.landing))
@@ -202,7 +202,7 @@ static bool begin(Encoder *encoder)
 
 static bool add(Encoder *encoder, const void *rows, size_t count)
 {
-    Writer *writer = encoder->state;
+    JpegWriter *writer = encoder->state;
     if (setjmp(writer->trap.landing))
         return false;
     for (size_t y = 0; y < count; y++)
@@ -212,7 +212,7 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
 
 static bool end(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    JpegWriter *writer = encoder->state;
     if (setjmp(writer->trap.landing))
         return false;
     jpeg_finish_compress(&writer->codec);
@@ -221,7 +221,7 @@ static bool end(Encoder *encoder)
 
 static void release(Encoder *encoder)
 {
-    jpeg_destroy_compress(&((Writer *)encoder->state)->codec);
+    jpeg_destroy_compress(&((JpegWriter *)encoder->state)->codec);
 }
 
-const EncoderType jpeg_encoder = {sizeof(Writer), begin, add, end, release};
+const EncoderType jpeg_encoder = {sizeof(JpegWriter), begin, add, end, release};

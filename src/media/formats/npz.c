@@ -1,7 +1,7 @@
 #include "media/formats/npz.h"
 
-#include "base/file.h"
 #include "media/formats/npy.h"
+#include "os/file.h"
 
 #include <archive.h>
 #include <archive_entry.h>

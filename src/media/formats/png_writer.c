@@ -23,7 +23,7 @@ typedef struct {
     uint8_t *rows; /* the one above and the current one, each after a black pixel; then the differences */
     uint32_t rows_done;
     uLong checksum;
-} Writer;
+} PngWriter;
 
 static void store_big_endian(uint8_t *bytes, uint32_t value)
 {
@@ -52,7 +52,7 @@ static bool begin(Encoder *encoder)
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'},
                          zlib_header[] = {0x78, 1};
     enum { BIT_DEPTH = 8, RGB = 2, RGBA = 6 };
-    Writer *writer = encoder->state;
+    PngWriter *writer = encoder->state;
     size_t width = encoder->options.width;
     writer->row_bytes = 1 + width * (encoder->options.alpha ? 4 : 3);
     writer->strip_bytes = (STRIP_BYTES / writer->row_bytes + 1) * writer->row_bytes;
@@ -95,7 +95,7 @@ static void *pack(void *argument)
     return NULL;
 }
 
-static bool write_strips(const Encoder *encoder, Writer *writer)
+static bool write_strips(const Encoder *encoder, PngWriter *writer)
 {
     pthread_t threads[STRIP_COUNT];
     bool has_thread[STRIP_COUNT] = {false}, ok = true;
@@ -138,7 +138,7 @@ static void subtract_predictions(uint8_t *restrict differences, const uint8_t *r
     }
 }
 
-static void filter_row(const Encoder *encoder, Writer *writer, const uint8_t *pixels, uint8_t *filtered)
+static void filter_row(const Encoder *encoder, PngWriter *writer, const uint8_t *pixels, uint8_t *filtered)
 {
     size_t width = encoder->options.width, stride = (width + 1) * PIXEL,
            kept = encoder->options.alpha ? 4 : 3;
@@ -153,7 +153,7 @@ static void filter_row(const Encoder *encoder, Writer *writer, const uint8_t *pi
 
 static bool add(Encoder *encoder, const void *rows, size_t count)
 {
-    Writer *writer = encoder->state;
+    PngWriter *writer = encoder->state;
     for (size_t y = 0; y < count; y++) {
         Strip *strip = &writer->strips[writer->filling];
         if (!prepare(strip, writer->strip_bytes))
@@ -172,14 +172,14 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
 static bool end(Encoder *encoder)
 {
     uint8_t checksum[4];
-    store_big_endian(checksum, (uint32_t)((const Writer *)encoder->state)->checksum);
+    store_big_endian(checksum, (uint32_t)((const PngWriter *)encoder->state)->checksum);
     return write_chunk(encoder, "IDAT", checksum, sizeof checksum) &&
            write_chunk(encoder, "IEND", checksum, 0);
 }
 
 static void release(Encoder *encoder)
 {
-    Writer *writer = encoder->state;
+    PngWriter *writer = encoder->state;
     for (Strip *strip = writer->strips; strip < writer->strips + STRIP_COUNT; strip++) {
         deflateEnd(&strip->stream);
         free(strip->filtered);
@@ -188,4 +188,4 @@ static void release(Encoder *encoder)
     free(writer->rows);
 }
 
-const EncoderType png_encoder = {sizeof(Writer), begin, add, end, release};
+const EncoderType png_encoder = {sizeof(PngWriter), begin, add, end, release};

@@ -13,7 +13,7 @@ static const uint32_t max_data_size = (UINT32_MAX - HEADER_SIZE) / PAIR_SIZE * P
 typedef struct {
     uint64_t data_size;
     uint8_t batch[BATCH_PAIRS * PAIR_SIZE];
-} Writer;
+} WavWriter;
 
 static void store(uint8_t *bytes, uint32_t value, size_t size)
 {
@@ -44,7 +44,7 @@ static bool begin(Encoder *encoder)
 
 static bool add(Encoder *encoder, const void *pairs, size_t count)
 {
-    Writer *writer = encoder->state;
+    WavWriter *writer = encoder->state;
     writer->data_size += count * PAIR_SIZE;
     if (writer->data_size > max_data_size)
         return fail_file(encoder->error, encoder->file->path,
@@ -68,7 +68,7 @@ static bool end(Encoder *encoder)
         return true;
     if (lseek(encoder->file->descriptor, 0, SEEK_SET) != 0)
         return fail_file(encoder->error, encoder->file->path, "cannot write: %s", strerror(errno));
-    return write_header(encoder, (uint32_t)((Writer *)encoder->state)->data_size);
+    return write_header(encoder, (uint32_t)((WavWriter *)encoder->state)->data_size);
 }
 
-const EncoderType wav_encoder = {sizeof(Writer), begin, add, end, NULL};
+const EncoderType wav_encoder = {sizeof(WavWriter), begin, add, end, NULL};

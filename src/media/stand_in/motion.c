@@ -1,7 +1,7 @@
 /* Stand-ins for the stock videos and music. */
 #include "base/arena.h"
-#include "base/file.h"
 #include "media/stand_in/stand_in.h"
+#include "os/file.h"
 
 #include <string.h>
 

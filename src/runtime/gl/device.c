@@ -167,7 +167,7 @@ static void download(Device *device, Texture *texture, uint32_t y, uint32_t rows
 
 /* Programs. */
 
-static Program *translate(Device *device, Pass *pass, bool jitter, ShoalError *error)
+static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalError *error)
 {
     (void)device;
     return (Program *)gl_program_create(pass, jitter, error);

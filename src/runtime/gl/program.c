@@ -1,7 +1,7 @@
 #include "runtime/gl/program.h"
 
-#include "base/file.h"
 #include "front/spirv/import.h"
+#include "os/file.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -31,9 +31,9 @@ static const char *add_jitter(Arena *arena, const char *source)
 }
 
 /* A mistake of the user's is reported as on the other devices, and otherwise in the driver's words. */
-static bool fail_to_build(Pass *pass, uint32_t first_place, char *log, ShoalError *error)
+static bool fail_to_build(RenderPass *pass, uint32_t first_place, char *log, ShoalError *error)
 {
-    if (!pass_import(pass, error))
+    if (!render_pass_import(pass, error))
         return false;
     char *message = strstr(log, "error");
     while (message && message > log && message[-1] != '\n')
@@ -60,12 +60,12 @@ static bool attach(GLuint program, GLenum stage, const char *source, char log[LO
     return compiled;
 }
 
-static bool build(GLuint program, Pass *pass, bool jitter, ShoalError *error)
+static bool build(GLuint program, RenderPass *pass, bool jitter, ShoalError *error)
 {
     if (pass->is_spirv)
         return fail_file(error, pass->text.text.name, "the gl device takes GLSL, not SPIR-V");
     uint32_t first_place = 0;
-    const char *source = pass_for_opengl(pass, epoxy_glsl_version(), &first_place, error);
+    const char *source = render_pass_for_opengl(pass, epoxy_glsl_version(), &first_place, error);
     if (!source)
         return false;
     char log[LOG_BYTES] = "";
@@ -180,7 +180,7 @@ static void add_uniform(GlProgram *program, const Active *active, Uniform unifor
     }
 }
 
-static bool add_active(GlProgram *program, const Pass *pass, GLuint index, ShoalError *error)
+static bool add_active(GlProgram *program, const RenderPass *pass, GLuint index, ShoalError *error)
 {
     char name[NAME_BYTES];
     GLsizei length;
@@ -213,7 +213,7 @@ static bool add_active(GlProgram *program, const Pass *pass, GLuint index, Shoal
     return fail_file(error, pass->text.text.name, "the gl device does not support the type of '%s'", name);
 }
 
-GlProgram *gl_program_create(Pass *pass, bool jitter, ShoalError *error)
+GlProgram *gl_program_create(RenderPass *pass, bool jitter, ShoalError *error)
 {
     GlProgram *program = arena_new(&pass->arena, GlProgram);
     program->name = glCreateProgram();
@@ -221,7 +221,7 @@ GlProgram *gl_program_create(Pass *pass, bool jitter, ShoalError *error)
     bool ok = build(program->name, pass, jitter, error);
     GLint count = 0;
     if (ok) {
-        program->discards = pass_discards(pass);
+        program->discards = render_pass_discards(pass);
         glUseProgram(program->name);
         glGetProgramiv(program->name, GL_ACTIVE_UNIFORMS, &count);
     }

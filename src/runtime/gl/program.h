@@ -14,7 +14,7 @@ typedef struct {
     bool discards;
 } GlProgram;
 
-GlProgram *gl_program_create(Pass *pass, bool jitter, ShoalError *error);
+GlProgram *gl_program_create(RenderPass *pass, bool jitter, ShoalError *error);
 void gl_program_destroy(GlProgram *program);
 
 /* Makes the program current, with these words as its uniforms. */

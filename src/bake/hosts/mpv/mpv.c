@@ -7,7 +7,7 @@
 #include "bake/hosts/mpv/hooks.h"
 #include "bake/hosts/mpv/patterns.h"
 #include "bake/vision/pictures.h"
-#include "base/file.h"
+#include "os/file.h"
 
 typedef struct {
     Hooks hooks;

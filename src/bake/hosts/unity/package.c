@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "os/file.h"
 
 /* A reference's type is 2 for Unity's own formats and 3 for a file that it imports. */
 static const struct {

@@ -3,8 +3,8 @@
  * Each instruction's place is replaced by its own index. Lowerings and LLVM both keep places, so whatever
  * they make of an instruction leads back to its segment, whose executions are counted, and to its source
  * line. */
-#ifndef SHOAL_ANALYZE_KERNEL_H
-#define SHOAL_ANALYZE_KERNEL_H
+#ifndef SHOAL_EXPORT_GPU_PROGRAM_H
+#define SHOAL_EXPORT_GPU_PROGRAM_H
 
 #include "back/gpu/gpu.h"
 
@@ -20,31 +20,31 @@ typedef struct {
     LIST(Segment) segments;
     uint32_t *segment_of, *source_place; /* by place */
     uint32_t rare_place;                 /* stands for code that is taken never to run */
-} Kernel;
+} GpuProgram;
 
 /* `module` and `samplers` must outlive the kernel. Free its own module, even after a failure. */
-bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
-                    Arena *arena, ShoalError *error);
+bool gpu_program_prepare(GpuProgram *kernel, const Module *module, const SamplerState *samplers, bool precise,
+                         Arena *arena, ShoalError *error);
 
 /* A new module for the target. `note` is that of gpu_lower. */
-Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise, const char **note);
+Module *gpu_program_lower(const GpuProgram *kernel, const GpuTarget *target, bool precise, const char **note);
 
 /* A new module for the interpreter, with a `trace` of its number at the start of each segment. */
-Module *kernel_instrument(const Kernel *kernel);
+Module *gpu_program_instrument(const GpuProgram *kernel);
 
 /* slice.c. A new module: a compute kernel without the work that its branches and traces do not depend on. */
 Module *slice_control_flow(const Module *module);
 
-static inline const Function *kernel_function(const Kernel *kernel)
+static inline const Function *gpu_program_function(const GpuProgram *kernel)
 {
     return module_entry(kernel->module);
 }
 
 /* Of one instruction, for each lane. */
-double kernel_flops(const Kernel *kernel, Value at);
+double gpu_program_flops(const GpuProgram *kernel, Value at);
 
 /* Whether a segment stands for the loop that a matrix product becomes where there is no unit for it. */
-static inline bool kernel_is_product_loop(const Kernel *kernel, uint32_t segment)
+static inline bool gpu_program_is_product_loop(const GpuProgram *kernel, uint32_t segment)
 {
     return segment > kernel->segment_of[kernel->rare_place];
 }

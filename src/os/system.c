@@ -1,4 +1,4 @@
-#include "runtime/machine.h"
+#include "os/system.h"
 
 #include <limits.h>
 #include <math.h>
@@ -65,7 +65,7 @@ static double cgroup_limit(const char *controller, double (*limit_in)(const char
     return limit;
 }
 
-uint32_t machine_cores(void)
+uint32_t system_cores(void)
 {
     cpu_set_t sets[MAX_CORES / CPU_SETSIZE];
     long cores = sched_getaffinity(0, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets)
@@ -73,13 +73,13 @@ uint32_t machine_cores(void)
     return (uint32_t)fmax(1, fmin((double)cores, ceil(cgroup_limit("cpu", cores_in))));
 }
 
-uint64_t machine_memory(void)
+uint64_t system_memory(void)
 {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (uint64_t)fmin(physical, cgroup_limit("memory", memory_in));
 }
 
-void machine_prefer_huge_pages(void *memory, size_t size)
+void system_prefer_huge_pages(void *memory, size_t size)
 {
     enum { HUGE_PAGE = 2 << 20 };
     size_t before = -(uintptr_t)memory % HUGE_PAGE;
@@ -87,7 +87,7 @@ void machine_prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-bool machine_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -103,7 +103,7 @@ bool machine_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
     return started;
 }
 
-void machine_init_condition(pthread_cond_t *condition)
+void system_init_condition(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -112,13 +112,13 @@ void machine_init_condition(pthread_cond_t *condition)
     pthread_condattr_destroy(&attributes);
 }
 
-void machine_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds)
+void system_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds)
 {
-    double whole, fraction = modf(machine_seconds() + fmin(seconds, 1e6), &whole);
+    double whole, fraction = modf(system_seconds() + fmin(seconds, 1e6), &whole);
     pthread_cond_timedwait(condition, mutex, &(struct timespec){(time_t)whole, (long)(fraction * 1e9)});
 }
 
-double machine_seconds(void)
+double system_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -1,8 +1,8 @@
 /* Code generation for compute kernels. The lanes of all the parts are consecutive invocations, a "wave" of
  * one or more whole subgroups. A wave runs until a barrier and returns that barrier's number; given that
  * number again, it goes on from there. */
-#ifndef SHOAL_BACK_CPU_COMPUTE_H
-#define SHOAL_BACK_CPU_COMPUTE_H
+#ifndef SHOAL_BACK_CPU_WAVES_H
+#define SHOAL_BACK_CPU_WAVES_H
 
 #include "back/cpu/codegen.h"
 #include "back/cpu/cpu.h"
@@ -21,8 +21,8 @@ struct Waves {
 };
 
 /* cpu.c */
-typedef void CpuCode(void);
-CpuCode *cpu_code(const CpuKernel *kernel);
+typedef void CpuEntry(void);
+CpuEntry *cpu_entry(const CpuCode *kernel);
 
 /* waves.c */
 void gen_prepare_waves(Codegen *g);

@@ -1,4 +1,4 @@
-#include "kernel.h"
+#include "kernel_options.h"
 
 #include "report.h"
 

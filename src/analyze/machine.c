@@ -1,5 +1,5 @@
 /* Machine files. A user's file is not trusted: whatever passes here gives the model finite results. */
-#include "analyze/hardware.h"
+#include "analyze/machine.h"
 
 #include "analyze/document.h"
 #include "base/embedded.h"
@@ -15,9 +15,9 @@ enum {
 static const double smallest_figure = 1e-3, largest_figure = 1e9, most_registers = 4096;
 
 const char *const family_names[] = {"vliw", "gcn", "rdna", "nvidia", "intel", "mncore", NULL};
-const char *const hardware_names[] = {"mncore2", "cypress", "cayman",       "tahiti", "mi100",     "mi250",
-                                      "mi300",   "rdna3",   "iris",         "arc",    "rtx2080ti", "rtx3090",
-                                      "a6000",   "h100",    "rdna3-wave64", NULL};
+const char *const machine_names[] = {"mncore2", "cypress", "cayman",       "tahiti", "mi100",     "mi250",
+                                     "mi300",   "rdna3",   "iris",         "arc",    "rtx2080ti", "rtx3090",
+                                     "a6000",   "h100",    "rdna3-wave64", NULL};
 
 typedef struct {
     const char *name;
@@ -26,7 +26,7 @@ typedef struct {
 } Figure;
 
 static const Figure figures[] = {
-#define FIGURE(name, needed_by) {#name, offsetof(Hardware, name), needed_by},
+#define FIGURE(name, needed_by) {#name, offsetof(Machine, name), needed_by},
 #include "analyze/figures.h"
 #undef FIGURE
 };
@@ -47,19 +47,19 @@ static const char *joined(const char *const *names, Arena *arena)
     return text.data;
 }
 
-const char *hardware_text(const char *name)
+const char *machine_text(const char *name)
 {
     char path[64];
     snprintf(path, sizeof path, "analyze/machines/%s.json", name);
-    return index_of(hardware_names, name) < 0 ? NULL : embedded_text(path);
+    return index_of(machine_names, name) < 0 ? NULL : embedded_text(path);
 }
 
-static double *field(Hardware *hardware, const Figure *figure)
+static double *field(Machine *hardware, const Figure *figure)
 {
     return (double *)((char *)hardware + figure->offset);
 }
 
-static bool read_figure(const char *path, const char *name, const json_t *entry, Hardware *hardware,
+static bool read_figure(const char *path, const char *name, const json_t *entry, Machine *hardware,
                         ShoalError *error)
 {
     const json_t *number = json_is_array(entry) ? json_array_get(entry, 0) : entry;
@@ -98,7 +98,7 @@ static bool check_keys(const char *path, json_t *root, Arena *arena, ShoalError 
     return true;
 }
 
-static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *hardware, ShoalError *error)
+static bool read_file(const char *path, json_t *root, Arena *arena, Machine *hardware, ShoalError *error)
 {
     const char *base = document_text(root, "base"), *family = document_text(root, "family"), *key;
     if (document_number(root, "version") != FILE_VERSION)
@@ -107,9 +107,9 @@ static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *ha
                          FILE_VERSION);
     if (!check_keys(path, root, arena, error))
         return false;
-    if (*base && !hardware_text(base))
-        return fail_file(error, path, "the base must be one of: %s", joined(hardware_names, arena));
-    if (*base && !hardware_load(base, arena, hardware, error))
+    if (*base && !machine_text(base))
+        return fail_file(error, path, "the base must be one of: %s", joined(machine_names, arena));
+    if (*base && !machine_load(base, arena, hardware, error))
         return false;
     if ((*family || !*base) && index_of(family_names, family) < 0)
         return fail_file(error, path, "the family must be one of: %s", joined(family_names, arena));
@@ -125,7 +125,7 @@ static bool read_file(const char *path, json_t *root, Arena *arena, Hardware *ha
     return true;
 }
 
-static bool check(const char *path, Hardware *hardware, ShoalError *error)
+static bool check(const char *path, Machine *hardware, ShoalError *error)
 {
     for (const Figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
         if (figure->needed_by >> hardware->family & 1 && *field(hardware, figure) == 0)
@@ -142,21 +142,21 @@ static bool check(const char *path, Hardware *hardware, ShoalError *error)
            fail_file(error, path, "max_registers is over the limit of %g", most_registers);
 }
 
-bool hardware_load(const char *name, Arena *arena, Hardware *hardware, ShoalError *error)
+bool machine_load(const char *name, Arena *arena, Machine *hardware, ShoalError *error)
 {
-    const char *text = hardware_text(name);
+    const char *text = machine_text(name);
     if (!text && !strpbrk(name, "./"))
         return fail(error, "unknown machine '%s'; give a .json file, or one of: %s", name,
-                    joined(hardware_names, arena));
+                    joined(machine_names, arena));
     json_t *root = text ? document_parse(name, text, error) : document_read(name, error);
-    *hardware = (Hardware){0};
+    *hardware = (Machine){0};
     bool ok = root && read_file(name, root, arena, hardware, error) && check(name, hardware, error);
     hardware->origin = name;
     json_decref(root);
     return ok;
 }
 
-MatrixUnit hardware_matrix_unit(const Hardware *h)
+MatrixUnit machine_matrix_unit(const Machine *h)
 {
     if (h->family == FAMILY_MNCORE)
         return (MatrixUnit){.generation = UNIT_MNCORE2, .wave = 4};
@@ -173,12 +173,12 @@ MatrixUnit hardware_matrix_unit(const Hardware *h)
     return unit;
 }
 
-double hardware_matrix_clocks(const Hardware *hardware)
+double machine_matrix_clocks(const Machine *hardware)
 {
     return hardware->units * (hardware->simds ? hardware->simds : 1) * hardware->clock_ghz * 1e9;
 }
 
-GpuTarget hardware_target(const Hardware *hardware)
+GpuTarget machine_target(const Machine *hardware)
 {
     Family family = hardware->family;
     return (GpuTarget){family == FAMILY_VLIW     ? GPU_R600
@@ -188,13 +188,13 @@ GpuTarget hardware_target(const Hardware *hardware)
                        (uint32_t)hardware->wave,
                        .has_texture_units = hardware->texels_per_clock > 0,
                        .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0,
-                       .matrix_unit = hardware_matrix_unit(hardware),
+                       .matrix_unit = machine_matrix_unit(hardware),
                        .name = hardware->name,
                        .max_group_size = (uint32_t)hardware->max_group_size,
                        .max_local_bytes = (uint32_t)hardware->max_group_bytes};
 }
 
-double hardware_peak_gflops(const Hardware *hardware)
+double machine_peak_gflops(const Machine *hardware)
 {
     return hardware->units * hardware->flops_per_clock * hardware->clock_ghz;
 }

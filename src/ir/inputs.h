@@ -1,6 +1,6 @@
 /* What a running kernel is given, on any device that runs the IR. */
-#ifndef SHOAL_IR_KERNEL_H
-#define SHOAL_IR_KERNEL_H
+#ifndef SHOAL_IR_INPUTS_H
+#define SHOAL_IR_INPUTS_H
 
 #include "ir/ir.h"
 
@@ -22,14 +22,14 @@ typedef struct {
     const atomic_int *cancel;        /* never NULL; loops give up once it is not zero */
     TraceCallback *trace;            /* optional */
     void *trace_user;
-} KernelInputs;
+} RunInputs;
 
 /* Compiled code may read this far before and after a memory, though it never uses what it finds. */
 enum { MEMORY_PADDING = 320 };
 
 /* What one work group of a compute kernel is given. Of `kernel`, only `cancel` is used. */
 typedef struct {
-    KernelInputs kernel;
+    RunInputs kernel;
     uint8_t *const *memories;         /* one for each of the module's that is used, aligned to 64 bytes */
     const uint32_t *sizes;            /* of each, in bytes: at least its Memory's size */
     uint32_t builtins[BUILTIN_COUNT]; /* the invocation is the first of those being run; 0 from outside */
@@ -40,6 +40,6 @@ typedef struct {
     uint32_t x, y, width, height;
     void *pixels;     /* where pixel (x, y) goes */
     ptrdiff_t stride; /* bytes to the row above; negative for a picture stored top row first */
-} KernelArea;
+} DrawArea;
 
 #endif

@@ -1,8 +1,8 @@
 /* The library's side of a ShoalKernel. */
-#ifndef SHOAL_API_COMPUTE_H
-#define SHOAL_API_COMPUTE_H
+#ifndef SHOAL_API_KERNEL_H
+#define SHOAL_API_KERNEL_H
 
-#include "front/kernel.h"
+#include "front/load_kernel.h"
 #include "runtime/bindings.h"
 #include "runtime/dispatcher.h"
 

@@ -18,18 +18,18 @@ static Value *find_blocks(const Function *function, Arena *arena)
     return block_of;
 }
 
-static void write_incoming(Writer *w, Value source, uint32_t index, bool is_first)
+static void write_incoming(LlvmWriter *w, Value source, uint32_t index, bool is_first)
 {
     text_print(&w->body, "%s[%s, %%b%u]", is_first ? "" : ", ", writer_operand(w, source, index),
                w->block_of[source]);
 }
 
-static void start_phi(Writer *w, Value at)
+static void start_phi(LlvmWriter *w, Value at)
 {
     text_print(&w->body, "  %%v%u = phi %s ", at, writer_type(ir_inst(w->function, at)->type));
 }
 
-static void open_loop(Writer *w, Value loop)
+static void open_loop(LlvmWriter *w, Value loop)
 {
     const Inst *inst = ir_inst(w->function, loop);
     write_effect(w, "br label %%b%u", loop);
@@ -43,7 +43,7 @@ static void open_loop(Writer *w, Value loop)
     }
 }
 
-static void write_results(Writer *w, Value opener, Value end)
+static void write_results(LlvmWriter *w, Value opener, Value end)
 {
     Value first = w->regions.first_arrival[opener];
     text_print(&w->body, "b%u:\n", end);
@@ -56,7 +56,7 @@ static void write_results(Writer *w, Value opener, Value end)
 }
 
 /* An exit, else or end. */
-static void leave_arm(Writer *w, Value at)
+static void leave_arm(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at), *opener = ir_inst(w->function, inst->imm);
     if (!(inst->flags & INST_UNREACHED))
@@ -68,7 +68,7 @@ static void leave_arm(Writer *w, Value at)
         write_results(w, inst->imm, at);
 }
 
-static void write_inst(Writer *w, Value at)
+static void write_inst(LlvmWriter *w, Value at)
 {
     w->place = ir_inst(w->function, at)->place;
     switch (ir_inst(w->function, at)->op) {
@@ -98,7 +98,7 @@ static void write_inst(Writer *w, Value at)
 }
 
 /* From its lowest bit, a lane's number holds x0 y0 x1 x2 y1 y2 y3. */
-static const char *write_coordinate(Writer *w, uint32_t axis)
+static const char *write_coordinate(LlvmWriter *w, uint32_t axis)
 {
     const char *group = write_call(w, "i32", axis ? w->dialect->group_y : w->dialect->group_x, "%s", "");
     const char *origin = write_value(w, "mul i32 %s, %u", group, axis ? gpu_group_size(w->target) / 8 : 8);
@@ -111,7 +111,7 @@ static const char *write_coordinate(Writer *w, uint32_t axis)
     return whole;
 }
 
-static void write_pixel(Writer *w, const char *index)
+static void write_pixel(LlvmWriter *w, const char *index)
 {
     Value first = ir_first_return(w->function);
     write_effect(w, "br i1 %%v%u, label %%done, label %%keep", first + ENTRY_DISCARDED);
@@ -124,7 +124,7 @@ static void write_pixel(Writer *w, const char *index)
     text_print(&w->body, "  br label %%done\ndone:\n  ret void\n");
 }
 
-static const char *write_group(Writer *w)
+static const char *write_group(LlvmWriter *w)
 {
     w->rates = &rates_of(w->module, w->arena).functions[w->module->functions.count - 1];
     w->forms = matrix_forms(&w->target->matrix_unit, w->arena);
@@ -143,7 +143,7 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
                              Arena *arena)
 {
     const Function *function = module_entry(module);
-    Writer w = writer_start(target, arena);
+    LlvmWriter w = writer_start(target, arena);
     const Dialect *dialect = w.dialect;
     w.module = module;
     w.function = function;

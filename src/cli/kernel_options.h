@@ -1,6 +1,6 @@
 /* The options that describe a compute kernel's run, and opening the kernel with its buffers bound. */
-#ifndef SHOAL_CLI_KERNEL_H
-#define SHOAL_CLI_KERNEL_H
+#ifndef SHOAL_CLI_KERNEL_OPTIONS_H
+#define SHOAL_CLI_KERNEL_OPTIONS_H
 
 #include "shader.h"
 

@@ -1,8 +1,8 @@
-#include "front/kernel.h"
+#include "front/load_kernel.h"
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "front/spirv/validate.h"
+#include "os/file.h"
 
 #include <spirv/unified1/spirv.h>
 #include <sys/stat.h>

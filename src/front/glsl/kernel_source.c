@@ -2,8 +2,8 @@
  * edit is for a glslang that predates GL_KHR_cooperative_matrix, which is given the NV spelling instead. */
 #include <glslang/build_info.h>
 
-#include "base/file.h"
 #include "front/glsl/program.h"
+#include "os/file.h"
 
 /* A kernel may ask which of these there are before it enables them. */
 static const char *const predefined[] = {

@@ -1,6 +1,6 @@
 /* The passes that only compute kernels need. The rules of pass.h apply. */
-#ifndef SHOAL_PASS_COMPUTE_H
-#define SHOAL_PASS_COMPUTE_H
+#ifndef SHOAL_PASS_GROUPS_H
+#define SHOAL_PASS_GROUPS_H
 
 #include "pass/pass.h"
 

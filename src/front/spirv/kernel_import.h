@@ -1,6 +1,6 @@
 /* The parts of the SPIR-V importer that only compute kernels need. */
-#ifndef SHOAL_FRONT_SPIRV_COMPUTE_H
-#define SHOAL_FRONT_SPIRV_COMPUTE_H
+#ifndef SHOAL_FRONT_SPIRV_KERNEL_IMPORT_H
+#define SHOAL_FRONT_SPIRV_KERNEL_IMPORT_H
 
 #include "front/spirv/importer.h"
 #include "front/spirv/newer.h"

@@ -8,7 +8,7 @@
 
 enum { SPIRV_HEADER_WORDS = 5 };
 
-PassInput *pass_input(const Pass *pass, const char *sampler)
+ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 {
     for (uint32_t i = 0; i < pass->inputs.count; i++)
         if (strcmp(pass->inputs.items[i].sampler, sampler) == 0)
@@ -16,35 +16,35 @@ PassInput *pass_input(const Pass *pass, const char *sampler)
     return NULL;
 }
 
-PassInput *pass_bind(Pass *pass, PassInput input)
+ChannelInput *render_pass_bind(RenderPass *pass, ChannelInput input)
 {
     input.sampler = arena_string(&pass->arena, input.sampler, strlen(input.sampler));
-    PassInput *earlier = pass_input(pass, input.sampler);
+    ChannelInput *earlier = render_pass_input(pass, input.sampler);
     if (earlier)
         *earlier = input;
     else
         list_push(&pass->arena, &pass->inputs, input);
-    return pass_input(pass, input.sampler);
+    return render_pass_input(pass, input.sampler);
 }
 
-bool pass_read(Pass *pass, ShoalError *error)
+bool render_pass_read(RenderPass *pass, ShoalError *error)
 {
     if (!pass->is_read && !pass->is_spirv)
         pass->is_read = glsl_read(&pass->arena, &pass->text, &pass->glsl, error);
     return pass->is_read || pass->is_spirv;
 }
 
-bool pass_is_plain(const Pass *pass)
+bool render_pass_is_plain(const RenderPass *pass)
 {
     return pass->is_spirv || (pass->is_read && pass->glsl.dialect == GLSL_DIALECT_PLAIN);
 }
 
-static void channel_kinds(const Pass *pass, GlslSampler kinds[GLSL_CHANNEL_COUNT])
+static void channel_kinds(const RenderPass *pass, GlslSampler kinds[GLSL_CHANNEL_COUNT])
 {
     for (int i = 0; i < GLSL_CHANNEL_COUNT; i++) {
         char name[32];
         snprintf(name, sizeof name, "iChannel%d", i);
-        const PassInput *input = pass_input(pass, name);
+        const ChannelInput *input = render_pass_input(pass, name);
         TextureKind kind = input ? input->source->texture : TEXTURE_2D;
         kinds[i] = GLSL_SAMPLER_2D;
         if (kind != TEXTURE_2D)
@@ -52,11 +52,11 @@ static void channel_kinds(const Pass *pass, GlslSampler kinds[GLSL_CHANNEL_COUNT
     }
 }
 
-static Module *import(Pass *pass, bool trace, ShoalError *error)
+static Module *import(RenderPass *pass, bool trace, ShoalError *error)
 {
     GlslSampler kinds[GLSL_CHANNEL_COUNT];
     channel_kinds(pass, kinds);
-    if (!pass_read(pass, error) ||
+    if (!render_pass_read(pass, error) ||
         (!pass->spirv.words && !glsl_compile(&pass->arena, &pass->glsl, kinds, &pass->spirv, error)))
         return NULL;
     return spirv_import(&(SpirvInput){.words = pass->spirv.words,
@@ -67,36 +67,37 @@ static Module *import(Pass *pass, bool trace, ShoalError *error)
                         error);
 }
 
-bool pass_import(Pass *pass, ShoalError *error)
+bool render_pass_import(RenderPass *pass, ShoalError *error)
 {
     if (!pass->module)
         pass->module = import(pass, false, error);
     return pass->module;
 }
 
-Module *pass_import_traced(Pass *pass, ShoalError *error)
+Module *render_pass_import_traced(RenderPass *pass, ShoalError *error)
 {
     return import(pass, true, error);
 }
 
-const char *pass_for_opengl(Pass *pass, int driver_version, uint32_t *first_place, ShoalError *error)
+const char *render_pass_for_opengl(RenderPass *pass, int driver_version, uint32_t *first_place,
+                                   ShoalError *error)
 {
     GlslSampler kinds[GLSL_CHANNEL_COUNT];
     channel_kinds(pass, kinds);
-    if (!pass_read(pass, error))
+    if (!render_pass_read(pass, error))
         return NULL;
     return glsl_for_opengl(&pass->arena, &pass->glsl, kinds, driver_version, first_place, error);
 }
 
-uint32_t pass_first_mention(const Pass *pass, const char *word)
+uint32_t render_pass_first_mention(const RenderPass *pass, const char *word)
 {
     return pass->is_read ? glsl_first_mention(&pass->glsl, word) : UINT32_MAX;
 }
 
-bool pass_discards(const Pass *pass)
+bool render_pass_discards(const RenderPass *pass)
 {
     if (!pass->is_spirv)
-        return pass_first_mention(pass, "discard") != UINT32_MAX;
+        return render_pass_first_mention(pass, "discard") != UINT32_MAX;
     const uint32_t *words = pass->spirv.words;
     for (size_t at = SPIRV_HEADER_WORDS; at < pass->spirv.word_count; at += words[at] >> SpvWordCountShift) {
         uint32_t op = words[at] & SpvOpCodeMask;

@@ -1,8 +1,8 @@
 /* Reading whole files, naming them, and replacing them without ever leaving half of one.
  *
  * Errors name the file in ShoalError.file and give the system's reason. */
-#ifndef SHOAL_BASE_FILE_H
-#define SHOAL_BASE_FILE_H
+#ifndef SHOAL_OS_FILE_H
+#define SHOAL_OS_FILE_H
 
 #include "base/arena.h"
 #include "shoal.h"

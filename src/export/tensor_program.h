@@ -1,6 +1,6 @@
 /* What an open shader's pipeline is as a tensor program. */
-#ifndef SHOAL_API_TENSOR_PROGRAM_H
-#define SHOAL_API_TENSOR_PROGRAM_H
+#ifndef SHOAL_EXPORT_TENSOR_PROGRAM_H
+#define SHOAL_EXPORT_TENSOR_PROGRAM_H
 
 #include "back/tensor/program.h"
 #include "runtime/pipeline.h"

@@ -5,8 +5,8 @@
  * and its last operand is a constant with bit 0 set if A came by columns, and bit 1 if B did. A `matrix_load`
  * that is left is that of PTX's WMMA: it has the form of its product, and takes an address, a stride and a
  * MatrixOperand. */
-#ifndef SHOAL_BACK_GPU_COMPUTE_H
-#define SHOAL_BACK_GPU_COMPUTE_H
+#ifndef SHOAL_BACK_GPU_GROUPS_H
+#define SHOAL_BACK_GPU_GROUPS_H
 
 #include "back/gpu/gpu.h"
 #include "ir/emit.h"

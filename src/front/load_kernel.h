@@ -1,6 +1,6 @@
 /* A compute kernel, from GLSL or SPIR-V to the IR. */
-#ifndef SHOAL_FRONT_KERNEL_H
-#define SHOAL_FRONT_KERNEL_H
+#ifndef SHOAL_FRONT_LOAD_KERNEL_H
+#define SHOAL_FRONT_LOAD_KERNEL_H
 
 #include "front/glsl/glsl.h"
 #include "front/spirv/import.h"

@@ -1,9 +1,9 @@
-#include "analyze/kernel.h"
+#include "export/gpu_program.h"
 
 #include "ir/eval.h"
 #include "ir/regions.h"
 #include "ir/rewrite.h"
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 enum { MAX_INSTRUCTIONS = 400000, TIGHT_LOOP_COST = 128, WIDENED_COST = 768, MAX_TIGHT_TRIPS = 1 << 20 };
 
@@ -180,10 +180,10 @@ static bool optimize(Module *module, ShoalError *error)
     return ir_verify(module, error);
 }
 
-double kernel_flops(const Kernel *kernel, Value at)
+double gpu_program_flops(const GpuProgram *kernel, Value at)
 {
     const Compute *compute = &kernel->module->compute;
-    const Inst *inst = ir_inst(kernel_function(kernel), at);
+    const Inst *inst = ir_inst(gpu_program_function(kernel), at);
     if (inst->op == OP_matrix_mad) {
         const MatrixForm *form = &compute->matrix_forms.items[inst->imm];
         return 2.0 * form->rows * form->columns * form->depth / compute->matrix_lanes;
@@ -194,7 +194,7 @@ double kernel_flops(const Kernel *kernel, Value at)
     return op == OP_fma ? 2 : is_one;
 }
 
-static void cut_segments(Kernel *kernel, Arena *arena)
+static void cut_segments(GpuProgram *kernel, Arena *arena)
 {
     Function *function = module_entry(kernel->module);
     kernel->segment_of = arena_array(arena, uint32_t, function->insts.count);
@@ -207,7 +207,7 @@ static void cut_segments(Kernel *kernel, Arena *arena)
         kernel->source_place[at] = inst->place;
         inst->place = at;
         segment->cost += ir_ops[inst->op].cost;
-        segment->flops += kernel_flops(kernel, at);
+        segment->flops += gpu_program_flops(kernel, at);
         if (ir_has(function, at, OPENS | CLOSES) && inst->op != OP_block)
             list_push(arena, &kernel->segments, (Segment){.start = at});
     }
@@ -228,10 +228,10 @@ static void cut_segments(Kernel *kernel, Arena *arena)
         }
 }
 
-bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *samplers, bool precise,
-                    Arena *arena, ShoalError *error)
+bool gpu_program_prepare(GpuProgram *kernel, const Module *module, const SamplerState *samplers, bool precise,
+                         Arena *arena, ShoalError *error)
 {
-    *kernel = (Kernel){.module = module_clone(module), .samplers = samplers};
+    *kernel = (GpuProgram){.module = module_clone(module), .samplers = samplers};
     kernel->module->is_precise = precise;
     kernel->module->has_fma = true;
     FloatMode float_mode = float_mode_enter();
@@ -244,10 +244,10 @@ bool kernel_prepare(Kernel *kernel, const Module *module, const SamplerState *sa
 
 /* The only branch in the maths functions is that of precise sines, for arguments beyond 100,000. The only one
  * in a matrix's load is for a matrix that is cut short or misaligned. */
-static void mark_rare_code(const Kernel *kernel, Function *lowered)
+static void mark_rare_code(const GpuProgram *kernel, Function *lowered)
 {
     for (Value at = 0; at < lowered->insts.count; at++) {
-        Op origin = ir_inst(kernel_function(kernel), ir_inst(lowered, at)->place)->op;
+        Op origin = ir_inst(gpu_program_function(kernel), ir_inst(lowered, at)->place)->op;
         if (ir_inst(lowered, at)->op != OP_if || !(ir_ops[origin].traits & MATH || origin == OP_matrix_load))
             continue;
         for (Value inner = at + 1, end = ir_else_of(lowered, at); inner < end; inner++)
@@ -255,18 +255,18 @@ static void mark_rare_code(const Kernel *kernel, Function *lowered)
     }
 }
 
-static void mark_product_loops(const Kernel *kernel, Function *lowered)
+static void mark_product_loops(const GpuProgram *kernel, Function *lowered)
 {
     for (Value at = 0; at < lowered->insts.count; at++) {
         const Inst *inst = ir_inst(lowered, at);
-        if (inst->op != OP_loop || ir_inst(kernel_function(kernel), inst->place)->op != OP_matrix_mad)
+        if (inst->op != OP_loop || ir_inst(gpu_program_function(kernel), inst->place)->op != OP_matrix_mad)
             continue;
         for (Value inner = at + 1; inner < inst->imm; inner++)
             lowered->insts.items[inner].place = inst->place + 1;
     }
 }
 
-Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise, const char **note)
+Module *gpu_program_lower(const GpuProgram *kernel, const GpuTarget *target, bool precise, const char **note)
 {
     Module *module = module_clone(kernel->module);
     module->is_precise = precise;
@@ -279,9 +279,9 @@ Module *kernel_lower(const Kernel *kernel, const GpuTarget *target, bool precise
 }
 
 /* A rewrite has no way into an empty arm, so the traces are spliced into the array. */
-static void insert_traces(const Kernel *kernel, Function *function)
+static void insert_traces(const GpuProgram *kernel, Function *function)
 {
-    const Function *from = kernel_function(kernel);
+    const Function *from = gpu_program_function(kernel);
     Value *moved = arena_array(&function->arena, Value, from->insts.count);
     uint32_t next = 0;
     function->insts.count = 0;
@@ -301,7 +301,7 @@ static void insert_traces(const Kernel *kernel, Function *function)
     }
 }
 
-Module *kernel_instrument(const Kernel *kernel)
+Module *gpu_program_instrument(const GpuProgram *kernel)
 {
     Module *module = module_clone(kernel->module);
     insert_traces(kernel, module_entry(module));

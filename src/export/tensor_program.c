@@ -1,8 +1,8 @@
 /* Passes share a uniform's input when they agree on its name, type and default. A buffer is state only when
  * some pass reads it before it is drawn; any other lives within one step. */
-#include "api/tensor_program.h"
+#include "export/tensor_program.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 #include <ctype.h>
 
@@ -40,7 +40,7 @@ static const char *free_name(const Describer *d, const char *wanted)
 }
 
 /* "Buffer A" is buffer_a, and "blur.glsl" is blur. */
-static const char *buffer_name(const Describer *d, const Pass *writer)
+static const char *buffer_name(const Describer *d, const RenderPass *writer)
 {
     const char *file = path_name(writer->name);
     char *name = arena_string(d->arena, file, strlen(file) - strlen(path_extension(file)));
@@ -178,7 +178,7 @@ static uint32_t bind_target(const Describer *d, const Stage *stage)
     uint32_t index = image_of(d, &d->pipeline->feeds[target->index], NULL);
     TensorImage *image = &d->program->images.items[index];
     d->is_drawn[target->index] = true;
-    if (pass_discards(stage->pass)) {
+    if (render_pass_discards(stage->pass)) {
         keep_as_state(d, image);
         image->older =
             add_input(d, image_input(image, arena_format(d->arena, "%s_older", image->name), INPUT_STATE));

@@ -1,5 +1,5 @@
 /* Small lowerings for compute kernels on a machine with vector registers and no work groups. */
-#include "pass/compute.h"
+#include "pass/groups.h"
 
 #include "ir/elements.h"
 #include "ir/emit.h"

@@ -1,0 +1,43 @@
+/* A machine, as its data file describes it, and how many waves it can hold. */
+#ifndef SHOAL_ANALYZE_MACHINE_H
+#define SHOAL_ANALYZE_MACHINE_H
+
+#include "back/gpu/gpu.h"
+
+typedef enum { FAMILY_VLIW, FAMILY_GCN, FAMILY_RDNA, FAMILY_NVIDIA, FAMILY_INTEL, FAMILY_MNCORE } Family;
+
+typedef struct {
+    const char *name, *title;
+    const char *origin;    /* what was given to machine_load */
+    const char *processor; /* LLVM's name; NULL where it has no target */
+    Family family;
+#define FIGURE(name, ...) double name;
+#include "analyze/figures.h"
+#undef FIGURE
+} Machine;
+
+extern const char *const family_names[];
+
+/* The built-in machines, ending with NULL. The first MACHINES_IN_ALL are those of "all". */
+extern const char *const machine_names[];
+enum { MACHINES_IN_ALL = 14 };
+
+/* The data file of a built-in machine, or NULL. */
+const char *machine_text(const char *name);
+
+/* Takes a built-in name or the path of a data file. */
+bool machine_load(const char *name, Arena *arena, Machine *hardware, ShoalError *error);
+
+MatrixUnit machine_matrix_unit(const Machine *hardware);
+/* In a second, of all matrix units together. */
+double machine_matrix_clocks(const Machine *hardware);
+
+/* Intel's machines borrow another architecture's lowering, and have no processor. */
+GpuTarget machine_target(const Machine *hardware);
+
+double machine_peak_gflops(const Machine *hardware);
+
+/* occupancy.c */
+ShoalOccupancy machine_occupancy(const Machine *hardware, const ShoalKernelNeeds *needs);
+
+#endif
