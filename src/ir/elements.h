@@ -2,10 +2,8 @@
 #ifndef SHOAL_IR_ELEMENTS_H
 #define SHOAL_IR_ELEMENTS_H
 
+#include "base/half.h"
 #include "ir/builder.h"
-
-uint32_t half_from_float(uint32_t bits);
-uint32_t half_to_float(uint32_t bits);
 
 static inline Type element_type(Numeric element)
 {

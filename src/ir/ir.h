@@ -7,6 +7,7 @@
 #define SHOAL_IR_IR_H
 
 #include "base/arena.h"
+#include "base/bits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "ir/compute.h"
@@ -204,20 +205,6 @@ static inline bool ir_has(const Function *function, Value value, unsigned traits
 static inline bool ir_touches_memory(const Inst *inst)
 {
     return inst->op == OP_load || inst->op == OP_store || inst->op == OP_clear;
-}
-
-static inline uint32_t float_bits(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float bits_float(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 /* The parameters of a loop or of block 0 are the instructions that follow it. */

@@ -1,5 +1,6 @@
 #include "media/picture.h"
 
+#include "base/half.h"
 #include "media/formats/formats.h"
 
 #include <errno.h>
@@ -45,20 +46,12 @@ uint64_t load_integer(const uint8_t *bytes, size_t size, bool big_endian)
 
 float load_float(const uint8_t *bytes, bool big_endian)
 {
-    union {
-        uint32_t bits;
-        float value;
-    } word = {(uint32_t)load_integer(bytes, 4, big_endian)};
-    return word.value;
+    return bits_float((uint32_t)load_integer(bytes, 4, big_endian));
 }
 
 float load_half(const uint8_t *bytes, bool big_endian)
 {
-    int bits = (int)load_integer(bytes, 2, big_endian), exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = (float)(exponent ? (int64_t)(1024 + fraction) << (exponent - 1) : fraction) * 0x1p-24f;
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
+    return bits_float(half_to_float((uint32_t)load_integer(bytes, 2, big_endian)));
 }
 
 bool fail_truncated(const EncodedPicture *file, ShoalError *error)
