@@ -1,8 +1,8 @@
 /* The public calls of the analyser: they walk a project's or a network's draws and hand each to it. */
 #include "analyze/analysis.h"
-#include "api/cancel.h"
 #include "api/kernel.h"
 #include "api/network.h"
+#include "os/cancel.h"
 #include "os/system.h"
 
 #include <stdlib.h>

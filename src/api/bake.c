@@ -1,10 +1,10 @@
 /* From a model to a folder: import, fuse, plan, and hand over to a host. */
-#include "api/cancel.h"
 #include "bake/hosts/host.h"
 #include "bake/onnx/import.h"
 #include "bake/vision/detector.h"
 #include "bake/vision/pictures.h"
 #include "base/error.h"
+#include "os/cancel.h"
 #include "os/file.h"
 
 #include <stdio.h>

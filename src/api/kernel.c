@@ -1,8 +1,8 @@
 /* include/shoal_compute.h */
 #include "api/kernel.h"
 
-#include "api/cancel.h"
 #include "front/load_kernel.h"
+#include "os/cancel.h"
 
 #include <stdlib.h>
 

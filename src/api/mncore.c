@@ -1,9 +1,9 @@
-#include "api/cancel.h"
 #include "api/shader.h"
 #include "back/mncore/emulator/emulator.h"
 #include "back/mncore/report.h"
 #include "back/mncore/vsm/check.h"
 #include "base/encoding.h"
+#include "os/cancel.h"
 #include "os/file.h"
 #include "os/system.h"
 

@@ -1,9 +1,9 @@
 /* Opening and running a baked network, and its tensors as NumPy's files. */
 #include "api/network.h"
 
-#include "api/cancel.h"
 #include "media/formats/npy.h"
 #include "media/formats/npz.h"
+#include "os/cancel.h"
 #include "os/file.h"
 
 #include <math.h>

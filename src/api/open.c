@@ -5,7 +5,7 @@
  * Whichever of the two finishes last frees what they share. */
 #include "api/shader.h"
 
-#include "api/cancel.h"
+#include "os/cancel.h"
 #include "os/system.h"
 
 #include <stdlib.h>

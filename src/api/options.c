@@ -1,7 +1,7 @@
 /* A caller's options, checked once and copied, so that nothing later has to doubt them or outlive them. */
 #include "api/shader.h"
 
-#include "api/cancel.h"
+#include "os/cancel.h"
 #include "os/file.h"
 
 #include <math.h>

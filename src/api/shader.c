@@ -1,7 +1,7 @@
 /* The public calls on an open shader: they check their arguments and hand over to the pipeline. */
 #include "api/shader.h"
 
-#include "api/cancel.h"
+#include "os/cancel.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,9 +5,9 @@
 #include "back/cpu/cpu.h"
 #include "back/interp/groups.h"
 #include "ir/eval.h"
+#include "os/pool.h"
 #include "os/system.h"
 #include "pass/groups.h"
-#include "runtime/pool.h"
 
 #include <stdlib.h>
 

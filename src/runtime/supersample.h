@@ -2,7 +2,7 @@
 #ifndef SHOAL_RUNTIME_SUPERSAMPLE_H
 #define SHOAL_RUNTIME_SUPERSAMPLE_H
 
-#include "runtime/pool.h"
+#include "os/pool.h"
 
 /* Whole rows, from row `y` upward. */
 typedef struct {

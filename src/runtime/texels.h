@@ -3,7 +3,7 @@
 #define SHOAL_RUNTIME_TEXELS_H
 
 #include "ir/texture.h"
-#include "runtime/pool.h"
+#include "os/pool.h"
 
 typedef struct {
     TextureKind kind; /* not an array */

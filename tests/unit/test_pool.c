@@ -1,5 +1,5 @@
+#include "os/pool.h"
 #include "os/system.h"
-#include "runtime/pool.h"
 
 #include <sched.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 /* The library's side of a ShoalCancel. */
-#ifndef SHOAL_API_CANCEL_H
-#define SHOAL_API_CANCEL_H
+#ifndef SHOAL_OS_CANCEL_H
+#define SHOAL_OS_CANCEL_H
 
 #include "shoal.h"
 

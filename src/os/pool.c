@@ -1,7 +1,7 @@
 /* A cheap frame is over in the time that waking a few threads takes, so a worker spins briefly before it
  * sleeps, and a job never waits for a worker that has not joined it. Items are claimed in shrinking
  * ranges (guided self-scheduling): few claims, and small ones at the end, where balance is decided. */
-#include "runtime/pool.h"
+#include "os/pool.h"
 
 #include "base/error.h"
 #include "os/system.h"

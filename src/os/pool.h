@@ -1,6 +1,6 @@
 /* Threads that stay alive between jobs and share out each job's items as they go. */
-#ifndef SHOAL_RUNTIME_POOL_H
-#define SHOAL_RUNTIME_POOL_H
+#ifndef SHOAL_OS_POOL_H
+#define SHOAL_OS_POOL_H
 
 #include "shoal.h"
 

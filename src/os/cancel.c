@@ -1,4 +1,4 @@
-#include "api/cancel.h"
+#include "os/cancel.h"
 
 #include "base/error.h"
 #include "os/system.h"
@@ -51,7 +51,7 @@ ShoalCancel *shoal_cancel_create(ShoalError *error)
             return cancel;
     }
     free(cancel);
-    fail(error, "cannot start a thread");
+    fail(of_kind(SYSTEM, error), "cannot start a thread");
     return NULL;
 }
 
@@ -142,6 +142,6 @@ bool cancel_check(const ShoalCancel *cancel, ShoalError *error)
         return true;
     error->failed = false;
     if (state == SHOAL_TIMED_OUT)
-        return fail(error, "timed out after %g s", cancel->allowed);
-    return fail(error, "interrupted");
+        return fail(of_kind(TIMED_OUT, error), "timed out after %g s", cancel->allowed);
+    return fail(of_kind(INTERRUPTED, error), "interrupted");
 }
