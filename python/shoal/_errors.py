@@ -3,14 +3,49 @@
 import ctypes
 import os
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from . import _native
 from ._native import lib
 
 
+Kind: TypeAlias = Literal[
+    "input", "argument", "unsupported", "limit", "file", "system", "memory", "interrupted", "timed_out", "internal"
+]  # fmt: skip
+
+# The library points to an option by its field in C. Where one name starts with another, the longer comes first.
+TERMS = {
+    "ShoalOptions.channels": "channels=",
+    "ShoalOptions.include_dirs": "include_dirs=",
+    "ShoalOptions.max_iterations": "max_iterations=",
+    "ShoalOptions.media_dir": "media=",
+    "ShoalTensorOptions.max_nodes": "max_nodes=",
+    "ShoalTensorOptions.tile": "tile=",
+    "ShoalBakeOptions.detect": "detect=",
+    "ShoalBakeOptions.shapes": "shape=",
+    "SHOAL_HOST_GL": 'to="gl"',
+    "shoal_bake()": "shoal.bake",
+    "shoal_analysis_report()": "shoal.analyze",
+    "shoal_export_vsm()": 'to="vsm"',
+    "shoal_kernel_bind()": "buffers=",
+    "shoal_kernel_load()": "buffers=",
+    "shoal_kernel_set()": "uniforms=",
+    "shoal_matrix_report()": "shoal.matrix",
+}
+
+
+def in_python_terms(message: bytes) -> str:
+    text = message.decode(errors="replace")
+    for in_c, in_python in TERMS.items():
+        text = text.replace(in_c, in_python)
+    return text
+
+
 class ShoalError(Exception):
-    """Bad input. `file`, `line`, `column` and `source_line` are None when they are not known."""
+    """A call failed, for the reason that `kind` gives.
+
+    `file`, `line`, `column` and `source_line` are None when they are not known.
+    """
 
     __module__ = "shoal"
 
@@ -21,6 +56,7 @@ class ShoalError(Exception):
         line: int | None = None,
         column: int | None = None,
         source_line: str | None = None,
+        kind: Kind = "input",
     ) -> None:
         super().__init__(message, file, line, column, source_line)
         self.message = message
@@ -28,15 +64,17 @@ class ShoalError(Exception):
         self.line = line
         self.column = column
         self.source_line = source_line
+        self.kind = kind
 
     @classmethod
     def _from_native(cls, error: _native.Error) -> Self:
         return cls(
-            error.message.decode(errors="replace"),
+            in_python_terms(error.message),
             os.fsdecode(error.file) or None,
             error.line or None,
             error.column or None,
             error.source_line.decode(errors="replace") or None,
+            get_args(Kind)[error.kind - 1],
         )
 
     def __str__(self) -> str:

@@ -17,7 +17,7 @@ from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
 from . import _native, _values
-from ._errors import ShoalError, ShoalWarning, TimedOutError, call
+from ._errors import ShoalError, ShoalWarning, TimedOutError, call, in_python_terms
 from ._native import lib
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class Handle:
         self._warnings: list[str] = []
         self.cancel = self._owned.cancel
         said = self._warnings
-        self.on_warning = _native.TextCallback(lambda _, text: said.append(text.decode(errors="replace")))
+        self.on_warning = _native.TextCallback(lambda _, text: said.append(in_python_terms(text)))
 
     @property
     def pointer(self) -> int | None:
@@ -148,7 +148,7 @@ class Handle:
             return work()
         except ShoalError as error:
             if lib.shoal_cancel_state(self.cancel) == _TIMED_OUT:
-                raise TimedOutError(error.message) from None
+                raise TimedOutError(error.message, kind="timed_out") from None
             raise
         finally:
             lib.shoal_cancel_after(self.cancel, 0)

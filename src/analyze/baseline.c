@@ -48,7 +48,8 @@ static bool check_entry(const char *path, const char *name, const json_t *entry,
         return fail_file(error, path, "the baseline is of version %g, and this shoal reads up to %d",
                          document_number(entry, "version"), REPORT_VERSION);
     return document_number(entry, "frame_ms") > 0 ||
-           fail_file(error, path, "'%s' has no frame_ms; a baseline comes from 'shoal analyze --json'", name);
+           fail_file(error, path, "'%s' has no frame_ms; a baseline comes from shoal_analysis_report()",
+                     name);
 }
 
 static bool compare_all(const json_t *machines, const json_t *baseline, const char *path, Text *text,

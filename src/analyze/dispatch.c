@@ -55,9 +55,10 @@ static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalErr
     const GpuProgram *kernel = work->kernel;
     uint32_t segment = work->profile.endless_segment;
     return !segment ||
-           fail_at(error, &work->original->source,
-                   kernel->source_place[kernel->segments.items[segment].start],
-                   "this loop does not seem to end, and may need --set or --buffer (%s)", analyzer->note);
+           fail_at(
+               error, &work->original->source, kernel->source_place[kernel->segments.items[segment].start],
+               "this loop does not seem to end, and may need shoal_kernel_set() or shoal_kernel_load() (%s)",
+               analyzer->note);
 }
 
 /* The run writes to copies, so the caller's buffers stay as they are. */
@@ -118,9 +119,10 @@ static const char *note_idleness(const Workload *work, const char *assumptions, 
         idle += work->profile.segments[i].lanes > 0 ? 0 : segment->cost + segment->flops;
     }
     return assumptions && 3 * idle > all
-               ? arena_format(arena,
-                              "%s; with these, %.0f%% of the code never ran, so give --set or --buffer",
-                              assumptions, 100 * idle / all)
+               ? arena_format(
+                     arena,
+                     "%s; with these, %.0f%% of the code never ran, so give the real constants and buffers",
+                     assumptions, 100 * idle / all)
                : assumptions;
 }
 

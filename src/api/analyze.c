@@ -52,7 +52,8 @@ static bool load_target(const char *machine, Arena *arena, GpuTarget *target, Sh
         return false;
     *target = machine_target(&hardware);
     if (hardware.family == FAMILY_MNCORE)
-        return fail(error, "the assembly of %s is vsm; use --to vsm, which takes fragment shaders", machine);
+        return fail(error, "the assembly of %s is vsm; use shoal_export_vsm(), which takes fragment shaders",
+                    machine);
     if (!hardware.processor)
         return fail(error, "LLVM has no back end for Intel's GPUs, so %s can be analysed but not exported to",
                     machine);

@@ -41,9 +41,8 @@ static bool open_request(const char *machine, const ShoalMatrixOptions *options,
     if (!request->forms.count)
         return fail(error, "%s has no matrix unit, and so no form '%s'", machine, options->form);
     request->form = matrix_find(&request->forms, options->form);
-    return request->form ||
-           fail(error, "%s has no matrix instruction '%s'; 'shoal matrix --machine %s' lists them", machine,
-                options->form, machine);
+    return request->form || fail(error, "%s has no matrix instruction '%s'; shoal_matrix_report() lists them",
+                                 machine, options->form);
 }
 
 static bool report(const char *machine, const ShoalMatrixOptions *options, ShoalReportFormat format,

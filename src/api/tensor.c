@@ -35,7 +35,8 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     if (options->max_nodes > MAX_NODES)
         return fail(error, "the limit on nodes may be at most %d", MAX_NODES);
     if (!options->tile && (uint64_t)shader->pipeline.width * shader->pipeline.height > MAX_WHOLE_PIXELS)
-        return fail(error, "a picture of more than %d pixels must be exported with --tile", MAX_WHOLE_PIXELS);
+        return fail(error, "a picture of more than %d pixels must be exported with ShoalTensorOptions.tile",
+                    MAX_WHOLE_PIXELS);
     return true;
 }
 

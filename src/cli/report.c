@@ -2,6 +2,7 @@
 
 #include "options.h"
 #include "stop.h"
+#include "terms.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -15,14 +16,20 @@
 
 static atomic_bool bar_on_screen;
 
+static void print(ShoalError error)
+{
+    char text[SHOAL_ERROR_TEXT_SIZE];
+    use_command_line_terms(error.message, sizeof error.message);
+    shoal_error_text(&error, text);
+    progress_erase();
+    fputs(text, stderr);
+}
+
 int report_error(const ShoalError *error)
 {
     if (stop_requested())
         stop_now();
-    char text[SHOAL_ERROR_TEXT_SIZE];
-    shoal_error_text(error, text);
-    progress_erase();
-    fputs(text, stderr);
+    print(*error);
     return STATUS_FAILED;
 }
 
@@ -33,10 +40,7 @@ void report_warning(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(warning.message, sizeof warning.message, format, arguments);
     va_end(arguments);
-    char text[SHOAL_ERROR_TEXT_SIZE];
-    shoal_error_text(&warning, text);
-    progress_erase();
-    fputs(text, stderr);
+    print(warning);
 }
 
 bool fail_with(ShoalError *error, const char *path, const char *format, ...)

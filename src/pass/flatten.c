@@ -116,10 +116,11 @@ static void refuse(const Resolver *s, const Function *function, Value loop)
     if (!starts)
         fail_at(s->error, &s->module->source, inst->place,
                 "this loop has no bound that can be inferred, so it cannot be unrolled; give one with "
-                "--max-iterations");
+                "ShoalOptions.max_iterations");
     else
         fail_at(s->error, &s->module->source, inst->place,
-                "unrolling this loop %u times would exceed the limit of %u nodes; give %s --max-iterations",
+                "unrolling this loop %u times would exceed the limit of %u nodes; give %s "
+                "ShoalOptions.max_iterations",
                 starts - 1, plan->max_size, plan->max_iterations ? "a smaller" : "a lower bound with");
 }
 

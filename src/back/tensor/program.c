@@ -42,6 +42,6 @@ bool tensor_fail_size(const TensorProgram *program, const TensorPass *pass, Shoa
 {
     const char *cause = pass->largest_loop ? "unrolling this loop" : "with its functions inlined, the shader";
     return fail_at(error, &pass->module->source, pass->largest_loop,
-                   "%s would exceed the limit of %u nodes, which --max-nodes sets", cause,
+                   "%s would exceed the limit of %u nodes, which ShoalTensorOptions.max_nodes sets", cause,
                    program->options.max_nodes);
 }

@@ -1,0 +1,36 @@
+#include "terms.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Where one name starts with another, the longer comes first. */
+static const struct {
+    const char *in_c, *flag;
+} terms[] = {
+    {"ShoalOptions.channels", "--channel"},
+    {"ShoalOptions.include_dirs", "-I DIR"},
+    {"ShoalOptions.max_iterations", "--max-iterations"},
+    {"ShoalOptions.media_dir", "--media"},
+    {"ShoalTensorOptions.max_nodes", "--max-nodes"},
+    {"ShoalTensorOptions.tile", "--tile"},
+    {"ShoalBakeOptions.detect", "--detect"},
+    {"ShoalBakeOptions.shapes", "--shape"},
+    {"SHOAL_HOST_GL", "--to gl"},
+    {"shoal_bake()", "'shoal bake'"},
+    {"shoal_analysis_report()", "'shoal analyze --json'"},
+    {"shoal_export_vsm()", "--to vsm"},
+    {"shoal_kernel_bind()", "--zeros"},
+    {"shoal_kernel_load()", "--buffer"},
+    {"shoal_kernel_set()", "--set"},
+    {"shoal_matrix_report()", "'shoal matrix'"},
+};
+
+void use_command_line_terms(char *message, size_t size)
+{
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++)
+        for (char *at; (at = strstr(message, terms[i].in_c));) {
+            char rest[size];
+            snprintf(rest, size, "%s", at + strlen(terms[i].in_c));
+            snprintf(at, size - (size_t)(at - message), "%s%s", terms[i].flag, rest);
+        }
+}
