@@ -1,1 +1,1 @@
-"""Timings and long comparisons. Each runner is a module: python -m bench.NAME --help."""
+"""Timings and long comparisons. Each runner is a module: python -m bench.SUBJECT.NAME --help."""

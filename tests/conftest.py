@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bench import harness
+from tests import harness
 from tests.helpers import ROOT, SHARED, Shoal, missing
 
 # A sanitizer's own status is 1, which a test would take for a clean refusal of bad input.

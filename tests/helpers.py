@@ -10,8 +10,8 @@ from typing import NoReturn
 import numpy as np
 import pytest
 
-from bench import harness
-from bench.harness import ROOT, SHOAL, Picture, psnr
+from tests import harness
+from tests.harness import ROOT, SHOAL, Picture, psnr
 
 __all__ = ["ROOT", "SHARED", "SHOAL", "Shoal", "assert_green", "missing", "psnr", "require_tool"]
 

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, helper
 
-from bench import harness
-from bench.generator import generate
-from tests import projects, test_emulate, test_spirv
+from tests import harness
+from tests.bake.operator_cases import FAMILIES, Cases
+from tests.compiler.generator import generate
+from tests.dialects import projects
+from tests.dialects.projects import image, medium, reads, tab
 from tests.helpers import ROOT, require_tool
-from tests.operator_cases import FAMILIES, Cases
-from tests.projects import image, medium, reads, tab
+from tests.language.spirv import ENVIRONMENTS, with_main
+from tests.mncore import programs
 
 Seeds = Iterator[bytes]
 FINDINGS = Path(__file__).parent / "findings"
@@ -118,11 +120,11 @@ def shadertoy() -> Seeds:
 
 
 def spirv() -> Seeds:
-    targets = list(test_spirv.TARGETS.values())
+    targets = list(ENVIRONMENTS.values())
     with tempfile.TemporaryDirectory() as folder:
         text, module = Path(folder, "seed.frag"), Path(folder, "seed.spv")
         for index, source in enumerate([SAMPLING, image("c = sin(p.xyxy);"), *self_checking("language")]):
-            text.write_text(f"#version 450\n{test_spirv.with_main(source)}")
+            text.write_text(f"#version 450\n{with_main(source)}")
             command = [require_tool("glslangValidator"), *targets[index % len(targets)], "-o", str(module)]
             subprocess.run([*command, text], check=True, capture_output=True)
             if index % 2:
@@ -131,7 +133,7 @@ def spirv() -> Seeds:
                 )
             yield module.read_bytes()
         for kernel in kernels():
-            command = [require_tool("glslangValidator"), *test_spirv.TARGETS["vulkan-1.3"], "-o", str(module)]
+            command = [require_tool("glslangValidator"), *ENVIRONMENTS["vulkan-1.3"], "-o", str(module)]
             subprocess.run([*command, kernel], check=True, capture_output=True)
             yield module.read_bytes()
     yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/kernels/*.spv")))
@@ -160,13 +162,13 @@ def onnx() -> Seeds:
 
 
 def vsm() -> Seeds:
-    place = test_emulate.PE
-    for opcode, x, y, _, _ in test_emulate.INSTRUCTIONS:
+    place = programs.PE
+    for opcode, x, y, _, _ in programs.INSTRUCTIONS:
         lines = (
             f"d set $lr0{place} 1 {x}\n{opcode} $lr0 {'$ls0' if y else ''} $ln0 $omr1\nd getd $ln0{place} 1\n"
         )
         yield lines.encode()
-    yield from (program.encode() for program in (test_emulate.MASKS, test_emulate.TRANSFERS))
+    yield from (program.encode() for program in (programs.MASKS, programs.TRANSFERS))
     whole = exported(image("c = vec4(p.x > 2. ? sin(p.y) : iTime);"), "vsm").splitlines(keepends=True)
     yield from (b"".join(whole[at : at + 12]) for at in range(0, len(whole), 12))
 

@@ -1,0 +1,1 @@
+"""Shaders against Mesa, piglit, public projects and the interpreter."""

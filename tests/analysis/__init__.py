@@ -1,0 +1,1 @@
+"""The analyser and its machines."""

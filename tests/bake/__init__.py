@@ -1,0 +1,1 @@
+"""Networks as shaders, and the hosts that run them."""

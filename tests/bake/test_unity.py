@@ -1,0 +1,266 @@
+"""The unity host. Unity itself is not here, so tests/bake/unity_player.py plays the packages."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.bake import fxc_lint, vision
+from tests.bake.unity_player import BUILT_IN, Package, Player
+from tests.helpers import require_tool
+
+CHAINS = ["grabpass", "cameras", "crt", "staged"]
+GREEN, RED = [0, 1, 0], [1, 0, 0]
+
+
+@pytest.fixture
+def bake(shoal, mesa):
+    require_tool("glslangValidator")
+    require_tool("spirv-cross")
+
+    def run(model, *options):
+        shoal("bake", model, "--to", "unity", "-o", "out", *options)
+        (path,) = (shoal.folder / "out").glob("*.unitypackage")
+        return Package(path)
+
+    return run
+
+
+def make_classifier(path, side=10):
+    """Has a shortcut that outlives several steps, and ReLUs, whose zeros make packed words denormal."""
+    net = vision.Net([1, 3, side, side + 3])
+    first = net.Relu(net.conv("x", 3, 6))
+    second = net.Relu(net.conv(first, 6, 6, group=6))
+    third = net.Relu(net.conv(second, 6, 4, 1))
+    return net.write(path, net.Flatten(net.Add(net.conv(third, 4, 6, 1), first)))
+
+
+def play(package, photo, name="net", gamma=False):
+    player = Player(package, photo, gamma)
+    player.play(f"/{name}.prefab")
+    return player
+
+
+def references(value):
+    if isinstance(value, dict) and "fileID" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from references(item)
+
+
+def assert_sound(package):
+    """Every file parses, and every reference, include and animated path leads somewhere."""
+    paths = {asset.path for asset in package.assets.values()}
+    for guid, asset in package.assets.items():
+        assert re.fullmatch("[0-9a-f]{32}", guid) and asset.meta["guid"] == guid
+        assert re.fullmatch(r"Assets/Shoal(/\w+)+(\.\w+)?", asset.path)
+        assert asset.path.count("/") == 2 or asset.path.rpartition("/")[0] in paths
+        if main := asset.meta.get("NativeFormatImporter"):
+            assert list(asset.objects) == [int(main["mainObjectFileID"])]
+        if asset.path.endswith(".shader"):
+            assert asset.text.count("{") == asset.text.count("}") and package.passes(asset.path)
+        for reference in references(list(asset.objects.values())):
+            if "guid" not in reference:
+                assert reference["fileID"] == "0" or int(reference["fileID"]) in asset.objects
+            elif reference["guid"] != BUILT_IN:
+                assert reference["type"] == ("3" if package.resolve(reference)["kind"] == "Shader" else "2")
+        if asset.path.endswith(".prefab"):
+            assert_prefab_sound(asset.objects, package.named(asset.path.rpartition("/")[0] + "/Enable.anim"))
+
+
+def assert_prefab_sound(objects, clip):
+    def name_of(node):
+        return objects[int(node["m_GameObject"]["fileID"])]["m_Name"]
+
+    for file_id, node in objects.items():
+        own = {"fileID": str(file_id)}
+        if node["kind"] != "GameObject":
+            assert {"component": own} in objects[int(node["m_GameObject"]["fileID"])]["m_Component"]
+        if node["kind"] == "Transform" and node["m_Father"]["fileID"] != "0":
+            assert own in objects[int(node["m_Father"]["fileID"])]["m_Children"]
+    (root,) = (name_of(node) for node in objects.values() if node.get("m_Father") == {"fileID": "0"})
+    cameras = [f"{root}/{name_of(node)}" for node in objects.values() if node["kind"] == "Camera"]
+    assert [curve["path"] for curve in clip.objects[7400000]["m_FloatCurves"]] == cameras
+
+
+def assert_fxc_would_accept(package):
+    for asset in package.assets.values():
+        for source in filter(None, package.passes(asset.path) if asset.path.endswith(".shader") else []):
+            text = subprocess.check_output(["cpp", "-P", "-undef", "-w"], input=source, text=True)
+            assert not list(fxc_lint.complaints(text)), asset.path
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+def test_every_chain_is_well_formed(shoal, bake, chain):
+    package = bake(vision.make_yunet(shoal.folder / "net.onnx"), "--detect", "yunet", "--chain", chain)
+    assert_sound(package)
+    for asset in package.assets.values():
+        file = shoal.folder / "out" / asset.path.removeprefix("Assets/Shoal/")
+        assert file.is_dir() if asset.text is None else file.read_text() == asset.text
+        assert asset.meta["guid"] in file.with_name(file.name + ".meta").read_text()
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("chain", CHAINS[:3])
+def test_hlsl_matches_onnx_runtime(shoal, bake, chain):
+    model = make_classifier(shoal.folder / "net.onnx")
+    photo = vision.make_photo(shoal.folder / "photo.png", 13, 10)
+    (expected,) = vision.run_onnx(model, vision.as_tensor(photo) / 255)
+    player = play(bake(model, "--chain", chain), photo, gamma=chain == "crt")
+    np.testing.assert_allclose(player.result("net").flat[: expected.size], expected.flat, atol=5e-3)
+    bars = player.show("/net/Preview.mat", expected.size, 100)[..., 1].mean(0)
+    np.testing.assert_allclose(bars, 0.5 + 0.5 * expected[0] / (1 + abs(expected[0])), atol=0.01)
+
+
+@pytest.mark.unsanitized
+def test_a_new_camera_takes_over_where_the_buffer_shrinks(shoal, bake):
+    net = vision.Net([1, 3, 8, 8])
+    wide = net.Relu(net.conv(net.Resize("x", "", [1.0, 1, 64, 64]), 3, 8, 1))
+    shortcut = x = net.MaxPool(wide, kernel_shape=[1, 1], strides=[64, 64])
+    for _ in range(8):
+        x = net.MaxPool(net.Mul(x, -1.0), kernel_shape=[3, 3], pads=[1] * 4)
+    model = net.write(shoal.folder / "net.onnx", net.Add(x, shortcut))
+    photo = vision.make_photo(shoal.folder / "photo.png", 8, 8)
+    (expected,) = vision.run_onnx(model, vision.as_tensor(photo) / 255)
+
+    package = bake(model, "--chain", "staged", "--precision", "fp32")
+    first, second = (package.named(f"/Stages/Buffer{i}.renderTexture").objects[8400000] for i in (0, 1))
+    assert int(second["m_Height"]) * 10 < int(first["m_Height"])
+    np.testing.assert_allclose(
+        play(package, photo).result("net").flat[: expected.size], expected.flat, atol=1e-4
+    )
+
+
+def make_assortment(path):
+    """Takes a tensor, and needs every layer shader."""
+    net = vision.Net([1, 4, 6, 6])
+    x = net.conv(net.conv(net.Erf(net.conv("x", 4, 6, 1)), 6, 6, 3, strides=[2, 2]), 6, 6, 3, group=3)
+    x = net.Mul(x, net.Sigmoid(net.conv(net.GlobalAveragePool(x), 6, 6, 1)))
+    x = net.Resize(net.MaxPool(x, kernel_shape=[2, 2]), "", [1.0, 1, 2, 2], mode="linear")
+    x = net.Softmax(net.MatMul(x, net.Tanh(x)))
+    return net.write(
+        path, net.Pow(net.Gather(x, [3, 0, 1], axis=1), 0.5), net.Cast(net.ArgMax(x, axis=1), to=1)
+    )
+
+
+@pytest.mark.unsanitized
+def test_every_layer_is_good_hlsl(shoal, bake):
+    model = make_assortment(shoal.folder / "net.onnx")
+    values = np.random.default_rng(4).normal(size=(1, 4, 6, 6))
+    package = bake(model)
+    assert_fxc_would_accept(package)
+    player = Player(package)
+    player.inputs["_Input0"] = player.upload(np.resize(values, (1, 2048, 4)))
+    player.play("/net.prefab")
+    rows = re.findall(r"#define OUTPUT_\d (\d+)", package.named("/Outputs.cginc").text)
+    for row, expected in zip(rows, vision.run_onnx(model, values), strict=True):
+        found = player.result("net")[int(row) :].flat[: expected.size]
+        np.testing.assert_allclose(found, expected.flat, atol=5e-3)
+
+
+@pytest.mark.unsanitized
+def test_the_yolox_decoder_and_custom_textures_pass_the_lint(shoal, bake):
+    model = vision.make_yolox(shoal.folder / "net.onnx")
+    assert_fxc_would_accept(bake(model, "--detect", "yolox", "--chain", "crt"))
+
+
+def test_the_summary_compares_the_chains(shoal, bake):
+    model = make_classifier(shoal.folder / "net.onnx")
+    result = shoal("bake", model, "--to", "unity", "-o", "out", "--chain", "cameras")
+    rows = re.findall(r"^(.) (\w+) +(\d+) +(\d+) +[\d.]+ MiB", result.stdout + result.stderr, re.MULTILINE)
+    assert [(mark, name) for mark, name, _, _ in rows] == list(zip(" *  ", CHAINS, strict=True))
+    prefab = bake(model, "--chain", "cameras").named("/net.prefab").objects.values()
+    assert sum(node.get("orthographic") == "1" for node in prefab) == int(rows[1][2])
+    passes = bake(model).passes("/Stages/Stage0.shader")
+    assert passes.count(None) == int(rows[0][3])
+
+
+@pytest.mark.unsanitized
+def test_boxes_reach_the_preview_and_the_autofocus(shoal, bake):
+    model = vision.make_yunet(shoal.folder / "net.onnx")
+    photo = vision.make_photo(shoal.folder / "photo.png", 128, 96)
+    expected = vision.detect(model, photo)
+    package = bake(model, "--detect", "yunet", "--precision", "fp32")
+    assert_fxc_would_accept(package)
+    player = play(package, photo)
+    vision.assert_same_boxes(vision.read_boxes(player.result("net"), 128, 96), expected)
+
+    is_green = np.all(abs(player.show("/net/Preview.mat", 128, 96) - GREEN) < 1e-3, -1)
+    points = expected[:, 6:].reshape(-1, 2).astype(int)
+    assert all(is_green[y, x] for x, y in points if 0 <= x < 128 and 0 <= y < 96) and not is_green.all()
+
+    shown = player.show("/Autofocus.mat", 512, 384)
+    frame = np.argwhere(np.all(abs(shown - GREEN) < 1e-3, -1))
+    largest = expected[np.prod(expected[:, 4:6] - expected[:, 2:4], 1).argmax()]
+    np.testing.assert_allclose(frame.mean(0)[::-1] / 4, largest[6:8], atol=0.5)
+    assert np.mean(abs(shown[::4, ::4] * 255 - photo) < 1) > 0.98
+
+
+@pytest.mark.unsanitized
+def test_an_output_picture_is_upright_and_encoded_as_unity_expects(shoal, bake):
+    photo = vision.make_photo(shoal.folder / "photo.png", 20, 14)
+    (expected,) = vision.run_onnx(vision.UPSCALER, vision.as_tensor(photo) / 255)
+    package = bake(vision.UPSCALER, "--shape", "20x14")
+    assert_fxc_would_accept(package)
+    shown = play(package, photo, "upscaler").show("/upscaler/Preview.mat", 40, 28)
+    np.testing.assert_allclose(shown * 255, vision.as_picture(expected), atol=1)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("chain", CHAINS[:3])
+def test_the_self_test_passes(shoal, bake, chain):
+    player = play(bake(make_classifier(shoal.folder / "net.onnx"), "--chain", chain), None, "SelfTest")
+    np.testing.assert_allclose(player.show("/SelfTest/Preview.mat", 4, 1)[0], [GREEN] * 4, atol=1e-6)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("file", "before", "after", "band"),
+    [
+        ("/SelfTest/Stage0.shader", r"(?s)(GrabPass.*?)GrabPass \{ \}", r"\1", 0),
+        ("/SelfTest/Buffer0.renderTexture", "Format: 52", "Format: 48", 1),
+        ("/storage.cginc", "EXPONENT_BIAS 0x00800000u", "EXPONENT_BIAS 0u", 2),
+        ("/Weights.asset", "_typelessdata: ..", "_typelessdata: 5a", 3),
+    ],
+)
+def test_the_self_test_sees_each_fault(shoal, bake, file, before, after, band):
+    package = bake(make_classifier(shoal.folder / "net.onnx"))
+    package.named(file).text, changes = re.subn(before, after, package.named(file).text, count=1)
+    assert changes == 1
+    assert list(play(package, None, "SelfTest").result("SelfTest")[0, band, :3]) == RED
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "float4 a = float4(0.0);",
+        "float b = 1.0; float2 a = float2(b * 2.0);",
+        "float4 a = t.Load(int2(0, 0));",
+        "float line = 0.0;",
+        "float sum; for (;;) sum += 1.0;",
+        "float4 a = b; a[i] = 0.0;",
+        "[unroll(2)] for (;;) {}",
+        "}\nconst int a = 1; {",
+    ],
+)
+def test_the_lint_sees_what_it_should(line):
+    assert not list(fxc_lint.complaints("float4 fragment_main() : SV_Target { }"))
+    assert list(fxc_lint.complaints(f"float4 fragment_main() : SV_Target {{ {line} }}"))
+
+
+def test_names_stay_out_of_code_and_paths(shoal, bake):
+    net = vision.Net([1, 5], vision.HOSTILE)
+    name = 'a" }\n--- !u!1 &1 #{{x}}é.onnx'
+    package = bake(net.write(shoal.folder / name, net.Relu(net.source, output=vision.HOSTILE + "2")))
+    assert_sound(package)
+    assert not any("<img" in (asset.text or "") for asset in package.assets.values())
+    assert {path.name for path in shoal.folder.iterdir()} == {name, "out"}
+
+
+def test_baking_twice_gives_the_same_bytes(shoal):
+    for folder in ("a", "b"):
+        shoal("bake", vision.UPSCALER, "--to", "unity", "-o", folder)
+    first, second = ((shoal.folder / folder / "upscaler.unitypackage").read_bytes() for folder in "ab")
+    assert first == second

@@ -1,0 +1,1 @@
+"""The IR, the passes and the CPU back end."""

@@ -1,0 +1,1 @@
+"""Dialects and projects: their uniforms, buffers and textures."""

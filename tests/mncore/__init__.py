@@ -1,0 +1,1 @@
+"""The MN-Core 2 back end and emulator."""

@@ -1,0 +1,1 @@
+"""The installed program, the Debian package and the wheel."""

@@ -1,0 +1,18 @@
+"""Small shaders for the tests of the Python package."""
+
+from pathlib import Path
+
+
+def image(body, head=""):
+    return f"{head}\nvoid mainImage(out vec4 c, vec2 p) {{ {body} }}\n"
+
+
+WAVES = image("c = vec4(sin(p * .3 + iTime), gain * p.x / iResolution.x, .5);", "uniform float gain = 1.;")
+FILTER = image("c = texture(iChannel0, p / iResolution.xy * 1.3);")
+TRAIL = image("c = texelFetch(iChannel0, ivec2(p), 0) * .9 + sin(p.x + iTime) * .1;", '#iChannel0 "self"')
+ENDLESS = image("float x = 0.; while (x < 2. && iTime > 0.) x = sin(x + p.x); c = vec4(x);")
+SOUND = WAVES + "vec2 mainSound(int s, float t) { return vec2(sin(2000. * t), cos(900. * t)) * .5; }\n"
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

@@ -1,0 +1,1 @@
+"""Shaders as tensor programs, and their gradients."""
