@@ -156,6 +156,5 @@ void ir_eval_lanes(Op op, uint32_t *result, const uint32_t *const operands[3], u
             result[lane] = evaluate(OP_##name, a[lane], b[lane], c[lane]); \
         break;
 #include "ir/ops.h"
-#undef OP
     }
 }

@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
-const OpInfo ir_ops[] = {
+const OpInfo ir_ops[OP_COUNT] = {
 #define OP(name, result, operands, traits, cost) {#name, operands, TYPE_##result, traits, cost},
 #include "ir/ops.h"
-#undef OP
 };
 
 #define list_clone(arena, list)                                                                    \

@@ -20,29 +20,58 @@ typedef enum { TYPE_V, TYPE_F, TYPE_I, TYPE_B, TYPE_A } Type;
 typedef enum {
 #define OP(name, ...) OP_##name,
 #include "ir/ops.h"
-#undef OP
 } Op;
 
+#define OP(...) +1 /* NOLINT(bugprone-macro-parentheses) */
+enum {
+    OP_COUNT = 0
+#include "ir/ops.h"
+};
+
 typedef enum {
-    PURE = 1,     /* the result depends on the operands alone, and every input has one */
-    COMMUTES = 2, /* in its first two operands */
-    MATH = 4,     /* removed by pass_lower_math */
-    READS_LANES = 8,
-    WRITES = 16,
-    HAS_RESULTS = 32,
-    OPENS = 64,
-    CLOSES = 128,
-    UNROUNDED = 256,
-    SPARES_IDLE = 512 /* idle lanes must take no part, so predication clears their last operand */
+    /* How an op behaves. */
+    PURE = 1 << 0,     /* the result depends on the operands alone, and every input has one */
+    COMMUTES = 1 << 1, /* in its first two operands */
+    READS_LANES = 1 << 2,
+    WRITES = 1 << 3,
+    HAS_RESULTS = 1 << 4,
+    OPENS = 1 << 5,
+    CLOSES = 1 << 6,
+    SPARES_IDLE = 1 << 7, /* idle lanes must take no part, so predication clears their last operand */
+
+    /* Its families. */
+    BASIC = 1 << 8,      /* arithmetic that ir_eval defines */
+    FOUR_RULES = 1 << 9, /* adds, subtracts, multiplies or divides floats */
+    COMPARES = 1 << 10,  /* two numbers */
+    CONVERTS = 1 << 11,
+    MATH = 1 << 12,           /* removed by pass_lower_math: its meaning is the polynomial that replaces it */
+    UNROUNDED = 1 << 13,      /* removed by pass_choose_rounding */
+    READS_INPUT = 1 << 14,    /* a value that is fixed before the run */
+    DERIVATIVE = 1 << 15,     /* across a 2x2 block of pixels */
+    SAMPLING = 1 << 16,       /* a texture */
+    PREDICATED = 1 << 17,     /* exists only after predication */
+    PRIVATE_MEMORY = 1 << 18, /* loads, stores or clears the variable in its immediate */
+    CONTROL_FLOW = 1 << 19,   /* its immediate is the index of another instruction */
+    COMPUTE_ONLY = 1 << 20,
+    ACCESSES_MEMORY = 1 << 21, /* a buffer or shared memory */
+    SUBGROUP_OP = 1 << 22,
+    MATRIX_OP = 1 << 23
 } OpTraits;
 
 typedef struct {
     const char *name, *operands;
     Type result;
-    uint16_t traits, cost;
+    uint32_t traits;
+    uint16_t cost;
 } OpInfo;
 
-extern const OpInfo ir_ops[];
+extern const OpInfo ir_ops[OP_COUNT];
+
+/* Whether the op has any of the traits. */
+static inline bool op_has(Op op, unsigned traits)
+{
+    return ir_ops[op].traits & traits;
+}
 
 /* Instruction 0 of a function is its outermost block, so 0 also serves as "no value". */
 typedef uint32_t Value;
@@ -183,7 +212,7 @@ static inline bool module_is_compute(const Module *module)
 
 static inline bool ir_is_compute_op(Op op)
 {
-    return op >= OP_builtin && op <= OP_matrix_mad;
+    return op_has(op, COMPUTE_ONLY);
 }
 
 static inline const Inst *ir_inst(const Function *function, Value value)
@@ -198,7 +227,7 @@ static inline const Value *ir_operands(const Function *function, Value value)
 
 static inline bool ir_has(const Function *function, Value value, unsigned traits)
 {
-    return ir_ops[ir_inst(function, value)->op].traits & traits;
+    return op_has(ir_inst(function, value)->op, traits);
 }
 
 /* Whether an instruction loads, stores or clears the variable in its immediate. */

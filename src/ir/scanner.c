@@ -58,7 +58,6 @@ bool scanner_accept_op(Scanner *s, Op *op)
     static const char *const names[] = {
 #define OP(name, ...) #name,
 #include "ir/ops.h"
-#undef OP
         NULL};
     uint32_t index = 0;
     bool is_op = scanner_accept_one_of(s, names, &index);
