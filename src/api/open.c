@@ -6,7 +6,7 @@
 #include "api/shader.h"
 
 #include "os/cancel.h"
-#include "os/system.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 
@@ -70,9 +70,9 @@ static bool await_opening(Opening *opening, pthread_t thread, ShoalError *error)
 {
     pthread_mutex_lock(&opening->mutex);
     while (!opening->is_finished && cancel_check(opening->shader->options.cancel, error))
-        system_wait(&opening->finished, &opening->mutex, poll_seconds);
+        thread_wait(&opening->finished, &opening->mutex, poll_seconds);
     if (!opening->is_finished)
-        system_wait(&opening->finished, &opening->mutex, grace_seconds);
+        thread_wait(&opening->finished, &opening->mutex, grace_seconds);
     bool is_finished = opening->is_finished;
     opening->is_abandoned = !is_finished;
     if (!is_finished)
@@ -110,11 +110,11 @@ static ShoalShader *open_shader(const char *name, const void *source, size_t siz
     opening->size = size;
     opening->only_lists_files = only_lists_files;
     pthread_mutex_init(&opening->mutex, NULL);
-    system_init_condition(&opening->finished);
+    thread_init_condition(&opening->finished);
 
     pthread_t thread;
     if (shader_take_options(shader, options, &opening->error)) {
-        if (!system_start_thread(&thread, run_opening, opening))
+        if (!thread_start(&thread, THREAD_STACK_MIB, run_opening, opening))
             fail(&opening->error, "cannot start a thread");
         else if (!await_opening(opening, thread, error))
             return NULL;

@@ -40,7 +40,7 @@ static void warn_of_stand_ins(ShoalShader *shader)
                    project->stand_ins.items[shader->stand_ins_told]);
     if (!text.length)
         return;
-    text_print(&text, "; real files can be given with --media or --channel");
+    text_print(&text, "; real files can be given with ShoalOptions.media_dir or ShoalOptions.channels");
     project_note(project, &project->warnings, text.data);
 }
 

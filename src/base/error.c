@@ -6,10 +6,13 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Tells the kind of the coming error from one that is left in a ShoalError whose `failed` was cleared. */
+static const uint64_t coming = (uint64_t)1 << 32;
+
 ShoalError *error_of_kind(ShoalErrorKind kind, ShoalError *error)
 {
     if (!error->failed)
-        error->kind = kind;
+        error->kind = coming + kind;
     return error;
 }
 
@@ -18,7 +21,8 @@ static void record(ShoalError *error, const SourceFile *file, SourcePlace place,
 {
     if (error->failed)
         return;
-    *error = (ShoalError){.failed = true, .kind = error->kind ? error->kind : SHOAL_ERROR_INPUT};
+    *error =
+        (ShoalError){.failed = true, .kind = error->kind > coming ? error->kind - coming : SHOAL_ERROR_INPUT};
     format_list(error->message, sizeof error->message, format, arguments);
     if (!file)
         return;
@@ -37,6 +41,11 @@ bool fail(ShoalError *error, const char *format, ...)
     record(error, NULL, (SourcePlace){0}, format, arguments);
     va_end(arguments);
     return false;
+}
+
+bool fail_memory(ShoalError *error)
+{
+    return fail(of_kind(MEMORY, error), "out of memory");
 }
 
 bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t column, const char *format,

@@ -12,6 +12,9 @@ ShoalError *error_of_kind(ShoalErrorKind kind, ShoalError *error);
 
 bool fail(ShoalError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* "out of memory", of that kind. */
+bool fail_memory(ShoalError *error);
+
 /* Blames a file; `line` and `column` may be 0. */
 bool fail_in(ShoalError *error, const SourceFile *file, uint32_t line, uint32_t column, const char *format,
              ...) __attribute__((format(printf, 5, 6)));

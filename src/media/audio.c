@@ -45,7 +45,7 @@ static Audio *create(Source source, ShoalError *error)
 {
     Audio *audio = calloc(1, sizeof *audio);
     if (!audio) {
-        fail(error, "not enough memory");
+        fail_memory(error);
         return NULL;
     }
     audio->source = source;
@@ -73,12 +73,13 @@ Audio *audio_open_stand_in(ShoalError *error)
 
 static bool decode_until(Audio *audio, int64_t end, ShoalError *error)
 {
-    while (audio->decoder.pid && audio->length < end) {
+    while (audio->decoder.child.pid && audio->length < end) {
         int16_t samples[1 << 14];
-        size_t count = descriptor_read(audio->decoder.pipe, samples, sizeof samples) / sizeof samples[0];
+        size_t count =
+            descriptor_read(audio->decoder.child.pipe, samples, sizeof samples) / sizeof samples[0];
         if (!descriptor_write(audio->scratch, samples, count * sizeof samples[0]))
-            return fail_file(error, audio->path, "cannot write the decoded sound to a temporary file: %s",
-                             strerror(errno));
+            return fail_file(of_kind(FILE, error), audio->path,
+                             "cannot write the decoded sound to a temporary file: %s", strerror(errno));
         audio->length += (int64_t)count;
         if (count < COUNT_OF(samples) && !ffmpeg_finish(&audio->decoder, error))
             return false;
@@ -109,7 +110,7 @@ Audio *audio_open(const char *path, ShoalError *error)
     if (!audio)
         return NULL;
     audio->path = strdup(path);
-    if (audio->path ? start_decoder(audio, error) : fail(error, "not enough memory"))
+    if (audio->path ? start_decoder(audio, error) : fail_memory(error))
         return audio;
     audio_close(audio);
     return NULL;
@@ -129,7 +130,8 @@ static bool read_window(const Audio *audio, int64_t end, float window[WINDOW], S
         ssize_t size =
             pread(audio->scratch, samples, (size_t)(end - at) * 2, (off_t)(at % audio->length * 2));
         if (size < 2)
-            return fail_file(error, audio->path, "cannot read the decoded sound back: %s", strerror(errno));
+            return fail_file(of_kind(FILE, error), audio->path, "cannot read the decoded sound back: %s",
+                             strerror(errno));
         for (ssize_t i = 0; i < size / 2; i++, at++)
             place[i] = (float)samples[i] / 32768;
     }

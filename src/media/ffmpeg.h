@@ -1,21 +1,20 @@
 /* Running the ffmpeg and ffprobe programs.
  *
- * No shell is involved, and no name is ever taken for an option, a URL or a pattern. A file to be read is
+ * No name is ever taken for an option, a URL or a pattern. A file to be read is
  * handed over already open where that is possible, and only the file protocol is allowed. */
 #ifndef SHOAL_MEDIA_FFMPEG_H
 #define SHOAL_MEDIA_FFMPEG_H
 
 #include "media/picture.h"
 #include "os/file.h"
-
-#include <sys/types.h>
+#include "os/process.h"
 
 /* Where the program finds FfmpegCommand.extra. */
 #define FFMPEG_EXTRA_FILE "file:/dev/fd/3"
 
 typedef struct {
     Arena arena;
-    LIST(char *) words;
+    LIST(const char *) words;
     const char *program;
     const char *path;  /* the file to blame */
     bool feed;         /* the pipe goes to its standard input, rather than from its standard output */
@@ -25,9 +24,9 @@ typedef struct {
 
 /* A zeroed Ffmpeg is not running. */
 typedef struct {
-    pid_t pid;
-    int pipe, log;
+    Process child;
     const char *program, *path;
+    bool feed;
 } Ffmpeg;
 
 /* `program` and `path` must outlive the process. */
@@ -48,14 +47,8 @@ bool ffmpeg_check_installed(const char *path, ShoalError *error);
 /* Frees the command, whatever the result. */
 bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error);
 
-/* Closes the pipe and waits until the program has ended, but leaves it to be reaped. */
-void ffmpeg_wait(Ffmpeg *process);
-
 /* Waits, reaps, and reports a failure in the program's own words. */
 bool ffmpeg_finish(Ffmpeg *process, ShoalError *error);
-
-/* Ends the program without changing `process`, so a second thread may use it to free a blocked first. */
-void ffmpeg_kill(const Ffmpeg *process);
 
 /* Kills and reaps, if running. */
 void ffmpeg_stop(Ffmpeg *process);

@@ -17,7 +17,7 @@ static json_t *ask(const char *path, const char *question, ShoalError *error)
     json_t *root = json_loadb((const char *)answer.bytes, answer.size, 0, NULL);
     free(answer.bytes);
     if (!root)
-        fail_file(error, path, "cannot understand what ffprobe says of this file");
+        fail_file(of_kind(SYSTEM, error), path, "cannot understand what ffprobe says of this file");
     return root;
 }
 
@@ -136,7 +136,7 @@ bool ffmpeg_probe(const char *path, MediaFacts *facts, ShoalError *error)
     if (!root && strstr(cause.message, "Invalid data found"))
         return fail_file(error, path, "the file is damaged, or is not a picture, a video or a sound");
     if (!root)
-        return fail_file(error, path, "%s", cause.message);
+        return fail_file(error_of_kind((ShoalErrorKind)cause.kind, error), path, "%s", cause.message);
     bool ok = describe(root, path, facts, error);
     json_decref(root);
     return ok && (facts->kind != MEDIA_VIDEO || facts->frame_count || count_frames(path, facts, error));

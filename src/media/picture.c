@@ -70,11 +70,12 @@ bool picture_check_size(const Picture *picture, const char *path, ShoalError *er
         return fail_file(error, path, "the picture has no pixels");
     if (picture->width > PICTURE_MAX_SIDE || picture->height > PICTURE_MAX_SIDE ||
         picture->depth > PICTURE_MAX_SIDE)
-        return fail_file(error, path, "the picture is %ux%u, beyond the size limit of %d pixels a side",
-                         picture->width, picture->height, PICTURE_MAX_SIDE);
+        return fail_file(of_kind(LIMIT, error), path,
+                         "the picture is %ux%u, beyond the size limit of %d pixels a side", picture->width,
+                         picture->height, PICTURE_MAX_SIDE);
     size_t size = picture_texel_count(picture) * texel_size(picture->format);
     if (size > (size_t)PICTURE_MAX_MIB << 20)
-        return fail_file(error, path,
+        return fail_file(of_kind(LIMIT, error), path,
                          "the picture is %ux%u and would take %zu MiB, beyond the size limit of %d MiB",
                          picture->width, picture->height, ((size - 1) >> 20) + 1, PICTURE_MAX_MIB);
     return true;
@@ -86,8 +87,9 @@ bool picture_allocate(Picture *picture, const char *path, ShoalError *error)
     if (!picture_check_size(picture, path, error))
         return false;
     picture->texels = calloc(picture_texel_count(picture), texel_size(picture->format));
-    return picture->texels || fail_file(error, path, "not enough memory for a picture of %ux%u",
-                                        picture->width, picture->height);
+    return picture->texels ||
+           fail_file(of_kind(MEMORY, error), path, "not enough memory for a picture of %ux%u", picture->width,
+                     picture->height);
 }
 
 void picture_store(Picture *picture, size_t index, const float *values, uint32_t count)
@@ -149,14 +151,13 @@ static bool choose_route(const char *path, Route *route, ShoalError *error)
 
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return fail_file(error, path, "cannot open: %s", strerror(errno));
+        return fail_to("open", path, errno, error);
     uint8_t start[8];
     size_t size = descriptor_read(descriptor, start, sizeof start);
     int cause = errno;
     close(descriptor);
     if (!size)
-        return cause ? fail_file(error, path, "cannot read: %s", strerror(cause))
-                     : fail_file(error, path, "the file is empty");
+        return cause ? fail_to("read", path, cause, error) : fail_file(error, path, "the file is empty");
     const Decoder *decoder = find_decoder(start, size);
     if (!decoder || decoder->decode == volume_decode)
         *route = decoder ? READ_VOLUME : READ_WITH_FFMPEG;

@@ -88,7 +88,7 @@ bool stock_generate(const StockMedium *medium, uint32_t face, Picture *picture, 
     if (!entry->generate(picture,
                          &(Recipe){entry->paint, (uint32_t)strtoul(medium->api_id, NULL, 10), face})) {
         picture_free(picture);
-        return fail(error, "not enough memory");
+        return fail_memory(error);
     }
     if (medium->red_only)
         picture_keep_red(picture);

@@ -34,7 +34,7 @@ static Video *create(const char *path, const MediaFacts *facts, ShoalError *erro
         video->picture = (Picture){facts->width, facts->height, 1, TEXELS_RGBA8, NULL};
     }
     if (!video || (path && !video->path))
-        fail(error, "not enough memory");
+        fail_memory(error);
     else if (picture_allocate(&video->picture, path, error))
         return video;
     video_close(video);
@@ -97,7 +97,7 @@ static bool read_until(Video *video, uint64_t frame, ShoalError *error)
 {
     size_t size = (size_t)video->picture.width * video->picture.height * 4;
     while (video->next <= frame && !video->ran_out) {
-        size_t count = descriptor_read(video->decoder.pipe, video->picture.texels, size);
+        size_t count = descriptor_read(video->decoder.child.pipe, video->picture.texels, size);
         if (count == size) {
             video->next++;
             continue;
@@ -105,7 +105,7 @@ static bool read_until(Video *video, uint64_t frame, ShoalError *error)
         if (!ffmpeg_finish(&video->decoder, error))
             return false;
         if (count)
-            return fail_file(error, video->path, "ffmpeg stopped in the middle of a frame");
+            return fail_file(of_kind(SYSTEM, error), video->path, "ffmpeg stopped in the middle of a frame");
         video->ran_out = true;
     }
     return true;
@@ -116,7 +116,7 @@ static bool decode(Video *video, uint64_t frame, ShoalError *error)
     /* A stated length may be a little longer than the stream, and then the last frame stays on. */
     uint64_t second = (uint64_t)ceil(1 / frame_seconds(video));
     uint64_t safe_end = video->facts.frame_count > second ? video->facts.frame_count - second : 0;
-    bool can_go_on = (video->decoder.pid || video->ran_out) && frame >= video->next &&
+    bool can_go_on = (video->decoder.child.pid || video->ran_out) && frame >= video->next &&
                      (!video->facts.indexed || frame - video->next <= MAX_SKIPPED_SECONDS * second);
     if (!can_go_on && !start_decoder(video, frame < safe_end ? frame : safe_end, error))
         return false;

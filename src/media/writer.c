@@ -4,16 +4,16 @@
  * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
 #include "media/writer.h"
 
-#include "base/error.h"
 #include "media/formats/formats.h"
 #include "media/pattern.h"
+#include "os/system.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, CANCEL_MILLISECONDS = 300, PAIR_SIZE = 2 * sizeof(float) };
@@ -79,9 +79,10 @@ static const OutputType *find_type(const char *path, const char *extension, Shoa
             return &output_types[i];
     static const char known[] = ".png .jpg .ppm .exr .npy .mp4 .webm .gif .wav";
     if (wanted[0])
-        fail_file(error, path, "cannot write .%s files; the formats are %s", wanted, known);
+        fail_file(of_kind(ARGUMENT, error), path, "cannot write .%s files; the formats are %s", wanted,
+                  known);
     else
-        fail_file(error, path, "the name has no extension to tell its format: %s", known);
+        fail_file(of_kind(ARGUMENT, error), path, "the name has no extension to tell its format: %s", known);
     return NULL;
 }
 
@@ -95,18 +96,20 @@ bool shoal_output_format(const char *path, const char *extension, ShoalOutputFor
     uint32_t fields = format->kind == SHOAL_OUTPUT_PICTURE ? pattern_count_fields(path) : 0;
     if (fields)
         format->kind = SHOAL_OUTPUT_SEQUENCE;
-    return fields <= 1 || fail_file(error, path, "the name has more than one place for the frame number");
+    return fields <= 1 ||
+           fail_file(of_kind(ARGUMENT, error), path, "the name has more than one place for the frame number");
 }
 
 char *shoal_sequence_name(const char *pattern, uint32_t frame, ShoalError *error)
 {
     char name[FILE_MAX_PATH], *copy = NULL;
     if (pattern_count_fields(pattern) != 1)
-        fail_file(error, pattern, "a sequence's name needs one place for the frame number, as in f%%04d.png");
+        fail_file(of_kind(ARGUMENT, error), pattern,
+                  "a sequence's name needs one place for the frame number, as in f%%04d.png");
     else if (!pattern_expand(pattern, frame, name))
-        fail_file(error, pattern, "cannot write: %s", strerror(ENAMETOOLONG));
+        fail_to("write", pattern, ENAMETOOLONG, error);
     else if (!(copy = strdup(name)))
-        fail(error, "not enough memory");
+        fail_memory(error);
     return copy;
 }
 
@@ -117,7 +120,7 @@ static bool name_file(const ShoalWriter *writer, char name[FILE_MAX_PATH], Shoal
     if (writer->format.kind != SHOAL_OUTPUT_SEQUENCE)
         return memcpy(name, writer->path, FILE_MAX_PATH);
     return pattern_expand(writer->path, writer->encoder.options.first_frame + writer->files_done, name) ||
-           fail_file(error, writer->path, "cannot write: %s", strerror(ENAMETOOLONG));
+           fail_to("write", writer->path, ENAMETOOLONG, error);
 }
 
 static bool begin_file(ShoalWriter *writer)
@@ -216,11 +219,13 @@ static bool take_options(ShoalWriter *writer, ShoalWriterOptions options, ShoalE
 
     if (!sound && (!options.width || !options.height || options.width > SHOAL_MAX_SIZE ||
                    options.height > SHOAL_MAX_SIZE))
-        return fail(error, "a size of %ux%u is outside the limits of 1 to %d pixels a side", options.width,
+        return fail(options.width && options.height ? of_kind(LIMIT, error) : of_kind(ARGUMENT, error),
+                    "a size of %ux%u is outside the limits of 1 to %d pixels a side", options.width,
                     options.height, SHOAL_MAX_SIZE);
     if (writer->format.kind == SHOAL_OUTPUT_VIDEO && !(options.fps >= 0.001 && options.fps <= 1000))
-        return fail(error, "a video's rate is limited to between 0.001 and 1000 frames a second");
-    return options.quality <= 100 || fail(error, "the quality must be from 1 to 100");
+        return fail(of_kind(LIMIT, error),
+                    "a video's rate is limited to between 0.001 and 1000 frames a second");
+    return options.quality <= 100 || fail(of_kind(ARGUMENT, error), "the quality must be from 1 to 100");
 }
 
 ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *options, ShoalError *error)
@@ -234,7 +239,7 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     if (!writer || !state) {
         free(writer);
         free(state);
-        fail(error, "not enough memory");
+        fail_memory(error);
         return NULL;
     }
     writer->format = format;
@@ -249,9 +254,9 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
 
     char name[FILE_MAX_PATH];
     bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
-    if ((fits || fail_file(error, path, "cannot write: %s", strerror(ENAMETOOLONG))) &&
-        CHECK_RESERVED(options, error) && take_options(writer, *options, error) &&
-        name_file(writer, name, error) && output_check(name, error) &&
+    if ((fits || fail_to("write", path, ENAMETOOLONG, error)) && CHECK_RESERVED(options, error) &&
+        take_options(writer, *options, error) && name_file(writer, name, error) &&
+        output_check(name, error) &&
         (format.kind != SHOAL_OUTPUT_VIDEO || ffmpeg_check_installed(path, error)))
         return writer;
     shoal_writer_free(writer);
@@ -290,7 +295,7 @@ static bool enqueue(ShoalWriter *writer, const void *items, size_t count, ShoalE
     if (!slot->items)
         slot->items = malloc(SLOT_SIZE);
     if (!slot->items)
-        return fail(error, "not enough memory");
+        return fail_memory(error);
     memcpy(slot->items, items, count * writer->item_size);
     slot->count = count;
     writer->items_added += count;
@@ -305,13 +310,10 @@ static bool enqueue(ShoalWriter *writer, const void *items, size_t count, ShoalE
 static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, ShoalError *error)
 {
     if (writer->closing)
-        return fail_file(error, writer->path, "the file is already finished");
-    if (!writer->has_thread) {
-        int cause = pthread_create(&writer->thread, NULL, encode, writer);
-        if (cause)
-            return fail(error, "cannot start a thread: %s", strerror(cause));
-        writer->has_thread = true;
-    }
+        return fail_file(of_kind(ARGUMENT, error), writer->path, "the file is already finished");
+    if (!writer->has_thread && !thread_start(&writer->thread, THREAD_STACK_MIB, encode, writer))
+        return fail(of_kind(SYSTEM, error), "cannot start a thread");
+    writer->has_thread = true;
     /* A slot never spans two frames, which may be two files. */
     uint64_t frame = writer->format.kind == SHOAL_OUTPUT_SOUND ? UINT64_MAX : writer->encoder.options.height;
     while (count) {
@@ -329,10 +331,10 @@ static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, S
 bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, ShoalError *error)
 {
     if (writer->format.kind == SHOAL_OUTPUT_SOUND)
-        return fail_file(error, writer->path, "a sound file cannot hold a picture");
+        return fail_file(of_kind(ARGUMENT, error), writer->path, "a sound file cannot hold a picture");
     if (writer->format.kind == SHOAL_OUTPUT_PICTURE &&
         writer->items_added + rows > writer->encoder.options.height)
-        return fail_file(error, writer->path,
+        return fail_file(of_kind(ARGUMENT, error), writer->path,
                          "the file holds one frame; for more, name a pattern such as f%%04d.png");
     return add_items(writer, pixels, rows, error);
 }
@@ -340,17 +342,19 @@ bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t row
 bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t count, ShoalError *error)
 {
     if (!writer->format.sound)
-        return fail_file(error, writer->path, "a .%s file cannot hold sound", writer->format.extension);
+        return fail_file(of_kind(ARGUMENT, error), writer->path, "a .%s file cannot hold sound",
+                         writer->format.extension);
     if (writer->format.kind == SHOAL_OUTPUT_SOUND)
         return add_items(writer, (const uint8_t *)samples, count, error);
     if (writer->has_thread || writer->closing)
-        return fail_file(error, writer->path, "a video's sound must come before its first row");
+        return fail_file(of_kind(ARGUMENT, error), writer->path,
+                         "a video's sound must come before its first row");
     if (writer->encoder.sound < 0)
         writer->encoder.sound = file_scratch(error);
     return writer->encoder.sound >= 0 &&
            (descriptor_write(writer->encoder.sound, samples, count * PAIR_SIZE) ||
-            fail_file(error, writer->path, "cannot write the sound track to a temporary file: %s",
-                      strerror(errno)));
+            fail_file(of_kind(FILE, error), writer->path,
+                      "cannot write the sound track to a temporary file: %s", strerror(errno)));
 }
 
 static void join_thread(ShoalWriter *writer)
@@ -370,7 +374,7 @@ bool shoal_writer_finish(ShoalWriter *writer, ShoalError *error)
         writer->format.kind != SHOAL_OUTPUT_SOUND && writer->items_added % writer->encoder.options.height;
     pthread_mutex_lock(&writer->lock);
     if (!writer->items_added || partial)
-        fail_file(&writer->error, writer->path,
+        fail_file(of_kind(ARGUMENT, &writer->error), writer->path,
                   partial ? "the last frame is incomplete" : "there is nothing to write");
     pthread_mutex_unlock(&writer->lock);
 
@@ -387,14 +391,14 @@ void shoal_writer_cancel(ShoalWriter *writer)
     /* Once the last file is in place it is too late, and reporting failure would be untrue. */
     bool done = writer->closing && !writer->full_count && !writer->file_unfinished;
     if (!done)
-        fail_file(&writer->error, writer->path, "writing was cancelled");
+        fail_file(of_kind(INTERRUPTED, &writer->error), writer->path, "writing was cancelled");
     pthread_cond_broadcast(&writer->changed);
     /* The caller may be about to exit, and the thread about to create a file, so the thread gets time to
      * notice and clean up. Only one that is blocked on a pipe or a device outlasts that. */
     for (int waited = 0; writer->encoding && waited < CANCEL_MILLISECONDS; waited++) {
-        ffmpeg_kill(&writer->encoder.process);
+        process_kill(&writer->encoder.process.child);
         pthread_mutex_unlock(&writer->lock);
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        system_sleep(0.001);
         pthread_mutex_lock(&writer->lock);
     }
     if (writer->file_unfinished && writer->file.temporary[0])
@@ -410,8 +414,7 @@ void shoal_writer_free(ShoalWriter *writer)
     join_thread(writer);
     for (size_t i = 0; i < SLOT_COUNT; i++)
         free(writer->slots[i].items);
-    if (writer->encoder.sound >= 0)
-        close(writer->encoder.sound);
+    descriptor_close(writer->encoder.sound);
     free(writer->encoder.state);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);

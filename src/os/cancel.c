@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "os/system.h"
+#include "os/thread.h"
 
 #include <stdlib.h>
 
@@ -30,7 +31,7 @@ static void *watch_deadline(void *argument)
         if (cancel->deadline == 0) {
             pthread_cond_wait(&cancel->changed, &cancel->mutex);
         } else if (left > 0) {
-            system_wait(&cancel->changed, &cancel->mutex, left);
+            thread_wait(&cancel->changed, &cancel->mutex, left);
         } else {
             fire(cancel, SHOAL_TIMED_OUT);
             cancel->deadline = 0;
@@ -46,8 +47,8 @@ ShoalCancel *shoal_cancel_create(ShoalError *error)
     if (cancel) {
         cancel->owners = 1;
         pthread_mutex_init(&cancel->mutex, NULL);
-        system_init_condition(&cancel->changed);
-        if (system_start_thread(&cancel->watcher, watch_deadline, cancel))
+        thread_init_condition(&cancel->changed);
+        if (thread_start(&cancel->watcher, THREAD_STACK_MIB, watch_deadline, cancel))
             return cancel;
     }
     free(cancel);
@@ -99,7 +100,7 @@ bool shoal_cancel_wait(ShoalCancel *cancel, double seconds)
     double end = system_seconds() + seconds;
     pthread_mutex_lock(&cancel->mutex);
     while (cancel->stragglers && system_seconds() < end)
-        system_wait(&cancel->changed, &cancel->mutex, end - system_seconds());
+        thread_wait(&cancel->changed, &cancel->mutex, end - system_seconds());
     bool is_quiet = !cancel->stragglers;
     pthread_mutex_unlock(&cancel->mutex);
     return is_quiet;

@@ -1,6 +1,5 @@
 #include "os/file.h"
 
-#include "base/error.h"
 #include "base/format.h"
 
 #include <errno.h>
@@ -11,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +23,17 @@ bool fail_file(ShoalError *error, const char *path, const char *format, ...)
     va_end(arguments);
     fail_in(error, &(SourceFile){.name = path}, 0, 0, "%s", message);
     return false;
+}
+
+bool fail_to(const char *verb, const char *path, int cause, ShoalError *error)
+{
+    return fail_file(of_kind(FILE, error), path, "cannot %s: %s", verb, strerror(cause));
+}
+
+void descriptor_close(int descriptor)
+{
+    if (descriptor >= 0)
+        close(descriptor);
 }
 
 size_t descriptor_read(int descriptor, void *bytes, size_t size)
@@ -66,8 +77,8 @@ bool descriptor_write(int descriptor, const void *bytes, size_t size)
 static bool refuse_size(const char *path, size_t limit, ShoalError *error)
 {
     bool whole = limit % (1 << 20) == 0;
-    return fail_file(error, path, "the file is larger than the limit of %zu %s", whole ? limit >> 20 : limit,
-                     whole ? "MiB" : "bytes");
+    return fail_file(of_kind(LIMIT, error), path, "the file is larger than the limit of %zu %s",
+                     whole ? limit >> 20 : limit, whole ? "MiB" : "bytes");
 }
 
 static bool read_all(int descriptor, const char *path, size_t limit, FileContents *contents,
@@ -82,14 +93,14 @@ static bool read_all(int descriptor, const char *path, size_t limit, FileContent
     for (capacity++;; capacity = 2 * capacity + 4096) {
         uint8_t *grown = realloc(contents->bytes, capacity);
         if (!grown)
-            return fail_file(error, path, "not enough memory to read the file");
+            return fail_file(of_kind(MEMORY, error), path, "not enough memory to read the file");
         contents->bytes = grown;
         contents->size += descriptor_read(descriptor, grown + contents->size, capacity - contents->size);
         if (contents->size > limit)
             return refuse_size(path, limit, error);
         if (contents->size < capacity) {
             grown[contents->size] = 0;
-            return errno == 0 || fail_file(error, path, "cannot read: %s", strerror(errno));
+            return errno == 0 || fail_to("read", path, errno, error);
         }
     }
 }
@@ -110,7 +121,7 @@ bool file_read(const char *path, size_t limit, FileContents *contents, ShoalErro
     *contents = (FileContents){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return fail_file(error, path, "cannot open: %s", strerror(errno));
+        return fail_to("open", path, errno, error);
     bool ok = file_read_descriptor(descriptor, path, limit, contents, error);
     close(descriptor);
     return ok;
@@ -143,10 +154,30 @@ int file_scratch(ShoalError *error)
     snprintf(path, sizeof path, "%s/shoal-XXXXXX", folder);
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor < 0)
-        fail(error, "cannot create a temporary file in %s: %s", folder, strerror(errno));
+        fail(of_kind(FILE, error), "cannot create a temporary file in %s: %s", folder, strerror(errno));
     else
         unlink(path);
     return descriptor;
+}
+
+int file_in_memory(const char *text)
+{
+    int descriptor = memfd_create("shoal", MFD_CLOEXEC);
+    if (descriptor < 0 ||
+        (descriptor_write(descriptor, text, strlen(text)) && lseek(descriptor, 0, SEEK_SET) == 0))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+char *file_take_text(int descriptor, Arena *arena)
+{
+    off_t end = lseek(descriptor, 0, SEEK_END);
+    size_t size = end > 0 && lseek(descriptor, 0, SEEK_SET) == 0 ? (size_t)end : 0;
+    char *text = arena_alloc(arena, size + 1);
+    descriptor_read(descriptor, text, size);
+    descriptor_close(descriptor);
+    return text;
 }
 
 const char *path_name(const char *path)
@@ -177,165 +208,4 @@ char *path_join(Arena *arena, const char *folder, const char *name)
     if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
         return arena_string(arena, name, strlen(name));
     return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-}
-
-/* Output */
-
-static bool cannot_write(const char *path, int cause, ShoalError *error)
-{
-    return fail_file(error, path, "cannot write: %s", strerror(cause));
-}
-
-/* The descriptor that a name such as /dev/stdout stands for, or -1. Opening such a name afresh would lose
- * the position and the append mode that the shell set up. */
-static int named_descriptor(const char *path)
-{
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0) {
-            char *end;
-            long number = strtol(path + strlen(folders[i]), &end, 10);
-            return !*end && end[-1] != '/' && number < INT32_MAX ? (int)number : -1;
-        }
-    return strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO : -1;
-}
-
-/* Unlike realpath, this follows a link to a file that does not exist yet. */
-static bool follow_links(char path[FILE_MAX_PATH])
-{
-    for (int depth = 0; depth < 40; depth++) {
-        char link[FILE_MAX_PATH];
-        ssize_t length = named_descriptor(path) >= 0 ? -1 : readlink(path, link, sizeof link - 1);
-        if (length <= 0)
-            return true;
-        size_t kept = link[0] == '/' ? 0 : (size_t)(path_name(path) - path);
-        if (kept + (size_t)length >= FILE_MAX_PATH)
-            return false;
-        memcpy(path + kept, link, (size_t)length);
-        path[kept + (size_t)length] = 0;
-    }
-    return false;
-}
-
-static bool check_folder(const OutputFile *file, ShoalError *error)
-{
-    char folder[FILE_MAX_PATH];
-    int length = (int)(path_name(file->target) - file->target);
-    snprintf(folder, sizeof folder, "%.*s", length ? length : 1, length ? file->target : ".");
-    if (access(folder, W_OK | X_OK) == 0)
-        return true;
-    if (errno == ENOENT)
-        return fail_file(error, file->path, "cannot write: the folder %s does not exist", folder);
-    return cannot_write(file->path, errno, error);
-}
-
-/* Fills in the names. `status` describes the target, and has mode 0 when there is none. */
-static bool examine(OutputFile *file, const char *path, struct stat *status, ShoalError *error)
-{
-    file->open = false;
-    file->temporary[0] = 0;
-    *status = (struct stat){0};
-    if (!path[0])
-        return fail(error, "the output file's name is empty");
-    if (strlen(path) >= FILE_MAX_PATH)
-        return cannot_write(path, ENAMETOOLONG, error);
-    snprintf(file->path, sizeof file->path, "%s", path);
-    snprintf(file->target, sizeof file->target, "%s", path);
-    if (!follow_links(file->target))
-        return cannot_write(path, ELOOP, error);
-    if (named_descriptor(file->target) >= 0)
-        return true;
-    if (stat(file->target, status) != 0)
-        return errno == ENOENT ? check_folder(file, error) : cannot_write(path, errno, error);
-    if (S_ISDIR(status->st_mode))
-        return cannot_write(path, EISDIR, error);
-    /* Renaming would get round a read-only file's protection. */
-    if (access(file->target, W_OK) != 0)
-        return cannot_write(path, errno, error);
-    return !S_ISREG(status->st_mode) || check_folder(file, error);
-}
-
-bool output_check(const char *path, ShoalError *error)
-{
-    OutputFile file;
-    struct stat status;
-    return examine(&file, path, &status, error);
-}
-
-/* Not mkstemp, whose mode 0600 would ignore the umask and the folder's default permissions. */
-static int create_temporary(OutputFile *file)
-{
-    int folder_length = (int)(path_name(file->target) - file->target);
-    for (int attempt = 0; attempt < 1000; attempt++) {
-        snprintf(file->temporary, sizeof file->temporary, "%.*s.shoal-%d-%d.tmp", folder_length, file->target,
-                 (int)getpid(), attempt);
-        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
-    }
-    return -1;
-}
-
-bool output_open(OutputFile *file, const char *path, ShoalError *error)
-{
-    struct stat status;
-    if (!examine(file, path, &status, error))
-        return false;
-    if (named_descriptor(file->target) >= 0)
-        file->descriptor = fcntl(named_descriptor(file->target), F_DUPFD_CLOEXEC, 3);
-    else if (status.st_mode && !S_ISREG(status.st_mode))
-        file->descriptor = open(file->target, O_WRONLY | O_CLOEXEC);
-    else
-        file->descriptor = create_temporary(file);
-    if (file->descriptor < 0) {
-        file->temporary[0] = 0;
-        return cannot_write(path, errno, error);
-    }
-    file->open = true;
-    if (S_ISREG(status.st_mode)) {
-        /* Only a privileged user can give a file away; anyone else keeps the group, if allowed. */
-        bool kept_group = fchown(file->descriptor, status.st_uid, status.st_gid) == 0 ||
-                          fchown(file->descriptor, (uid_t)-1, status.st_gid) == 0;
-        fchmod(file->descriptor, status.st_mode & (kept_group ? 0777 : 0707));
-    }
-    return true;
-}
-
-bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *error)
-{
-    return descriptor_write(file->descriptor, bytes, size) || cannot_write(file->path, errno, error);
-}
-
-bool output_commit(OutputFile *file, ShoalError *error)
-{
-    file->open = false;
-    bool ok =
-        close(file->descriptor) == 0 && (!file->temporary[0] || rename(file->temporary, file->target) == 0);
-    if (ok)
-        file->temporary[0] = 0;
-    else
-        cannot_write(file->path, errno, error);
-    output_discard(file);
-    return ok;
-}
-
-void output_discard(OutputFile *file)
-{
-    if (file->open)
-        close(file->descriptor);
-    if (file->temporary[0])
-        unlink(file->temporary);
-    file->open = false;
-    file->temporary[0] = 0;
-}
-
-bool file_write(const char *path, const void *bytes, size_t size, ShoalError *error)
-{
-    OutputFile file;
-    if (!output_open(&file, path, error))
-        return false;
-    if (output_write(&file, bytes, size, error))
-        return output_commit(&file, error);
-    output_discard(&file);
-    return false;
 }

@@ -5,7 +5,7 @@
 #define SHOAL_OS_FILE_H
 
 #include "base/arena.h"
-#include "shoal.h"
+#include "base/error.h"
 
 /* `bytes` comes from malloc, and a zero byte follows the last one. */
 typedef struct {
@@ -29,6 +29,9 @@ bool file_exists(const char *path);
 /* Blames the file at `path` as a whole, and returns false. */
 bool fail_file(ShoalError *error, const char *path, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* "cannot VERB: ..." with the reason for an error number, of the kind FILE. */
+bool fail_to(const char *verb, const char *path, int cause, ShoalError *error);
 
 /* What follows the last slash. */
 const char *path_name(const char *path);
@@ -63,6 +66,10 @@ bool output_check(const char *path, ShoalError *error);
 bool output_open(OutputFile *file, const char *path, ShoalError *error);
 bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *error);
 
+/* For shoal's own files, such as the cache's: whatever has the name is replaced, even a link, by a file that
+ * only the user can read or write. The temporary name begins with `path`. */
+bool output_open_private(OutputFile *file, const char *path);
+
 /* Both close the file. After a failed commit, the target is as it was. */
 bool output_commit(OutputFile *file, ShoalError *error);
 void output_discard(OutputFile *file);
@@ -76,7 +83,15 @@ bool descriptor_write(int descriptor, const void *bytes, size_t size);
 /* Reads until `size` bytes, the end or an error, and returns how many arrived. errno is 0 at the end. */
 size_t descriptor_read(int descriptor, void *bytes, size_t size);
 
+void descriptor_close(int descriptor); /* accepts -1 */
+
 /* An open file with no name in $TMPDIR, gone once closed; -1 on failure. */
 int file_scratch(ShoalError *error);
+
+/* The same in memory, holding `text` and read from its start; -1 with errno set on failure. */
+int file_in_memory(const char *text);
+
+/* Reads the whole of such a file, and closes it. */
+char *file_take_text(int descriptor, Arena *arena);
 
 #endif

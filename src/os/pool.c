@@ -1,10 +1,15 @@
-/* A cheap frame is over in the time that waking a few threads takes, so a worker spins briefly before it
- * sleeps, and a job never waits for a worker that has not joined it. Items are claimed in shrinking
- * ranges (guided self-scheduling): few claims, and small ones at the end, where balance is decided. */
+/* A job is a count of items, and a function that does any range of them. The caller and the workers each
+ * claim the next range by advancing one shared counter, until nothing is left. A claim is a fixed part of
+ * what remains (guided self-scheduling): so there are few claims, and small ones at the end, where balance is
+ * decided.
+ *
+ * A cheap frame is over in the time that waking a few threads takes, so a worker spins briefly before it
+ * sleeps, and a job never waits for a worker that has not joined it. */
 #include "os/pool.h"
 
 #include "base/error.h"
 #include "os/system.h"
+#include "os/thread.h"
 
 #include <sched.h>
 #include <stdalign.h>
@@ -137,7 +142,7 @@ Pool *pool_create(uint32_t threads, ShoalError *error)
 {
     Pool *pool = aligned_alloc(alignof(Pool), sizeof(Pool));
     if (!pool) {
-        fail(error, "out of memory");
+        fail_memory(error);
         return NULL;
     }
     memset(pool, 0, sizeof *pool);
@@ -147,7 +152,7 @@ Pool *pool_create(uint32_t threads, ShoalError *error)
     for (pool->threads = 1; pool->threads < threads && pool->threads < SHOAL_MAX_THREADS; pool->threads++) {
         Worker *worker = &pool->workers[pool->threads];
         *worker = (Worker){.pool = pool, .index = pool->threads};
-        if (!system_start_thread(&worker->thread, run_worker, worker))
+        if (!thread_start(&worker->thread, THREAD_STACK_MIB, run_worker, worker))
             break;
     }
     return pool;

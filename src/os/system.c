@@ -3,14 +3,13 @@
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 32 << 20, MAX_CORES = 8192 };
+enum { MAX_CORES = 8192 };
 
 /* The file's number at that position, or infinity: cgroups spell "no limit" as "max" or -1. */
 static double read_limit(const char *folder, const char *name, int position)
@@ -87,40 +86,22 @@ void system_prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-bool system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV); /* faults must still reach a debugger's or a sanitiser's handler */
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    bool started = pthread_create(thread, &attributes, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
-void system_init_condition(pthread_cond_t *condition)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-void system_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds)
-{
-    double whole, fraction = modf(system_seconds() + fmin(seconds, 1e6), &whole);
-    pthread_cond_timedwait(condition, mutex, &(struct timespec){(time_t)whole, (long)(fraction * 1e9)});
-}
-
 double system_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void system_sleep(double seconds)
+{
+    nanosleep(&(struct timespec){(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)}, NULL);
+}
+
+double system_date(struct tm *day)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    localtime_r(&now.tv_sec, day);
+    return (day->tm_hour * 60 + day->tm_min) * 60 + day->tm_sec + (double)now.tv_nsec * 1e-9;
 }

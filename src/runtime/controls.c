@@ -1,7 +1,8 @@
 #include "runtime/controls.h"
 
+#include "os/system.h"
+
 #include <math.h>
-#include <time.h>
 
 enum { DAY_SECONDS = 86400, TM_FIRST_YEAR = 1900, DEFAULT_YEAR = 2000, MAX_DAYS = 100000000 };
 
@@ -41,12 +42,8 @@ static void write_date(double date[4], const struct tm *day, double seconds)
 
 static void read_real_date(double date[4])
 {
-    struct timespec now;
     struct tm local;
-    clock_gettime(CLOCK_REALTIME, &now);
-    localtime_r(&now.tv_sec, &local);
-    write_date(date, &local,
-               (local.tm_hour * 60 + local.tm_min) * 60 + local.tm_sec + (double)now.tv_nsec * 1e-9);
+    write_date(date, &local, system_date(&local));
 }
 
 static void add_to_date(double date[4], ShoalDate start, double time)

@@ -127,8 +127,8 @@ static bool buffer_shape(const Feed *feed, uint32_t width, uint32_t height, Text
     double across = source->width ? source->width : fmax(1, floor(width * source->scale));
     double up = source->height ? source->height : fmax(1, floor(height * source->scale));
     if (across > FEED_MAX_BUFFER_SIZE || up > FEED_MAX_BUFFER_SIZE)
-        return fail(error, "a %.0fx%.0f buffer is over the limit of %d pixels on a side", across, up,
-                    FEED_MAX_BUFFER_SIZE);
+        return fail(of_kind(LIMIT, error), "a %.0fx%.0f buffer is over the limit of %d pixels on a side",
+                    across, up, FEED_MAX_BUFFER_SIZE);
     *shape = (TextureShape){source->texture,
                             source->format,
                             (uint32_t)across,

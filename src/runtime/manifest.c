@@ -47,7 +47,7 @@ static bool read_manifest(const Loader *loader)
     if (stat(loader->folder, &status) == 0 && !file_exists(loader->path))
         return fail_file(
             loader->error, loader->folder,
-            "this is not a folder made by 'shoal bake MODEL.onnx --to gl': it has no manifest.json");
+            "this is not a folder made by shoal_bake() with SHOAL_HOST_GL: it has no manifest.json");
     size_t size;
     const char *text =
         file_read_into(loader->arena, loader->path, MAX_MANIFEST_MIB << 20, &size, loader->error);
@@ -64,7 +64,7 @@ static bool read_manifest(const Loader *loader)
     if (json_unpack(manifest, "{ss sI}", "format", &format, "version", &version) ||
         strcmp(format, "shoal-network") != 0)
         return fail_file(loader->error, loader->path, "this is not the manifest of a baked network");
-    return version == VERSION || fail_file(loader->error, loader->path,
+    return version == VERSION || fail_file(of_kind(UNSUPPORTED, loader->error), loader->path,
                                            "the manifest has version %lld, and this shoal reads version %d",
                                            (long long)version, VERSION);
 }

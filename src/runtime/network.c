@@ -33,7 +33,7 @@ bool network_set_input(Network *network, Pipeline *pipeline, size_t index, const
     NetworkPort *port = &network->inputs[index];
     float *texels = calloc(row_floats(port->source) * port->source->height, sizeof *texels);
     if (!texels)
-        return fail(error, "out of memory for an input");
+        return fail(of_kind(MEMORY, error), "out of memory for an input");
     memcpy(texels, values, network->info.inputs[index].count * sizeof *values);
     port->is_set = upload(pipeline, port->source, texels, error);
     network->from_picture &= index != 0;
@@ -45,7 +45,7 @@ bool network_set_picture(Network *network, Pipeline *pipeline, const float *pixe
                          uint32_t height, ShoalError *error)
 {
     if (!network->info.input_count)
-        return fail(error, "the network has no input");
+        return fail(of_kind(ARGUMENT, error), "the network has no input");
     feed_close(&pipeline->feeds[network->picture->index], pipeline->device);
     network->picture->width = width;
     network->picture->height = height;
@@ -116,7 +116,7 @@ static bool draw_passes(Network *network, Pipeline *pipeline, bool profile, Shoa
         }
         Draw draw = network_describe_draw(network, pipeline, i);
         if (!pipeline->device->ops->draw(pipeline->device, &draw, error) || *pipeline->cancel)
-            return fail(error, "cancelled");
+            return fail(of_kind(INTERRUPTED, error), "cancelled");
         if (profile)
             network->passes[i].seconds = lap(network, pipeline, &mark);
     }
@@ -129,7 +129,7 @@ static bool read_output(Network *network, Pipeline *pipeline, size_t index, Shoa
     ShoalTensor *tensor = (ShoalTensor *)&network->info.outputs[index];
     size_t row = row_floats(network->buffer), rows = (tensor->count + row - 1) / row;
     if (!port->values && !(port->values = calloc(rows * row + 1, sizeof *port->values)))
-        return fail(error, "out of memory for an output");
+        return fail(of_kind(MEMORY, error), "out of memory for an output");
     pipeline->device->ops->download(pipeline->device, pipeline->feeds[network->buffer->index].texture,
                                     port->first_row, (uint32_t)rows, port->values);
     tensor->values = port->values;
@@ -140,7 +140,8 @@ bool network_run(Network *network, Pipeline *pipeline, bool profile, ShoalError 
 {
     for (size_t i = 0; i < network->info.input_count; i++)
         if (!network->inputs[i].is_set)
-            return fail(error, "the input '%s' has not been given", network->info.inputs[i].name);
+            return fail(of_kind(ARGUMENT, error), "the input '%s' has not been given",
+                        network->info.inputs[i].name);
     network->has_run =
         network_compile(network, pipeline, error) && draw_passes(network, pipeline, profile, error);
     for (size_t i = 0; network->has_run && i < network->info.output_count; i++)

@@ -1,5 +1,8 @@
-/* The positions are a Hammersley set, adjusted so that for any count N each of N rows and N columns of
- * the pixel holds one: an edge along an axis then gets N + 1 levels, and the mean is the pixel's centre. */
+/* The picture is drawn N times, each time at another position within the pixel, and the draws are averaged.
+ * Think of the pixel as a board of N by N squares. Draw i takes column i, and the row that is i-th when the
+ * rows' numbers are read with their bits reversed (a Hammersley set), which scatters the positions evenly.
+ * Each row and each column then holds one, so an edge along an axis then gets N + 1 levels, and the mean is
+ * the pixel's centre. */
 #include "runtime/supersample.h"
 
 #include "base/error.h"
@@ -89,7 +92,7 @@ bool supersample(const Band *band, uint32_t samples, ShoalFormat format, Pool *p
     size_t length = 4 * (size_t)band->width * (band->rows < most ? band->rows : most);
     float *memory = malloc(2 * length * sizeof *memory);
     if (!memory)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     Accumulator accumulator = {*band, format, 0, samples, memory, memory + length};
     bool ok = true;
     for (uint32_t done = 0; ok && done < band->rows; done += most) {

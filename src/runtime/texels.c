@@ -1,5 +1,7 @@
-/* A mip level is the one before it, sampled linearly at each new texel's centre, as OpenGL drivers do.
- * Where a size is even that is the mean of two neighbours, which has its own faster loops. */
+/* Mipmaps are ever smaller copies of a texture, each half the size of the last, which are read in its place
+ * when it is seen from afar. A level is the one before it, sampled linearly at each new texel's centre, as
+ * OpenGL drivers do. Where a size is even that is the mean of two neighbours, which has its own faster loops.
+ */
 #include "runtime/texels.h"
 
 #include "ir/cube.h"

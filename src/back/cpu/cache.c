@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/blake3.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -65,7 +64,7 @@ static LLVMMemoryBufferRef checked_object(const CacheEntry *entry, const FileCon
         return NULL;
     uint8_t hash[CACHE_HASH_BYTES];
     LLVMMemoryBufferRef object = LLVMCreateMemoryBufferWithMemoryRangeCopy(
-        (const char *)file->bytes + CACHE_HASH_BYTES, file->size - CACHE_HASH_BYTES, "kernel");
+        (const char *)file->bytes + CACHE_HASH_BYTES, file->size - CACHE_HASH_BYTES, "object");
     hash_pair(entry->key, CACHE_HASH_BYTES, object, hash);
     if (memcmp(hash, file->bytes, CACHE_HASH_BYTES) == 0)
         return object;
@@ -135,17 +134,14 @@ void cache_write(const CacheEntry *entry, LLVMMemoryBufferRef object)
     Arena arena = {0};
     mkdir(path_folder(&arena, entry->folder), S_IRWXU);
     mkdir(entry->folder, S_IRWXU);
-    /* Not output_open, which would follow a link and keep another's permissions. */
-    char *temporary = arena_format(&arena, "%s.XXXXXX", entry->path);
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
-    if (descriptor >= 0) {
-        uint8_t hash[CACHE_HASH_BYTES];
-        hash_pair(entry->key, CACHE_HASH_BYTES, object, hash);
-        bool is_written = descriptor_write(descriptor, hash, sizeof hash) &&
-                          descriptor_write(descriptor, LLVMGetBufferStart(object), LLVMGetBufferSize(object));
-        if (close(descriptor) != 0 || !is_written || rename(temporary, entry->path) != 0)
-            unlink(temporary);
-    }
+    OutputFile file;
+    ShoalError ignored = {0};
+    uint8_t hash[CACHE_HASH_BYTES];
+    hash_pair(entry->key, CACHE_HASH_BYTES, object, hash);
+    if (output_open_private(&file, entry->path) && output_write(&file, hash, sizeof hash, &ignored) &&
+        output_write(&file, LLVMGetBufferStart(object), LLVMGetBufferSize(object), &ignored))
+        output_commit(&file, &ignored);
+    output_discard(&file);
     trim(entry->folder, &arena);
     arena_free(&arena);
 }

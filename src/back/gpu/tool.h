@@ -7,7 +7,7 @@
 enum { TOOL_SECONDS = 120 };
 
 typedef struct {
-    const char *output, *messages;
+    char *output, *messages;
 } ToolResult;
 
 /* `words` ends with NULL, and the first is looked for on the PATH. No shell is involved. A program that is

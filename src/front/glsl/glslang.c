@@ -1,13 +1,13 @@
 /* glslang is started once and never finalised, since it keeps each version's built-ins for the next run. */
 #include "front/glsl/glslang.h"
 
+#include "os/thread.h"
+
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
-#include <pthread.h>
 #include <string.h>
 
-/* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack.
- * Only the part that is touched is ever backed by memory. */
+/* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack. */
 enum { STACK_MIB = 256 };
 
 typedef struct {
@@ -99,14 +99,10 @@ static void *run_job(void *data)
 Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage)
 {
     Job job = {arena, text, .version = version, .stage = stage};
-    pthread_attr_t attributes;
     pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, (size_t)STACK_MIB << 20);
-    if (pthread_create(&thread, &attributes, run_job, &job) == 0)
+    if (thread_start(&thread, STACK_MIB, run_job, &job))
         pthread_join(thread, NULL);
     else
         run_job(&job);
-    pthread_attr_destroy(&attributes);
     return job.result;
 }

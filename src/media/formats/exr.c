@@ -147,10 +147,11 @@ static bool inspect_channels(const Reader *reader, bool *grey, bool *has_alpha)
     for (const exr_attr_chlist_entry_t *entry = list->entries; entry < list->entries + list->num_channels;
          entry++) {
         if (entry->x_sampling != 1 || entry->y_sampling != 1)
-            return fail_file(reader->error, reader->file->path, "subsampled EXR channels are not supported");
+            return fail_file(of_kind(UNSUPPORTED, reader->error), reader->file->path,
+                             "subsampled EXR channels are not supported");
         if (!can_decompress(compression, entry->pixel_type))
             return fail_file(
-                reader->error, reader->file->path,
+                of_kind(UNSUPPORTED, reader->error), reader->file->path,
                 "this OpenEXR library cannot read the file's lossy compression; save it with ZIP or PIZ");
         if (slot_of(entry->name.str) < 0)
             continue;
@@ -158,7 +159,7 @@ static bool inspect_channels(const Reader *reader, bool *grey, bool *has_alpha)
         *has_alpha |= entry->name.str[0] == 'A';
         colour |= strchr("RGB", entry->name.str[0]) != NULL;
     }
-    return colour != *grey || fail_file(reader->error, reader->file->path,
+    return colour != *grey || fail_file(of_kind(UNSUPPORTED, reader->error), reader->file->path,
                                         "an EXR picture needs channels named R, G and B, or one named Y");
 }
 
@@ -172,7 +173,8 @@ static bool read_picture(Reader *reader, Picture *picture)
         !inspect_channels(reader, &grey, &has_alpha))
         return false;
     if (storage != EXR_STORAGE_SCANLINE && storage != EXR_STORAGE_TILED)
-        return fail_file(reader->error, reader->file->path, "deep EXR files are not supported");
+        return fail_file(of_kind(UNSUPPORTED, reader->error), reader->file->path,
+                         "deep EXR files are not supported");
     *picture = (Picture){(uint32_t)window.max.x - (uint32_t)window.min.x + 1,
                          (uint32_t)window.max.y - (uint32_t)window.min.y + 1, 1, TEXELS_RGBA32F, NULL};
     if (!picture_allocate(picture, reader->file->path, reader->error) ||
@@ -218,8 +220,8 @@ static int64_t on_write(exr_const_context_t context, void *user, const void *byt
     (void)report;
     Encoder *encoder = user;
     if (lseek(encoder->file->descriptor, (off_t)offset, SEEK_SET) < 0) {
-        fail_file(encoder->error, encoder->file->path, "cannot write EXR, which needs a real file: %s",
-                  strerror(errno));
+        fail_file(of_kind(FILE, encoder->error), encoder->file->path,
+                  "cannot write EXR, which needs a real file: %s", strerror(errno));
         return -1;
     }
     return output_write(encoder->file, bytes, size, encoder->error) ? (int64_t)size : -1;
@@ -228,7 +230,7 @@ static int64_t on_write(exr_const_context_t context, void *user, const void *byt
 static bool write_ok(const Encoder *encoder, exr_result_t result)
 {
     if (result != EXR_ERR_SUCCESS)
-        fail_file(encoder->error, encoder->file->path, "cannot write EXR: %s",
+        fail_file(of_kind(FILE, encoder->error), encoder->file->path, "cannot write EXR: %s",
                   exr_get_default_error_message(result));
     return !encoder->error->failed;
 }

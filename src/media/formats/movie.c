@@ -92,7 +92,7 @@ static bool begin_gif(Encoder *encoder)
 
 static bool reap(Encoder *encoder)
 {
-    ffmpeg_wait(&encoder->process);
+    process_wait(&encoder->process.child);
     pthread_mutex_lock(encoder->lock);
     bool ok = ffmpeg_finish(&encoder->process, encoder->error);
     pthread_mutex_unlock(encoder->lock);
@@ -101,17 +101,18 @@ static bool reap(Encoder *encoder)
 
 static bool add(Encoder *encoder, const void *rows, size_t count)
 {
-    if (descriptor_write(encoder->process.pipe, rows, count * encoder->options.width * 4))
+    if (descriptor_write(encoder->process.child.pipe, rows, count * encoder->options.width * 4))
         return true;
     reap(encoder);
-    return fail_file(encoder->error, encoder->file->path, "ffmpeg stopped before the last frame");
+    return fail_file(of_kind(SYSTEM, encoder->error), encoder->file->path,
+                     "ffmpeg stopped before the last frame");
 }
 
 static bool end(Encoder *encoder)
 {
     return reap(encoder) &&
            (!encoder->file->temporary[0] || lseek(encoder->file->descriptor, 0, SEEK_END) > 0 ||
-            fail_file(encoder->error, encoder->file->path, "ffmpeg wrote nothing"));
+            fail_file(of_kind(SYSTEM, encoder->error), encoder->file->path, "ffmpeg wrote nothing"));
 }
 
 static void release(Encoder *encoder)

@@ -68,7 +68,7 @@ static bool parse(const uint8_t *bytes, size_t size, const char *path, bool take
     if (size < 12)
         return fail_truncated(&file, error);
     if (bytes[6] < 1 || bytes[6] > 3)
-        return fail_file(error, path, "NPY version %u is not supported", bytes[6]);
+        return fail_file(of_kind(UNSUPPORTED, error), path, "NPY version %u is not supported", bytes[6]);
     size_t start = bytes[6] == 1 ? 10 : 12, length = load_integer(bytes + 8, start - 8, false);
     if (length > size - start)
         return fail_truncated(&file, error);
@@ -81,12 +81,13 @@ static bool parse(const uint8_t *bytes, size_t size, const char *path, bool take
                fail_file(error, path,
                          "records must be complete, little-endian, in C order and free of objects");
     if (!parse_type(type, array))
-        return fail_file(error, path, "the array must hold booleans, integers or floats%s",
-                         strlen(type) > 2 && type[2] == 'c' ? ", not complex numbers: view it as floats"
-                                                            : "");
+        return fail_file(
+            of_kind(UNSUPPORTED, error), path, "the array must hold booleans, integers or floats%s",
+            strlen(type) > 2 && type[2] == 'c' ? ", not complex numbers: view it as floats" : "");
     if (!parse_shape(value_of(header, "shape"), array))
         return array->rank == NPY_MAX_RANK
-                   ? fail_file(error, path, "an array can have at most %d dimensions", NPY_MAX_RANK)
+                   ? fail_file(of_kind(LIMIT, error), path, "an array can have at most %d dimensions",
+                               NPY_MAX_RANK)
                    : fail_file(error, path, "the NPY file is damaged: its shape cannot be read");
     array->column_major = value_of(header, "fortran_order")[0] == 'T';
     array->items = bytes + start + length;

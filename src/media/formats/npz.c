@@ -50,7 +50,7 @@ static bool write_archive(Sink *sink, const NpzArray *arrays, size_t count)
         ok = add_array(archive, &arrays[i]);
     ok = ok && archive_write_close(archive) == ARCHIVE_OK;
     archive_write_free(archive);
-    return ok || fail_file(sink->error, sink->file.path, "cannot write the archive");
+    return ok || fail_file(of_kind(FILE, sink->error), sink->file.path, "cannot write the archive");
 }
 
 bool npz_write(const char *path, const NpzArray *arrays, size_t count, ShoalError *error)

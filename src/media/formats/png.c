@@ -82,8 +82,7 @@ bool png_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
     Reader reader = {.file = file, .error = error};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &reader, on_read_error, ignore_warning);
     png_infop info = png_create_info_struct(png);
-    bool ok =
-        info ? try_reading(png, info, &reader, picture) : fail_file(error, file->path, "not enough memory");
+    bool ok = info ? try_reading(png, info, &reader, picture) : fail_memory(error);
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }

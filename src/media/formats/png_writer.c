@@ -1,7 +1,12 @@
-/* Writing PNG. Most shaders draw a frame sooner than libpng can encode it on its one thread, so strips of
- * rows are compressed on several. Each ends on a byte boundary, and together they are one zlib stream. The
- * strips depend on the picture's size alone, and so does the file. */
+/* Writing PNG, on several threads. libpng has one, which would set the pace of most sequences; see "PNG" in
+ * docs/performance.md.
+ *
+ * A PNG holds each byte as its difference from a guess made from its neighbours (the filter), and all the
+ * differences as one zlib stream. Here the rows are cut into strips, and each strip is compressed alone and
+ * padded to a whole byte, so that the pieces laid end to end are still one stream. The strips depend on the
+ * picture's size alone, and so does the file. */
 #include "media/formats/formats.h"
+#include "os/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +23,7 @@ typedef struct {
 } Strip;
 
 typedef struct {
+    Pool *pool;
     Strip strips[STRIP_COUNT];
     size_t filling, row_bytes, strip_bytes;
     uint8_t *rows; /* the one above and the current one, each after a black pixel; then the differences */
@@ -42,11 +48,6 @@ static bool write_chunk(const Encoder *encoder, const char *type, const uint8_t 
            output_write(encoder->file, check, sizeof check, encoder->error);
 }
 
-static bool fail_for_memory(const Encoder *encoder)
-{
-    return fail_file(encoder->error, encoder->file->path, "not enough memory");
-}
-
 static bool begin(Encoder *encoder)
 {
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'},
@@ -58,10 +59,12 @@ static bool begin(Encoder *encoder)
     writer->strip_bytes = (STRIP_BYTES / writer->row_bytes + 1) * writer->row_bytes;
     writer->checksum = adler32(0, NULL, 0);
     writer->rows = calloc(3 * (width + 1), PIXEL);
+    writer->pool = pool_create(
+        encoder->options.height * writer->row_bytes > writer->strip_bytes ? STRIP_COUNT : 1, encoder->error);
     uint8_t header[13] = {[8] = BIT_DEPTH, encoder->options.alpha ? RGBA : RGB};
     store_big_endian(header, encoder->options.width);
     store_big_endian(header + 4, encoder->options.height);
-    return (writer->rows || fail_for_memory(encoder)) &&
+    return writer->pool && (writer->rows || fail_memory(encoder->error)) &&
            output_write(encoder->file, signature, sizeof signature, encoder->error) &&
            write_chunk(encoder, "IHDR", header, sizeof header) &&
            write_chunk(encoder, "IDAT", zlib_header, sizeof zlib_header);
@@ -81,34 +84,28 @@ static bool prepare(Strip *strip, size_t bytes)
     return strip->packed;
 }
 
-static void *pack(void *argument)
+static void pack(void *strips, uint32_t first, uint32_t end, uint32_t thread)
 {
-    Strip *strip = argument;
-    z_stream *stream = &strip->stream;
-    deflateReset(stream);
-    stream->next_in = strip->filtered;
-    stream->avail_in = (uInt)strip->size;
-    stream->next_out = strip->packed;
-    stream->avail_out = (uInt)strip->packed_capacity;
-    strip->is_packed = deflate(stream, strip->is_last ? Z_FINISH : Z_SYNC_FLUSH) >= Z_OK && stream->avail_out;
-    strip->checksum = adler32(adler32(0, NULL, 0), strip->filtered, (uInt)strip->size);
-    return NULL;
+    (void)thread;
+    for (Strip *strip = (Strip *)strips + first; strip < (Strip *)strips + end; strip++) {
+        z_stream *stream = &strip->stream;
+        deflateReset(stream);
+        stream->next_in = strip->filtered;
+        stream->avail_in = (uInt)strip->size;
+        stream->next_out = strip->packed;
+        stream->avail_out = (uInt)strip->packed_capacity;
+        strip->is_packed =
+            deflate(stream, strip->is_last ? Z_FINISH : Z_SYNC_FLUSH) >= Z_OK && stream->avail_out;
+        strip->checksum = adler32(adler32(0, NULL, 0), strip->filtered, (uInt)strip->size);
+    }
 }
 
 static bool write_strips(const Encoder *encoder, PngWriter *writer)
 {
-    pthread_t threads[STRIP_COUNT];
-    bool has_thread[STRIP_COUNT] = {false}, ok = true;
-    for (size_t i = 1; i < writer->filling; i++)
-        has_thread[i] = pthread_create(&threads[i], NULL, pack, &writer->strips[i]) == 0;
-    for (size_t i = 0; i < writer->filling; i++) {
-        Strip *strip = &writer->strips[i];
-        if (has_thread[i])
-            pthread_join(threads[i], NULL);
-        else
-            pack(strip);
-        ok = ok &&
-             (strip->is_packed || fail_file(encoder->error, encoder->file->path, "cannot compress PNG")) &&
+    pool_run(writer->pool, (uint32_t)writer->filling, pack, writer->strips);
+    bool ok = true;
+    for (Strip *strip = writer->strips; strip < writer->strips + writer->filling; strip++) {
+        ok = ok && (strip->is_packed || fail(of_kind(INTERNAL, encoder->error), "cannot compress PNG")) &&
              write_chunk(encoder, "IDAT", strip->packed, strip->stream.total_out);
         writer->checksum = adler32_combine(writer->checksum, strip->checksum, (z_off_t)strip->size);
         strip->size = 0;
@@ -157,7 +154,7 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
     for (size_t y = 0; y < count; y++) {
         Strip *strip = &writer->strips[writer->filling];
         if (!prepare(strip, writer->strip_bytes))
-            return fail_for_memory(encoder);
+            return fail_memory(encoder->error);
         filter_row(encoder, writer, (const uint8_t *)rows + y * encoder->options.width * PIXEL,
                    strip->filtered + strip->size);
         strip->size += writer->row_bytes;
@@ -186,6 +183,7 @@ static void release(Encoder *encoder)
         free(strip->packed);
     }
     free(writer->rows);
+    pool_destroy(writer->pool);
 }
 
 const EncoderType png_encoder = {sizeof(PngWriter), begin, add, end, release};

@@ -47,7 +47,7 @@ static bool add(Encoder *encoder, const void *pairs, size_t count)
     WavWriter *writer = encoder->state;
     writer->data_size += count * PAIR_SIZE;
     if (writer->data_size > max_data_size)
-        return fail_file(encoder->error, encoder->file->path,
+        return fail_file(of_kind(LIMIT, encoder->error), encoder->file->path,
                          "the sound is beyond WAV's size limit of 4 GiB");
     for (const float *sample = pairs; count;) {
         size_t batch = count < BATCH_PAIRS ? count : BATCH_PAIRS;
@@ -67,7 +67,7 @@ static bool end(Encoder *encoder)
     if (!encoder->file->temporary[0])
         return true;
     if (lseek(encoder->file->descriptor, 0, SEEK_SET) != 0)
-        return fail_file(encoder->error, encoder->file->path, "cannot write: %s", strerror(errno));
+        return fail_to("write", encoder->file->path, errno, encoder->error);
     return write_header(encoder, (uint32_t)((WavWriter *)encoder->state)->data_size);
 }
 

@@ -64,15 +64,16 @@ static bool try_surfaceless(GlContext *context)
 bool gl_context_create(GlContext *context, ShoalError *error)
 {
     if (!has_library("libEGL.so.1") || !(has_library("libOpenGL.so.0") || has_library("libGL.so.1")))
-        return fail(error, "no OpenGL driver: libEGL or libOpenGL is missing (on Debian, install libegl1, "
-                           "libopengl0 and libgl1-mesa-dri), while the cpu device needs none");
+        return fail(of_kind(SYSTEM, error),
+                    "no OpenGL driver: libEGL or libOpenGL is missing (on Debian, install libegl1, "
+                    "libopengl0 and libgl1-mesa-dri), while the cpu device needs none");
     EGLenum api = eglQueryAPI();
     /* Devices come first, since only they lead to a GPU whose driver is not Mesa. */
     bool found = try_devices(context) || try_surfaceless(context);
     eglBindAPI(api);
-    return found ||
-           fail(error, "no OpenGL driver: EGL offers no OpenGL 3.3 context without a window (on Debian, "
-                       "install libegl-mesa0 and libgl1-mesa-dri), while the cpu device needs none");
+    return found || fail(of_kind(SYSTEM, error),
+                         "no OpenGL driver: EGL offers no OpenGL 3.3 context without a window (on Debian, "
+                         "install libegl-mesa0 and libgl1-mesa-dri), while the cpu device needs none");
 }
 
 void gl_context_destroy(GlContext *context)
@@ -92,7 +93,8 @@ bool gl_context_enter(GlContext *context, ShoalError *error)
                                     eglGetCurrentSurface(EGL_DRAW), eglGetCurrentSurface(EGL_READ)};
     if (eglBindAPI(EGL_OPENGL_API) && make_current(&context->own))
         return true;
-    fail(error, "cannot use the OpenGL context on this thread (EGL error 0x%x)", (unsigned)eglGetError());
+    fail(of_kind(SYSTEM, error), "cannot use the OpenGL context on this thread (EGL error 0x%x)",
+         (unsigned)eglGetError());
     eglBindAPI(context->previous_api);
     return false;
 }
@@ -109,6 +111,7 @@ bool gl_check(const char *what, ShoalError *error)
 {
     GLenum code = glGetError();
     if (code == GL_OUT_OF_MEMORY)
-        return fail(error, "the OpenGL driver has too little memory to %s", what);
-    return code == GL_NO_ERROR || fail(error, "the OpenGL driver failed to %s (error 0x%x)", what, code);
+        return fail(of_kind(MEMORY, error), "the OpenGL driver has too little memory to %s", what);
+    return code == GL_NO_ERROR ||
+           fail(of_kind(SYSTEM, error), "the OpenGL driver failed to %s (error 0x%x)", what, code);
 }

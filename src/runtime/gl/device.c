@@ -31,8 +31,8 @@ static bool check_size(GLenum limit_name, uint32_t width, uint32_t height, const
     GLint limit = 0;
     glGetIntegerv(limit_name, &limit);
     return (width <= (uint32_t)limit && height <= (uint32_t)limit) ||
-           fail(error, "a %ux%u %s is over the OpenGL driver's limit of %d on a side", width, height, what,
-                limit);
+           fail(of_kind(LIMIT, error), "a %ux%u %s is over the OpenGL driver's limit of %d on a side", width,
+                height, what, limit);
 }
 
 /* Textures. */
@@ -98,7 +98,7 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
         return NULL;
     GlTexture *texture = malloc(sizeof *texture);
     if (!texture) {
-        fail(error, "out of memory");
+        fail_memory(error);
         return NULL;
     }
     texture->texture.shape = *shape;
@@ -126,7 +126,7 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
     size_t row = shape->width * texel_size(shape->format);
     void *packed = malloc(row * shape->height);
     if (!packed)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     copy_rows(packed, (ptrdiff_t)row, texels, stride, row, shape->height);
     GLsizei width = (GLsizei)shape->width, height = (GLsizei)shape->height;
     GLenum type = shape->format == TEXELS_RGBA8 ? GL_UNSIGNED_BYTE : GL_FLOAT;
@@ -228,7 +228,7 @@ static bool read_back(const ProgramOptions *options, const Draw *draw, ShoalErro
     size_t row = draw->width * pixel_size(options->format);
     float *staging = malloc(row * READ_BACK_ROWS);
     if (!staging)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     for (uint32_t y = 0; y < draw->rows; y += READ_BACK_ROWS) {
         uint32_t count = draw->rows - y < READ_BACK_ROWS ? draw->rows - y : READ_BACK_ROWS;
         glReadPixels(0, (GLint)(draw->y + y), (GLsizei)draw->width, (GLsizei)count, GL_RGBA,
@@ -327,7 +327,7 @@ Device *gl_device_create(ShoalError *error)
     GlDevice *gl = calloc(1, sizeof *gl);
     if (!gl || !gl_context_create(&gl->context, error)) {
         free(gl);
-        fail(error, "out of memory");
+        fail_memory(error);
         return NULL;
     }
     gl->device.ops = &ops;
