@@ -1,5 +1,5 @@
 /* A shader into a writer. It draws in bands, so memory follows the band and not the picture. */
-#include "api/shader.h"
+#include "runtime/shader.h"
 
 #include "media/picture.h"
 #include "media/writer.h"
@@ -41,20 +41,29 @@ static void tell_frames(const Render *render, double done)
     tell_progress(render, false, done - start, render->first + render->count - start);
 }
 
-static bool write_frame(const Render *render, uint32_t frame, void *pixels, uint32_t band)
+static bool seek(const Render *render, uint32_t frame)
 {
-    if (!shoal_seek(render->shader, frame, render->error))
+    ShoalShader *shader = render->shader;
+    return shader_enter(shader, render->error) &&
+           shader_leave(shader, pipeline_seek(&shader->pipeline, frame, render->error), render->error);
+}
+
+static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
+{
+    ShoalShader *shader = render->shader;
+    if (!seek(render, frame))
         return false;
-    bool rounds = render->shader->options.format == SHOAL_RGBA32F && !writer_format(render->writer)->floats;
+    bool rounds = shader->options.format == SHOAL_RGBA32F && !writer_format(render->writer)->floats;
     /* The odd band goes at the top, because tiles are laid from the bottom. */
-    uint32_t height = render->info.height;
-    ShoalRows rows = {.pixels = pixels, .count = (height - 1) % band + 1};
-    for (; rows.first < height; rows.first += rows.count, rows.count = band) {
-        if (!shoal_draw(render->shader, &rows, render->error))
+    uint32_t height = render->info.height, band = rows.count;
+    for (rows.count = (height - 1) % band + 1; rows.first < height;
+         rows.first += rows.count, rows.count = band) {
+        if (!shader_enter(shader, render->error) ||
+            !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
             return false;
         if (rounds)
-            picture_floats_to_bytes(pixels, (size_t)4 * render->info.width * rows.count);
-        if (!shoal_writer_add_rows(render->writer, pixels, rows.count, render->error))
+            picture_floats_to_bytes(rows.pixels, (size_t)4 * render->info.width * rows.count);
+        if (!shoal_writer_add_rows(render->writer, rows.pixels, rows.count, render->error))
             return false;
         tell_frames(render, frame + (double)(rows.first + rows.count) / height);
     }
@@ -69,7 +78,7 @@ static bool catch_up(const Render *render)
     uint32_t frame = !pipeline->has_feedback ? render->first : goes_on ? (uint32_t)pipeline->next_frame : 0;
     tell_frames(render, pipeline->has_feedback ? 0 : frame);
     for (; frame < render->first; frame++) {
-        if (!shoal_seek(render->shader, frame, render->error))
+        if (!seek(render, frame))
             return false;
         tell_frames(render, frame + 1);
     }
@@ -81,9 +90,11 @@ static bool write_frames(const Render *render)
     size_t row_size = (size_t)render->info.width * (render->shader->options.format == SHOAL_RGBA8 ? 4 : 16);
     uint32_t band = band_height(render, row_size);
     void *pixels = malloc(band * row_size);
-    bool ok = pixels ? catch_up(render) : fail(render->error, "not enough memory for a band of the picture");
+    bool ok = pixels ? catch_up(render)
+                     : fail(of_kind(MEMORY, render->error), "not enough memory for a band of the picture");
     for (uint32_t i = 0; ok && i < render->count; i++)
-        ok = write_frame(render, render->first + i, pixels, band);
+        ok = write_frame(render, render->first + i,
+                         (ShoalRows){.pixels = pixels, .stride = row_size, .count = band});
     free(pixels);
     return ok;
 }
@@ -91,23 +102,28 @@ static bool write_frames(const Render *render)
 /* The sound follows the picture's clock, and is silent while that is negative. */
 static bool write_sound(const Render *render, double seconds)
 {
-    const ShoalOptions *clock = &render->shader->options;
+    ShoalShader *shader = render->shader;
+    const ShoalOptions *clock = &shader->options;
     double start = round((clock->time + render->first / clock->fps) * SHOAL_SAMPLE_RATE);
     double length = fmax(round(seconds * SHOAL_SAMPLE_RATE), 1);
     if (start + length > INT32_MAX || start < INT32_MIN)
-        return fail_file(render->error, render->shader->project.name,
+        return fail_file(of_kind(LIMIT, render->error), render->shader->project.name,
                          "sound is limited to the first %d seconds of the clock",
                          INT32_MAX / SHOAL_SAMPLE_RATE);
     float *samples = malloc(sizeof(float[SOUND_BLOCK][2]));
-    bool ok = samples || fail(render->error, "not enough memory for the sound");
+    bool ok = samples || fail(of_kind(MEMORY, render->error), "not enough memory for the sound");
     tell_progress(render, true, 0, length);
     for (int64_t at = (int64_t)start, end = (int64_t)(start + length); samples && ok && at < end;) {
         int64_t left = (at < 0 && end > 0 ? 0 : end) - at;
         uint32_t count = left < SOUND_BLOCK ? (uint32_t)left : SOUND_BLOCK;
         if (at < 0)
             memset(samples, 0, sizeof(float[SOUND_BLOCK][2]));
-        ok = (at < 0 || shoal_sound(render->shader, (uint32_t)at, count, samples, render->error)) &&
-             shoal_writer_add_sound(render->writer, samples, count, render->error);
+        else
+            ok = shader_enter(shader, render->error) &&
+                 shader_leave(shader,
+                              pipeline_sound(&shader->pipeline, (uint32_t)at, count, samples, render->error),
+                              render->error);
+        ok = ok && shoal_writer_add_sound(render->writer, samples, count, render->error);
         at += count;
         tell_progress(render, true, (double)at - start, length);
     }
@@ -118,14 +134,11 @@ static bool write_sound(const Render *render, double seconds)
 static bool choose_frames(Render *render)
 {
     const ShoalRenderOptions *options = render->options;
-    if (!(options->duration >= 0) || (options->duration > 0 && options->frame_count))
-        return fail(render->error,
-                    "the length must be a count of frames or a positive duration, and not both");
     double count = options->frame_count ? options->frame_count
                                         : fmax(round(options->duration * render->shader->options.fps), 1);
     render->first = writer_options(render->writer)->first_frame;
     if (render->first + count > INT32_MAX)
-        return fail(render->error, "the last frame is beyond the limit of %d", INT32_MAX);
+        return fail(of_kind(LIMIT, render->error), "the last frame is beyond the limit of %d", INT32_MAX);
     render->count = (uint32_t)count;
     return true;
 }
@@ -135,23 +148,21 @@ static bool check_picture(const Render *render)
     const ShoalWriterOptions *writing = writer_options(render->writer);
     const ShoalOutputFormat *format = writer_format(render->writer);
     if (!render->info.has_image)
-        return fail_file(render->error, render->shader->project.name,
+        return fail_file(of_kind(ARGUMENT, render->error), render->shader->project.name,
                          "there is only a Sound pass; write it to a .wav file");
     if (writing->width != render->info.width || writing->height != render->info.height)
-        return fail(render->error, "the shader is %ux%u, but the writer %ux%u", render->info.width,
-                    render->info.height, writing->width, writing->height);
+        return fail(of_kind(ARGUMENT, render->error), "the shader is %ux%u, but the writer %ux%u",
+                    render->info.width, render->info.height, writing->width, writing->height);
     return !format->floats || render->shader->options.format == SHOAL_RGBA32F ||
-           fail(render->error, "a .%s file holds floats, but the shader was compiled for bytes",
-                format->extension);
+           fail(of_kind(ARGUMENT, render->error),
+                "a .%s file holds floats, but the shader was compiled for bytes", format->extension);
 }
 
-bool shoal_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
-                  ShoalError *error)
+bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
+                   ShoalError *error)
 {
-    const ShoalRenderOptions defaults = {0};
-    options = options ? options : &defaults;
     Render render = {shader, writer, options, shoal_info(shader), .error = error};
-    if (!CHECK_RESERVED(options, error) || !choose_frames(&render))
+    if (!choose_frames(&render))
         return false;
     const ShoalOutputFormat *format = writer_format(writer);
     double seconds = render.count / shader->options.fps;
@@ -160,7 +171,8 @@ bool shoal_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOpt
                (!render.info.has_sound || !format->sound || write_sound(&render, seconds)) &&
                (options->sound_only || write_frames(&render));
     if (!render.info.has_sound)
-        return fail_file(error, shader->project.name, "there is no Sound pass (mainSound) to write");
+        return fail_file(of_kind(ARGUMENT, error), shader->project.name,
+                         "there is no Sound pass (mainSound) to write");
     if (!options->frame_count)
         seconds = options->duration > 0 ? options->duration : SHOAL_SOUND_SECONDS;
     return write_sound(&render, seconds);

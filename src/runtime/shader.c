@@ -1,0 +1,112 @@
+#include "runtime/shader.h"
+
+#include "os/cancel.h"
+
+static void list_files(Project *project)
+{
+    for (uint32_t i = 0; i < project->passes.count; i++) {
+        const GlslShader *glsl = &project->passes.items[i]->glsl;
+        for (uint32_t j = 0; j < glsl->files.count; j++)
+            project_note(project, &project->files, glsl->files.items[j]);
+    }
+    for (uint32_t i = 0; i < project->sources.count; i++) {
+        const Source *source = project->sources.items[i];
+        for (size_t j = 0; j < COUNT_OF(source->paths) && source->paths[j]; j++)
+            project_note(project, &project->files, source->paths[j]);
+    }
+}
+
+/* However many stand-ins there are, they take one message. */
+static void warn_of_stand_ins(ShoalShader *shader)
+{
+    Project *project = &shader->project;
+    Text text = {.arena = &shader->arena};
+    for (; shader->stand_ins_told < project->stand_ins.count; shader->stand_ins_told++)
+        text_print(&text, "%s%s", text.length ? ", " : "using a generated stand-in for ",
+                   project->stand_ins.items[shader->stand_ins_told]);
+    if (!text.length)
+        return;
+    text_print(&text, "; real files can be given with ShoalOptions.media_dir or ShoalOptions.channels");
+    project_note(project, &project->warnings, text.data);
+}
+
+void shader_tell(ShoalShader *shader)
+{
+    const ShoalOptions *options = &shader->options;
+    Project *project = &shader->project;
+    warn_of_stand_ins(shader);
+    if (options->on_file)
+        list_files(project);
+    while (options->on_file && shader->files_told < project->files.count)
+        options->on_file(options->user, project->files.items[shader->files_told++]);
+    while (options->on_warning && shader->warnings_told < project->warnings.count)
+        options->on_warning(options->user, project->warnings.items[shader->warnings_told++]);
+}
+
+bool shader_enter(ShoalShader *shader, ShoalError *error)
+{
+    Device *device = shader->pipeline.device;
+    return cancel_check(shader->options.cancel, error) && device->ops->enter(device, error);
+}
+
+bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error)
+{
+    shader->pipeline.device->ops->leave(shader->pipeline.device);
+    shader_tell(shader);
+    if (!ok)
+        cancel_check(shader->options.cancel, error);
+    return ok;
+}
+
+static bool has_keyboard(const Project *project)
+{
+    for (uint32_t i = 0; i < project->sources.count; i++)
+        if (project->sources.items[i]->kind == SOURCE_KEYBOARD)
+            return true;
+    return false;
+}
+
+ShoalInfo shoal_info(const ShoalShader *shader)
+{
+    const Pipeline *pipeline = &shader->pipeline;
+    return (ShoalInfo){.width = pipeline->width,
+                       .height = pipeline->height,
+                       .frame = pipeline->moment.frame,
+                       .time = pipeline->moment.time,
+                       .has_image = shader->project.image != NULL,
+                       .has_sound = shader->project.sound != NULL,
+                       .has_keyboard = has_keyboard(&shader->project),
+                       .has_feedback = pipeline->has_feedback,
+                       .device = pipeline->device->name};
+}
+
+bool shader_reload_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error)
+{
+    Pipeline *pipeline = &shader->pipeline;
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {
+        Feed *feed = &pipeline->feeds[i];
+        if (feed->source->pixels == channel && feed->is_open && !feed_reload(feed, pipeline->device, error))
+            return false;
+    }
+    return true;
+}
+
+char *shader_print_ir(const ShoalShader *shader, ShoalError *error)
+{
+    Arena arena = {0};
+    Text text = {.arena = &arena};
+    uint32_t count = shader->project.passes.count;
+    for (uint32_t i = 0; i < count; i++) {
+        const Stage *stage = &shader->pipeline.stages[i];
+        /* A line end in a file's name must not end the comment. */
+        if (count > 1)
+            text_print(&text, "%s; pass %.*s\n", i ? "\n" : "", (int)strcspn(stage->pass->name, "\r\n"),
+                       stage->pass->name);
+        ir_print(cpu_program_module(stage->program), &text);
+    }
+    char *copy = strdup(text.data ? text.data : "");
+    arena_free(&arena);
+    if (!copy)
+        fail_memory(error);
+    return copy;
+}

@@ -1,0 +1,33 @@
+/* An open shader: a pipeline together with the options and the project that it was made from. shoal_info is
+ * here too. */
+#ifndef SHOAL_RUNTIME_SHADER_H
+#define SHOAL_RUNTIME_SHADER_H
+
+#include "runtime/pipeline.h"
+
+struct ShoalShader {
+    Arena arena;
+    ShoalOptions options; /* a deep copy, with the defaults filled in */
+    Project project;
+    Pipeline pipeline;
+    uint32_t files_told, warnings_told, stand_ins_told;
+};
+
+/* Calls the user back with the files and warnings that are new. */
+void shader_tell(ShoalShader *shader);
+
+/* These go around work on the device. Leaving gives the call's result. */
+bool shader_enter(ShoalShader *shader, ShoalError *error);
+bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error);
+
+/* Draws frames and sound into a writer. */
+bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
+                   ShoalError *error);
+
+/* Every pass's IR, in memory from malloc. They must have been compiled for the CPU or the interpreter. */
+char *shader_print_ir(const ShoalShader *shader, ShoalError *error);
+
+/* After its pixels have been replaced. */
+bool shader_reload_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error);
+
+#endif
