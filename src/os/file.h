@@ -70,6 +70,9 @@ bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *
  * only the user can read or write. The temporary name begins with `path`. */
 bool output_open_private(OutputFile *file, const char *path);
 
+/* Gives up the descriptor early, so that any number of files can be written before the first is committed. */
+bool output_close(OutputFile *file, ShoalError *error);
+
 /* Both close the file. After a failed commit, the target is as it was. */
 bool output_commit(OutputFile *file, ShoalError *error);
 void output_discard(OutputFile *file);

@@ -90,9 +90,12 @@ bool output_check(const char *path, ShoalError *error)
 static int create_temporary(OutputFile *file)
 {
     int folder_length = (int)(path_name(file->target) - file->target);
-    for (int attempt = 0; attempt < 1000; attempt++) {
-        snprintf(file->temporary, sizeof file->temporary, "%.*s.shoal-%d-%d.tmp", folder_length, file->target,
-                 (int)getpid(), attempt);
+    unsigned number = 0; /* made from the name, so that many unfinished files seldom compete for one */
+    for (const char *at = path_name(file->target); *at; at++)
+        number = 31 * number + (uint8_t)*at;
+    for (unsigned attempt = 0; attempt < 1000; attempt++) {
+        snprintf(file->temporary, sizeof file->temporary, "%.*s.shoal-%d-%x.tmp", folder_length, file->target,
+                 (int)getpid(), number + attempt);
         int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
@@ -141,15 +144,20 @@ bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *
     return descriptor_write(file->descriptor, bytes, size) || fail_to("write", file->path, errno, error);
 }
 
+bool output_close(OutputFile *file, ShoalError *error)
+{
+    bool was_open = file->open;
+    file->open = false;
+    return !was_open || close(file->descriptor) == 0 || fail_to("write", file->path, errno, error);
+}
+
 bool output_commit(OutputFile *file, ShoalError *error)
 {
-    file->open = false;
     bool ok =
-        close(file->descriptor) == 0 && (!file->temporary[0] || rename(file->temporary, file->target) == 0);
+        output_close(file, error) && (!file->temporary[0] || rename(file->temporary, file->target) == 0 ||
+                                      fail_to("write", file->path, errno, error));
     if (ok)
         file->temporary[0] = 0;
-    else
-        fail_to("write", file->path, errno, error);
     output_discard(file);
     return ok;
 }

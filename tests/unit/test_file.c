@@ -28,13 +28,14 @@ static void expect(const char *path, const char *text)
     free(contents.bytes);
 }
 
-static void expect_unreadable(const char *path, size_t limit, const char *cause)
+static void expect_unreadable(const char *path, size_t limit, ShoalErrorKind kind, const char *cause)
 {
     ShoalError error = {0};
     FileContents contents;
     assert_false(file_read(path, limit, &contents, &error));
     assert_null(contents.bytes);
     assert_string_equal(error.file, path);
+    assert_int_equal(error.kind, kind);
     assert_non_null(strstr(error.message, cause));
 }
 
@@ -45,10 +46,10 @@ static void reading_names_the_cause(void **state)
     put("empty", "");
     expect("five", "12345");
     expect("empty", "");
-    expect_unreadable("five", 4, "limit of 4 bytes");
-    expect_unreadable("/dev/zero", 1 << 20, "limit of 1 MiB");
-    expect_unreadable("absent", 4, "No such file");
-    expect_unreadable(".", 4, "Is a directory");
+    expect_unreadable("five", 4, SHOAL_ERROR_LIMIT, "limit of 4 bytes");
+    expect_unreadable("/dev/zero", 1 << 20, SHOAL_ERROR_LIMIT, "limit of 1 MiB");
+    expect_unreadable("absent", 4, SHOAL_ERROR_FILE, "No such file");
+    expect_unreadable(".", 4, SHOAL_ERROR_FILE, "Is a directory");
 }
 
 static void the_target_changes_only_on_commit(void **state)
@@ -62,6 +63,55 @@ static void the_target_changes_only_on_commit(void **state)
     output_discard(&file);
     expect("out", "old");
     assert_int_equal(scratch_count(), 1);
+}
+
+static void many_files_can_wait_for_their_commits(void **state)
+{
+    (void)state;
+    enum { COUNT = 1500 };
+    OutputFile *files = test_calloc(COUNT, sizeof *files);
+    ShoalError error = {0};
+    for (int i = 0; i < COUNT; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", i);
+        assert_true(output_open(&files[i], name, &error) &&
+                    output_write(&files[i], name, strlen(name), &error) && output_close(&files[i], &error));
+        assert_int_equal(fcntl(files[i].descriptor, F_GETFD), -1);
+        assert_false(file_exists(name));
+    }
+    for (int i = 0; i < COUNT; i++) {
+        assert_true(output_commit(&files[i], &error));
+        expect(files[i].path, files[i].path);
+    }
+    assert_int_equal(scratch_count(), COUNT);
+    test_free(files);
+}
+
+static void a_private_file_replaces_a_link(void **state)
+{
+    (void)state;
+    put("other", "kept");
+    assert_int_equal(symlink("other", "out"), 0);
+    OutputFile file;
+    ShoalError error = {0};
+    assert_true(output_open_private(&file, "out") && output_write(&file, "new", 3, &error) &&
+                output_commit(&file, &error));
+    expect("other", "kept");
+    expect("out", "new");
+    struct stat status;
+    assert_int_equal(lstat("out", &status), 0);
+    assert_int_equal(status.st_mode, S_IFREG | 0600);
+}
+
+static void a_cleared_error_forgets_its_kind(void **state)
+{
+    (void)state;
+    ShoalError error = {0};
+    fail_memory(&error);
+    assert_int_equal(error.kind, SHOAL_ERROR_MEMORY);
+    error.failed = false;
+    fail(&error, "malformed");
+    assert_int_equal(error.kind, SHOAL_ERROR_INPUT);
 }
 
 static void permissions_are_kept_or_follow_the_umask(void **state)
@@ -158,6 +208,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(reading_names_the_cause),
         scratch_test(the_target_changes_only_on_commit),
+        scratch_test(many_files_can_wait_for_their_commits),
+        scratch_test(a_private_file_replaces_a_link),
+        cmocka_unit_test(a_cleared_error_forgets_its_kind),
         scratch_test(permissions_are_kept_or_follow_the_umask),
         scratch_test(links_are_followed),
         scratch_test(a_descriptor_keeps_its_position),
