@@ -110,7 +110,7 @@ static void a_cleared_error_forgets_its_kind(void **state)
     fail_memory(&error);
     assert_int_equal(error.kind, SHOAL_ERROR_MEMORY);
     error.failed = false;
-    fail(&error, "malformed");
+    fail_file(&error, "name", "malformed");
     assert_int_equal(error.kind, SHOAL_ERROR_INPUT);
 }
 
