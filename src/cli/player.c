@@ -378,6 +378,16 @@ static Requests wait_for_requests(Player *player, bool *paused)
     return requests;
 }
 
+/* While paused, only a drag earns a frame. Other input waits for the next one, since each frame moves a
+ * shader with feedback on. Call with the lock held. */
+static bool is_drag_waiting(const Player *player)
+{
+    for (size_t i = 0; i < player->input_count; i++)
+        if (player->inputs[i].key == MOUSE_BUTTON && player->inputs[i].down)
+            return true;
+    return false;
+}
+
 static void *play(void *argument)
 {
     Player *player = argument;
@@ -397,7 +407,7 @@ static void *play(void *argument)
             show_error(player, &error);
 
         player_lock(player);
-        player->requests.redraw |= player->input_count > 0;
+        player->requests.redraw |= is_drag_waiting(player);
         player->view.ended = !player->halted && ++player->frames_played == player->setup.frames.count;
         unlock_with_news(player);
     }

@@ -172,6 +172,22 @@ def test_feedback_starts_clean_after_the_trial_frames_and_after_a_rewind(shoal, 
         window.close()
 
 
+def test_input_during_a_paused_step_draws_no_further_frame(shoal, view):
+    """The frame is slow, so that the key comes up while it is drawn."""
+    slow = "float slow(float x) { for (int i = 0; i < 60; i++) x = sin(x); return x; }"
+    count = image("texelFetch(iChannel0, ivec2(p), 0) + step(slow(p.x), 2.0)", f'#iChannel0 "self"\n{slow}')
+    shoal.write("count.glsl", count)
+    source = image("texelFetch(iChannel0, ivec2(p), 0) / 255.0", '#iChannel0 "count.glsl"')
+    with view(shoal.write("a.glsl", source), "--paused", "--scale", 1, "--device", "interp") as window:
+        window.wait_for_color((1, 1, 1))
+        started = time.monotonic()
+        window.xdotool("keydown", "Right", "sleep", 0.05, "keyup", "Right", "mousemove_relative", 5, 5)
+        window.wait_for_color((2, 2, 2))
+        time.sleep(2 * (time.monotonic() - started))
+        assert tuple(window.screenshot()[-2, -2]) == (2, 2, 2)
+        window.close()
+
+
 def test_mouse(shoal, view):
     source = image("vec4(iMouse.xy, iMouse.z > 0.0 ? 255.0 : -iMouse.z + 1.0, 1) / 255.0")
     with view(shoal.write("a.glsl", source), "--scale", 1) as window:

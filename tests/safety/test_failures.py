@@ -129,6 +129,17 @@ def test_a_signal_during_an_endless_loop(shoal, untouched, name, number):
         assert process.returncode == 1
 
 
+def test_under_nohup_a_hangup_is_ignored(shoal):
+    shoal.write("a.glsl", GRADIENT)
+    line = ["render", "a.glsl", "-o", "%d.ppm", "--size", "1x1", "--frames", 10**9]
+    with running(shoal, *line, nohup=True) as process:
+        wait_for((shoal.folder / "0.ppm").exists, "a frame")
+        process.send_signal(signal.SIGHUP)
+        later = shoal.folder / f"{len(names_in(shoal.folder)) + 200}.ppm"
+        wait_for(lambda: later.exists() or process.poll() is not None, "more frames")
+        assert process.poll() is None
+
+
 def test_an_interrupted_sequence_leaves_only_whole_frames(shoal):
     shoal.write("a.glsl", GRADIENT)
     for attempt in range(5):

@@ -46,11 +46,14 @@ def names_in(folder: Path) -> set[str]:
 
 @contextmanager
 def running(
-    shoal: Shoal, *arguments: object, env: Mapping[str, str] | None = None
+    shoal: Shoal, *arguments: object, env: Mapping[str, str] | None = None, nohup: bool = False
 ) -> Iterator["subprocess.Popen[str]"]:
-    """Starts a command, with its messages on a pipe, and kills it if the test leaves it running."""
+    """Starts a command, with its messages on a pipe, and kills it if the test leaves it running.
+
+    An ignored SIGHUP is inherited, so it is set either way: the tests may themselves run under nohup.
+    """
     with subprocess.Popen(
-        [SHOAL, *map(str, arguments)],
+        ["env", "--ignore-signal=HUP" if nohup else "--default-signal=HUP", SHOAL, *map(str, arguments)],
         cwd=shoal.folder,
         env={**os.environ, **(env or {})},
         stderr=subprocess.PIPE,
