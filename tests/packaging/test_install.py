@@ -47,6 +47,7 @@ def kept_manifest():
         path.write_bytes(earlier)
 
 
+@pytest.mark.slow
 def test_the_installation_guides(shoal, kept_manifest):
     """One test, since the steps build on each other."""
     for tool in ("dpkg-shlibdeps", "file", "pkg-config"):

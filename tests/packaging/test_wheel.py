@@ -10,7 +10,7 @@ import pytest
 
 from tests.helpers import ROOT
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
 # In place of the compiler: takes the object that ./dev has already made of the same file.
 REUSE_OBJECTS = """#!/bin/sh
