@@ -104,13 +104,13 @@ Value ir_emit(Builder *b, Op op, Type type, uint32_t imm, const Value *operands,
     if (b->unreachable)
         return 0;
     Inst inst = {.op = op, .type = type, .imm = imm, .operand_count = count};
-    if (!(ir_ops[op].traits & (PURE | READS_LANES)))
+    if (!op_has(op, PURE | READS_LANES))
         return append(b, inst, operands);
 
     Value ordered[3] = {0};
     for (uint32_t i = 0; i < count; i++)
         ordered[i] = operands[i];
-    if (ir_ops[op].traits & COMMUTES && should_swap(b, ordered[0], ordered[1])) {
+    if (op_has(op, COMMUTES) && should_swap(b, ordered[0], ordered[1])) {
         ordered[0] = operands[1];
         ordered[1] = operands[0];
     }

@@ -1,9 +1,9 @@
 #include "ir/eval.h"
 
-#include "ir/elements.h"
+#include "base/half.h"
 
-#include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -44,13 +44,6 @@ void float_mode_leave(FloatMode saved)
     (void)saved;
 }
 #endif
-
-bool ir_can_eval(Op op)
-{
-    bool reads_memory = op == OP_const || op == OP_uniform || op == OP_hoisted || op == OP_table ||
-                        op == OP_word || op == OP_builtin || op == OP_extent || op == OP_fetch;
-    return (ir_ops[op].traits & (PURE | MATH | UNROUNDED)) == PURE && !reads_memory;
-}
 
 /* The C library's rounding functions may work on the bits, and so miss the flush. */
 static float flushed(uint32_t bits)
@@ -136,8 +129,12 @@ static inline __attribute__((always_inline)) uint32_t evaluate(Op op, uint32_t a
     case OP_asint: return a;
     case OP_tohalf: return half_from_float(a);
     case OP_fromhalf: return half_to_float(a);
-    default: assert(!ir_can_eval(op)); return 0;
+#define OP OP_CASE
+#define BASIC_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
     }
+    abort(); /* callers ask for the trait BASIC */
 }
 
 uint32_t ir_eval(Op op, uint32_t a, uint32_t b, uint32_t c)

@@ -305,11 +305,12 @@ static Value fold_constants(Builder *b, const Inst *inst, const Value *operands)
             return 0;
     if (inst->op == OP_table)
         return ir_const(b, inst->type, b->module->variables.items[inst->imm].contents[bits[0]]);
-    if (inst->op == OP_any || inst->op == OP_first)
+    if (op_has(inst->op, PREDICATED))
         return operands[0];
-    if (inst->op == OP_ddx || inst->op == OP_ddy)
+    if (op_has(inst->op, DERIVATIVE))
         return ir_float(b, 0);
-    return ir_can_eval(inst->op) ? ir_const(b, inst->type, ir_eval(inst->op, bits[0], bits[1], bits[2])) : 0;
+    return op_has(inst->op, BASIC) ? ir_const(b, inst->type, ir_eval(inst->op, bits[0], bits[1], bits[2]))
+                                   : 0;
 }
 
 Value ir_fold(Builder *b, const Inst *inst, const Value *operands)

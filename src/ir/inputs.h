@@ -1,4 +1,4 @@
-/* What a running kernel is given, on any device that runs the IR. */
+/* What running code is given, on any device that runs the IR. */
 #ifndef SHOAL_IR_INPUTS_H
 #define SHOAL_IR_INPUTS_H
 

@@ -128,7 +128,7 @@ uint32_t ir_cost(const Function *function, Value first, Value last)
 static void mark_variables(const Function *function, bool *is_used)
 {
     for (Value at = 0; function && at < function->insts.count; at++)
-        if (ir_touches_memory(ir_inst(function, at)) || ir_inst(function, at)->op == OP_table)
+        if (ir_has(function, at, PRIVATE_MEMORY) || ir_inst(function, at)->op == OP_table)
             is_used[ir_inst(function, at)->imm] = true;
 }
 

@@ -1,4 +1,4 @@
-/* The kernel IR: what one lane does, as structured SSA over scalars. docs/ir.md is the reference.
+/* The IR: what one lane does, as structured SSA over scalars. docs/ir.md is the reference.
  *
  * A function is one flat array of instructions, and a value is the index of the instruction that
  * makes it. Regions nest: `if ... else ... end`, `block ... end` and `loop ... end`. A value is
@@ -27,6 +27,11 @@ enum {
     OP_COUNT = 0
 #include "ir/ops.h"
 };
+_Static_assert(OP_const == 0 && OP_COUNT <= (int)ACCESS_VOLATILE, "immediates hold an op or something else");
+
+#define OP_CASE(name, ...) case OP_##name:
+#define OP_NOTHING(...)
+#pragma GCC diagnostic error "-Wswitch"
 
 typedef enum {
     /* How an op behaves. */
@@ -55,7 +60,11 @@ typedef enum {
     COMPUTE_ONLY = 1 << 20,
     ACCESSES_MEMORY = 1 << 21, /* a buffer or shared memory */
     SUBGROUP_OP = 1 << 22,
-    MATRIX_OP = 1 << 23
+    MATRIX_OP = 1 << 23,
+
+    /* What may name it in an immediate. */
+    WIDENS = 1 << 24,  /* `wide` */
+    COMBINES = 1 << 25 /* `atomic`, and `reduce`, which can also multiply */
 } OpTraits;
 
 typedef struct {
@@ -210,11 +219,6 @@ static inline bool module_is_compute(const Module *module)
     return module->compute.group_size[0] != 0;
 }
 
-static inline bool ir_is_compute_op(Op op)
-{
-    return op_has(op, COMPUTE_ONLY);
-}
-
 static inline const Inst *ir_inst(const Function *function, Value value)
 {
     return &function->insts.items[value];
@@ -228,12 +232,6 @@ static inline const Value *ir_operands(const Function *function, Value value)
 static inline bool ir_has(const Function *function, Value value, unsigned traits)
 {
     return op_has(ir_inst(function, value)->op, traits);
-}
-
-/* Whether an instruction loads, stores or clears the variable in its immediate. */
-static inline bool ir_touches_memory(const Inst *inst)
-{
-    return inst->op == OP_load || inst->op == OP_store || inst->op == OP_clear;
 }
 
 /* The parameters of a loop or of block 0 are the instructions that follow it. */
@@ -255,6 +253,8 @@ uint32_t module_cost(const Module *module);
 bool *module_used_variables(const Module *module, Arena *arena);
 
 void ir_print(const Module *module, Text *text);
+/* Reports, as a fault in shoal, that `target` has no code for the instruction. */
+bool ir_fail_op(const Module *module, const Inst *inst, const char *target, ShoalError *error);
 bool ir_verify(const Module *module, ShoalError *error);
 
 #endif

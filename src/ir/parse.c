@@ -198,8 +198,8 @@ static const char *check_reference(const Module *module, const Function *functio
         return "no uniform lies there";
     if (inst->op == OP_sample && inst->operand_count != SAMPLE_OPERANDS)
         return "a sample has all of its operands";
-    return ir_is_compute_op(inst->op) && !module_is_compute(module) ? "only a compute kernel has this op"
-                                                                    : NULL;
+    return op_has(inst->op, COMPUTE_ONLY) && !module_is_compute(module) ? "only a compute kernel has this op"
+                                                                        : NULL;
 }
 
 static bool verify(const IrParser *p, ShoalError *error)
@@ -208,6 +208,7 @@ static bool verify(const IrParser *p, ShoalError *error)
     located.source = p->lines;
     if (ir_verify(&located, error))
         return true;
+    error->kind = SHOAL_ERROR_INPUT;
     /* Its reason comes last. The rest calls the fault shoal's own, and numbers the values differently. */
     const char *reason = strrchr(error->message, ':');
     if (reason && reason[1])

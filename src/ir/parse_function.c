@@ -73,7 +73,7 @@ static const char *check_follower(const Body *body, const Inst *inst)
 {
     const Inst *owner = ir_inst(body->function, body->owner);
     if (inst->op == OP_result)
-        return owner->op == OP_end || ir_ops[owner->op].traits & HAS_RESULTS
+        return owner->op == OP_end || op_has(owner->op, HAS_RESULTS)
                    ? NULL
                    : "a result must follow an end, or an op that has results";
     if (body->owner == 0)

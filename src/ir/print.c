@@ -90,8 +90,7 @@ static void print_compute_immediate(const Module *module, const Inst *inst, Text
     case OP_bounds:
     case OP_ballot: text_print(text, " #%u", imm); break;
     default:
-        if (imm && !(ir_ops[inst->op].traits & (OPENS | CLOSES)) && inst->op != OP_param &&
-            inst->op != OP_result)
+        if (imm && !op_has(inst->op, CONTROL_FLOW))
             text_print(text, " #%u", imm);
     }
 }

@@ -76,7 +76,7 @@ static Fact fact_of(const Trial *trial, Value value)
 static Fact evaluate(const Trial *trial, Value at)
 {
     const Inst *inst = ir_inst(trial->function, at);
-    if (!ir_can_eval(inst->op))
+    if (!op_has(inst->op, BASIC))
         return (Fact){0};
     Fact x[3] = {{true, 0}, {true, 0}, {true, 0}};
     for (uint32_t i = 0; i < inst->operand_count; i++) {

@@ -55,14 +55,10 @@ bool scanner_accept_one_of(Scanner *s, const char *const *words, uint32_t *index
 
 bool scanner_accept_op(Scanner *s, Op *op)
 {
-    static const char *const names[] = {
-#define OP(name, ...) #name,
-#include "ir/ops.h"
-        NULL};
-    uint32_t index = 0;
-    bool is_op = scanner_accept_one_of(s, names, &index);
-    *op = (Op)index;
-    return is_op;
+    for (*op = 0; *op < (Op)OP_COUNT; ++*op)
+        if (scanner_accept(s, ir_ops[*op].name))
+            return true;
+    return false;
 }
 
 void scanner_expect(Scanner *s, const char *token)

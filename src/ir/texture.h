@@ -1,4 +1,4 @@
-/* How a texture lies in memory. The runtime writes this layout and lowered kernels read it.
+/* How a texture lies in memory. The runtime writes this layout and lowered shaders read it.
  *
  * A texture is one array of 32-bit words: a header, then each mip level at the offset that the header
  * gives. Level n is max(size >> n, 1) in each direction (an array keeps its depth). Within a level,
@@ -41,7 +41,7 @@ static inline size_t texel_size(TexelFormat format)
 typedef enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP } TextureFilter;
 typedef enum { WRAP_REPEAT, WRAP_CLAMP } TextureWrap;
 
-/* What a kernel is specialised for. Sizes and contents may change between frames. */
+/* What a shader's code is specialised for. Sizes and contents may change between frames. */
 typedef struct {
     TexelFormat format;
     TextureFilter filter;

@@ -112,6 +112,18 @@ static const char *check_access(const Verifier *v, Value at)
     return index < variable->size && variable->types[index] == type ? NULL : "there is no such element";
 }
 
+static bool names_a_fit_op(const Inst *inst)
+{
+    uint32_t how = ACCESS_HOW(inst->imm);
+    Op reduction = REDUCE_OP(inst->imm);
+    switch (inst->op) {
+    case OP_wide: return inst->imm >= WIDE_FROM_FLOAT || op_has(inst->imm, WIDENS);
+    case OP_atomic: return how >= ATOMIC_EXCHANGE || (how < OP_COUNT && op_has(how, COMBINES));
+    case OP_reduce: return op_has(reduction, COMBINES) || reduction == OP_imul || reduction == OP_fmul;
+    default: return true;
+    }
+}
+
 static const char *check_inst(Verifier *v, Value at)
 {
     const Inst *inst = ir_inst(v->function, at);
@@ -122,12 +134,14 @@ static const char *check_inst(Verifier *v, Value at)
     }
     if (!has_signature(v->function, at))
         return "the types are wrong";
+    if (!names_a_fit_op(inst))
+        return "it cannot do that operation";
     v->is_visible[at] = inst->type != TYPE_V;
     if (ir_has(v->function, at, OPENS))
         list_push(&v->arena, &v->open, at);
     if (ir_has(v->function, at, CLOSES))
         return check_closer(v, at);
-    if (ir_touches_memory(inst) || inst->op == OP_table)
+    if (op_has(inst->op, PRIVATE_MEMORY) || inst->op == OP_table)
         return check_access(v, at);
     return inst->op == OP_exit ? check_exit(v, at) : inst->op == OP_call ? check_call(v, at) : NULL;
 }
@@ -141,11 +155,18 @@ static bool verify_function(const Module *module, const Function *function, uint
     for (Value at = 0; at < function->insts.count && !fault; at++) {
         fault = check_inst(&v, at);
         if (fault)
-            fail_at(error, &module->source, ir_inst(function, at)->place, "internal error: %s %%%u in %s: %s",
-                    ir_ops[ir_inst(function, at)->op].name, at, function->name, fault);
+            fail_at(of_kind(INTERNAL, error), &module->source, ir_inst(function, at)->place,
+                    "internal error: %s %%%u in %s: %s", ir_ops[ir_inst(function, at)->op].name, at,
+                    function->name, fault);
     }
     arena_free(&v.arena);
     return !fault;
+}
+
+bool ir_fail_op(const Module *module, const Inst *inst, const char *target, ShoalError *error)
+{
+    return fail_at(of_kind(INTERNAL, error), &module->source, inst->place,
+                   "internal error: there is no code for the op '%s' in %s", ir_ops[inst->op].name, target);
 }
 
 bool ir_verify(const Module *module, ShoalError *error)

@@ -2,8 +2,8 @@
 
 #include "ir/emit.h"
 
-#include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 static double bits_double(uint64_t bits)
 {
@@ -60,7 +60,8 @@ uint64_t ir_eval_wide(uint32_t op, uint64_t a, uint64_t b, uint64_t c)
         return (uint64_t)(isnan(x) ? 0 : x >= 0x1p63 ? INT64_MAX : x <= -0x1p63 ? INT64_MIN : (int64_t)x);
     case OP_ftou: return x >= 0x1p64 ? UINT64_MAX : x > 0 ? (uint64_t)x : 0;
     case WIDE_FROM_FLOAT: return double_bits(bits_float((uint32_t)a));
-    default: assert(op == WIDE_TO_FLOAT); return float_bits((float)x);
+    case WIDE_TO_FLOAT: return float_bits((float)x);
+    default: abort(); /* the verifier asks for the trait WIDENS */
     }
 }
 
@@ -74,7 +75,7 @@ Wide ir_wide(Builder *b, uint32_t op, const Wide *operands)
 {
     if (b->unreachable)
         return (Wide){0};
-    bool converts = op >= WIDE_FROM_FLOAT, is_constant = true;
+    bool converts = op >= WIDE_FROM_FLOAT, is_constant = converts || op_has(op, WIDENS);
     size_t count = converts ? 1 : strlen(ir_ops[op].operands);
     Value values[6];
     uint64_t known[3] = {0};

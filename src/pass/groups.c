@@ -1,4 +1,4 @@
-/* Small lowerings for compute kernels on a machine with vector registers and no work groups. */
+/* Small lowerings for compute kernels on a CPU, which has vector registers and no work groups. */
 #include "pass/groups.h"
 
 #include "ir/elements.h"

@@ -546,8 +546,13 @@ static Value lower(Math *math, Op op, Value x, Value y)
     case OP_exp2: return exponential2(b, x);
     case OP_log: return logarithm(b, x);
     case OP_log2: return logarithm2(b, x);
-    default: return power(b, x, y);
+    case OP_pow: return power(b, x, y);
+#define OP OP_CASE
+#define MATH_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
     }
+    return 0;
 }
 
 static void lower_inst(Rewrite *r, Value at)

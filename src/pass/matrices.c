@@ -184,8 +184,7 @@ static void lower_product(Rewrite *r, Value at, const MatrixForm *form)
 
 static bool is_lowered(const Lowering *lowering, const Function *function, Value at)
 {
-    Op op = ir_inst(function, at)->op;
-    return op >= OP_matrix_load && op <= OP_matrix_mad &&
+    return ir_has(function, at, MATRIX_OP) &&
            !(lowering->is_native && lowering->is_native(function, at, lowering->machine));
 }
 

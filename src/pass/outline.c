@@ -73,7 +73,7 @@ static Piece survey(const Rewrite *r, Value first)
             note_outsider(r, &piece, &piece.inputs, ir_operands(r->from, at)[i]);
         if (inst->op == OP_exit)
             note_outsider(r, &piece, &piece.labels, inst->imm);
-        if (ir_touches_memory(inst))
+        if (op_has(inst->op, PRIVATE_MEMORY))
             o->module->variables.items[inst->imm].is_global = true;
         if (o->last_use[at] >= piece.last && !is_remade(r->from, at)) {
             list_push(r->arena, &piece.outputs, at);

@@ -89,7 +89,7 @@ static void note_usage(const Promotion *p, uint32_t index, Usage *usage)
     const Function *function = p->module->functions.items[index];
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
-        if (!ir_touches_memory(inst))
+        if (!op_has(inst->op, PRIVATE_MEMORY))
             continue;
         Usage *use = &usage[inst->imm];
         use->is_used = true;
@@ -139,7 +139,7 @@ static SlotList slots_touched(Promotion *p, const Function *function, Value firs
                 reads ? &p->signatures[inst->imm].used : &p->signatures[inst->imm].written;
             for (uint32_t i = 0; i < theirs->count; i++)
                 add_slot(p, &list, theirs->items[i], below);
-        } else if (ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT &&
+        } else if (op_has(inst->op, PRIVATE_MEMORY) && p->first_slot[inst->imm] != NO_SLOT &&
                    (reads || inst->op != OP_load)) {
             Reach reach = reach_of_access(function, at);
             FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm])
@@ -284,7 +284,7 @@ static void promote_inst(Rewrite *r, Value at)
 {
     const Promotion *p = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    bool is_promoted = ir_touches_memory(inst) && p->first_slot[inst->imm] != NO_SLOT;
+    bool is_promoted = op_has(inst->op, PRIVATE_MEMORY) && p->first_slot[inst->imm] != NO_SLOT;
     bool is_decided = inst->op == OP_if && ir_inst(r->b->function, rewrite_operand(r, at, 0))->op == OP_const;
     uint32_t count;
     if ((is_promoted && inst->op == OP_load) || is_small_table(r, at)) {

@@ -106,7 +106,7 @@ static void visit(Analysis *a, const Scope *scope, Value at)
     }
     if (ir_has(scope->function, at, OPENS))
         scope->waiting[at] = rates->is_masked[at] ? at + 1 : waiting;
-    else if (inst->type != TYPE_V && inst->op != OP_any && inst->op != OP_first)
+    else if (inst->type != TYPE_V && !op_has(inst->op, PREDICATED))
         mark(a, &rates->is_varying[at], has_varying_operand(scope, at));
 }
 

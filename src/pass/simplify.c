@@ -155,7 +155,8 @@ static bool find_live_code(Simplifier *s, const Module *module)
         bool effect = is_effect(s, at);
         if (effect || at >= ir_first_return(s->function))
             need(s, at);
-        has_effects |= effect && (!ir_touches_memory(inst) || module->variables.items[inst->imm].is_global);
+        has_effects |=
+            effect && (!op_has(inst->op, PRIVATE_MEMORY) || module->variables.items[inst->imm].is_global);
     }
     while (s->pending.count)
         need_inputs(s, s->pending.items[--s->pending.count]);

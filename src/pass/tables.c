@@ -84,7 +84,7 @@ static void use_tables(Rewrite *r, Value at)
 {
     const Candidate *candidates = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    if (!ir_touches_memory(inst) || !candidates[inst->imm].table)
+    if (!op_has(inst->op, PRIVATE_MEMORY) || !candidates[inst->imm].table)
         rewrite_copy(r, at);
     else if (inst->op == OP_load)
         r->map[at] = ir_load(r->b, candidates[inst->imm].table - 1, inst->type, rewrite_operand(r, at, 0));

@@ -23,7 +23,7 @@ static bool is_rewarding(const Function *function, const bool *is_varying, Value
             Value operand = ir_operands(function, at)[i];
             bool is_counted = operand > loop && counts[operand - loop];
             counts[at - loop] |= is_counted;
-            indexes |= is_counted && i == 0 && ir_touches_memory(inst);
+            indexes |= is_counted && i == 0 && op_has(inst->op, PRIVATE_MEMORY);
         }
         counts[at - loop] =
             !is_varying[at] && (counts[at - loop] || (inst->op == OP_param && inst->imm == loop));
@@ -53,7 +53,7 @@ static uint32_t lasting_cost(const Function *function, const bool *is_varying, b
                                ? !is_varying[at] && is_per_frame[ir_operands(function, loop)[at - loop - 1]]
                                : is_pure_over(function, at, is_per_frame);
         cost += is_per_frame[at] ? 0 : ir_ops[ir_inst(function, at)->op].cost;
-        stays |= is_varying[at] || ir_touches_memory(ir_inst(function, at));
+        stays |= is_varying[at] || ir_has(function, at, PRIVATE_MEMORY);
     }
     memset(is_per_frame + loop, false, end - loop);
     return stays ? cost : UINT32_MAX; /* a loop that can move whole gains nothing */

@@ -3,7 +3,6 @@
 
 #include "ir/fold.h"
 
-#include <assert.h>
 #include <math.h>
 
 static LLVMValueRef float_like(const Codegen *g, float value, LLVMValueRef model)
@@ -89,6 +88,16 @@ static LLVMValueRef to_integer(const Codegen *g, bool is_signed, LLVMValueRef x)
     return is_signed ? choose(g, compare(g, LLVMRealORD, x, x), whole, gen_int(g, 0, is_wide)) : whole;
 }
 
+static LLVMValueRef convert_half(const Codegen *g, bool narrows, LLVMValueRef x, LLVMTypeRef type)
+{
+    LLVMBuilderRef b = g->builder;
+    LLVMTypeRef half = gen_shape_like(g, LLVMHalfTypeInContext(g->context), x);
+    LLVMTypeRef bits = gen_shape_like(g, LLVMInt16TypeInContext(g->context), x);
+    return narrows
+               ? LLVMBuildZExt(b, LLVMBuildBitCast(b, LLVMBuildFPTrunc(b, x, half, ""), bits, ""), type, "")
+               : LLVMBuildFPExt(b, LLVMBuildBitCast(b, LLVMBuildTrunc(b, x, bits, ""), half, ""), type, "");
+}
+
 static LLVMValueRef shuffle_block(const Codegen *g, LLVMValueRef x, uint32_t cleared, uint32_t set)
 {
     uint32_t sources[MAX_VECTOR_LANES];
@@ -133,7 +142,7 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
 {
     LLVMBuilderRef b = g->builder;
     const Inst *inst = ir_inst(g->function, at);
-    switch (inst->op) {
+    switch ((Op)inst->op) {
     case OP_fadd: return LLVMBuildFAdd(b, x[0], x[1], "");
     case OP_fsub: return LLVMBuildFSub(b, x[0], x[1], "");
     case OP_fmul: return LLVMBuildFMul(b, x[0], x[1], "");
@@ -186,10 +195,14 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
     case OP_ftou: return to_integer(g, inst->op == OP_ftos, x[0]);
     case OP_asfloat:
     case OP_asint: return LLVMBuildBitCast(b, x[0], type, "");
-    case OP_ddx:
-    case OP_ddy: return derivative(g, inst, x[0]);
-    default: assert(!"the op should have been lowered"); return LLVMConstNull(type);
+    case OP_tohalf:
+    case OP_fromhalf: return convert_half(g, inst->op == OP_tohalf, x[0], type);
+#define OP OP_CASE
+#define BASIC_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
     }
+    return derivative(g, inst, x[0]);
 }
 
 void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end)
@@ -208,20 +221,28 @@ void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end)
     }
 }
 
+void gen_refuse(const Codegen *g, Value at)
+{
+    ir_fail_op(g->module, ir_inst(g->function, at), "the CPU back end", g->error);
+    for (Value end = ir_skip(g->function, at); at < end; at++)
+        for (uint32_t part = 0; ir_inst(g->function, at)->type != TYPE_V && part < g->tile.parts; part++)
+            gen_slot(g, at)[part] =
+                LLVMConstNull(gen_type(g, ir_inst(g->function, at)->type, is_varying(g, at)));
+}
+
 void gen_arithmetic(const Codegen *g, Value at)
 {
     const Inst *inst = ir_inst(g->function, at);
     const Value *operands = ir_operands(g->function, at);
     if (gen_packed_logic(g, at))
         return;
-    if (inst->op == OP_any) {
+    if (inst->op == OP_any)
         gen_slot(g, at)[0] = any_lane(g, operands[0]);
-        return;
-    }
-    if (inst->op == OP_first) {
+    else if (inst->op == OP_first)
         gen_slot(g, at)[0] = LLVMBuildExtractElement(g->builder, gen_value(g, operands[0], 0, true),
                                                      LLVMConstNull(g->i32), "");
-        return;
-    }
-    gen_parts(g, at, 0, g->tile.parts);
+    else if (!op_has(inst->op, BASIC | DERIVATIVE))
+        gen_refuse(g, at);
+    else
+        gen_parts(g, at, 0, g->tile.parts);
 }

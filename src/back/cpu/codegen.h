@@ -48,6 +48,7 @@ typedef struct {
     TileShape tile;
     Rates along[2];
     Arena *arena;
+    ShoalError *error;
 
     LLVMContextRef context;
     LLVMModuleRef output;
@@ -136,6 +137,8 @@ bool gen_packed_logic(const Codegen *g, Value at);
 
 /* arithmetic.c */
 void gen_arithmetic(const Codegen *g, Value at);
+/* Fails the compilation for want of code for an op. Its values are zeros, so that emitting can finish. */
+void gen_refuse(const Codegen *g, Value at);
 /* Some parts of an op that works lane by lane. Earlier parts come first. */
 void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end);
 
@@ -171,7 +174,7 @@ enum { GATHER_SCRATCH_BYTES = 64 * 5 * 4 };
 /* Emits a varying `word` or `table` with its neighbours, unless a gather instruction would do better. */
 bool gen_gather_neighbours(const Codegen *g, Value at, LLVMValueRef memory);
 
-/* waves.c: the ops that only compute kernels have. */
+/* waves.c: the ops that only compute kernels have. It hands the rest to gen_arithmetic. */
 void gen_compute(const Codegen *g, Value at);
 
 /* control.c */

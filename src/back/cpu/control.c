@@ -226,7 +226,7 @@ void gen_inst(const Codegen *g, Value at)
     case OP_load:
     case OP_store:
     case OP_clear: gen_memory(g, at); break;
-    default: (ir_is_compute_op(ir_inst(g->function, at)->op) ? gen_compute : gen_arithmetic)(g, at);
+    default: gen_compute(g, at);
     }
 }
 

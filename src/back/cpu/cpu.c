@@ -1,4 +1,4 @@
-/* From a predicated module to machine code in memory, and running that code over an area.
+/* From a predicated module to native code in memory, and running that code over an area.
  *
  * No LLVM optimisation runs before code generation: the shared passes have done that work, on a fraction
  * of the instructions. */
@@ -50,7 +50,7 @@ static void initialize_llvm(void)
 
 static bool fail_with_message(ShoalError *error, char *message)
 {
-    fail(error, "LLVM: %s", message);
+    fail(of_kind(INTERNAL, error), "LLVM: %s", message);
     LLVMDisposeMessage(message);
     return false;
 }
@@ -60,7 +60,7 @@ static bool succeeded(LLVMErrorRef outcome, ShoalError *error)
     if (!outcome)
         return true;
     char *message = LLVMGetErrorMessage(outcome);
-    fail(error, "LLVM: %s", message);
+    fail(of_kind(INTERNAL, error), "LLVM: %s", message);
     LLVMDisposeErrorMessage(message);
     return false;
 }
@@ -77,7 +77,7 @@ static void on_link_error(void *error, LLVMErrorRef outcome)
     succeeded(outcome, error ? error : &(ShoalError){0});
 }
 
-static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *error)
+static LLVMTargetMachineRef create_generator(const CpuTarget *target, ShoalError *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, initialize_llvm);
@@ -91,9 +91,9 @@ static LLVMTargetMachineRef create_machine(const CpuTarget *target, ShoalError *
                                    LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
-static void generate(Codegen *g, LLVMTargetMachineRef machine)
+static void generate(Codegen *g, LLVMTargetMachineRef generator)
 {
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(generator);
     LLVMSetModuleDataLayout(g->output, layout);
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(g->output, g->target->triple);
@@ -112,10 +112,10 @@ static void generate(Codegen *g, LLVMTargetMachineRef machine)
     for (uint32_t i = 0; i + 1 < g->module->functions.count; i++)
         gen_callee(g, i);
     (g->waves ? gen_wave_function : gen_draw_function)(g);
-    assert(!LLVMVerifyModule(g->output, LLVMPrintMessageAction, NULL));
+    assert(g->error->failed || !LLVMVerifyModule(g->output, LLVMPrintMessageAction, NULL));
 }
 
-static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef machine, ShoalError *error)
+static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef generator, ShoalError *error)
 {
     const char *settings = arena_format(g->arena, "%s %s %s %d %s", SHOAL_VERSION, g->target->name,
                                         g->target->features, llvm_level, llvm_option);
@@ -124,7 +124,7 @@ static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef ma
     char *message = NULL;
     if (object)
         return object;
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine, g->output, LLVMObjectFile, &message, &object)) {
+    if (LLVMTargetMachineEmitToMemoryBuffer(generator, g->output, LLVMObjectFile, &message, &object)) {
         fail_with_message(error, message);
         return NULL;
     }
@@ -136,85 +136,85 @@ static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef ma
     return object;
 }
 
-static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuCode *kernel,
+static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuCode *code,
                                           ShoalError *error)
 {
-    LLVMTargetMachineRef machine = create_machine(target, error);
-    if (!machine)
+    LLVMTargetMachineRef generator = create_generator(target, error);
+    if (!generator)
         return NULL;
     Arena arena = {0};
-    Codegen g = {module, target, kernel->tile, .arena = &arena, .context = LLVMContextCreate()};
+    Codegen g = {module, target, code->tile, .arena = &arena, .error = error, .context = LLVMContextCreate()};
     LLVMContextSetDiagnosticHandler(g.context, on_diagnostic, error);
     LLVMContextSetDiscardValueNames(g.context, true);
     g.output = LLVMModuleCreateWithNameInContext("kernel", g.context);
     g.builder = LLVMCreateBuilderInContext(g.context);
-    generate(&g, machine);
-    kernel->scratch_size = g.scratch_size;
+    generate(&g, generator);
+    code->scratch_size = g.scratch_size;
 
     LLVMMemoryBufferRef object = NULL;
     if (g.scratch_size >> 20 >= MAX_SCRATCH_MIB)
-        fail(error, "the shader's arrays are too large: the limit is %d MiB for a tile of pixels",
-             MAX_SCRATCH_MIB);
-    else
-        object = emit_object(&g, machine, error);
+        fail(of_kind(LIMIT, error),
+             "the shader's arrays are too large: the limit is %d MiB for a tile of pixels", MAX_SCRATCH_MIB);
+    else if (!error->failed)
+        object = emit_object(&g, generator, error);
     LLVMDisposeBuilder(g.builder);
     LLVMContextDispose(g.context);
-    LLVMDisposeTargetMachine(machine);
+    LLVMDisposeTargetMachine(generator);
     arena_free(&arena);
     return object;
 }
 
 /* Takes the object. */
-static bool load_object(CpuCode *kernel, LLVMMemoryBufferRef object, ShoalError *error)
+static bool load_object(CpuCode *code, LLVMMemoryBufferRef object, ShoalError *error)
 {
-    if (!succeeded(LLVMOrcCreateLLJIT(&kernel->jit, NULL), error)) {
+    if (!succeeded(LLVMOrcCreateLLJIT(&code->jit, NULL), error)) {
         LLVMDisposeMemoryBuffer(object);
         return false;
     }
     LLVMOrcExecutorAddress address = 0;
-    LLVMOrcExecutionSessionRef session = LLVMOrcLLJITGetExecutionSession(kernel->jit);
+    LLVMOrcExecutionSessionRef session = LLVMOrcLLJITGetExecutionSession(code->jit);
     LLVMOrcExecutionSessionSetErrorReporter(session, on_link_error, error);
     bool is_linked =
-        succeeded(LLVMOrcLLJITAddObjectFile(kernel->jit, LLVMOrcLLJITGetMainJITDylib(kernel->jit), object),
+        succeeded(LLVMOrcLLJITAddObjectFile(code->jit, LLVMOrcLLJITGetMainJITDylib(code->jit), object),
                   error) &&
-        succeeded(LLVMOrcLLJITLookup(kernel->jit, &address, DRAW_FUNCTION_NAME), error);
+        succeeded(LLVMOrcLLJITLookup(code->jit, &address, DRAW_FUNCTION_NAME), error);
     LLVMOrcExecutionSessionSetErrorReporter(session, on_link_error, NULL);
-    memcpy((void *)&kernel->draw, &address, sizeof kernel->draw);
+    memcpy((void *)&code->draw, &address, sizeof code->draw);
     return is_linked;
 }
 
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
     const Function *entry = module_entry(module);
-    CpuCode *kernel = calloc(1, sizeof *kernel);
-    if (!kernel) {
-        fail(error, "out of memory");
+    CpuCode *code = calloc(1, sizeof *code);
+    if (!code) {
+        fail(of_kind(MEMORY, error), "out of memory");
         return NULL;
     }
-    kernel->tile = tile_shape(target, lanes);
-    kernel->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
-    LLVMMemoryBufferRef object = compile_object(module, target, kernel, error);
-    if (object && load_object(kernel, object, error))
-        return kernel;
-    cpu_destroy(kernel);
+    code->tile = tile_shape(target, lanes);
+    code->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
+    LLVMMemoryBufferRef object = compile_object(module, target, code, error);
+    if (object && load_object(code, object, error))
+        return code;
+    cpu_destroy(code);
     return NULL;
 }
 
-void cpu_destroy(CpuCode *kernel)
+void cpu_destroy(CpuCode *code)
 {
-    if (kernel && kernel->jit)
-        LLVMConsumeError(LLVMOrcDisposeLLJIT(kernel->jit));
-    free(kernel);
+    if (code && code->jit)
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(code->jit));
+    free(code);
 }
 
-size_t cpu_scratch_size(const CpuCode *kernel)
+size_t cpu_scratch_size(const CpuCode *code)
 {
-    return kernel->scratch_size;
+    return code->scratch_size;
 }
 
-CpuEntry *cpu_entry(const CpuCode *kernel)
+CpuEntry *cpu_entry(const CpuCode *code)
 {
-    return (CpuEntry *)kernel->draw;
+    return (CpuEntry *)code->draw;
 }
 
 static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes,
@@ -224,10 +224,10 @@ static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
         memcpy(to + row * to_stride, from + row * from_stride, bytes);
 }
 
-void cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
+void cpu_draw(const CpuCode *code, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
               void *scratch)
 {
-    const TileShape *tile = &kernel->tile;
+    const TileShape *tile = &code->tile;
     TileRun run = {.last_block_x = (area->x + area->width - 1) & ~1U,
                    .last_block_y = (area->y + area->height - 1) & ~1U};
     for (uint32_t bottom = 0; bottom < area->height && !atomic_load(inputs->cancel); bottom += tile->height) {
@@ -237,18 +237,18 @@ void cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *ho
         run = (TileRun){line,        area->stride,     area->x,         area->y + bottom,
                         whole_tiles, run.last_block_x, run.last_block_y};
         if (whole_tiles)
-            kernel->draw(inputs, hoisted, scratch, &run);
+            code->draw(inputs, hoisted, scratch, &run);
 
         /* A tile that overhangs the area is drawn aside, over a copy of what it may discard. */
         char aside[MAX_TILE_SIDE][MAX_TILE_SIDE * MAX_PIXEL_BYTES];
         for (uint32_t left = whole_tiles * tile->width; left < area->width; left += tile->width) {
             size_t bytes =
-                (area->width - left < tile->width ? area->width - left : tile->width) * kernel->pixel_bytes;
-            char *corner = line + left * kernel->pixel_bytes;
+                (area->width - left < tile->width ? area->width - left : tile->width) * code->pixel_bytes;
+            char *corner = line + left * code->pixel_bytes;
             run = (TileRun){aside, sizeof aside[0],  area->x + left,  run.y,
                             1,     run.last_block_x, run.last_block_y};
             copy_rows((char *)aside, sizeof aside[0], corner, area->stride, bytes, rows);
-            kernel->draw(inputs, hoisted, scratch, &run);
+            code->draw(inputs, hoisted, scratch, &run);
             copy_rows(corner, area->stride, (const char *)aside, sizeof aside[0], bytes, rows);
         }
     }

@@ -1,4 +1,4 @@
-/* Machine code for a kernel, with one lane for each pixel. */
+/* Native code for a module, with one lane for each pixel or invocation. */
 #ifndef SHOAL_BACK_CPU_CPU_H
 #define SHOAL_BACK_CPU_CPU_H
 
@@ -12,10 +12,10 @@ uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_
 
 /* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. */
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
-void cpu_destroy(CpuCode *kernel);
+void cpu_destroy(CpuCode *code);
 
-size_t cpu_scratch_size(const CpuCode *kernel);
-void cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
+size_t cpu_scratch_size(const CpuCode *code);
+void cpu_draw(const CpuCode *code, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
               void *scratch);
 
 /* How a compute kernel's work group is cut up. With barriers, each wave needs scratch of its own. */
@@ -24,6 +24,6 @@ typedef struct {
     size_t scratch_stride;
 } WavePlan;
 
-void cpu_run_group(const CpuCode *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch);
+void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *plan, void *scratch);
 
 #endif

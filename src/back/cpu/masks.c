@@ -73,7 +73,10 @@ bool gen_packed_logic(const Codegen *g, Value at)
     case OP_xor: *result = LLVMBuildXor(b, x[0], x[1], ""); break;
     case OP_not: *result = LLVMBuildNot(b, x[0], ""); break;
     case OP_any: *result = LLVMBuildIsNotNull(b, x[0], ""); break;
-    default: *result = LLVMBuildXor(b, LLVMBuildAnd(b, LLVMBuildXor(b, x[1], x[2], ""), x[0], ""), x[2], "");
+    case OP_select:
+        *result = LLVMBuildXor(b, LLVMBuildAnd(b, LLVMBuildXor(b, x[1], x[2], ""), x[0], ""), x[2], "");
+        break;
+    default: return false;
     }
     return true;
 }

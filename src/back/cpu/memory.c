@@ -71,7 +71,7 @@ static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
 {
     const Inst *inst = ir_inst(g->function, at);
     LLVMValueRef index = gen_operand(g, at, 0, part, false);
-    if (ir_touches_memory(inst) && is_per_lane(g, inst->imm)) {
+    if (op_has(inst->op, PRIVATE_MEMORY) && is_per_lane(g, inst->imm)) {
         uint32_t lanes[MAX_VECTOR_LANES] = {0};
         for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
             lanes[lane] = part * g->tile.vector_lanes + lane;

@@ -1,23 +1,7 @@
-/* Halves, doubles and 64-bit integers, with the meanings that ir/elements.c and ir/wide.c give them. */
+/* Doubles and 64-bit integers, with the meanings that ir/wide.c gives them. */
 #include "back/cpu/waves.h"
 
 #include "ir/wide.h"
-
-void gen_half(const Codegen *g, Value at)
-{
-    LLVMBuilderRef b = g->builder;
-    const Inst *inst = ir_inst(g->function, at);
-    LLVMTypeRef type = gen_type(g, inst->type, is_varying(g, at));
-    FOR_EACH_PART (part, g, axes_of(g, at)) {
-        LLVMValueRef x = gen_operand(g, at, 0, part, is_varying(g, at));
-        LLVMTypeRef half = gen_shape_like(g, LLVMHalfTypeInContext(g->context), x);
-        LLVMTypeRef bits = gen_shape_like(g, LLVMInt16TypeInContext(g->context), x);
-        gen_slot(g, at)[part] =
-            inst->op == OP_tohalf
-                ? LLVMBuildZExt(b, LLVMBuildBitCast(b, LLVMBuildFPTrunc(b, x, half, ""), bits, ""), type, "")
-                : LLVMBuildFPExt(b, LLVMBuildBitCast(b, LLVMBuildTrunc(b, x, bits, ""), half, ""), type, "");
-    }
-}
 
 static LLVMValueRef like(const Codegen *g, LLVMValueRef scalar, LLVMValueRef model)
 {
@@ -95,7 +79,8 @@ static LLVMValueRef emit(const Codegen *g, uint32_t op, const LLVMValueRef *n, L
         LLVMValueRef bits = LLVMBuildTrunc(b, n[0], gen_shape_like(g, g->i32, n[0]), "");
         return LLVMBuildFPExt(b, LLVMBuildBitCast(b, bits, floats, ""), LLVMTypeOf(x[0]), "");
     }
-    default: return LLVMBuildFPTrunc(b, x[0], floats, "");
+    case WIDE_TO_FLOAT: return LLVMBuildFPTrunc(b, x[0], floats, "");
+    default: return NULL;
     }
 }
 
@@ -119,6 +104,10 @@ void gen_wide(const Codegen *g, Value at)
             x[i] =
                 LLVMBuildBitCast(b, n[i], gen_shape_like(g, LLVMDoubleTypeInContext(g->context), n[i]), "");
         LLVMValueRef result = emit(g, inst->imm, n, x);
+        if (!result) {
+            gen_refuse(g, at);
+            return;
+        }
         if (type != TYPE_I) {
             gen_slot(g, at + 1)[part] = type == TYPE_B ? gen_mask(g, result) : result;
             continue;

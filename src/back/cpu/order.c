@@ -18,7 +18,7 @@ static bool is_remade(const Codegen *g, Value at)
 static bool works_by_part(const Codegen *g, Value at)
 {
     Op op = ir_inst(g->function, at)->op;
-    return is_remade(g, at) || (ir_can_eval(op) && !ir_is_compute_op(op) && !gen_follows_packed(g, at));
+    return is_remade(g, at) || (op_has(op, BASIC) && !op_has(op, COMPUTE_ONLY) && !gen_follows_packed(g, at));
 }
 
 /* Returns the stretch's end, and chooses how many parts go through it together. */

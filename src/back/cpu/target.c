@@ -7,15 +7,15 @@
 typedef struct {
     const char *architecture;
     const char *names;    /* each between spaces; the first is LLVM's name for the level */
-    const char *features; /* that the host needs, each between spaces */
+    const char *features; /* that the system needs, each between spaces */
     uint32_t vector_lanes;
     bool has_fma, has_mask_registers;
 } Level;
 
 #ifdef __x86_64__
-static const char host_architecture[] = "x86_64";
+static const char system_architecture[] = "x86_64";
 #else
-static const char host_architecture[] = "aarch64"; /* whose plain level suits others too */
+static const char system_architecture[] = "aarch64"; /* whose plain level suits others too */
 #endif
 
 /* Best first. */
@@ -41,18 +41,18 @@ static const char *first_word(Arena *arena, const char *words)
     return arena_string(arena, words + 1, strcspn(words + 1, " "));
 }
 
-static bool is_host_architecture(const Level *level)
+static bool is_system_architecture(const Level *level)
 {
-    return strcmp(level->architecture, host_architecture) == 0;
+    return strcmp(level->architecture, system_architecture) == 0;
 }
 
-static bool host_runs(const Level *level, const char *host_features, Arena *arena)
+static bool system_runs(const Level *level, const char *system_features, Arena *arena)
 {
-    const char *listed = arena_format(arena, "%s,", host_features);
+    const char *listed = arena_format(arena, "%s,", system_features);
     for (const char *words = level->features; words[1]; words = strchr(words + 1, ' '))
         if (!strstr(listed, arena_format(arena, "+%s,", first_word(arena, words))))
             return false;
-    return is_host_architecture(level);
+    return is_system_architecture(level);
 }
 
 static const Level *named_level(const char *name, Arena *arena, ShoalError *error)
@@ -61,16 +61,16 @@ static const Level *named_level(const char *name, Arena *arena, ShoalError *erro
     for (const Level *level = levels; level < levels + COUNT_OF(levels); level++) {
         if (strstr(level->names, arena_format(arena, " %s ", name)))
             return level;
-        if (is_host_architecture(level))
+        if (is_system_architecture(level))
             known = arena_format(arena, "%s%s", known, level->names + 1);
     }
-    fail(error, "unknown processor '%s'; the choices are: %snative", name, known);
+    fail(of_kind(ARGUMENT, error), "unknown processor '%s'; the choices are: %snative", name, known);
     return NULL;
 }
 
 static CpuTarget describe(const Level *level, Arena *arena)
 {
-    return (CpuTarget){.triple = is_host_architecture(level)
+    return (CpuTarget){.triple = is_system_architecture(level)
                                      ? take_message(arena, LLVMGetDefaultTargetTriple())
                                      : arena_format(arena, "%s-linux-gnu", level->architecture),
                        .name = first_word(arena, level->names),
@@ -90,18 +90,19 @@ bool cpu_describe_target(const char *name, CpuTarget *target, Arena *arena, Shoa
 
 bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error)
 {
-    const char *host_features = take_message(arena, LLVMGetHostCPUFeatures());
+    const char *system_features = take_message(arena, LLVMGetHostCPUFeatures());
     if (name && strcmp(name, "native") != 0) {
         const Level *level = named_level(name, arena, error);
-        if (level && !host_runs(level, host_features, arena))
-            return fail(error, "this machine cannot run code for the processor '%s'", name);
+        if (level && !system_runs(level, system_features, arena))
+            return fail(of_kind(UNSUPPORTED, error), "this machine cannot run code for the processor '%s'",
+                        name);
         return level && cpu_describe_target(name, target, arena, error);
     }
     const Level *level = levels;
-    while (!host_runs(level, host_features, arena))
+    while (!system_runs(level, system_features, arena))
         level++;
     *target = describe(level, arena);
     target->name = take_message(arena, LLVMGetHostCPUName());
-    target->features = host_features;
+    target->features = system_features;
     return true;
 }

@@ -10,10 +10,10 @@ typedef struct {
     bool has_fma, has_mask_registers;
 } CpuTarget;
 
-/* The host, or with a name an older processor whose code the host can run. */
+/* This system's processor, or with a name an older one whose code it can run. */
 bool cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error);
 
-/* A named processor of any architecture, whether or not the host can run its code. */
+/* A named processor of any architecture, whether or not this system can run its code. */
 bool cpu_describe_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error);
 
 #endif

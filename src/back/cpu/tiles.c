@@ -1,4 +1,4 @@
-/* The function that is called from outside: it runs the kernel on a row of tiles and stores the pixels. */
+/* The function that is called from outside: it runs the shader on a row of tiles and stores the pixels. */
 #include "back/cpu/codegen.h"
 
 #include "ir/builder.h"

@@ -1,7 +1,6 @@
 /* The function that runs a wave of a compute kernel, and the loop that takes a work group's waves in turn. */
 #include "back/cpu/waves.h"
 
-#include <assert.h>
 
 void gen_prepare_waves(Codegen *g)
 {
@@ -67,8 +66,6 @@ void gen_compute(const Codegen *g, Value at)
     switch (inst->op) {
     case OP_builtin: gen_builtin(g, at, inst->imm); break;
     case OP_extent: gen_slot(g, at)[0] = gen_extent(g, inst->imm); break;
-    case OP_tohalf:
-    case OP_fromhalf: gen_half(g, at); break;
     case OP_wide: gen_wide(g, at); break;
     case OP_fetch:
     case OP_read: gen_read(g, at); break;
@@ -77,14 +74,14 @@ void gen_compute(const Codegen *g, Value at)
     case OP_barrier: gen_barrier(g, inst->imm); break;
     case OP_ballot: gen_ballot(g, at); break;
     case OP_shuffle: gen_shuffle(g, at); break;
-    default: assert(!"the op should have been lowered");
+    default: gen_arithmetic(g, at);
     }
 }
 
 /* A wave that has ended is not waited for, so a barrier that only some reach does no harm. */
-void cpu_run_group(const CpuCode *kernel, GroupInputs *inputs, const WavePlan *plan, void *scratch)
+void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *plan, void *scratch)
 {
-    WaveFunction *run = (WaveFunction *)cpu_entry(kernel);
+    WaveFunction *run = (WaveFunction *)cpu_entry(code);
     uint32_t barriers[MAX_GROUP_SIZE / 4], waiting = 0;
     for (bool is_first = true; is_first || waiting; is_first = false) {
         waiting = 0;

@@ -22,7 +22,7 @@ struct Waves {
 
 /* cpu.c */
 typedef void CpuEntry(void);
-CpuEntry *cpu_entry(const CpuCode *kernel);
+CpuEntry *cpu_entry(const CpuCode *code);
 
 /* waves.c */
 void gen_prepare_waves(Codegen *g);
@@ -45,7 +45,6 @@ void gen_write(const Codegen *g, Value at);
 void gen_atomic(const Codegen *g, Value at);
 
 /* numbers.c */
-void gen_half(const Codegen *g, Value at);
 void gen_wide(const Codegen *g, Value at);
 
 #endif

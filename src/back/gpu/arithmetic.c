@@ -3,12 +3,10 @@
 
 #include "ir/builder.h"
 
-#include <assert.h>
-
 enum { PAIRING_WINDOW = 12 };
 
 /* Those that are one instruction of LLVM's, or with a dot in front one of its intrinsics. */
-static const char *const spellings[OP_result] = {
+static const char *const spellings[OP_COUNT] = {
     [OP_fadd] = "fadd",    [OP_fsub] = "fsub",    [OP_fmul] = "fmul",       [OP_fneg] = "fneg",
     [OP_fma] = ".fma",     [OP_fabs] = ".fabs",   [OP_fmin] = ".minnum",    [OP_fmax] = ".maxnum",
     [OP_floor] = ".floor", [OP_ceil] = ".ceil",   [OP_trunc] = ".trunc",    [OP_round] = ".roundeven",
@@ -26,14 +24,15 @@ static const char *spell(LlvmWriter *w, const Inst *inst, const char *type, cons
                          const char *const *x)
 {
     const char *spelling = spellings[inst->op];
-    assert(spelling && "the op should have been lowered");
+    if (!spelling) /* LLVM refuses this line and quotes it */
+        return write_value(w, "internal_error_there_is_no_code_for_the_op_%s", ir_ops[inst->op].name);
     bool is_call = spelling[0] == '.';
     Text list = {.arena = w->arena};
     for (uint32_t i = 0; i < inst->operand_count; i++)
         text_print(&list, "%s%s %s", i ? ", " : "", i == 0 || is_call ? type : "", x[i]);
     if (is_call)
         return write_call(w, type, arena_format(w->arena, "%s.%s", spelling + 1, suffix), "%s", list.data);
-    if (inst->op >= OP_stof)
+    if (op_has(inst->op, CONVERTS))
         return write_value(w, "%s %s to %s", spelling, list.data, writer_type(inst->type));
     return write_value(w, "%s %s", spelling, list.data);
 }
@@ -96,16 +95,12 @@ static const char *compute(LlvmWriter *w, Value at, const char **x)
 
 /* 64 bits, which the IR keeps in pairs of words */
 
-static const char *convert_wide(LlvmWriter *w, uint32_t op, const char *x)
+static const char *resize_float(LlvmWriter *w, uint32_t op, const char *x)
 {
     if (op == WIDE_TO_FLOAT)
         return write_value(w, "fptrunc double %s to float", x);
-    if (op == WIDE_FROM_FLOAT)
-        return write_value(
-            w, "fpext float %s to double",
-            write_value(w, "bitcast i32 %s to float", write_value(w, "trunc i64 %s to i32", x)));
-    return write_value(w, op == OP_stof || op == OP_utof ? "%s i64 %s to double" : "%s double %s to i64",
-                       spellings[op], x);
+    return write_value(w, "fpext float %s to double",
+                       write_value(w, "bitcast i32 %s to float", write_value(w, "trunc i64 %s to i32", x)));
 }
 
 void write_wide(LlvmWriter *w, Value at)
@@ -126,8 +121,10 @@ void write_wide(LlvmWriter *w, Value at)
     }
     if (op == OP_shl || op == OP_sshr || op == OP_ushr)
         x[1] = write_value(w, "and i64 %s, 63", x[1]);
-    if (op >= OP_stof)
-        result = convert_wide(w, op, x[0]);
+    if (converts)
+        result = resize_float(w, op, x[0]);
+    else if (op_has(op, CONVERTS))
+        result = write_value(w, "%s %s %s to %s", spellings[op], type, x[0], takes_floats ? "i64" : "double");
     else if (op == OP_fdiv)
         result = write_value(w, "fdiv double %s, %s", x[0], x[1]);
     else if (op == OP_sqrt)
@@ -200,7 +197,7 @@ void write_arithmetic(LlvmWriter *w, Value at)
         return;
     }
     const char *x[3] = {"", "", ""};
-    for (uint32_t i = 0; i < ir_inst(w->function, at)->operand_count; i++)
+    for (uint32_t i = 0; i < COUNT_OF(x) && i < ir_inst(w->function, at)->operand_count; i++)
         x[i] = writer_operand(w, at, i);
     write_result(w, at, compute(w, at, x));
 }

@@ -1,4 +1,4 @@
-/* The kernel around the shader, and its regions as branches and phis. The code says what one lane does;
+/* The entry point around the shader, and its regions as branches and phis. The code says what one lane does;
  * LLVM finds what is uniform and adds the masks. */
 #include "back/gpu/writer.h"
 
@@ -93,7 +93,7 @@ static void write_inst(LlvmWriter *w, Value at)
     case OP_store:
     case OP_clear: write_memory(w, at); break;
     case OP_sample: write_sample(w, at); break;
-    default: (ir_is_compute_op(ir_inst(w->function, at)->op) ? write_compute : write_arithmetic)(w, at);
+    default: (ir_has(w->function, at, COMPUTE_ONLY) ? write_compute : write_arithmetic)(w, at);
     }
 }
 

@@ -1,5 +1,5 @@
 /* What the parts that write LLVM's text share. The IR's value n is %vn. Every instruction carries its place
- * as a debug line, which is how machine instructions are traced back. */
+ * as a debug line, which is how the GPU's instructions are traced back. */
 #ifndef SHOAL_BACK_GPU_WRITER_H
 #define SHOAL_BACK_GPU_WRITER_H
 
@@ -65,7 +65,7 @@ const char *writer_type(Type type);
 const char *writer_name(const LlvmWriter *w, Value value);
 const char *writer_operand(const LlvmWriter *w, Value at, uint32_t index);
 
-/* kernel.c */
+/* entry.c */
 const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
                              Arena *arena);
 

@@ -1,23 +1,35 @@
-/* A strip 8 pixels wide runs in lockstep. Arithmetic is done for every lane, so that an idle neighbour
- * has a plausible value for derivatives; memory, results and parameters are touched for active lanes only. */
+/* Runs many lanes, which are pixels or the invocations of a work group, through the IR in lockstep: an
+ * instruction is done for all of them before the next begins. Each value has a "row" of one word for each
+ * lane.
+ *
+ * Lanes part ways by becoming idle. At `if (x < 3)`, the lanes where that holds are "active" in the first
+ * arm, the rest in the second, and all go on together after it. A lane that leaves a loop waits for the
+ * others. Arithmetic is done for idle lanes too, so that a pixel's neighbour has a plausible value for
+ * derivatives; memory, results and a loop's parameters change for active lanes only. A barrier has nothing to
+ * wait for, since the whole work group arrives at once. */
 #include "back/interp/interp.h"
 
+#include "ir/elements.h"
 #include "ir/eval.h"
+#include "ir/wide.h"
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
-enum { STRIP_WIDTH = INTERP_STRIP_WIDTH, MAX_LANES = 64 };
+enum { STRIP_WIDTH = INTERP_STRIP_WIDTH, SETUP_WIDTH = 2 };
 
-typedef uint64_t Lanes; /* one bit for each */
+/* A bit for each lane. Only as many words are used as the rows need. */
+typedef struct {
+    uint64_t words[MAX_GROUP_SIZE / 64];
+} Lanes;
 
 struct Interpreter {
     const Module *module;
-    /* Offsets into scratch, in rows of one word for each lane. There is no recursion, so each function
-     * has its own registers. */
+    /* Offsets into scratch, in rows. There is no recursion, so each function has its own. */
     size_t *function_rows, *variable_rows;
     size_t staging_row, row_count;
-    uint32_t lanes;
+    uint32_t lanes, width; /* the second is a row's, which in a work group is a multiple of 64 */
     InterpObserver *observe;
     void *observer;
 };
@@ -25,225 +37,405 @@ struct Interpreter {
 typedef struct {
     const Interpreter *interpreter;
     const RunInputs *inputs;
-    const uint32_t *hoisted;
     uint32_t *memory, *staging;
-    uint32_t width; /* lanes in a row: 1 for the setup function */
-    uint32_t x, y;
-    Lanes is_real; /* not there only for derivatives */
-
+    uint32_t lanes, width;
     const Function *function;
     uint32_t *registers;
+
+    /* Of a strip of pixels */
+    const uint32_t *hoisted;
+    uint32_t x, y;
+    uint64_t is_real; /* not there only for derivatives */
+
+    /* Of a work group */
+    const GroupInputs *group;
+    GroupChecker *checker;
 } Engine;
 
-#define FOR_EACH_LANE(lane, lanes) \
-    for (Lanes rest = (lanes), lane; rest && ((lane) = (Lanes)__builtin_ctzll(rest), true); rest &= rest - 1)
+#define FOR_EACH_WORD(i, e) for (uint32_t i = 0, end = (e)->width; 64 * (i) < end; (i)++)
+#define FOR_EACH_LANE(lane, e, lanes)                \
+    FOR_EACH_WORD(word, e)                           \
+    for (uint64_t rest = (lanes)->words[word], lane; \
+         rest && ((lane) = 64 * word + (uint32_t)__builtin_ctzll(rest), true); rest &= rest - 1)
 
-static Lanes run_arm(Engine *m, Value first, Lanes active, Value *closer);
-
-static uint32_t *row(const Engine *m, Value value)
+static bool is_empty(const Engine *e, const Lanes *lanes)
 {
-    return m->registers + (size_t)value * m->width;
+    FOR_EACH_WORD(i, e)
+    if (lanes->words[i])
+        return false;
+    return true;
 }
 
-static uint32_t *operand(const Engine *m, Value at, uint32_t index)
+static void clear_lanes(const Engine *e, uint64_t *lanes)
 {
-    return row(m, ir_operands(m->function, at)[index]);
+    lanes[0] = 0;
+    if (e->width > 64)
+        memset(lanes, 0, e->width / 8);
 }
 
-static void copy_lanes(uint32_t *to, const uint32_t *from, Lanes lanes)
+static void add_lanes(const Engine *e, uint64_t *to, const uint64_t *more)
 {
-    FOR_EACH_LANE (lane, lanes)
-        to[lane] = from[lane];
+    FOR_EACH_WORD(i, e)
+    to[i] |= more[i];
+}
+
+static uint32_t *row(const Engine *e, Value value)
+{
+    return e->registers + (size_t)value * e->width;
+}
+
+static uint32_t *operand(const Engine *e, Value at, uint32_t index)
+{
+    return row(e, ir_operands(e->function, at)[index]);
 }
 
 /* Copies an instruction's operands into consecutive rows, all at once, since the two may overlap. */
-static void pass_operands(const Engine *m, Value at, uint32_t *to, Lanes lanes)
+static void pass_operands(const Engine *e, Value at, uint32_t *to, const Lanes *lanes)
 {
-    size_t count = lanes ? ir_inst(m->function, at)->operand_count : 0;
+    size_t count = is_empty(e, lanes) ? 0 : ir_inst(e->function, at)->operand_count;
     for (size_t i = 0; i < count; i++)
-        memcpy(m->staging + i * m->width, operand(m, at, (uint32_t)i), m->width * sizeof *to);
+        memcpy(e->staging + i * e->width, operand(e, at, (uint32_t)i), e->width * sizeof *to);
     for (size_t i = 0; i < count; i++)
-        copy_lanes(to + i * m->width, m->staging + i * m->width, lanes);
+        FOR_EACH_LANE (lane, e, lanes)
+            to[i * e->width + lane] = e->staging[i * e->width + lane];
 }
 
-/* Control flow. The start of an opener's own row collects the lanes that have exited to it. */
+/* Control flow. Each function leaves in `active` the lanes that go on. */
 
-static Lanes exited(const Engine *m, Value opener)
+static Value run_arm(const Engine *e, Value first, Lanes *active);
+
+/* An opener's own row collects the lanes that have exited to it. */
+static uint64_t *exited(const Engine *e, Value opener)
 {
-    const uint32_t *words = row(m, opener);
-    return words[0] | (m->width > 1 ? (Lanes)words[1] << 32 : 0);
+    return (uint64_t *)row(e, opener);
 }
 
-static void set_exited(const Engine *m, Value opener, Lanes lanes)
+static Value fall_out(const Engine *e, Value first, Lanes *active)
 {
-    row(m, opener)[0] = (uint32_t)lanes;
-    if (m->width > 1)
-        row(m, opener)[1] = (uint32_t)(lanes >> 32);
+    Value closer = run_arm(e, first, active),
+          end = ir_inst(e->function, ir_inst(e->function, closer)->imm)->imm;
+    pass_operands(e, closer, row(e, end + 1), active);
+    return closer;
 }
 
-static Lanes fall_out(Engine *m, Value first, Lanes active, Value *closer)
+static void run_if(const Engine *e, Value at, Lanes *active)
 {
-    active = run_arm(m, first, active, closer);
-    Value end = ir_inst(m->function, ir_inst(m->function, *closer)->imm)->imm;
-    pass_operands(m, *closer, row(m, end + 1), active);
-    return active;
+    Lanes chosen;
+    clear_lanes(e, chosen.words);
+    const uint32_t *condition = operand(e, at, 0);
+    FOR_EACH_LANE (lane, e, active)
+        chosen.words[word] |= (uint64_t)condition[lane] << lane % 64;
+    FOR_EACH_WORD(i, e)
+    active->words[i] &= ~chosen.words[i];
+    fall_out(e, fall_out(e, at + 1, &chosen) + 1, active);
+    add_lanes(e, active->words, chosen.words);
 }
 
-static Lanes run_if(Engine *m, Value at, Lanes active)
+static void run_block(const Engine *e, Value at, Lanes *active)
 {
-    Lanes chosen = 0;
-    Value closer;
-    FOR_EACH_LANE (lane, active)
-        chosen |= (Lanes)operand(m, at, 0)[lane] << lane;
-    Lanes after = fall_out(m, at + 1, chosen, &closer);
-    return after | fall_out(m, closer + 1, active & ~chosen, &closer);
+    clear_lanes(e, exited(e, at));
+    fall_out(e, at + 1, active);
+    add_lanes(e, active->words, exited(e, at));
 }
 
-static Lanes run_block(Engine *m, Value at, Lanes active)
+static bool is_cancelled(const Engine *e)
 {
-    Value end;
-    set_exited(m, at, 0);
-    active = fall_out(m, at + 1, active, &end);
-    return active | exited(m, at);
+    return atomic_load_explicit(e->inputs->cancel, memory_order_relaxed);
 }
 
-static Lanes run_loop(Engine *m, Value at, Lanes active)
+static void run_loop(const Engine *e, Value at, Lanes *active)
 {
-    Value source = at;
-    set_exited(m, at, 0);
-    while (active && !atomic_load_explicit(m->inputs->cancel, memory_order_relaxed)) {
-        pass_operands(m, source, row(m, at + 1), active);
-        active = run_arm(m, at + 1, active, &source);
-    }
-    return exited(m, at);
+    clear_lanes(e, exited(e, at));
+    for (Value source = at; !is_empty(e, active) && !is_cancelled(e); source = run_arm(e, at + 1, active))
+        pass_operands(e, source, row(e, at + 1), active);
+    FOR_EACH_WORD(i, e)
+    active->words[i] = exited(e, at)[i];
 }
 
-static Engine enter(const Engine *m, uint32_t function)
+static Engine enter(const Engine *e, uint32_t function)
 {
-    Engine callee = *m;
-    callee.function = m->interpreter->module->functions.items[function];
-    callee.registers = m->memory + m->interpreter->function_rows[function] * m->width;
+    Engine callee = *e;
+    callee.function = e->interpreter->module->functions.items[function];
+    callee.registers = e->memory + e->interpreter->function_rows[function] * e->width;
     return callee;
 }
 
-static Lanes run_call(const Engine *m, Value at, Lanes active)
+static void run_call(const Engine *e, Value at, Lanes *active)
 {
-    Engine callee = enter(m, ir_inst(m->function, at)->imm);
-    pass_operands(m, at, row(&callee, 1), UINT64_MAX >> (MAX_LANES - m->width));
-    if (atomic_load_explicit(m->inputs->cancel, memory_order_relaxed))
-        return 0;
-    active = run_block(&callee, 0, active);
-    memcpy(row(m, at + 1), row(&callee, ir_first_return(callee.function)),
-           (size_t)ir_result_count(m->function, at) * m->width * sizeof *m->memory);
-    return active;
+    const Inst *inst = ir_inst(e->function, at);
+    Engine callee = enter(e, inst->imm);
+    size_t row_bytes = e->width * sizeof *e->memory;
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        memcpy(row(&callee, 1 + i), operand(e, at, i), row_bytes);
+    if (is_cancelled(e))
+        clear_lanes(e, active->words);
+    run_block(&callee, 0, active);
+    memcpy(row(e, at + 1), row(&callee, ir_first_return(callee.function)),
+           ir_result_count(e->function, at) * row_bytes);
+}
+
+/* Memory */
+
+static void look_up(const Engine *e, Value at, const uint32_t *words, const Lanes *active)
+{
+    const uint32_t *indices = operand(e, at, 0);
+    uint32_t *result = memset(row(e, at), 0, e->width * sizeof *result);
+    FOR_EACH_LANE (lane, e, active)
+        result[lane] = words[indices[lane]];
+}
+
+static void access_variable(const Engine *e, Value at, const Lanes *active)
+{
+    const Inst *inst = ir_inst(e->function, at);
+    size_t size = e->interpreter->module->variables.items[inst->imm].size, width = e->width;
+    uint32_t *first = e->memory + e->interpreter->variable_rows[inst->imm] * width;
+    if (inst->op == OP_clear) {
+        for (size_t i = 0; i < size; i++)
+            FOR_EACH_LANE (lane, e, active)
+                first[i * width + lane] = 0;
+        return;
+    }
+    const uint32_t *indices = operand(e, at, 0);
+    uint32_t *result = memset(row(e, at), 0, width * sizeof *result);
+    FOR_EACH_LANE (lane, e, active) {
+        if (inst->op == OP_store && !operand(e, at, 2)[lane])
+            continue;
+        assert(indices[lane] < size);
+        if (inst->op == OP_store)
+            first[indices[lane] * width + lane] = operand(e, at, 1)[lane];
+        else
+            result[lane] = first[indices[lane] * width + lane];
+    }
+}
+
+static uint32_t update(uint8_t *bytes, uint32_t how, uint32_t value, uint32_t expected)
+{
+    _Atomic uint32_t *word = (_Atomic uint32_t *)(bytes - (uintptr_t)bytes % 4);
+    uint32_t old = atomic_load(word), next;
+    do {
+        if (how == ATOMIC_COMPARE && old != expected)
+            break;
+        next = how >= ATOMIC_EXCHANGE ? value : ir_eval((Op)how, old, value, 0);
+    } while (!atomic_compare_exchange_weak(word, &old, next));
+    return old;
+}
+
+/* Every access to a buffer or to shared memory is made here, so this is the place to observe them. */
+static void access_memory(const Engine *e, Value at, const Lanes *active)
+{
+    const Inst *inst = ir_inst(e->function, at);
+    uint32_t memory = ACCESS_MEMORY(inst->imm), size = ACCESS_BYTES(inst->imm), *result = row(e, at);
+    const uint32_t *addresses = operand(e, at, 0), *values = operand(e, at, 1);
+    const uint32_t *is_inside = operand(e, at, inst->operand_count - 1);
+    FOR_EACH_LANE (lane, e, active) {
+        result[lane] = 0;
+        if (!is_inside[lane])
+            continue;
+        assert((uint64_t)addresses[lane] + size <= e->group->sizes[memory]);
+        uint8_t *bytes = e->group->memories[memory] + addresses[lane];
+        if (e->checker)
+            checker_access(e->checker, inst, lane, addresses[lane]);
+        if (inst->op == OP_atomic)
+            result[lane] = update(bytes, ACCESS_HOW(inst->imm), values[lane], operand(e, at, 2)[lane]);
+        else if (inst->op == OP_write)
+            memcpy(bytes, &values[lane], size);
+        else
+            memcpy(&result[lane], bytes, size);
+    }
+}
+
+static void run_barrier(const Engine *e, const Inst *inst, const Lanes *active)
+{
+    uint32_t count = 0;
+    FOR_EACH_WORD(i, e)
+    count += (uint32_t)__builtin_popcountll(active->words[i]);
+    if (inst->imm == BARRIER_MEMORY)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (e->checker)
+        checker_barrier(e->checker, inst, active->words, count);
+}
+
+/* Between lanes */
+
+static void differentiate(const Engine *e, Value at, uint64_t active)
+{
+    const Inst *inst = ir_inst(e->function, at);
+    const uint32_t *x = operand(e, at, 0), step = inst->op == OP_ddx ? 1 : STRIP_WIDTH;
+    for (uint32_t lane = 0; lane < e->width; lane++) {
+        uint32_t corner = lane & ~(1U | STRIP_WIDTH),
+                 first = inst->imm & DERIVATIVE_COARSE ? corner : lane & ~step;
+        uint64_t pair = 1ULL << first | 1ULL << (first + step);
+        float slope = bits_float(x[first + step]) - bits_float(x[first]);
+        row(e, at)[lane] = (active & pair) == pair || isfinite(slope) ? float_bits(slope) : 0;
+    }
+}
+
+static void reduce(uint32_t imm, uint32_t *x, uint32_t size)
+{
+    Op op = REDUCE_OP(imm);
+    uint32_t identity = ir_identity(op), before[MAX_SUBGROUP_SIZE];
+    for (uint32_t distance = 1; distance < REDUCE_CLUSTER(imm); distance *= 2) {
+        memcpy(before, x, size * sizeof *x);
+        for (uint32_t lane = 0; lane < size; lane++) {
+            uint32_t other = REDUCE_KIND(imm) == REDUCE_TOTAL ? before[lane ^ distance]
+                             : lane < distance                ? identity
+                                                              : before[lane - distance];
+            x[lane] = ir_eval(op, before[lane], other, 0);
+        }
+    }
+    if (REDUCE_KIND(imm) == REDUCE_EXCLUSIVE) {
+        memmove(x + 1, x, (size - 1) * sizeof *x);
+        x[0] = identity;
+    }
+}
+
+static void exchange(const Engine *e, Value at, const Lanes *active)
+{
+    const Inst *inst = ir_inst(e->function, at);
+    uint32_t size = e->interpreter->module->compute.subgroup_size;
+    uint32_t idle = inst->op == OP_reduce ? ir_identity(REDUCE_OP(inst->imm)) : 0;
+    for (uint32_t first = 0; first < e->width; first += size) {
+        uint32_t x[MAX_SUBGROUP_SIZE], *result = row(e, at) + first;
+        uint64_t votes = 0;
+        for (uint32_t lane = 0; lane < size; lane++) {
+            x[lane] =
+                active->words[first / 64] >> (first + lane) % 64 & 1 ? operand(e, at, 0)[first + lane] : idle;
+            votes |= (uint64_t)(x[lane] & 1) << lane;
+        }
+        if (inst->op == OP_reduce)
+            reduce(inst->imm, x, size);
+        for (uint32_t lane = 0; lane < size; lane++)
+            result[lane] = inst->op == OP_ballot ? (uint32_t)(votes >> 32 * inst->imm)
+                           : inst->op == OP_reduce
+                               ? x[lane]
+                               : x[shuffle_source(inst->imm, lane, operand(e, at, 1)[first + lane], size)];
+    }
 }
 
 /* Instructions */
 
-static uint32_t *element(const Engine *m, uint32_t variable, uint32_t index)
+static void compute_wide(const Engine *e, Value at, const Lanes *active)
 {
-    assert(index < m->interpreter->module->variables.items[variable].size);
-    return m->memory + (m->interpreter->variable_rows[variable] + index) * m->width;
-}
-
-static uint32_t read_word(const Engine *m, const Inst *inst, uint32_t index, uint32_t lane)
-{
-    switch (inst->op) {
-    case OP_uniform: return m->inputs->uniforms[index];
-    case OP_table: return m->interpreter->module->variables.items[inst->imm].contents[index];
-    case OP_word: return m->inputs->textures[inst->imm][index];
-    default: return element(m, inst->imm, index)[lane];
-    }
-}
-
-static void differentiate(const Engine *m, Value at, Lanes active)
-{
-    const Inst *inst = ir_inst(m->function, at);
-    const uint32_t *x = operand(m, at, 0), step = inst->op == OP_ddx ? 1 : STRIP_WIDTH;
-    for (uint32_t lane = 0; lane < m->width; lane++) {
-        uint32_t corner = lane & ~(1U | STRIP_WIDTH),
-                 first = inst->imm & DERIVATIVE_COARSE ? corner : lane & ~step;
-        Lanes pair = (Lanes)1 << first | (Lanes)1 << (first + step);
-        float slope = bits_float(x[first + step]) - bits_float(x[first]);
-        row(m, at)[lane] = (active & pair) == pair || isfinite(slope) ? float_bits(slope) : 0;
-    }
-}
-
-static void trace(const Engine *m, Value at, Lanes active)
-{
-    const Inst *inst = ir_inst(m->function, at);
-    if (m->interpreter->observe)
-        m->interpreter->observe(m->interpreter->observer, inst->imm, active);
-    Lanes traced = m->inputs->trace ? active & m->is_real : 0;
-    FOR_EACH_LANE (lane, traced) {
+    const Inst *inst = ir_inst(e->function, at);
+    uint32_t result_count = ir_result_count(e->function, at);
+    FOR_EACH_LANE (lane, e, active) {
+        uint64_t x[3] = {0};
         for (uint32_t i = 0; i < inst->operand_count; i++)
-            m->staging[i] = operand(m, at, i)[lane];
-        m->inputs->trace(m->inputs->trace_user, m->x + lane % STRIP_WIDTH, m->y + lane / STRIP_WIDTH,
-                         &m->interpreter->module->trace_points.items[inst->imm], inst->place, m->staging,
+            x[i / 2] |= (uint64_t)operand(e, at, i)[lane] << i % 2 * 32;
+        uint64_t result = ir_eval_wide(inst->imm, x[0], x[1], x[2]);
+        for (uint32_t i = 0; i < result_count; i++)
+            row(e, at + 1 + i)[lane] = (uint32_t)(result >> 32 * i);
+    }
+}
+
+static void fill(const Engine *e, Value at, uint32_t first, uint32_t step)
+{
+    uint32_t *result = row(e, at);
+    for (uint32_t lane = 0; lane < e->width; lane++)
+        result[lane] = first + lane * step;
+}
+
+static void trace(const Engine *e, Value at, const Lanes *active)
+{
+    const Inst *inst = ir_inst(e->function, at);
+    FOR_EACH_WORD(i, e)
+    if (e->interpreter->observe && active->words[i])
+        e->interpreter->observe(e->interpreter->observer, inst->imm, active->words[i]);
+    for (uint32_t lane = 0; e->is_real && e->inputs->trace && lane < e->width; lane++) {
+        if (!((active->words[0] & e->is_real) >> lane & 1))
+            continue;
+        for (uint32_t i = 0; i < inst->operand_count; i++)
+            e->staging[i] = operand(e, at, i)[lane];
+        e->inputs->trace(e->inputs->trace_user, e->x + lane % STRIP_WIDTH, e->y + lane / STRIP_WIDTH,
+                         &e->interpreter->module->trace_points.items[inst->imm], inst->place, e->staging,
                          inst->operand_count);
     }
 }
 
-static void compute(const Engine *m, Value at)
+static void compute(const Engine *e, Value at)
 {
-    const Inst *inst = ir_inst(m->function, at);
+    const Inst *inst = ir_inst(e->function, at);
     const uint32_t *operands[3];
     for (uint32_t i = 0; i < 3; i++)
-        operands[i] = operand(m, at, i < inst->operand_count ? i : 0);
-    ir_eval_lanes(inst->op, row(m, at), operands, m->width);
+        operands[i] = operand(e, at, i < inst->operand_count ? i : 0);
+    ir_eval_lanes(inst->op, row(e, at), operands, e->lanes);
 }
 
-/* Returns the lanes that go on to the next instruction. */
-static Lanes run_inst(Engine *m, Value at, Lanes active)
+static void run_inst(const Engine *e, Value at, Lanes *active)
 {
-    const Inst *inst = ir_inst(m->function, at);
-    switch (inst->op) {
-    case OP_if: return run_if(m, at, active);
-    case OP_block: return run_block(m, at, active);
-    case OP_loop: return run_loop(m, at, active);
-    case OP_call: return run_call(m, at, active);
+    const Inst *inst = ir_inst(e->function, at);
+    switch ((Op)inst->op) {
+    case OP_if: run_if(e, at, active); break;
+    case OP_block: run_block(e, at, active); break;
+    case OP_loop: run_loop(e, at, active); break;
+    case OP_call: run_call(e, at, active); break;
     case OP_exit:
-        pass_operands(m, at, row(m, ir_inst(m->function, inst->imm)->imm + 1), active);
-        set_exited(m, inst->imm, exited(m, inst->imm) | active);
-        return 0;
-    case OP_param: break;
-    case OP_const:
-    case OP_hoisted:
-        for (uint32_t lane = 0; lane < m->width; lane++)
-            row(m, at)[lane] = inst->op == OP_const ? inst->imm : m->hoisted[inst->imm];
+        pass_operands(e, at, row(e, ir_inst(e->function, inst->imm)->imm + 1), active);
+        add_lanes(e, exited(e, inst->imm), active->words);
+        clear_lanes(e, active->words);
         break;
-    case OP_uniform:
-    case OP_table:
-    case OP_word:
+    case OP_else:
+    case OP_end:
+    case OP_param:
+    case OP_result: break;
+    case OP_const: fill(e, at, inst->imm, 0); break;
+    case OP_hoisted: fill(e, at, e->hoisted[inst->imm], 0); break;
+    case OP_extent: fill(e, at, e->group->sizes[inst->imm], 0); break;
+    case OP_builtin: fill(e, at, e->group->builtins[inst->imm], inst->imm == BUILTIN_INVOCATION); break;
+    case OP_uniform: look_up(e, at, e->inputs->uniforms, active); break;
+    case OP_word: look_up(e, at, e->inputs->textures[inst->imm], active); break;
+    case OP_table: look_up(e, at, e->interpreter->module->variables.items[inst->imm].contents, active); break;
     case OP_load:
-        memset(row(m, at), 0, m->width * sizeof *m->memory);
-        FOR_EACH_LANE (lane, active)
-            row(m, at)[lane] = read_word(m, inst, operand(m, at, 0)[lane], lane);
-        break;
     case OP_store:
-        FOR_EACH_LANE (lane, active)
-            if (operand(m, at, 2)[lane])
-                element(m, inst->imm, operand(m, at, 0)[lane])[lane] = operand(m, at, 1)[lane];
+    case OP_clear: access_variable(e, at, active); break;
+    case OP_fetch:
+    case OP_read:
+    case OP_write:
+    case OP_atomic: access_memory(e, at, active); break;
+    case OP_barrier: run_barrier(e, inst, active); break;
+    case OP_bounds:
+        FOR_EACH_LANE (lane, e, active)
+            if (e->checker && operand(e, at, 0)[lane] >= operand(e, at, 1)[lane])
+                checker_out_of_range(e->checker, inst, lane, operand(e, at, 0)[lane],
+                                     operand(e, at, 1)[lane]);
         break;
-    case OP_clear:
-        for (uint32_t i = 0; i < m->interpreter->module->variables.items[inst->imm].size; i++)
-            copy_lanes(element(m, inst->imm, i), (uint32_t[MAX_LANES]){0}, active);
-        break;
+    case OP_ballot:
+    case OP_shuffle:
+    case OP_reduce: exchange(e, at, active); break;
+    case OP_wide: compute_wide(e, at, active); break;
     case OP_ddx:
-    case OP_ddy: differentiate(m, at, active); break;
-    case OP_trace: trace(m, at, active); break;
-    default: compute(m, at);
+    case OP_ddy: differentiate(e, at, active->words[0]); break;
+    case OP_trace: trace(e, at, active); break;
+#define BASIC_OP OP_CASE
+#include "ir/ops.h"
+        compute(e, at);
+        break;
+#define MATH_OP OP_CASE
+#include "ir/ops.h"
+    case OP_mad:
+    case OP_mix:
+    case OP_ratio:
+    case OP_any:
+    case OP_first:
+    case OP_sample:
+    case OP_matrix_load:
+    case OP_matrix_store:
+    case OP_matrix_mad: abort(); /* the pass runner has refused these */
     }
-    return active;
 }
 
-/* Returns the lanes that reach the arm's closer. */
-static Lanes run_arm(Engine *m, Value first, Lanes active, Value *closer)
+/* Returns the arm's closer. */
+static Value run_arm(const Engine *e, Value first, Lanes *active)
 {
-    for (*closer = first; !ir_has(m->function, *closer, CLOSES); *closer = ir_skip(m->function, *closer))
-        if (active)
-            active = run_inst(m, *closer, active);
-    return active;
+    Value at = first;
+    for (bool goes_on = !is_empty(e, active); !ir_has(e->function, at, CLOSES);) {
+        if (goes_on)
+            run_inst(e, at, active);
+        bool is_plain = !ir_has(e->function, at, CONTROL_FLOW | HAS_RESULTS);
+        goes_on = goes_on && (is_plain || !is_empty(e, active));
+        at = is_plain ? at + 1 : ir_skip(e->function, at);
+    }
+    return at;
 }
 
 /* Entry points */
@@ -255,38 +447,34 @@ static size_t most_operands(const Function *function, size_t most)
     return most;
 }
 
-size_t interp_lay_out(const Module *module, size_t *function_rows, size_t *variable_rows, size_t *staging_row,
-                      Arena *arena)
+Interpreter *interp_create(const Module *module, Arena *arena)
 {
+    Interpreter *interpreter = arena_new(arena, Interpreter);
+    uint32_t invocations = compute_invocations(&module->compute);
+    *interpreter = (Interpreter){module, arena_array(arena, size_t, module->functions.count),
+                                 arena_array(arena, size_t, module->variables.count),
+                                 .lanes = invocations ? invocations : 2 * STRIP_WIDTH,
+                                 .width = invocations ? (invocations + 63) & ~63U : 2 * STRIP_WIDTH};
     size_t rows = 0, staged = 0;
     for (uint32_t i = 0; i < module->functions.count; i++) {
-        function_rows[i] = rows;
+        interpreter->function_rows[i] = rows;
         rows += module->functions.items[i]->insts.count;
         staged = most_operands(module->functions.items[i], staged);
     }
     const bool *is_used = module_used_variables(module, arena);
     for (uint32_t i = 0; i < module->variables.count; i++) {
-        variable_rows[i] = rows;
+        interpreter->variable_rows[i] = rows;
         rows += is_used[i] && !module->variables.items[i].contents ? module->variables.items[i].size : 0;
     }
-    *staging_row = rows;
-    return rows + staged;
-}
-
-Interpreter *interp_create(const Module *module, Arena *arena)
-{
-    Interpreter *interpreter = arena_new(arena, Interpreter);
-    *interpreter =
-        (Interpreter){module, arena_array(arena, size_t, module->functions.count),
-                      arena_array(arena, size_t, module->variables.count), .lanes = 2 * STRIP_WIDTH};
-    interpreter->row_count = interp_lay_out(module, interpreter->function_rows, interpreter->variable_rows,
-                                            &interpreter->staging_row, arena);
+    interpreter->staging_row = rows;
+    interpreter->row_count = rows + staged;
     return interpreter;
 }
 
 void interp_observe(Interpreter *interpreter, InterpObserver *observe, void *user)
 {
-    interpreter->lanes = MAX_LANES;
+    if (!module_is_compute(interpreter->module))
+        interpreter->lanes = interpreter->width = STRIP_WIDTH * STRIP_WIDTH;
     interpreter->observe = observe;
     interpreter->observer = user;
 }
@@ -294,59 +482,87 @@ void interp_observe(Interpreter *interpreter, InterpObserver *observe, void *use
 size_t interp_setup_scratch_size(const Interpreter *interpreter)
 {
     const Function *setup = interpreter->module->setup;
-    return setup ? most_operands(setup, 0) * sizeof(uint32_t) + setup->insts.count * sizeof(uint32_t) : 0;
+    return setup ? (most_operands(setup, 0) + setup->insts.count) * SETUP_WIDTH * sizeof(uint32_t) : 0;
 }
 
 size_t interp_scratch_size(const Interpreter *interpreter)
 {
-    return interpreter->row_count * interpreter->lanes * sizeof(uint32_t);
+    return interpreter->row_count * interpreter->width * sizeof(uint32_t);
 }
 
+/* It has one lane, in rows that are wide enough for `exited`. */
 void interp_run_setup(const Interpreter *interpreter, const RunInputs *inputs, uint32_t *hoisted,
                       void *scratch)
 {
     const Function *setup = interpreter->module->setup;
     if (!setup)
         return;
-    Engine m = {interpreter, inputs, hoisted, .width = 1, .function = setup, .registers = scratch};
-    Value first = ir_first_return(setup);
-    m.staging = row(&m, setup->insts.count);
-    size_t size = (setup->insts.count - first) * sizeof *hoisted;
-    if (run_block(&m, 0, 1))
-        memcpy(hoisted, row(&m, first), size);
+    Engine e = {interpreter,         inputs, .lanes = 1, .width = SETUP_WIDTH, .function = setup,
+                .registers = scratch};
+    e.staging = row(&e, setup->insts.count);
+    Lanes active = {{1}};
+    run_block(&e, 0, &active);
+    for (Value at = ir_first_return(setup); active.words[0] && at < setup->insts.count; at++)
+        *hoisted++ = *row(&e, at);
 }
 
-static void draw_strip(Engine *m, const DrawArea *area, uint32_t left, uint32_t bottom)
+static Engine start(const Interpreter *interpreter, const RunInputs *inputs, uint32_t *scratch)
 {
-    Lanes active = 0;
-    m->x = area->x + left;
-    m->y = area->y + bottom;
-    m->is_real = 0;
-    for (uint32_t lane = 0; lane < m->width; lane++) {
-        uint32_t x = lane % STRIP_WIDTH, y = lane / STRIP_WIDTH;
-        row(m, 1)[lane] = float_bits((float)(m->x + x) + .5F);
-        row(m, 2)[lane] = float_bits((float)(m->y + y) + .5F);
-        active |= (Lanes)(left + (x & ~1U) < area->width && bottom + (y & ~1U) < area->height) << lane;
-        m->is_real |= (Lanes)(left + x < area->width && bottom + y < area->height) << lane;
-    }
-    Lanes finished = run_block(m, 0, active) & m->is_real;
+    Engine e = {interpreter,
+                inputs,
+                scratch,
+                scratch + interpreter->staging_row * interpreter->width,
+                .lanes = interpreter->lanes,
+                .width = interpreter->width};
+    return enter(&e, interpreter->module->functions.count - 1);
+}
 
-    Value first = ir_first_return(m->function);
-    size_t words = m->function->insts.count - first - 1;
-    FOR_EACH_LANE (lane, finished) {
+static void draw_strip(Engine *e, const DrawArea *area, uint32_t left, uint32_t bottom)
+{
+    Lanes active = {0};
+    e->x = area->x + left;
+    e->y = area->y + bottom;
+    e->is_real = 0;
+    for (uint32_t lane = 0; lane < e->width; lane++) {
+        uint32_t x = lane % STRIP_WIDTH, y = lane / STRIP_WIDTH;
+        row(e, 1)[lane] = float_bits((float)(e->x + x) + .5F);
+        row(e, 2)[lane] = float_bits((float)(e->y + y) + .5F);
+        active.words[0] |= (uint64_t)(left + (x & ~1U) < area->width && bottom + (y & ~1U) < area->height)
+                           << lane;
+        e->is_real |= (uint64_t)(left + x < area->width && bottom + y < area->height) << lane;
+    }
+    run_block(e, 0, &active);
+    active.words[0] &= e->is_real;
+
+    Value first = ir_first_return(e->function);
+    size_t words = e->function->insts.count - first - 1;
+    FOR_EACH_LANE (lane, e, &active) {
         char *line = (char *)area->pixels + (ptrdiff_t)(bottom + lane / STRIP_WIDTH) * area->stride;
-        for (size_t i = 0; i < words && !row(m, first + words)[lane]; i++)
-            memcpy(line + ((left + lane % STRIP_WIDTH) * words + i) * 4, &row(m, first + i)[lane], 4);
+        for (size_t i = 0; i < words && !row(e, first + words)[lane]; i++)
+            memcpy(line + ((left + lane % STRIP_WIDTH) * words + i) * 4, &row(e, first + i)[lane], 4);
     }
 }
 
 void interp_draw(const Interpreter *interpreter, const RunInputs *inputs, const uint32_t *hoisted,
                  const DrawArea *area, void *scratch)
 {
-    Engine host = {interpreter, inputs, hoisted, scratch, .width = interpreter->lanes};
-    host.staging = host.memory + interpreter->staging_row * interpreter->lanes;
-    Engine m = enter(&host, interpreter->module->functions.count - 1);
-    for (uint32_t bottom = 0; bottom < area->height; bottom += interpreter->lanes / STRIP_WIDTH)
-        for (uint32_t left = 0; left < area->width && !atomic_load(inputs->cancel); left += STRIP_WIDTH)
-            draw_strip(&m, area, left, bottom);
+    Engine e = start(interpreter, inputs, scratch);
+    e.hoisted = hoisted;
+    for (uint32_t bottom = 0; bottom < area->height; bottom += e.lanes / STRIP_WIDTH)
+        for (uint32_t left = 0; left < area->width && !is_cancelled(&e); left += STRIP_WIDTH)
+            draw_strip(&e, area, left, bottom);
+}
+
+void interp_run_group(const Interpreter *interpreter, const GroupInputs *inputs, GroupChecker *checker,
+                      void *scratch)
+{
+    Engine e = start(interpreter, &inputs->kernel, scratch);
+    e.group = inputs;
+    e.checker = checker;
+    Lanes active = {0};
+    for (uint32_t lane = 0; lane < e.lanes; lane++)
+        active.words[lane / 64] |= 1ULL << lane % 64;
+    if (checker)
+        checker_start_group(checker, inputs);
+    run_block(&e, 0, &active);
 }

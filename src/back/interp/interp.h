@@ -1,29 +1,26 @@
-/* The reference interpreter. It runs the IR as it is before predication, once textures, maths and the
- * pixel format are lowered, and so shares no handling of divergence with compiled code. */
+/* The reference interpreter, for pixels and for work groups. It runs the IR as it is before predication, once
+ * textures, matrices, maths and the pixel format are lowered, and so shares no handling of divergence or of
+ * barriers with compiled code. */
 #ifndef SHOAL_BACK_INTERP_INTERP_H
 #define SHOAL_BACK_INTERP_INTERP_H
 
-#include "ir/inputs.h"
+#include "back/interp/checker.h"
 
 typedef struct Interpreter Interpreter;
 
 /* The module must outlive the interpreter, which lives in the arena. */
 Interpreter *interp_create(const Module *module, Arena *arena);
 
-/* Gives each function's values and each variable rows of scratch, and puts room for any instruction's
- * operands after them. Returns how many rows there are. */
-size_t interp_lay_out(const Module *module, size_t *function_rows, size_t *variable_rows, size_t *staging_row,
-                      Arena *arena);
-
 enum { INTERP_STRIP_WIDTH = 8 };
 
-/* Told of each `trace` that a strip reaches. Bit 8 * y + x of `lanes` is set where that pixel is active. */
+/* Told of each `trace` that is reached. In a strip, bit 8 * y + x of `lanes` is set where that pixel is
+ * active. In a work group it is told once for each 64 invocations of which any is active. */
 typedef void InterpObserver(void *user, uint32_t trace_point, uint64_t lanes);
 
 /* Makes the strips 8 by 8 pixels, as on the widest GPUs, rather than 8 by 2. It changes the scratch size. */
 void interp_observe(Interpreter *interpreter, InterpObserver *observe, void *user);
 
-/* Bytes of scratch that interp_run_setup needs, and that interp_draw needs. */
+/* Bytes of scratch that interp_run_setup needs, and that the other two need. */
 size_t interp_setup_scratch_size(const Interpreter *interpreter);
 size_t interp_scratch_size(const Interpreter *interpreter);
 
@@ -33,5 +30,9 @@ void interp_run_setup(const Interpreter *interpreter, const RunInputs *inputs, u
 
 void interp_draw(const Interpreter *interpreter, const RunInputs *inputs, const uint32_t *hoisted,
                  const DrawArea *area, void *scratch);
+
+/* Runs one work group. The checker may be NULL. */
+void interp_run_group(const Interpreter *interpreter, const GroupInputs *inputs, GroupChecker *checker,
+                      void *scratch);
 
 #endif

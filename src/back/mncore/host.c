@@ -50,58 +50,67 @@ void mncore_run_setup(const MncoreProgram *program, const uint32_t *uniforms, ui
 /* As C */
 
 /* In a form, a digit after $ is an operand's bits, and after # the operand as a float. */
-static const char *const forms[] = {
-    [OP_uniform] = "uniforms[$0]",
-    [OP_fadd] = "bits(#0 + #1)",
-    [OP_fsub] = "bits(#0 - #1)",
-    [OP_fmul] = "bits(#0 * #1)",
-    [OP_fdiv] = "bits(#0 / #1)",
-    [OP_fma] = "bits(fmaf(#0, #1, #2))",
-    [OP_fneg] = "$0 ^ 0x80000000u",
-    [OP_fabs] = "$0 & 0x7fffffffu",
-    [OP_fmin] = "isnan(#1) || #0 < #1 ? $0 : $1",
-    [OP_fmax] = "isnan(#1) || #0 > #1 ? $0 : $1",
-    [OP_sqrt] = "bits(sqrtf(#0))",
-    [OP_floor] = "bits(floorf(#0))",
-    [OP_ceil] = "bits(ceilf(#0))",
-    [OP_trunc] = "bits(truncf(#0))",
-    [OP_round] = "bits(nearbyintf(#0))",
-    [OP_fract] = "bits(#0 - floorf(#0))",
-    [OP_iadd] = "$0 + $1",
-    [OP_isub] = "$0 - $1",
-    [OP_imul] = "$0 * $1",
-    [OP_sdiv] = "$1 ? (uint32_t)((int64_t)(int32_t)$0 / (int32_t)$1) : UINT32_MAX",
-    [OP_udiv] = "$1 ? $0 / $1 : UINT32_MAX",
-    [OP_srem] = "$1 ? (uint32_t)((int64_t)(int32_t)$0 % (int32_t)$1) : $0",
-    [OP_urem] = "$1 ? $0 % $1 : $0",
-    [OP_smin] = "(int32_t)$0 < (int32_t)$1 ? $0 : $1",
-    [OP_smax] = "(int32_t)$0 > (int32_t)$1 ? $0 : $1",
-    [OP_umin] = "$0 < $1 ? $0 : $1",
-    [OP_umax] = "$0 > $1 ? $0 : $1",
-    [OP_iand] = "$0 & $1",
-    [OP_ior] = "$0 | $1",
-    [OP_ixor] = "$0 ^ $1",
-    [OP_shl] = "$0 << ($1 & 31)",
-    [OP_sshr] = "$0 >> 31 ? ~(~$0 >> ($1 & 31)) : $0 >> ($1 & 31)",
-    [OP_ushr] = "$0 >> ($1 & 31)",
-    [OP_feq] = "#0 == #1",
-    [OP_flt] = "#0 < #1",
-    [OP_fle] = "#0 <= #1",
-    [OP_ieq] = "$0 == $1",
-    [OP_slt] = "(int32_t)$0 < (int32_t)$1",
-    [OP_ult] = "$0 < $1",
-    [OP_and] = "$0 & $1",
-    [OP_or] = "$0 | $1",
-    [OP_xor] = "$0 ^ $1",
-    [OP_not] = "!$0",
-    [OP_select] = "$0 ? $1 : $2",
-    [OP_stof] = "bits((float)(int32_t)$0)",
-    [OP_utof] = "bits((float)$0)",
-    [OP_ftos] = "isnan(#0) ? 0 : (uint32_t)(int32_t)fmin(fmax(#0, INT32_MIN), INT32_MAX)",
-    [OP_ftou] = "(uint32_t)fmin(fmax(#0, 0), UINT32_MAX)",
-    [OP_asfloat] = "$0",
-    [OP_asint] = "$0",
-};
+static const char *form_of(Op op)
+{
+    switch (op) {
+    case OP_fadd: return "bits(#0 + #1)";
+    case OP_fsub: return "bits(#0 - #1)";
+    case OP_fmul: return "bits(#0 * #1)";
+    case OP_fdiv: return "bits(#0 / #1)";
+    case OP_fma: return "bits(fmaf(#0, #1, #2))";
+    case OP_fneg: return "$0 ^ 0x80000000u";
+    case OP_fabs: return "$0 & 0x7fffffffu";
+    case OP_fmin: return "isnan(#1) || #0 < #1 ? $0 : $1";
+    case OP_fmax: return "isnan(#1) || #0 > #1 ? $0 : $1";
+    case OP_sqrt: return "bits(sqrtf(#0))";
+    case OP_floor: return "bits(floorf(#0))";
+    case OP_ceil: return "bits(ceilf(#0))";
+    case OP_trunc: return "bits(truncf(#0))";
+    case OP_round: return "bits(nearbyintf(#0))";
+    case OP_fract: return "bits(#0 - floorf(#0))";
+    case OP_iadd: return "$0 + $1";
+    case OP_isub: return "$0 - $1";
+    case OP_imul: return "$0 * $1";
+    case OP_sdiv: return "$1 ? (uint32_t)((int64_t)(int32_t)$0 / (int32_t)$1) : UINT32_MAX";
+    case OP_udiv: return "$1 ? $0 / $1 : UINT32_MAX";
+    case OP_srem: return "$1 ? (uint32_t)((int64_t)(int32_t)$0 % (int32_t)$1) : $0";
+    case OP_urem: return "$1 ? $0 % $1 : $0";
+    case OP_smin: return "(int32_t)$0 < (int32_t)$1 ? $0 : $1";
+    case OP_smax: return "(int32_t)$0 > (int32_t)$1 ? $0 : $1";
+    case OP_umin: return "$0 < $1 ? $0 : $1";
+    case OP_umax: return "$0 > $1 ? $0 : $1";
+    case OP_iand: return "$0 & $1";
+    case OP_ior: return "$0 | $1";
+    case OP_ixor: return "$0 ^ $1";
+    case OP_shl: return "$0 << ($1 & 31)";
+    case OP_sshr: return "$0 >> 31 ? ~(~$0 >> ($1 & 31)) : $0 >> ($1 & 31)";
+    case OP_ushr: return "$0 >> ($1 & 31)";
+    case OP_feq: return "#0 == #1";
+    case OP_flt: return "#0 < #1";
+    case OP_fle: return "#0 <= #1";
+    case OP_ieq: return "$0 == $1";
+    case OP_slt: return "(int32_t)$0 < (int32_t)$1";
+    case OP_ult: return "$0 < $1";
+    case OP_and: return "$0 & $1";
+    case OP_or: return "$0 | $1";
+    case OP_xor: return "$0 ^ $1";
+    case OP_not: return "!$0";
+    case OP_select: return "$0 ? $1 : $2";
+    case OP_stof: return "bits((float)(int32_t)$0)";
+    case OP_utof: return "bits((float)$0)";
+    case OP_ftos: return "isnan(#0) ? 0 : (uint32_t)(int32_t)fmin(fmax(#0, INT32_MIN), INT32_MAX)";
+    case OP_ftou: return "(uint32_t)fmin(fmax(#0, 0), UINT32_MAX)";
+    case OP_asfloat: return "$0";
+    case OP_asint: return "$0";
+    case OP_tohalf:
+    case OP_fromhalf:
+#define OP OP_CASE
+#define BASIC_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
+    }
+    return op == OP_uniform ? "uniforms[$0]" : op == OP_const ? "" : NULL;
+}
 
 static const char preamble[] =
     "/* The host's side of an MN-Core 2 program, written by shoal. The manifest describes the layout.\n"
@@ -154,7 +163,7 @@ static void write_inst(const Module *module, Value at, Text *text)
     text_print(text, "    uint32_t v%u = ", at);
     if (inst->op == OP_const)
         text_print(text, "0x%08" PRIx32 "u", inst->imm);
-    for (const char *form = inst->op == OP_const ? "" : forms[inst->op]; *form; form++)
+    for (const char *form = form_of(inst->op); *form; form++)
         if (*form == '$')
             text_print(text, "v%u", operands[*++form - '0']);
         else if (*form == '#')

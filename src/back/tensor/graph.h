@@ -15,7 +15,7 @@ void *tensor_graph_write(const Dataflow *flow, const char *name, Arena *arena, s
 
 /* Between the files that build it */
 
-/* What a kernel can read. */
+/* What a shader can read. */
 typedef struct {
     Dataflow *flow;
     const TensorProgram *program;

@@ -1,4 +1,4 @@
-/* A kernel's instructions as ONNX nodes, with every call inlined.
+/* A shader's instructions as ONNX nodes, with every call inlined.
  *
  * Integers are int32, which wraps, and are cast only for the ops that need them unsigned. What ONNX or its
  * runtime lacks is first rewritten in the IR (graph_expand.c), so that most of the rest is one node for one
@@ -24,7 +24,8 @@ static uint8_t *find_sensitive_values(const Function *function, Arena *arena)
         const Inst *inst = ir_inst(function, at);
         const Value *x = ir_operands(function, at);
         bool jumps = inst->op == OP_floor || inst->op == OP_asint || (inst->op == OP_feq && x[0] != x[1]);
-        bool passes_on = inst->op >= OP_fadd && inst->op <= OP_fabs && reach[at];
+        bool passes_on =
+            (op_has(inst->op, FOUR_RULES) || inst->op == OP_fneg || inst->op == OP_fabs) && reach[at];
         uint8_t given = jumps ? HASH_DEPTH : passes_on ? reach[at] - 1 : 0;
         for (uint32_t i = 0; i < inst->operand_count; i++)
             reach[x[i]] = reach[x[i]] > given ? reach[x[i]] : given;
@@ -44,12 +45,13 @@ typedef struct {
     Extent lanes;
     Wire *wires;  /* by value */
     Wire *tables; /* by variable */
+    ShoalError *error;
 } Translator;
 
 static const Element elements[] = {[TYPE_F] = AS_FLOAT, [TYPE_I] = AS_INT32, [TYPE_B] = AS_BOOL};
 
 /* clang-format off */
-static const char *const node_ops[OP_result] = {
+static const char *const node_ops[OP_COUNT] = {
     [OP_fadd] = "Add", [OP_fsub] = "Sub", [OP_fmul] = "Mul", [OP_fdiv] = "Div", [OP_fneg] = "Neg",
     [OP_fabs] = "Abs", [OP_fmin] = "Min", [OP_fmax] = "Max", [OP_sqrt] = "Sqrt",
     [OP_floor] = "Floor", [OP_ceil] = "Ceil", [OP_round] = "Round",
@@ -179,6 +181,10 @@ static Wire logarithm2(Dataflow *flow, Wire x)
 static Wire plain_node(const Translator *t, Value at)
 {
     const Inst *inst = ir_inst(t->function, at);
+    if (!node_ops[inst->op]) {
+        ir_fail_op(t->module, inst, "ONNX", t->error);
+        return dataflow_scalar(t->flow, elements[inst->type], 0);
+    }
     Wire inputs[3];
     for (uint32_t i = 0; i < inst->operand_count; i++)
         inputs[i] = operand(t, at, i);
@@ -394,7 +400,7 @@ static void translate_loop(const Translator *t, Value loop)
             shape.tests_last ? carried[shape.sources[i]] : operand(t, shape.exit, i);
 }
 
-static Wire *translate(GraphScope *scope, const Module *module, Wire lanes)
+static Wire *translate(GraphScope *scope, const Module *module, Wire lanes, ShoalError *error)
 {
     Arena arena = {0};
     const Function *function = module_entry(module);
@@ -406,7 +412,8 @@ static Wire *translate(GraphScope *scope, const Module *module, Wire lanes)
                     find_sensitive_values(function, &arena),
                     dataflow_tensor(scope->flow, lanes)->extent,
                     arena_array(&arena, Wire, function->insts.count),
-                    arena_array(&arena, Wire, 2 * module->variables.count)};
+                    arena_array(&arena, Wire, 2 * module->variables.count),
+                    error};
     t.wires[1] = lanes;
     Value end = ir_inst(function, 0)->imm;
     translate_range(&t, 1, end);
@@ -414,7 +421,7 @@ static Wire *translate(GraphScope *scope, const Module *module, Wire lanes)
     for (uint32_t i = 0; i < ir_inst(function, end)->operand_count; i++)
         results[i] = operand(&t, end, i);
     arena_free(&arena);
-    return results;
+    return error->failed ? NULL : results;
 }
 
 Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, ShoalError *error)
@@ -426,7 +433,7 @@ Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, Sh
     tensor_graph_expand(module);
     pass_simplify(module);
     float_mode_leave(float_mode);
-    Wire *results = tensor_check_loops(module, error) ? translate(scope, module, lanes) : NULL;
+    Wire *results = tensor_check_loops(module, error) ? translate(scope, module, lanes, error) : NULL;
     module_destroy(module);
     return results;
 }

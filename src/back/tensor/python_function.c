@@ -21,34 +21,47 @@ typedef struct {
 } Form;
 
 /* clang-format off */
-#define CALL(op) [OP_##op] = {"torch." #op "(@0)", ATOM}
-static const Form forms[OP_result] = {
-    [OP_fadd] = {"$0 + $1", SUM}, [OP_fsub] = {"$0 - $1", SUM}, [OP_fmul] = {"$0 * $1", PRODUCT},
-    [OP_fdiv] = {"@0 / $1", PRODUCT}, /* a number over a tensor would be rounded twice */
-    [OP_fneg] = {"-$0", UNARY}, [OP_fabs] = {"torch.abs(@0)", ATOM}, [OP_fract] = {"fract(@0)", ATOM},
-    [OP_fmin] = {"torch.fmin(@0, @1)", ATOM}, [OP_fmax] = {"torch.fmax(@0, @1)", ATOM},
-    CALL(sqrt), CALL(floor), CALL(ceil), CALL(trunc), CALL(round), CALL(exp), CALL(exp2), CALL(log), CALL(log2),
-    CALL(sin), CALL(cos), CALL(tan), CALL(asin), CALL(acos), CALL(atan),
-    CALL(sinh), CALL(cosh), CALL(tanh), CALL(asinh), CALL(acosh), CALL(atanh),
-    [OP_atan2] = {"torch.atan2(@0, @1 + 0.0)", ATOM}, /* -0 is not to the left */
-    [OP_pow] = {"power(@0, $1)", ATOM},
+#define FORM(op, text, precedence) case OP_##op: return (Form){text, precedence};
+#define CALL(op) FORM(op, "torch." #op "(@0)", ATOM)
+static Form plain_form(Op op)
+{
+    switch (op) {
+    FORM(fadd, "$0 + $1", SUM) FORM(fsub, "$0 - $1", SUM) FORM(fmul, "$0 * $1", PRODUCT)
+    FORM(fdiv, "@0 / $1", PRODUCT) /* a number over a tensor would be rounded twice */
+    FORM(fneg, "-$0", UNARY) FORM(fabs, "torch.abs(@0)", ATOM) FORM(fract, "fract(@0)", ATOM)
+    FORM(fmin, "torch.fmin(@0, @1)", ATOM) FORM(fmax, "torch.fmax(@0, @1)", ATOM)
+    CALL(sqrt) CALL(floor) CALL(ceil) CALL(trunc) CALL(round) CALL(exp) CALL(exp2) CALL(log) CALL(log2)
+    CALL(sin) CALL(cos) CALL(tan) CALL(asin) CALL(acos) CALL(atan)
+    CALL(sinh) CALL(cosh) CALL(tanh) CALL(asinh) CALL(acosh) CALL(atanh)
+    FORM(atan2, "torch.atan2(@0, @1 + 0.0)", ATOM) /* -0 is not to the left */
+    FORM(pow, "power(@0, $1)", ATOM)
 
-    [OP_iadd] = {"$0 + $1", SUM}, [OP_isub] = {"$0 - $1", SUM}, [OP_imul] = {"$0 * $1", PRODUCT},
-    [OP_sdiv] = {"torch.div(@0, $1, rounding_mode=\"trunc\")", ATOM},
-    [OP_udiv] = {"(unsigned(@0) // unsigned(@1)).int()", ATOM},
-    [OP_smin] = {"torch.minimum(@0, @1)", ATOM}, [OP_smax] = {"torch.maximum(@0, @1)", ATOM},
-    [OP_iand] = {"$0 & $1", BIT_AND}, [OP_ior] = {"$0 | $1", BIT_OR}, [OP_ixor] = {"$0 ^ $1", BIT_XOR},
-    [OP_shl] = {"@0 << $1", SHIFT}, [OP_sshr] = {"@0 >> $1", SHIFT}, [OP_ushr] = {"shift_unsigned(@0, $1)", ATOM},
+    FORM(iadd, "$0 + $1", SUM) FORM(isub, "$0 - $1", SUM) FORM(imul, "$0 * $1", PRODUCT)
+    FORM(sdiv, "torch.div(@0, $1, rounding_mode=\"trunc\")", ATOM)
+    FORM(udiv, "(unsigned(@0) // unsigned(@1)).int()", ATOM)
+    FORM(smin, "torch.minimum(@0, @1)", ATOM) FORM(smax, "torch.maximum(@0, @1)", ATOM)
+    FORM(iand, "$0 & $1", BIT_AND) FORM(ior, "$0 | $1", BIT_OR) FORM(ixor, "$0 ^ $1", BIT_XOR)
+    FORM(shl, "@0 << $1", SHIFT) FORM(sshr, "@0 >> $1", SHIFT) FORM(ushr, "shift_unsigned(@0, $1)", ATOM)
 
-    [OP_feq] = {"$0 == $1", COMPARISON}, [OP_flt] = {"$0 < $1", COMPARISON}, [OP_fle] = {"$0 <= $1", COMPARISON},
-    [OP_ieq] = {"$0 == $1", COMPARISON}, [OP_slt] = {"$0 < $1", COMPARISON},
-    [OP_ult] = {"unsigned(@0) < unsigned(@1)", COMPARISON},
-    [OP_and] = {"$0 & $1", BIT_AND}, [OP_or] = {"$0 | $1", BIT_OR}, [OP_xor] = {"$0 ^ $1", BIT_XOR},
-    [OP_not] = {"~$0", UNARY}, [OP_select] = {"torch.where($0, $1, $2)", ATOM}, [OP_any] = {"^0.any()", ATOM},
+    FORM(feq, "$0 == $1", COMPARISON) FORM(flt, "$0 < $1", COMPARISON) FORM(fle, "$0 <= $1", COMPARISON)
+    FORM(ieq, "$0 == $1", COMPARISON) FORM(slt, "$0 < $1", COMPARISON)
+    FORM(ult, "unsigned(@0) < unsigned(@1)", COMPARISON)
+    FORM(and, "$0 & $1", BIT_AND) FORM(or, "$0 | $1", BIT_OR) FORM(xor, "$0 ^ $1", BIT_XOR)
+    FORM(not, "~$0", UNARY) FORM(select, "torch.where($0, $1, $2)", ATOM)
 
-    [OP_stof] = {"^0.float()", ATOM}, [OP_utof] = {"unsigned(@0).float()", ATOM}, [OP_ftos] = {"^0.int()", ATOM},
-    [OP_asfloat] = {"^0.view(torch.float32)", ATOM}, [OP_asint] = {"^0.view(torch.int32)", ATOM},
-};
+    FORM(stof, "^0.float()", ATOM) FORM(utof, "unsigned(@0).float()", ATOM) FORM(ftos, "^0.int()", ATOM)
+    FORM(asfloat, "^0.view(torch.float32)", ATOM) FORM(asint, "^0.view(torch.int32)", ATOM)
+
+    /* These are lowered first, or else write_special has them. */
+    case OP_fma: case OP_srem: case OP_urem: case OP_umin: case OP_umax: case OP_ftou: case OP_tohalf: case OP_fromhalf:
+#define OP OP_CASE
+#define BASIC_OP OP_NOTHING
+#define MATH_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
+    }
+    return op == OP_any ? (Form){"^0.any()", ATOM} : (Form){0};
+}
 /* clang-format on */
 
 typedef struct {
@@ -207,7 +220,7 @@ static Form form_of(const FunctionWriter *w, Value at)
                     ir_is_never_nan(w->function, x[0]) && ir_is_never_nan(w->function, x[1]);
     if (is_clamp)
         return (Form){inst->op == OP_fmin ? "^0.clamp(max=$1)" : "^0.clamp(min=$1)", ATOM};
-    return forms[inst->op];
+    return plain_form(inst->op);
 }
 
 static void write_form(const FunctionWriter *w, Value at, Form form)
@@ -263,8 +276,9 @@ static void write_special(const FunctionWriter *w, Value at)
         text_print(w->text, "look_up(u.%s, ", module->images[inst->imm]);
     else if (inst->op == OP_table)
         text_print(w->text, "look_up(u.%s, ", module->tables[2 * inst->imm + (inst->type == TYPE_F)]);
-    else
-        text_print(w->text, "derivative(");
+    else /* any other op is a name that the file does not define */
+        text_print(w->text, "%s%s(", op_has(inst->op, DERIVATIVE) ? "derivative" : "no_code_for_op_",
+                   op_has(inst->op, DERIVATIVE) ? "" : ir_ops[inst->op].name);
     write_list(w, ir_operands(w->function, at), inst->operand_count);
     if (inst->op == OP_ddx || inst->op == OP_ddy)
         text_print(w->text, ", %d%s%s", inst->op == OP_ddy,

@@ -220,7 +220,7 @@ static bool write_steps(Emitter *e, ShoalError *error)
         place = leader ? e->nodes[leader].place : place;
         return_slots(e, step, now);
         if (!take_slots(e, step->nodes[0]) || !take_slots(e, step->nodes[1]))
-            return fail_at(error, source, place,
+            return fail_at(of_kind(LIMIT, error), source, place,
                            "the shader does not fit in an MN-Core 2 PE: it needs more than about %u values "
                            "for each pixel at once",
                            GRF_SLOTS + 2 * (VSM_LM_WORDS - e->resident_words) / SLOT_WORDS);

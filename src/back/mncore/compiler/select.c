@@ -280,7 +280,7 @@ static Ref constant(Selector *s, const Inst *inst)
 /* 0 for what the machine cannot do. */
 static Ref select_inst(Selector *s, const Inst *inst, const Value *operands)
 {
-    static const uint8_t direct[] = {
+    static const uint8_t direct[OP_COUNT] = {
         [OP_floor] = NODE_floor, [OP_iadd] = NODE_iadd, [OP_isub] = NODE_isub, [OP_smin] = NODE_smin,
         [OP_smax] = NODE_smax,   [OP_umin] = NODE_umin, [OP_umax] = NODE_umax, [OP_iand] = NODE_iand,
         [OP_ior] = NODE_ior,     [OP_ixor] = NODE_ixor, [OP_shl] = NODE_shl,   [OP_sshr] = NODE_sshr,
@@ -317,7 +317,7 @@ static Ref select_inst(Selector *s, const Inst *inst, const Value *operands)
     case OP_select: return choose(s, x, y, s->refs[operands[2]]);
     case OP_ddx:
     case OP_ddy: return derivative(s, x, inst->op == OP_ddy, inst->imm);
-    default: return inst->op < COUNT_OF(direct) && direct[inst->op] ? alu(s, direct[inst->op], x, y) : 0;
+    default: return direct[inst->op] ? alu(s, direct[inst->op], x, y) : 0;
     }
 }
 
@@ -346,9 +346,14 @@ bool tile_select(Tile *tile, const Module *module, ShoalError *error)
         const Inst *inst = ir_inst(function, at);
         s.place = inst->place;
         s.refs[at] = select_inst(&s, inst, ir_operands(function, at));
-        ok = s.refs[at] || fail_at(error, &module->source, inst->place, "MN-Core 2 cannot run this: %s",
-                                   inst->op == OP_table ? "the table is too large to index for each pixel"
-                                                        : ir_ops[inst->op].name);
+        ok = s.refs[at] != 0;
+        if (!ok && op_has(inst->op, BASIC | MATH | UNROUNDED))
+            ir_fail_op(module, inst, "MN-Core 2", error);
+        else if (!ok)
+            fail_at(of_kind(UNSUPPORTED, error), &module->source, inst->place,
+                    "MN-Core 2 cannot run this: %s",
+                    inst->op == OP_table ? "the table is too large to index for each pixel"
+                                         : ir_ops[inst->op].name);
     }
     if (ok)
         send_up(&s, end);

@@ -12,7 +12,7 @@ Board *board_create(ShoalError *error)
 {
     Board *board = calloc(1, sizeof *board);
     if (!board)
-        fail(error, "out of memory for the emulated board");
+        fail(of_kind(MEMORY, error), "out of memory for the emulated board");
     return board;
 }
 
@@ -50,7 +50,7 @@ static bool add_l1bs(Board *board, uint32_t count, ShoalError *error)
     for (uint32_t i = 0; i < count; i++) {
         board->l1bs[i] = board->l1bs[i] ? board->l1bs[i] : calloc(1, sizeof(L1b));
         if (!board->l1bs[i])
-            return fail(error, "out of memory for the emulated board");
+            return fail(of_kind(MEMORY, error), "out of memory for the emulated board");
         board->l1bs[i]->index = i;
     }
     return true;
@@ -63,7 +63,8 @@ static bool refuse_matrices(const VsmProgram *program, ShoalError *error)
         for (uint32_t j = 0; j < statement->count; j++) {
             VsmOpcode opcode = vsm_expressions(program, statement)[j].opcode;
             if ((opcode >= VSM_mfma && opcode <= VSM_mread) || opcode == VSM_bfn)
-                return fail_in(error, &program->file, statement->line, 0, "the emulator has no matrix mode");
+                return fail_in(of_kind(UNSUPPORTED, error), &program->file, statement->line, 0,
+                               "the emulator has no matrix mode");
         }
     }
     return true;
@@ -132,7 +133,7 @@ bool board_run(Board *board, const VsmProgram *program, const BoardRun *options,
     for (Stretch stretch = {board, program, 0, 0}; stretch.end < program->statements.count;
          stretch.first = stretch.end) {
         if (run.cancel && atomic_load(run.cancel))
-            return fail(error, "cancelled");
+            return fail(of_kind(INTERRUPTED, error), "cancelled");
         stretch.end = stretch_end(program, stretch.first);
         if (run.share && run.l1b_count > 1 && stretch.end - stretch.first > 16)
             run.share(run.sharer, run.l1b_count, run_stretch, &stretch);
