@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(shoal VERSION 0.1.0 DESCRIPTION "Compiler between shaders and tensor programs" LANGUAGES C CXX)
+project(shoal VERSION 0.2.0 DESCRIPTION "Compiler between shaders and tensor programs" LANGUAGES C CXX)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -42,9 +42,12 @@ if(SHOAL_FUZZ)
   add_compile_definitions(__SANITIZE_ADDRESS__=1) # which only GCC and the newest Clang define
 endif()
 
+include(cmake/Bake.cmake)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
-add_library(libshoal STATIC ${library_sources})
+list(REMOVE_ITEM library_sources ${bake_sources})
+add_library(libshoal STATIC ${library_sources} $<TARGET_OBJECTS:bake_objects>)
 shoal_embed(libshoal analyze back/tensor bake)
 # The emulator's loops over lanes are ten times slower unless they are vectorised, in any kind of build.
 set_source_files_properties(src/back/mncore/vsm/numbers.c src/back/mncore/emulator/alu.c
@@ -61,7 +64,7 @@ target_link_libraries(libshoal PRIVATE
 # earlier one. glslang and SPIRV-Tools are C++ archives, so everything is linked with the C++ run time.
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 get_target_property(library_dependencies libshoal LINK_LIBRARIES)
-add_library(shoal_shared SHARED $<TARGET_OBJECTS:libshoal>)
+add_library(shoal_shared SHARED $<TARGET_OBJECTS:libshoal> $<TARGET_OBJECTS:bake_objects>)
 set_target_properties(shoal_shared PROPERTIES OUTPUT_NAME shoal EXPORT_NAME shoal LINKER_LANGUAGE CXX
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY lib)
 target_include_directories(shoal_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -8,7 +8,7 @@ function(shoal_embed target)
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${root} ${patterns})
   list(FILTER names EXCLUDE REGEX "\\.[ch]$|~$|/\\.")
   list(TRANSFORM names PREPEND ${root}/ OUTPUT_VARIABLE paths)
-  set(table ${PROJECT_BINARY_DIR}/embedded_files.c)
+  set(table ${PROJECT_BINARY_DIR}/${target}_embedded_files.c)
   add_custom_command(
     OUTPUT ${table}
     COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DNAMES=${names}" -DTABLE=${table} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}

@@ -3,8 +3,7 @@
 #define SHOAL_API_NETWORK_H
 
 #include "api/shader.h"
-#include "media/picture.h"
-#include "runtime/network.h"
+#include "infer/infer.h"
 
 struct ShoalNetwork {
     ShoalShader shader; /* its options, project and pipeline */

@@ -1,9 +1,9 @@
-/* A bake in progress: what a host is given, and how it hands back files. Nothing is written until the host
- * has succeeded. */
+/* A bake in progress: what a host is given, and how it hands back files, which stay in memory. */
 #ifndef SHOAL_BAKE_BAKE_H
 #define SHOAL_BAKE_BAKE_H
 
 #include "bake/plan/plan.h"
+#include "base/error.h"
 
 #include <jansson.h>
 
@@ -21,7 +21,6 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const ShoalBakeOptions *options;
-    const char *model_path;
     const char *name; /* of the model's file, safe anywhere */
     Graph *graph;     /* fused */
     Plan *plan;       /* scheduled; NULL for a host that works from the graph */
@@ -40,8 +39,9 @@ typedef struct {
 } Bake;
 
 /* The bytes are not copied. */
-void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size);
-
-bool bake_write_files(const Bake *bake, const char *folder, ShoalError *error);
+static inline void bake_add_file(Bake *bake, const char *path, const void *bytes, size_t size)
+{
+    list_push(bake->arena, &bake->files, (BakedFile){path, bytes, size});
+}
 
 #endif

@@ -1,4 +1,3 @@
-#include "confine.h"
 #include "targets.h"
 
 #include "bake/graph/build.h"
@@ -15,7 +14,7 @@ void *__real_graph_alloc(Graph *graph, int64_t count, size_t size);
 void *__wrap_graph_alloc(Graph *graph, int64_t count, size_t size)
 {
     if (count > MAX_ELEMENTS)
-        graph_refuse(graph, "too large to fuzz");
+        graph_exceeds(graph, "too large to fuzz");
     return __real_graph_alloc(graph, count, size);
 }
 /* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */
@@ -31,11 +30,11 @@ static bool is_small(const Graph *graph)
 void fuzz_onnx(FuzzInput input, ShoalError *error)
 {
     Arena arena = {0};
-    Graph *graph = onnx_import(&arena, confine_as_file(input.bytes, input.size), NULL, 0, error);
+    Graph *graph = onnx_import(&arena, &(OnnxFile){input.bytes, .size = input.size}, NULL, 0, error);
     if (graph)
         graph_fuse(graph);
     bool plans = graph && input.is_thorough && is_small(graph);
-    Plan *plan = plans ? plan_create(graph, LAYOUT_HALVES, error) : NULL;
+    Plan *plan = plans ? plan_create(graph, PACKING_HALVES, error) : NULL;
     if (plan)
         plan_schedule(plan, PLAN_MAX_TEXTURE_SIZE, error);
     arena_free(&arena);

@@ -5,6 +5,13 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 
+# This one links nothing of shoal but the bake library.
+list(FILTER tests EXCLUDE REGEX "/test_bake_library\\.c$")
+add_executable(test_bake_library test_bake_library.c)
+target_compile_definitions(test_bake_library PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_bake_library PRIVATE shoal_bake deps::cmocka)
+add_test(NAME test_bake_library COMMAND test_bake_library)
+
 add_library(unit_support INTERFACE)
 target_include_directories(unit_support INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(unit_support INTERFACE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -148,7 +148,7 @@ static Node *build_planar(Graph *graph, NodeKind kind, Node *input, int channels
     const int *from = input->shape.sizes;
     Shape shape = SHAPE(graph, 1, (int64_t)from[0] * channels, sizes[0], sizes[1]);
     if (!shape_count(shape) || !shape_count(input->shape))
-        graph_refuse(graph, "a picture is empty");
+        graph_lacks(graph, "a picture is empty");
     Node *single = build_reshape(graph, input, SHAPE(graph, 1, from[0] * from[1], from[2], from[3]));
     return build_node(graph, kind, shape, input->type, single);
 }
@@ -239,7 +239,7 @@ static const float identities[] = {[REDUCE_SUM] = 0,
                                    [REDUCE_FIRST_MAX] = -INFINITY,
                                    [REDUCE_LAST_MAX] = -INFINITY};
 
-static Node *fold_reduce(Graph *graph, const Node *input, ReduceKind kind, Shape shape)
+static Node *fold_reduce(Graph *graph, const Node *input, AxisReduction kind, Shape shape)
 {
     static const Operator steps[] = {OPERATOR_add, OPERATOR_add, OPERATOR_max, OPERATOR_mul};
     int64_t results = shape_count(shape), count = shape_count(input->shape);
@@ -259,7 +259,7 @@ static Node *fold_reduce(Graph *graph, const Node *input, ReduceKind kind, Shape
 }
 
 /* Lays the axis out as a square, and reduces that twice. */
-static Node *reduce_long_axis(Graph *graph, Node *input, ReduceKind kind, int axis, Shape result)
+static Node *reduce_long_axis(Graph *graph, Node *input, AxisReduction kind, int axis, Shape result)
 {
     if (kind == REDUCE_MEAN)
         return WITH_NUMBER(graph, div, reduce_long_axis(graph, input, REDUCE_SUM, axis, result),
@@ -273,7 +273,7 @@ static Node *reduce_long_axis(Graph *graph, Node *input, ReduceKind kind, int ax
 }
 
 /* Finds the maximum, and then the first or the last place that holds it. */
-static Node *search_long_axis(Graph *graph, Node *input, ReduceKind kind, int axis)
+static Node *search_long_axis(Graph *graph, Node *input, AxisReduction kind, int axis)
 {
     Shape line = shape_with_rank((Shape){0}, input->shape.rank);
     int size = line.sizes[axis] = input->shape.sizes[axis], sign = kind == REDUCE_FIRST_MAX ? -1 : 1;
@@ -286,7 +286,7 @@ static Node *search_long_axis(Graph *graph, Node *input, ReduceKind kind, int ax
     return build_retype(graph, UNARY(graph, abs, winner), ELEMENT_INTEGER);
 }
 
-Node *build_reduce(Graph *graph, Node *input, ReduceKind kind, uint32_t axes)
+Node *build_reduce(Graph *graph, Node *input, AxisReduction kind, uint32_t axes)
 {
     Shape shape = input->shape;
     uint32_t unmoved_axes = 0;

@@ -7,7 +7,11 @@
 
 #include "bake/graph/graph.h"
 
-_Noreturn void graph_refuse(Graph *graph, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define graph_refuse(graph, ...) graph_refuse_as(graph, SHOAL_ERROR_INPUT, __VA_ARGS__)
+#define graph_lacks(graph, ...) graph_refuse_as(graph, SHOAL_ERROR_UNSUPPORTED, __VA_ARGS__)
+#define graph_exceeds(graph, ...) graph_refuse_as(graph, SHOAL_ERROR_LIMIT, __VA_ARGS__)
+_Noreturn void graph_refuse_as(Graph *graph, ShoalErrorKind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* For memory whose size the model chooses, which has a budget. */
 void *graph_alloc(Graph *graph, int64_t count, size_t size);
@@ -60,7 +64,7 @@ Node *build_concat(Graph *graph, Node *const *inputs, uint32_t count, int axis);
 /* The inverse of a transposition node, applied to another tensor. */
 Node *build_untranspose(Graph *graph, Node *input, const Node *transpose);
 
-/* Computing: compute.c. */
+/* Computing: arithmetic.c. */
 
 /* With broadcasting. Arguments beyond the operator's own are NULL. */
 Node *build_map(Graph *graph, Operator op, Node *a, Node *b, Node *c);
@@ -75,7 +79,7 @@ Node *build_conv(Graph *graph, Node *input, int channels, Convolution conv);
 Node *build_pool(Graph *graph, Node *input, PoolKind kind, const Window windows[2], const int sizes[2]);
 Node *build_resample(Graph *graph, Node *input, const Filter filters[2], const int sizes[2]);
 
-Node *build_reduce(Graph *graph, Node *input, ReduceKind kind, uint32_t axes);
+Node *build_reduce(Graph *graph, Node *input, AxisReduction kind, uint32_t axes);
 /* As NumPy's. */
 Node *build_matmul(Graph *graph, Node *a, Node *b);
 

@@ -1,5 +1,11 @@
-/* Fusion. Formulas are joined from the outputs backward, so that one which uses a value twice, as SiLU does,
- * ends as that value's only reader. Then each moves into the node that feeds it. */
+/* Fusion: doing element-wise arithmetic inside a neighbouring node, so that it needs no render pass of its
+ * own.
+ *
+ * The importer gives one node for each addition, product and so on, each with a formula of one operator. A
+ * node whose only reader is another formula is pasted into that formula. This goes from the outputs backward,
+ * so that a formula which uses a value twice, as SiLU does, ends as that value's only reader. Then each
+ * formula moves into the node that feeds it, such as a convolution, which applies it just before it stores
+ * its result. */
 #include "bake/graph/build.h"
 
 #include <string.h>

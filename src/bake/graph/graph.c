@@ -1,4 +1,4 @@
-/* Shapes, constants, and the limits that keep an absurd model from exhausting the machine. */
+/* Shapes, constants, and the limits that keep an absurd model from exhausting memory. */
 #include "bake/graph/build.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 
 enum { MAX_GIB = 3, SAFE_NAME_LENGTH = 48 };
 
-void graph_refuse(Graph *graph, const char *format, ...)
+void graph_refuse_as(Graph *graph, ShoalErrorKind kind, const char *format, ...)
 {
     char reason[400];
     va_list arguments;
@@ -16,6 +16,7 @@ void graph_refuse(Graph *graph, const char *format, ...)
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     graph->refusal = arena_string(graph->arena, reason, strlen(reason));
+    graph->refusal_kind = kind;
     longjmp(*graph->on_refusal, 1);
 }
 
@@ -23,7 +24,7 @@ void *graph_alloc(Graph *graph, int64_t count, size_t size)
 {
     uint64_t limit = (uint64_t)MAX_GIB << 30;
     if ((uint64_t)count > (limit - graph->bytes) / size)
-        graph_refuse(graph, "the model is too large: its constants need over %d GiB", MAX_GIB);
+        graph_exceeds(graph, "the model is too large: its constants need over %d GiB", MAX_GIB);
     graph->bytes += (uint64_t)count * size;
     return arena_alloc(graph->arena, (size_t)count * size);
 }
@@ -50,8 +51,8 @@ int graph_size(Graph *graph, int64_t size)
     if (size < 0)
         graph_refuse(graph, "a size is negative: %lld", (long long)size);
     if (size > GRAPH_MAX_ELEMENTS)
-        graph_refuse(graph, "a size of %lld is too large: the limit is %d", (long long)size,
-                     GRAPH_MAX_ELEMENTS);
+        graph_exceeds(graph, "a size of %lld is too large: the limit is %d", (long long)size,
+                      GRAPH_MAX_ELEMENTS);
     return (int)size;
 }
 
@@ -62,14 +63,14 @@ static void check_shape(Graph *graph, Shape shape)
     for (int axis = 0; axis < shape.rank; axis++)
         count *= fmax(shape.sizes[axis], 1);
     if (count > GRAPH_MAX_ELEMENTS)
-        graph_refuse(graph, "a tensor of %s is too large: the limit is %d elements",
-                     shape_text(graph->arena, shape), GRAPH_MAX_ELEMENTS);
+        graph_exceeds(graph, "a tensor of %s is too large: the limit is %d elements",
+                      shape_text(graph->arena, shape), GRAPH_MAX_ELEMENTS);
 }
 
 Shape graph_shape(Graph *graph, const int64_t *sizes, size_t rank)
 {
     if (rank > GRAPH_MAX_RANK)
-        graph_refuse(graph, "a tensor has %zu axes, and the limit is %d", rank, GRAPH_MAX_RANK);
+        graph_exceeds(graph, "a tensor has %zu axes, and the limit is %d", rank, GRAPH_MAX_RANK);
     Shape shape = {.rank = (int)rank};
     for (size_t axis = 0; axis < rank; axis++)
         shape.sizes[axis] = graph_size(graph, sizes[axis]);
@@ -162,7 +163,7 @@ Node *build_node(Graph *graph, NodeKind kind, Shape shape, ElementType type, Nod
 {
     check_shape(graph, shape);
     if (graph->nodes.count == GRAPH_MAX_NODES)
-        graph_refuse(graph, "the model is too large: the limit is %d operations", GRAPH_MAX_NODES);
+        graph_exceeds(graph, "the model is too large: the limit is %d operations", GRAPH_MAX_NODES);
     Node *node = arena_new(graph->arena, Node);
     node->kind = kind;
     node->shape = shape;

@@ -63,7 +63,7 @@ typedef enum {
     REDUCE_PRODUCT,
     REDUCE_FIRST_MAX, /* these two give an index */
     REDUCE_LAST_MAX
-} ReduceKind;
+} AxisReduction;
 
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;
@@ -105,7 +105,7 @@ struct Node {
         } pool;
         Filter filters[2];
         struct {
-            ReduceKind kind;
+            AxisReduction kind;
             uint32_t axes; /* a bit for each */
         } reduce;
     };
@@ -125,6 +125,7 @@ typedef struct {
     /* While it is built: see build.h. */
     jmp_buf *on_refusal;
     const char *refusal, *current_name;
+    ShoalErrorKind refusal_kind;
     uint64_t bytes;
 } Graph;
 

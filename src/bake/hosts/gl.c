@@ -117,7 +117,7 @@ json_t *host_gl_add_network(Bake *bake)
 
     json_t *manifest =
         json_pack("{ss si ss s{si si} s{ss si si} si so so}", "format", MANIFEST_FORMAT, "version",
-                  MANIFEST_VERSION, "precision", plan->layout == LAYOUT_HALVES ? "fp16" : "fp32", "buffer",
+                  MANIFEST_VERSION, "precision", plan->packing == PACKING_HALVES ? "fp16" : "fp32", "buffer",
                   "width", plan->width, "height", plan->height, "weights", "file", WEIGHTS_NAME, "width",
                   plan->weights_width, "height", plan->weights_height, "input_width", PLAN_INPUT_WIDTH,
                   "inputs", describe_inputs(plan->graph), "outputs", describe_outputs(plan));

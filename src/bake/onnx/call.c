@@ -37,7 +37,7 @@ int call_choice(const Call *call, const char *name, const char *const *words)
     for (int i = 0; words[i]; i++)
         if (strcmp(word, words[i]) == 0)
             return i;
-    graph_refuse(call->graph, "%s '%s' is not supported", name, graph_safe_name(call->graph->arena, word));
+    graph_lacks(call->graph, "%s '%s' is not supported", name, graph_safe_name(call->graph->arena, word));
 }
 
 Node *call_optional(const Call *call, size_t index)
@@ -57,7 +57,7 @@ Node *call_constant(const Call *call, size_t index, const char *what)
 {
     Node *input = call_input(call, index);
     if (input->kind != NODE_CONSTANT)
-        graph_refuse(call->graph, "its %s must be constant", what);
+        graph_lacks(call->graph, "its %s must be constant", what);
     return input;
 }
 

@@ -1,15 +1,13 @@
 /* Reads the file, puts the nodes that the outputs need in order, and builds each.
  *
  * A node that cannot be built does not stop the others, so that one message can list them all. */
-#include "bake/onnx/import.h"
-
 #include "bake/onnx/importer.h"
-#include "base/encoding.h"
-#include "os/file.h"
+#include "base/error.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
-enum { FIRST_OPSET = 7, MAX_FILE_MIB = 2047, MAX_PARSER_STACK = 256 << 10, MAX_PARSER_GIB = 3 };
+enum { FIRST_OPSET = 7, MAX_UNPACK_STACK = 256 << 10, MAX_UNPACK_GIB = 3 };
 
 /* A name in the model. */
 typedef struct {
@@ -23,13 +21,14 @@ typedef struct {
 
 typedef struct {
     const char *operator_name, *reason;
+    ShoalErrorKind kind;
     LIST(const char *) nodes;
 } Complaint;
 
 typedef struct {
     Arena *arena;
     const Onnx__GraphProto *model;
-    const char *folder;
+    const OnnxFile *file;
     int opset;
     const char *const *requests;
     size_t request_count;
@@ -48,40 +47,35 @@ typedef struct {
     Arena *arena;
     uintptr_t stack;
     uint64_t bytes;
-} Parser;
+} UnpackBudget;
 
 /* protobuf-c recurses once for each nested message, without limit, but allocates as it goes. */
-static void *parser_alloc(void *context, size_t size)
+static void *budget_alloc(void *context, size_t size)
 {
-    Parser *parser = context;
-    parser->bytes += size;
-    if (parser->stack - (uintptr_t)__builtin_frame_address(0) > MAX_PARSER_STACK ||
-        parser->bytes >> 30 >= MAX_PARSER_GIB)
+    UnpackBudget *budget = context;
+    budget->bytes += size;
+    if (budget->stack - (uintptr_t)__builtin_frame_address(0) > MAX_UNPACK_STACK ||
+        budget->bytes >> 30 >= MAX_UNPACK_GIB)
         return NULL;
-    return arena_alloc(parser->arena, size);
+    return arena_alloc(budget->arena, size);
 }
 
-static void parser_free(void *context, void *memory)
+static void budget_free(void *context, void *memory)
 {
     (void)context, (void)memory;
 }
 
-static const Onnx__ModelProto *read_model(Arena *arena, const char *path, ShoalError *error)
+static const Onnx__ModelProto *read_model(Arena *arena, const OnnxFile *file, ShoalError *error)
 {
     static const char pointer[] = "version https://git-lfs";
-    FileContents file;
-    if (!file_read(path, (size_t)MAX_FILE_MIB << 20, &file, error))
-        return NULL;
-    Parser parser = {arena, (uintptr_t)__builtin_frame_address(0), 0};
+    UnpackBudget budget = {arena, (uintptr_t)__builtin_frame_address(0), 0};
     const Onnx__ModelProto *model = onnx__model_proto__unpack(
-        &(ProtobufCAllocator){parser_alloc, parser_free, &parser}, file.size, file.bytes);
-    if (strncmp((const char *)file.bytes, pointer, strlen(pointer)) == 0)
-        fail_file(error, path, "this is a Git LFS pointer, not the model; fetch it with 'git lfs pull'");
+        &(ProtobufCAllocator){budget_alloc, budget_free, &budget}, file->size, file->bytes);
+    if (file->size >= strlen(pointer) && memcmp(file->bytes, pointer, strlen(pointer)) == 0)
+        fail(error, "this is a Git LFS pointer, not the model; fetch it with 'git lfs pull'");
     else if (!model || !model->graph)
-        fail_file(error, path,
-                  file.size ? "this is not an ONNX model, or it is truncated or damaged"
-                            : "the file is empty");
-    free(file.bytes);
+        fail(error,
+             file->size ? "this is not an ONNX model, or it is truncated or damaged" : "the file is empty");
     return error->failed ? NULL : model;
 }
 
@@ -151,7 +145,7 @@ static Value *find_value(const Importer *importer, const char *name)
 static Node *value_node(Importer *importer, Value *value)
 {
     if (!value->node && value->initializer)
-        value->node = onnx_constant(importer->graph, value->initializer, importer->folder);
+        value->node = onnx_constant(importer->graph, value->initializer, importer->file);
     return value->node;
 }
 
@@ -181,11 +175,20 @@ static void order_nodes(Importer *importer)
     }
 }
 
+/* Names go into JSON, so what jansson does not take for a character becomes U+FFFD. Line ends become \n. */
 static const char *valid_name(Arena *arena, const char *name)
 {
-    /* The mark keeps a short name from being taken for UTF-16. */
-    const char *marked = arena_format(arena, "\xEF\xBB\xBF%s", name);
-    return encoding_to_utf8(arena, marked, strlen(marked), NULL);
+    Text text = {.arena = arena};
+    while (*name) {
+        name += name[0] == '\r' && name[1] == '\n';
+        uint8_t first = (uint8_t)*name;
+        size_t size = strnlen(name, 1U + (first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0));
+        json_t *character = json_stringn(first == '\r' ? "\n" : name, size);
+        text_print(&text, "%s", character ? json_string_value(character) : "\xef\xbf\xbd");
+        name += character ? size : 1;
+        json_decref(character);
+    }
+    return text.length ? text.data : "";
 }
 
 /* Inputs and outputs. */
@@ -200,7 +203,7 @@ static void add_inputs(Importer *importer)
         if (value->initializer)
             continue;
         if (!input->type || input->type->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
-            graph_refuse(graph, "the input '%s' is not a tensor", input->name);
+            graph_lacks(graph, "the input '%s' is not a tensor", input->name);
         Shape shape = onnx_input_shape(graph, input, !graph->inputs.count, importer->requests,
                                        importer->request_count, used, importer->resizes);
         graph->current_name = input->name;
@@ -210,8 +213,9 @@ static void add_inputs(Importer *importer)
     }
     for (size_t i = 0; i < importer->request_count; i++)
         if (!used[i])
-            graph_refuse(graph, "the shape '%s' names no input or symbolic size of the model",
-                         importer->requests[i]);
+            graph_refuse_as(graph, SHOAL_ERROR_ARGUMENT,
+                            "the shape '%s' names no input or symbolic size of the model",
+                            importer->requests[i]);
 }
 
 static void add_outputs(Importer *importer)
@@ -221,7 +225,7 @@ static void add_outputs(Importer *importer)
         Value *value = find_value(importer, importer->model->output[i]->name);
         Port port = {valid_name(graph->arena, value->name), value_node(importer, value)};
         if (!port.node)
-            graph_refuse(graph, "the output '%s' is not supported", value->name);
+            graph_lacks(graph, "the output '%s' is not supported", value->name);
         list_push(graph->arena, &graph->outputs, port);
     }
 }
@@ -244,7 +248,7 @@ static const char *node_name(const Onnx__NodeProto *node)
     return node->name && *node->name ? node->name : node->output[0];
 }
 
-static void complain(Importer *importer, const Onnx__NodeProto *node, const char *reason)
+static void complain(Importer *importer, const Onnx__NodeProto *node, ShoalErrorKind kind, const char *reason)
 {
     enum { MAX_COMPLAINTS = 256 };
     Arena *arena = importer->arena;
@@ -258,7 +262,7 @@ static void complain(Importer *importer, const Onnx__NodeProto *node, const char
     if (i == MAX_COMPLAINTS)
         return;
     if (i == importer->complaints.count)
-        list_push(arena, &importer->complaints, (Complaint){type, .reason = reason});
+        list_push(arena, &importer->complaints, (Complaint){type, reason, .kind = kind});
     list_push(arena, &importer->complaints.items[i].nodes, node_name(node));
 }
 
@@ -267,7 +271,7 @@ static void build_call(Importer *importer, size_t index, const OnnxOperator *ent
     const Onnx__NodeProto *node = importer->model->node[index];
     Call call = {importer->graph,
                  node,
-                 importer->folder,
+                 importer->file,
                  importer->opset,
                  .variant = entry->variant,
                  .inputs = arena_array(importer->arena, Node *, node->n_input),
@@ -307,7 +311,7 @@ static void check_extra_outputs(Importer *importer, const Onnx__NodeProto *reade
         const Onnx__NodeProto *producer =
             value && value->producer ? importer->model->node[value->producer - 1] : NULL;
         if (producer && !value->node && was_built(importer, producer))
-            complain(importer, producer, "only its first output is supported");
+            complain(importer, producer, SHOAL_ERROR_UNSUPPORTED, "only its first output is supported");
     }
 }
 
@@ -319,11 +323,11 @@ static void add_node(Importer *importer, size_t index)
     check_extra_outputs(importer, node);
     graph->on_refusal = &on_refusal;
     if (setjmp(on_refusal))
-        complain(importer, node, graph->refusal);
+        complain(importer, node, graph->refusal_kind, graph->refusal);
     else if (find_operator(node))
         build_call(importer, index, find_operator(node));
     else
-        complain(importer, node, "unsupported operator");
+        complain(importer, node, SHOAL_ERROR_UNSUPPORTED, "unsupported operator");
     graph->on_refusal = outer;
 }
 
@@ -370,35 +374,36 @@ static const char *build_graph(Importer *importer)
     add_inputs(importer);
     for (uint32_t i = 0; i < importer->order.count; i++)
         add_node(importer, importer->order.items[i]);
-    if (importer->complaints.count)
+    if (importer->complaints.count) {
+        importer->graph->refusal_kind = importer->complaints.items[0].kind;
         return describe_complaints(importer);
+    }
     add_outputs(importer);
     return NULL;
 }
 
-Graph *onnx_import(Arena *arena, const char *path, const char *const *shapes, size_t shape_count,
+Graph *onnx_import(Arena *arena, const OnnxFile *file, const char *const *shapes, size_t shape_count,
                    ShoalError *error)
 {
-    const Onnx__ModelProto *model = read_model(arena, path, error);
+    const Onnx__ModelProto *model = read_model(arena, file, error);
     if (!model)
         return NULL;
     Importer importer = {arena,
                          model->graph,
-                         path_folder(arena, path),
+                         file,
                          find_opset(model),
                          shapes,
                          shape_count,
                          .originals = arena_array(arena, ShapeChange, model->graph->n_node)};
-    if (importer.opset < FIRST_OPSET) {
-        if (importer.opset)
-            fail_file(error, path, "opset %d is too old: the first supported is %d", importer.opset,
-                      FIRST_OPSET);
-        else
-            fail_file(error, path, "the model names no ONNX opset; is the file truncated?");
+    if (!importer.opset)
+        fail(error, "the model names no ONNX opset; is the file truncated?");
+    else if (importer.opset < FIRST_OPSET)
+        fail(of_kind(UNSUPPORTED, error), "opset %d is too old: the first supported is %d", importer.opset,
+             FIRST_OPSET);
+    if (error->failed)
         return NULL;
-    }
-    if (shape_count) { /* A trial at the declared sizes shows what each literal shape in the model stands for.
-                        */
+    /* A trial at the declared sizes shows what each literal shape in the model stands for. */
+    if (shape_count) {
         Arena scratch = {0};
         Importer trial = importer;
         trial.arena = &scratch;
@@ -409,6 +414,6 @@ Graph *onnx_import(Arena *arena, const char *path, const char *const *shapes, si
     const char *refusal = build_graph(&importer);
     importer.graph->on_refusal = NULL;
     if (refusal)
-        fail_file(error, path, "%s", valid_name(arena, refusal));
+        fail(error_of_kind(importer.graph->refusal_kind, error), "%s", valid_name(arena, refusal));
     return refusal ? NULL : importer.graph;
 }

@@ -4,8 +4,17 @@
 
 #include "bake/graph/graph.h"
 
+typedef struct {
+    const void *bytes;
+    size_t size;
+    /* Optional. Reads weights that the model keeps in another file, whose name is not trusted either. */
+    bool (*read_external)(const char *folder, const char *name, int64_t offset, void *bytes, size_t size,
+                          ShoalError *error);
+    const char *folder; /* only handed to that */
+} OnnxFile;
+
 /* `shapes` are as in ShoalBakeOptions. The graph lives in the arena, and is not yet fused. */
-Graph *onnx_import(Arena *arena, const char *path, const char *const *shapes, size_t shape_count,
+Graph *onnx_import(Arena *arena, const OnnxFile *file, const char *const *shapes, size_t shape_count,
                    ShoalError *error);
 
 #endif

@@ -4,6 +4,7 @@
 #define SHOAL_BAKE_ONNX_IMPORTER_H
 
 #include "bake/graph/build.h"
+#include "bake/onnx/import.h"
 
 #include <onnx.pb-c.h>
 #include <string.h>
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     Graph *graph;
     const Onnx__NodeProto *proto;
-    const char *folder; /* of the model */
+    const OnnxFile *file;
     int opset;
     int variant;              /* from the operator's table */
     Node **inputs, **outputs; /* NULL for an input that is left out */
@@ -39,7 +40,7 @@ extern const OnnxOperator onnx_math_operators[], onnx_shape_operators[], onnx_la
 /* tensors.c */
 
 ElementType onnx_element_type(Graph *graph, int64_t data_type);
-Node *onnx_constant(Graph *graph, const Onnx__TensorProto *tensor, const char *folder);
+Node *onnx_constant(Graph *graph, const Onnx__TensorProto *tensor, const OnnxFile *file);
 
 /* inputs.c */
 

@@ -10,12 +10,13 @@ typedef struct {
     const char *name; /* NULL when there is none */
     int64_t sizes[GRAPH_MAX_RANK];
     size_t count;
-} Request;
+} ShapeRequest;
 
-static Request parse_request(Graph *graph, const char *text)
+static ShapeRequest parse_request(Graph *graph, const char *text)
 {
     const char *equals = strrchr(text, '='), *at = equals ? equals + 1 : text;
-    Request request = {.name = equals ? arena_string(graph->arena, text, (size_t)(equals - text)) : NULL};
+    ShapeRequest request = {.name =
+                                equals ? arena_string(graph->arena, text, (size_t)(equals - text)) : NULL};
     while (isdigit((unsigned char)*at) && request.count < GRAPH_MAX_RANK) {
         char *end;
         request.sizes[request.count++] = strtoll(at, &end, 10);
@@ -23,7 +24,8 @@ static Request parse_request(Graph *graph, const char *text)
             return request;
         at = request.sizes[request.count - 1] && strchr("xX,", *end) ? end + 1 : "";
     }
-    graph_refuse(graph, "'%s' is not a shape such as 1x3x256x480, 480x256 or height=256", text);
+    graph_refuse_as(graph, SHOAL_ERROR_ARGUMENT,
+                    "'%s' is not a shape such as 1x3x256x480, 480x256 or height=256", text);
 }
 
 static const char *symbol(const Onnx__TensorShapeProto *declared, size_t axis)
@@ -46,8 +48,8 @@ static bool could_be_channels(int64_t size)
 }
 
 /* Sets the sizes that a request gives, if it is for this input or for one of its symbols. */
-static bool apply_request(Graph *graph, Request request, bool is_named,
-                          const Onnx__TensorShapeProto *declared, Request *shape)
+static bool apply_request(Graph *graph, ShapeRequest request, bool is_named,
+                          const Onnx__TensorShapeProto *declared, ShapeRequest *shape)
 {
     bool applies = is_named;
     if (!is_named) {
@@ -64,8 +66,9 @@ static bool apply_request(Graph *graph, Request request, bool is_named,
     } else if (!declared || request.count == shape->count) {
         *shape = request;
     } else {
-        graph_refuse(graph, "the input '%s' has %zu axes, but the shape given for it has %zu", shape->name,
-                     shape->count, request.count);
+        graph_refuse_as(graph, SHOAL_ERROR_ARGUMENT,
+                        "the input '%s' has %zu axes, but the shape given for it has %zu", shape->name,
+                        shape->count, request.count);
     }
     return applies;
 }
@@ -74,25 +77,29 @@ Shape onnx_input_shape(Graph *graph, const Onnx__ValueInfoProto *input, bool is_
                        const char *const *requests, size_t count, bool *used, bool resizes)
 {
     const Onnx__TensorShapeProto *declared = input->type->tensor_type->shape;
-    Request shape = {.name = input->name, .count = declared ? declared->n_dim : 0};
+    ShapeRequest shape = {.name = input->name, .count = declared ? declared->n_dim : 0};
     if (shape.count > GRAPH_MAX_RANK)
-        graph_refuse(graph, "the input '%s' has over %d axes", input->name, GRAPH_MAX_RANK);
+        graph_exceeds(graph, "the input '%s' has over %d axes", input->name, GRAPH_MAX_RANK);
     for (size_t axis = 0; axis < shape.count; axis++)
         shape.sizes[axis] = declared_size(declared, axis);
     for (size_t i = 0; i < count; i++) {
-        Request request = parse_request(graph, requests[i]);
+        ShapeRequest request = parse_request(graph, requests[i]);
         bool is_named = request.name ? strcmp(request.name, input->name) == 0 : is_first;
         used[i] |= apply_request(graph, request, is_named, declared, &shape);
     }
     if (!declared && !shape.count)
-        graph_refuse(graph, "the input '%s' declares no shape; give it with --shape", input->name);
+        graph_refuse_as(graph, SHOAL_ERROR_ARGUMENT,
+                        "the input '%s' declares no shape; give it with ShoalBakeOptions.shapes",
+                        input->name);
     for (size_t axis = 0; declared && axis < shape.count; axis++) {
         int64_t fixed = declared_size(declared, axis);
         if (fixed && !resizes)
             shape.sizes[axis] = fixed;
         if (!shape.sizes[axis] && axis)
-            graph_refuse(graph, "axis %zu (%s) of the input '%s' has no fixed size; give it with --shape",
-                         axis, symbol(declared, axis) ? symbol(declared, axis) : "unnamed", input->name);
+            graph_refuse_as(
+                graph, SHOAL_ERROR_ARGUMENT,
+                "axis %zu (%s) of the input '%s' has no fixed size; give it with ShoalBakeOptions.shapes",
+                axis, symbol(declared, axis) ? symbol(declared, axis) : "unnamed", input->name);
         shape.sizes[axis] += !shape.sizes[axis];
     }
     return graph_shape(graph, shape.sizes, shape.count);

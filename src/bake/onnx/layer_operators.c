@@ -9,7 +9,7 @@ static int spatial_axes(const Call *call)
 {
     int axes = call_input(call, 0)->shape.rank - 2;
     if (axes != 1 && axes != 2)
-        graph_refuse(call->graph, "only 1 or 2 spatial axes are supported, not %d", axes);
+        graph_lacks(call->graph, "only 1 or 2 spatial axes are supported, not %d", axes);
     return axes;
 }
 
@@ -43,8 +43,8 @@ static int window_number(Call *call, const char *name, int half, int axis, int l
         graph_refuse(call->graph, "'%s' has %d numbers for %d spatial axes", name, list.count, axes);
     int64_t value = list.items[half * axes + index];
     if (value < least || value > MAX_WINDOW_NUMBER)
-        graph_refuse(call->graph, "%lld in '%s' is not from %d to %d", (long long)value, name, least,
-                     MAX_WINDOW_NUMBER);
+        graph_exceeds(call->graph, "%lld in '%s' is not from %d to %d", (long long)value, name, least,
+                      MAX_WINDOW_NUMBER);
     return (int)value;
 }
 
@@ -56,7 +56,7 @@ static Padding padding(const Call *call)
 static Window given_window(Call *call, int axis, int size)
 {
     if (size > MAX_WINDOW_NUMBER)
-        graph_refuse(call->graph, "a kernel of %d is too large", size);
+        graph_exceeds(call->graph, "a kernel of %d is too large", size);
     bool has_pads = padding(call) == PADS_GIVEN;
     return (Window){size, window_number(call, "strides", 0, axis, 1),
                     window_number(call, "dilations", 0, axis, 1),

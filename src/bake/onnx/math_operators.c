@@ -275,7 +275,7 @@ static Node *find_extreme(Call *call)
 {
     Node *x = call_input(call, 0);
     uint32_t axes = 1U << call_axis(call, call_integer(call, "axis", 0), x->shape.rank);
-    ReduceKind kind = call_integer(call, "select_last_index", 0) ? REDUCE_LAST_MAX : REDUCE_FIRST_MAX;
+    AxisReduction kind = call_integer(call, "select_last_index", 0) ? REDUCE_LAST_MAX : REDUCE_FIRST_MAX;
     x = call->variant == MIN ? UNARY(call->graph, neg, x) : x;
     return drop_reduced_axes(call, build_reduce(call->graph, x, kind, axes), axes);
 }
@@ -329,7 +329,7 @@ static Node *batch_norm(Call *call)
 {
     Graph *graph = call->graph;
     if (call_integer(call, "training_mode", 0))
-        graph_refuse(graph, "it is in training mode; export the model for inference");
+        graph_lacks(graph, "it is in training mode; export the model for inference");
     Node *scales = BINARY(graph, div, call_input(call, 1), deviation(call, call_input(call, 4)));
     Node *shifts = BINARY(graph, sub, call_input(call, 2), BINARY(graph, mul, call_input(call, 3), scales));
     return scale_channels(call, call_input(call, 0), scales, shifts);

@@ -7,7 +7,7 @@
 
 typedef enum { NEAREST, LINEAR, CUBIC, BILINEAR } Interpolation;
 typedef enum { HALF_PIXEL, SYMMETRIC, PYTORCH, ALIGN_CORNERS, ASYMMETRIC, TF_NEAREST } Coordinates;
-typedef enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } Rounding;
+typedef enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL } NearestMode;
 
 typedef struct {
     int inputs, outputs;
@@ -43,8 +43,8 @@ static float round_position(const Call *call, Axis axis, float position)
 {
     if (call->opset < 11 || call->variant)
         return axis.scale < 1 ? ceilf(position) : floorf(position);
-    switch ((Rounding)CALL_CHOICE(call, "nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor",
-                                  "ceil")) {
+    switch ((NearestMode)CALL_CHOICE(call, "nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor",
+                                     "ceil")) {
     case PREFER_FLOOR: return ceilf(position - 0.5F);
     case PREFER_CEIL: return roundf(position);
     case FLOOR: return floorf(position);
@@ -119,7 +119,7 @@ static Node *resample_pair(Call *call, Node *x, Interpolation mode, const Axis *
 static Node *interpolate(Call *call, Node *x, Interpolation mode, Axis *axes)
 {
     if (x->shape.rank < 2)
-        graph_refuse(call->graph, "it needs at least 2 axes");
+        graph_lacks(call->graph, "it needs at least 2 axes");
     for (int axis = x->shape.rank - 1; axis >= 0; axis--) {
         if (is_unchanged(axes[axis]))
             continue;
@@ -167,7 +167,7 @@ static void read_axes(Call *call, Shape shape, Axis *axes)
         if (sizes.count && call->original && call->original->input.sizes[index])
             outputs = round(outputs * axis->inputs / call->original->input.sizes[index]);
         if (!(outputs >= 1))
-            graph_refuse(graph, "it leaves nothing of axis %d", index);
+            graph_lacks(graph, "it leaves nothing of axis %d", index);
         axis->outputs = graph_size(graph, (int64_t)fmin(outputs, 0x1p40));
         axis->scale = sizes.count ? (float)axis->outputs / (float)axis->inputs : scales->constant.floats[i];
         given |= 1U << index;

@@ -45,13 +45,13 @@ static Node *constant(Call *call)
     Node *floats =
         call_floats(call, call_attribute(call, "value_float") ? "value_float" : "value_floats", SIZE_MAX);
     if (value && value->t)
-        return onnx_constant(call->graph, value->t, call->folder);
+        return onnx_constant(call->graph, value->t, call->file);
     if (integers.items)
         return integer_list(call->graph, integers, SHAPE(call->graph, integers.count));
     if (call_attribute(call, "value_int"))
         return integer_scalar(call->graph, call_integer(call, "value_int", 0));
     if (!floats)
-        graph_refuse(call->graph, "only dense numbers are supported");
+        graph_lacks(call->graph, "only dense numbers are supported");
     return floats;
 }
 
@@ -196,7 +196,7 @@ static Node *unsqueeze(Call *call)
     Integers given = required_integers(call, "axes", 1);
     Shape shape = {.rank = x->shape.rank + given.count};
     if (shape.rank > GRAPH_MAX_RANK)
-        graph_refuse(call->graph, "a tensor has %d axes, and the limit is %d", shape.rank, GRAPH_MAX_RANK);
+        graph_exceeds(call->graph, "a tensor has %d axes, and the limit is %d", shape.rank, GRAPH_MAX_RANK);
     uint32_t axes = call_axis_set(call, given, shape.rank);
     for (int axis = 0, source = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = axes >> axis & 1 ? 1 : x->shape.sizes[source++];

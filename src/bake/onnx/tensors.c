@@ -1,14 +1,9 @@
-/* A model's constants, from the file itself or from files beside it. The machine is little-endian, as ONNX
- * is. */
+/* A model's constants, from the file itself or from files beside it. The system is little-endian, like ONNX.
+ */
 #include "bake/onnx/importer.h"
-#include "os/file.h"
+#include "base/half.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
 
@@ -29,17 +24,8 @@ static const struct {
 ElementType onnx_element_type(Graph *graph, int64_t data_type)
 {
     if (data_type < 0 || data_type >= (int64_t)COUNT_OF(data_types) || !data_types[data_type].size)
-        graph_refuse(graph, "ONNX element type %lld is not supported", (long long)data_type);
+        graph_lacks(graph, "ONNX element type %lld is not supported", (long long)data_type);
     return data_types[data_type].type;
-}
-
-static double from_half(uint64_t bits)
-{
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 & 1 ? -size : size;
 }
 
 static double from_bits(int data_type, uint64_t bits)
@@ -54,7 +40,7 @@ static double from_bits(int data_type, uint64_t bits)
     case TYPE(FLOAT):
     case TYPE(BFLOAT16): return value.single;
     case TYPE(DOUBLE): return value.whole;
-    case TYPE(FLOAT16): return from_half(bits);
+    case TYPE(FLOAT16): return bits_float(half_to_float((uint32_t)bits));
     default:
         return data_types[data_type].is_signed ? (double)((int64_t)(bits << unused) >> unused) : (double)bits;
     }
@@ -70,69 +56,49 @@ static const char *external_field(const Onnx__TensorProto *tensor, const char *k
     return "";
 }
 
-/* Links are followed before the check, so that a model cannot put another file's bytes in its weights. */
-static const char *external_path(Graph *graph, const char *folder, const char *location)
+static ProtobufCBinaryData read_external(Graph *graph, const Onnx__TensorProto *tensor, const OnnxFile *file,
+                                         size_t size)
 {
-    char root[FILE_MAX_PATH], path[FILE_MAX_PATH];
-    if (*location == '/' || strstr(arena_format(graph->arena, "/%s/", location), "/../"))
-        graph_refuse(graph, "the external data '%s' lies outside the model's folder", location);
-    if (!realpath(folder, root) || !realpath(path_join(graph->arena, folder, location), path))
-        graph_refuse(graph, "the external data '%s' cannot be read: %s", location, strerror(errno));
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (strncmp(path, root, length) != 0 || path[length] != '/')
-        graph_refuse(graph, "the external data '%s' lies outside the model's folder", location);
-    return arena_string(graph->arena, path, strlen(path));
-}
-
-static ProtobufCBinaryData read_external(Graph *graph, const Onnx__TensorProto *tensor, const char *folder,
-                                         int64_t size)
-{
-    const char *location = external_field(tensor, "location"), *path = external_path(graph, folder, location);
-    long long offset = strtoll(external_field(tensor, "offset"), NULL, 10);
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        graph_refuse(graph, "the external data '%s' is not a file", location);
-    if (offset < 0 || offset > status.st_size - size)
-        graph_refuse(graph, "the external data '%s' is truncated", location);
-    uint8_t *bytes = graph_array(graph, uint8_t, size);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_read = descriptor >= 0 && lseek(descriptor, offset, SEEK_SET) >= 0 &&
-                   descriptor_read(descriptor, bytes, (size_t)size) == (size_t)size;
-    int reason = errno;
-    if (descriptor >= 0)
-        close(descriptor);
-    if (!is_read)
-        graph_refuse(graph, "the external data '%s' cannot be read: %s", location, strerror(reason));
-    return (ProtobufCBinaryData){(size_t)size, bytes};
+    const char *name = external_field(tensor, "location");
+    if (*name == '/' || strstr(arena_format(graph->arena, "/%s/", name), "/../"))
+        graph_refuse(graph, "the external data '%s' lies outside the model's folder", name);
+    if (!file->read_external)
+        graph_refuse_as(graph, SHOAL_ERROR_FILE, "the external data '%s' was not given", name);
+    uint8_t *bytes = graph_array(graph, uint8_t, (int64_t)size);
+    ShoalError error = {0};
+    if (!file->read_external(file->folder, name, strtoll(external_field(tensor, "offset"), NULL, 10), bytes,
+                             size, &error))
+        graph_refuse_as(graph, (ShoalErrorKind)error.kind, "the external data '%s' %s", name, error.message);
+    return (ProtobufCBinaryData){size, bytes};
 }
 
 typedef struct {
     const void *items;
     size_t count, stride;
-} Field;
+} StoredValues;
 
 /* Narrow types lie in the low bytes of a list of int32. */
-static Field typed_field(const Onnx__TensorProto *tensor)
+static StoredValues typed_field(const Onnx__TensorProto *tensor)
 {
     switch (tensor->data_type) {
-    case TYPE(FLOAT): return (Field){tensor->float_data, tensor->n_float_data, 4};
-    case TYPE(DOUBLE): return (Field){tensor->double_data, tensor->n_double_data, 8};
-    case TYPE(INT64): return (Field){tensor->int64_data, tensor->n_int64_data, 8};
+    case TYPE(FLOAT): return (StoredValues){tensor->float_data, tensor->n_float_data, 4};
+    case TYPE(DOUBLE): return (StoredValues){tensor->double_data, tensor->n_double_data, 8};
+    case TYPE(INT64): return (StoredValues){tensor->int64_data, tensor->n_int64_data, 8};
     case TYPE(UINT32):
-    case TYPE(UINT64): return (Field){tensor->uint64_data, tensor->n_uint64_data, 8};
-    default: return (Field){tensor->int32_data, tensor->n_int32_data, 4};
+    case TYPE(UINT64): return (StoredValues){tensor->uint64_data, tensor->n_uint64_data, 8};
+    default: return (StoredValues){tensor->int32_data, tensor->n_int32_data, 4};
     }
 }
 
-Node *onnx_constant(Graph *graph, const Onnx__TensorProto *tensor, const char *folder)
+Node *onnx_constant(Graph *graph, const Onnx__TensorProto *tensor, const OnnxFile *file)
 {
     ElementType type = onnx_element_type(graph, tensor->data_type);
     Shape shape = graph_shape(graph, tensor->dims, tensor->n_dims);
     size_t count = (size_t)shape_count(shape), size = data_types[tensor->data_type].size;
     ProtobufCBinaryData raw = tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
-                                  ? read_external(graph, tensor, folder, (int64_t)(count * size))
+                                  ? read_external(graph, tensor, file, count * size)
                                   : tensor->raw_data;
-    Field field = raw.len ? (Field){raw.data, raw.len / size, size} : typed_field(tensor);
+    StoredValues field = raw.len ? (StoredValues){raw.data, raw.len / size, size} : typed_field(tensor);
     if (field.count != count)
         graph_refuse(graph, "a constant of %s holds %zu values", shape_text(graph->arena, shape),
                      field.count);

@@ -5,8 +5,9 @@
  * shuffle in place. */
 #include "bake/plan/lowering.h"
 
+#include "base/half.h"
+
 #include <math.h>
-#include <string.h>
 
 enum {
     MAX_WHOLE_TAPS = 25,       /* a larger kernel is cut into strips */
@@ -79,12 +80,10 @@ static float weight_scale(const Layer *layer, int output)
                : 1;
 }
 
+/* Never infinite. */
 static uint32_t to_half(float value)
 {
-    float size = fminf(fabsf(value), 65504);
-    int exponent = size < 0x1p-14F ? -14 : ilogbf(size);
-    uint32_t bits = (uint32_t)(exponent + 14) * 1024 + (uint32_t)lrintf(ldexpf(size, 10 - exponent));
-    return value < 0 ? bits | 0x8000 : bits;
+    return half_from_float(float_bits(fminf(fabsf(value), 65504))) | (value < 0 ? 0x8000 : 0);
 }
 
 /* The factors from one input plane to a sheet's planes; for a depthwise layer, from each to itself. */
@@ -96,8 +95,7 @@ static void push_pixel(const Layer *layer, int sheet, int place, int tap, const 
         word = to_half(weight(layer, 2 * sheet, place, tap) / scales[0]) + EXPONENT_BIAS +
                (to_half(weight(layer, 2 * sheet + 1, place + layer->is_depthwise, tap) / scales[1]) << 16);
     } else {
-        float value = weight(layer, sheet, place, tap);
-        memcpy(&word, &value, sizeof word);
+        word = float_bits(weight(layer, sheet, place, tap));
     }
     list_push(plan->arena, &plan->weights, word);
 }
@@ -172,24 +170,24 @@ typedef struct {
     Text text;
     int blocks[4 * MAX_LISTED_TAPS][2];
     int block_count;
-} Listing;
+} WindowMacro;
 
 /* Names the pixel at an offset from the first of a block, and reads its own block if that is new. */
-static const char *list_pixel(Listing *listing, int y, int x)
+static const char *list_pixel(WindowMacro *macro, int y, int x)
 {
     int row = (y - (y & 1)) / 2, column = (x - (x & 1)) / 2, i = 0;
-    while (i < listing->block_count && (listing->blocks[i][0] != row || listing->blocks[i][1] != column))
+    while (i < macro->block_count && (macro->blocks[i][0] != row || macro->blocks[i][1] != column))
         i++;
-    if (i == listing->block_count) {
-        listing->blocks[i][0] = row;
-        listing->blocks[i][1] = column;
-        listing->block_count++;
-        text_print(&listing->text, "READ(s%d, %d, %d) ", i, row, column);
+    if (i == macro->block_count) {
+        macro->blocks[i][0] = row;
+        macro->blocks[i][1] = column;
+        macro->block_count++;
+        text_print(&macro->text, "READ(s%d, %d, %d) ", i, row, column);
     }
-    return arena_format(listing->text.arena, "s%d.%c", i, "abcd"[(y & 1) * 2 + (x & 1)]);
+    return arena_format(macro->text.arena, "s%d.%c", i, "abcd"[(y & 1) * 2 + (x & 1)]);
 }
 
-static void list_window(const Layer *layer, int taps, Listing *listing)
+static void list_window(const Layer *layer, int taps, WindowMacro *macro)
 {
     const Window *rows = &layer->conv->windows[0], *columns = &layer->conv->windows[1];
     int per_tap = pixels_per_tap(layer);
@@ -197,13 +195,13 @@ static void list_window(const Layer *layer, int taps, Listing *listing)
         int y = tap / columns->size * rows->dilation - rows->before;
         int x = tap % columns->size * columns->dilation - columns->before;
         int texel = tap * per_tap / 4, pixel = tap * per_tap % 4;
-        text_print(&listing->text, "\\\n    ");
+        text_print(&macro->text, "\\\n    ");
         if (pixel == 0)
-            text_print(&listing->text, "WEIGH(w%d) ", texel);
+            text_print(&macro->text, "WEIGH(w%d) ", texel);
         const char *names[4];
         for (int i = 0; i < 4; i++)
-            names[i] = list_pixel(listing, y + i / 2 * rows->stride, x + i % 2 * columns->stride);
-        text_print(&listing->text, "TAP(%s, %s, %s, %s, w%d.%c, w%d.%c)%s", names[0], names[1], names[2],
+            names[i] = list_pixel(macro, y + i / 2 * rows->stride, x + i % 2 * columns->stride);
+        text_print(&macro->text, "TAP(%s, %s, %s, %s, w%d.%c, w%d.%c)%s", names[0], names[1], names[2],
                    names[3], texel, "abcd"[pixel], texel, "abcd"[pixel + per_tap - 1],
                    tap + 1 < taps ? " " : "");
     }
@@ -239,15 +237,15 @@ static bool add_window(const Layer *layer, bool whole)
     Turn turn = whole ? (Turn){1, layer->taps, 1} : (Turn){1, 2 * columns->size, (rows->size + 1) / 2};
     if (turn.taps > (whole && rows->size > 1 ? MAX_WHOLE_TAPS : MAX_LISTED_TAPS))
         return false;
-    Listing listing = {.text = {.arena = layer->lowering->arena}};
-    list_window(layer, turn.taps, &listing);
-    if (listing.block_count > MAX_LISTED_BLOCKS)
+    WindowMacro macro = {.text = {.arena = layer->lowering->arena}};
+    list_window(layer, turn.taps, &macro);
+    if (macro.block_count > MAX_LISTED_BLOCKS)
         return false;
     lowering_define_windows(layer->pass, layer->conv->windows);
     plan_define(layer->pass, "STRIPS", "%d", turn.strips);
-    plan_define(layer->pass, "WINDOW", "%s", listing.text.data);
+    plan_define(layer->pass, "WINDOW", "%s", macro.text.data);
     plan_argument(layer->lowering->plan, layer->pass, "SPAN", layer->span);
-    add_block_weights(layer, turn, listing.block_count);
+    add_block_weights(layer, turn, macro.block_count);
     add_block_parts(layer, "conv_window.glsl");
     return true;
 }

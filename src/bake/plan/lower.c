@@ -1,4 +1,10 @@
-/* Chooses the nodes that are stored, and makes a pass for each. */
+/* Chooses the nodes that are stored, and makes a render pass for each.
+ *
+ * A node is either stored in the buffer, or worked out afresh by each shader that reads it. Convolutions,
+ * pools, resamplings, reductions and products are always stored. The rest are stored only when that is
+ * cheaper: when the unstored nodes behind one grow too many, or a formula would be computed more than once. A
+ * stored node is packed in blocks of pixels, which convolutions read fastest, unless it needs the precision
+ * of plain floats. */
 #include "bake/plan/lowering.h"
 
 #include "bake/graph/build.h"
@@ -27,7 +33,7 @@ Grid lowering_grid(const Lowering *lowering, Shape shape)
 bool lowering_has_room(Lowering *lowering, int64_t texels)
 {
     return lowering->plan->weights.count / 4 + texels <= MAX_WEIGHT_TEXELS ||
-           fail(lowering->error, "the network is too large: its weights need over %d MiB",
+           fail(of_kind(LIMIT, lowering->error), "the network is too large: its weights need over %d MiB",
                 MAX_WEIGHT_TEXELS >> 16);
 }
 
@@ -282,7 +288,13 @@ static void lower_node(Lowering *lowering, const Node *node)
     case NODE_RESAMPLE: *place = lower_layer(lowering, node, is_plain, "resample", add_resample); break;
     case NODE_REDUCE: *place = lower_layer(lowering, node, is_plain, "reduce", add_reduce); break;
     case NODE_MATMUL: *place = lower_layer(lowering, node, is_plain, "matmul", add_matmul); break;
-    default:
+    case NODE_INPUT:
+    case NODE_CONSTANT:
+    case NODE_RESHAPE:
+    case NODE_TRANSPOSE:
+    case NODE_TAKE:
+    case NODE_CONCAT:
+    case NODE_MAP:
         if (state->cost > MAX_COST || (node->kind == NODE_MAP && (state->uses > 1 || state->is_reread)))
             *place = lower_copy(lowering, node, is_plain);
     }
@@ -305,19 +317,20 @@ static PlanOutput lower_output(Lowering *lowering, Port port)
     return (PlanOutput){port.name, port.node->shape, port.node->type, pass};
 }
 
-Plan *plan_create(const Graph *graph, Layout layout, ShoalError *error)
+Plan *plan_create(const Graph *graph, Packing packing, ShoalError *error)
 {
     Arena *arena = graph->arena;
     Plan *plan = arena_new(arena, Plan);
-    *plan = (Plan){.arena = arena, .graph = graph, .layout = layout};
+    *plan = (Plan){.arena = arena, .graph = graph, .packing = packing};
     Lowering lowering = {plan,
                          arena,
                          arena_array(arena, NodeState, graph->nodes.count),
-                         layout == LAYOUT_HALVES ? 2 : 1,
-                         layout == LAYOUT_SINGLE ? 1 : 2,
+                         packing == PACKING_HALVES ? 2 : 1,
+                         packing == PACKING_SINGLE ? 1 : 2,
                          error};
     if (graph->inputs.count > PLAN_MAX_INPUTS)
-        fail(error, "the model has %u inputs, and the limit is %d", graph->inputs.count, PLAN_MAX_INPUTS);
+        fail(of_kind(LIMIT, error), "the model has %u inputs, and the limit is %d", graph->inputs.count,
+             PLAN_MAX_INPUTS);
     survey(&lowering);
     for (uint32_t i = 0; !error->failed && i < graph->nodes.count; i++)
         lower_node(&lowering, graph->nodes.items[i]);

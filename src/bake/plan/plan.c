@@ -137,7 +137,7 @@ static void print_input(Text *code, const Plan *plan, uint32_t input, const Plan
 void plan_print_pass(Text *code, const Plan *plan, const PlanPass *pass, const PlanStyle *style)
 {
     text_print(code, "#define DEPTH %d\n#define SIDE %d\n#define BUFFER_SHIFT %d\n#define WEIGHTS_SHIFT %d\n",
-               plan->layout == LAYOUT_HALVES ? 2 : 1, plan->layout == LAYOUT_SINGLE ? 1 : 2,
+               plan->packing == PACKING_HALVES ? 2 : 1, plan->packing == PACKING_SINGLE ? 1 : 2,
                __builtin_ctz(plan->width), __builtin_ctz(plan->weights_width));
     print_arguments(code, plan, pass, style);
     text_print(code, "%s", pass->defines.data);

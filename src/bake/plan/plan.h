@@ -20,10 +20,10 @@ enum { PLAN_INPUT_WIDTH = 2048, PLAN_MAX_INPUTS = 8, PLAN_MAX_TEXTURE_SIZE = 163
 
 /* What a convolution's input and output texels hold. */
 typedef enum {
-    LAYOUT_HALVES, /* 2 channels of 2x2 pixels, as halves */
-    LAYOUT_FLOATS, /* 1 channel of 2x2 pixels */
-    LAYOUT_SINGLE  /* one float: the baseline for measurements */
-} Layout;
+    PACKING_HALVES, /* 2 channels of 2x2 pixels, as halves */
+    PACKING_FLOATS, /* 1 channel of 2x2 pixels */
+    PACKING_SINGLE  /* one float: the baseline for measurements */
+} Packing;
 
 typedef struct PlanPass PlanPass;
 
@@ -73,7 +73,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const Graph *graph;
-    Layout layout;
+    Packing packing;
     LIST(PlanPass *) passes;  /* after plan_schedule, in the order that they run */
     LIST(PlanOutput) outputs; /* the graph's, then any added; plan_schedule drops those that are not kept */
     LIST(uint32_t) weights;   /* four words to a texel; after plan_schedule, whole rows */
@@ -89,7 +89,7 @@ typedef struct {
 } Plan;
 
 /* Makes the passes of a fused graph. Every output is kept. */
-Plan *plan_create(const Graph *graph, Layout layout, ShoalError *error);
+Plan *plan_create(const Graph *graph, Packing packing, ShoalError *error);
 
 /* More passes may then be added, each after those that it reads. */
 

@@ -5,13 +5,14 @@
 #include "bake/graph/build.h"
 #include "base/error.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { INDENT = 4, MAX_EXACT_INDEX = 1 << 24 };
 
 typedef struct {
     const char *axes[GRAPH_MAX_RANK];
-} Position;
+} Indices;
 
 typedef struct {
     Lowering *lowering;
@@ -19,27 +20,27 @@ typedef struct {
     Text code;
     uint32_t indent, variables;
     uint32_t reads; /* of texels, on the longest path */
-} Reader;
+} ElementReader;
 
 #define FORMAT(reader, ...) arena_format((reader)->lowering->arena, __VA_ARGS__)
 
-static const char *read_node(Reader *reader, const Node *node, Position at);
+static const char *read_node(ElementReader *reader, const Node *node, Indices at);
 
-static void write_line(Reader *reader, const char *text)
+static void write_line(ElementReader *reader, const char *text)
 {
     text_print(&reader->code, "%*s%s\n", (int)reader->indent, "", text);
 }
 
-static const char *declare(Reader *reader, const char *type, const char *value)
+static const char *declare(ElementReader *reader, const char *type, const char *value)
 {
     const char *name = FORMAT(reader, "%c%u", type[0], reader->variables++);
     write_line(reader, FORMAT(reader, "%s %s = %s;", type, name, value));
     return name;
 }
 
-static Position origin(void)
+static Indices origin(void)
 {
-    Position at;
+    Indices at;
     for (int axis = 0; axis < GRAPH_MAX_RANK; axis++)
         at.axes[axis] = "0";
     return at;
@@ -50,7 +51,7 @@ static bool is_zero(const char *index)
     return strcmp(index, "0") == 0;
 }
 
-static const char *flatten(Reader *reader, Shape shape, int first, int end, Position at)
+static const char *flatten(ElementReader *reader, Shape shape, int first, int end, Indices at)
 {
     const char *sum = "0";
     for (int axis = first; axis < end; axis++) {
@@ -63,7 +64,7 @@ static const char *flatten(Reader *reader, Shape shape, int first, int end, Posi
     return sum;
 }
 
-static void unflatten(Reader *reader, Shape shape, int first, int end, const char *index, Position *at)
+static void unflatten(ElementReader *reader, Shape shape, int first, int end, const char *index, Indices *at)
 {
     for (int axis = end - 1; axis >= first; axis--) {
         int size = shape.sizes[axis];
@@ -75,9 +76,10 @@ static void unflatten(Reader *reader, Shape shape, int first, int end, const cha
     }
 }
 
-static Position grid_position(Reader *reader, Shape shape, const char *plane, const char *y, const char *x)
+static Indices grid_position(ElementReader *reader, Shape shape, const char *plane, const char *y,
+                             const char *x)
 {
-    Position at = origin();
+    Indices at = origin();
     unflatten(reader, shape, 0, shape.rank - 2, plane, &at);
     if (shape.rank >= 2)
         at.axes[shape.rank - 2] = y;
@@ -88,20 +90,20 @@ static Position grid_position(Reader *reader, Shape shape, const char *plane, co
 
 /* Leaves. */
 
-static const char *source_address(Reader *reader, PlanPass *source)
+static const char *source_address(ElementReader *reader, PlanPass *source)
 {
     const char *name = FORMAT(reader, "SOURCE_%u", reader->pass->arguments.count);
     plan_read(reader->lowering->plan, reader->pass, name, source, 0);
     return name;
 }
 
-static const char *read_texel(Reader *reader, const char *call)
+static const char *read_texel(ElementReader *reader, const char *call)
 {
     reader->reads++;
     return declare(reader, "float", call);
 }
 
-static const char *read_blocks(Reader *reader, const Node *node, PlanPass *source, Position at)
+static const char *read_blocks(ElementReader *reader, const Node *node, PlanPass *source, Indices at)
 {
     int rank = node->shape.rank;
     Grid grid = lowering_grid(reader->lowering, node->shape);
@@ -113,7 +115,7 @@ static const char *read_blocks(Reader *reader, const Node *node, PlanPass *sourc
 }
 
 /* A constant's values, or a Take's indices. */
-static const char *read_table(Reader *reader, const Node *node, int count, const char *index)
+static const char *read_table(ElementReader *reader, const Node *node, int count, const char *index)
 {
     Lowering *lowering = reader->lowering;
     int *table = &lowering->states[node->index].table;
@@ -128,7 +130,7 @@ static const char *read_table(Reader *reader, const Node *node, int count, const
     return read_texel(reader, FORMAT(reader, "weights_float(%s, %s)", name, index));
 }
 
-static const char *read_input(Reader *reader, const Node *node, const char *index)
+static const char *read_input(ElementReader *reader, const Node *node, const char *index)
 {
     uint32_t input = 0;
     while (reader->lowering->plan->graph->inputs.items[input].node != node)
@@ -139,10 +141,10 @@ static const char *read_input(Reader *reader, const Node *node, const char *inde
 
 /* Nodes that move values. */
 
-static const char *read_reshape(Reader *reader, const Node *node, Position at)
+static const char *read_reshape(ElementReader *reader, const Node *node, Indices at)
 {
     const Node *input = node->inputs.items[0];
-    Position from = origin();
+    Indices from = origin();
     for (int a = 0, b = 0, a_end, b_end; b < input->shape.rank; a = a_end, b = b_end) {
         shape_match_axes(node->shape, input->shape, a, b, &a_end, &b_end);
         unflatten(reader, input->shape, b, b_end, flatten(reader, node->shape, a, a_end, at), &from);
@@ -150,17 +152,17 @@ static const char *read_reshape(Reader *reader, const Node *node, Position at)
     return read_node(reader, input, from);
 }
 
-static const char *read_transpose(Reader *reader, const Node *node, Position at)
+static const char *read_transpose(ElementReader *reader, const Node *node, Indices at)
 {
-    Position from = origin();
+    Indices from = origin();
     for (int axis = 0; axis < node->shape.rank; axis++)
         from.axes[node->permutation[axis]] = at.axes[axis];
     return read_node(reader, node->inputs.items[0], from);
 }
 
 /* Writes `HEAD { result = the element; }`. */
-static void read_in_branch(Reader *reader, const char *head, const char *result, const Node *node,
-                           Position at)
+static void read_in_branch(ElementReader *reader, const char *head, const char *result, const Node *node,
+                           Indices at)
 {
     write_line(reader, FORMAT(reader, "%s {", head));
     reader->indent += INDENT;
@@ -170,7 +172,8 @@ static void read_in_branch(Reader *reader, const char *head, const char *result,
 }
 
 /* A formula for the indices from `first` up to `end`, when they are evenly spaced or evenly repeated. */
-static const char *regular_index(Reader *reader, const int *indices, int first, int end, const char *index)
+static const char *regular_index(ElementReader *reader, const int *indices, int first, int end,
+                                 const char *index)
 {
     int step = end - first > 1 ? indices[first + 1] - indices[first] : 0, repeats = 1;
     while (first + repeats < end && indices[first + repeats] == indices[first])
@@ -187,7 +190,7 @@ static const char *regular_index(Reader *reader, const int *indices, int first, 
     return is_repeated ? FORMAT(reader, "quotient(%s, %d)", index, repeats) : NULL;
 }
 
-static const char *read_take(Reader *reader, const Node *node, Position at)
+static const char *read_take(ElementReader *reader, const Node *node, Indices at)
 {
     const Node *input = node->inputs.items[0];
     const int *indices = node->take.indices;
@@ -202,8 +205,8 @@ static const char *read_take(Reader *reader, const Node *node, Position at)
         return declare(reader, "float", fill);
     const char *source = regular_index(reader, indices, first, end, index);
     if (!source && input->shape.sizes[node->take.axis] > MAX_EXACT_INDEX)
-        fail(reader->lowering->error, "an axis of over %d is too long to be indexed by a table",
-             MAX_EXACT_INDEX);
+        fail(of_kind(LIMIT, reader->lowering->error),
+             "an axis of over %d is too long to be indexed by a table", MAX_EXACT_INDEX);
     source = source ? source : FORMAT(reader, "int(%s)", read_table(reader, node, count, index));
     at.axes[node->take.axis] = declare(reader, "int", source);
     if (first == 0 && end == count) /* only a constant is ever taken with padding inside */
@@ -214,7 +217,7 @@ static const char *read_take(Reader *reader, const Node *node, Position at)
     return result;
 }
 
-static const char *read_concat(Reader *reader, const Node *node, Position at)
+static const char *read_concat(ElementReader *reader, const Node *node, Indices at)
 {
     const char *index = at.axes[node->concat_axis], *result = declare(reader, "float", "0.0");
     uint32_t before = reader->reads, most = before;
@@ -235,7 +238,7 @@ static const char *read_concat(Reader *reader, const Node *node, Position at)
 
 /* Formulas. */
 
-static void include_operators(Reader *reader)
+static void include_operators(ElementReader *reader)
 {
     PlanPart operators = plan_library("operators.glsl");
     for (uint32_t i = 0; i < reader->pass->parts.count; i++)
@@ -244,7 +247,7 @@ static void include_operators(Reader *reader)
     plan_add_part(reader->lowering->plan, reader->pass, operators);
 }
 
-static const char *apply_formula(Reader *reader, const Node *node, const char *type, const char *own,
+static const char *apply_formula(ElementReader *reader, const Node *node, const char *type, const char *own,
                                  const char *const *operands)
 {
     if (node->formula.count)
@@ -253,7 +256,7 @@ static const char *apply_formula(Reader *reader, const Node *node, const char *t
     return formula_print(&reader->code, &node->formula, &names);
 }
 
-static const char *read_formula(Reader *reader, const Node *node, const char *own, Position at)
+static const char *read_formula(ElementReader *reader, const Node *node, const char *own, Indices at)
 {
     const char **operands = arena_array(reader->code.arena, const char *, node->operands.count);
     for (uint32_t i = 0; i < node->operands.count; i++)
@@ -261,7 +264,7 @@ static const char *read_formula(Reader *reader, const Node *node, const char *ow
     return apply_formula(reader, node, "float", own, operands);
 }
 
-static const char *read_node(Reader *reader, const Node *node, Position at)
+static const char *read_node(ElementReader *reader, const Node *node, Indices at)
 {
     const NodeState *state = &reader->lowering->states[node->index];
     int rank = node->shape.rank;
@@ -285,20 +288,22 @@ static const char *read_node(Reader *reader, const Node *node, Position at)
     case NODE_TRANSPOSE: return read_transpose(reader, node, at);
     case NODE_TAKE: return read_take(reader, node, at);
     case NODE_CONCAT: return read_concat(reader, node, at);
-    default: return read_formula(reader, node, NULL, at); /* a map, since the other kinds are always stored */
+    default:
+        assert(node->kind == NODE_MAP); /* lower_node stores the other kinds */
+        return read_formula(reader, node, NULL, at);
     }
 }
 
 /* Whole functions. */
 
-static Reader begin_function(Lowering *lowering, PlanPass *pass, const char *head)
+static ElementReader begin_function(Lowering *lowering, PlanPass *pass, const char *head)
 {
-    Reader reader = {lowering, pass, {.arena = lowering->arena}, .indent = INDENT};
+    ElementReader reader = {lowering, pass, {.arena = lowering->arena}, .indent = INDENT};
     text_print(&reader.code, "%s\n{\n", head);
     return reader;
 }
 
-static uint32_t end_function(Reader *reader, const char *result)
+static uint32_t end_function(ElementReader *reader, const char *result)
 {
     text_print(&reader->code, "    return %s;\n}\n", result);
     plan_add_part(reader->lowering->plan, reader->pass, (PlanPart){.text = reader->code.data});
@@ -307,16 +312,16 @@ static uint32_t end_function(Reader *reader, const char *result)
 
 uint32_t reader_add_source(Lowering *lowering, PlanPass *pass, const char *name, const Node *node)
 {
-    Reader reader = begin_function(lowering, pass,
-                                   arena_format(lowering->arena, "float %s(int plane, int y, int x)", name));
-    Position at = grid_position(&reader, node->shape, "plane", "y", "x");
+    ElementReader reader = begin_function(
+        lowering, pass, arena_format(lowering->arena, "float %s(int plane, int y, int x)", name));
+    Indices at = grid_position(&reader, node->shape, "plane", "y", "x");
     return end_function(&reader, read_node(&reader, node, at));
 }
 
 uint32_t reader_add_reduction_source(Lowering *lowering, PlanPass *pass, const Node *node)
 {
-    Reader reader = begin_function(lowering, pass, "float source(int plane, int y, int x, int i)");
-    Position at = grid_position(&reader, node->shape, "plane", "y", "x"), within = origin();
+    ElementReader reader = begin_function(lowering, pass, "float source(int plane, int y, int x, int i)");
+    Indices at = grid_position(&reader, node->shape, "plane", "y", "x"), within = origin();
     Shape reduced = node->inputs.items[0]->shape;
     for (int axis = 0; axis < reduced.rank; axis++)
         reduced.sizes[axis] /= node->shape.sizes[axis];
@@ -328,8 +333,8 @@ uint32_t reader_add_reduction_source(Lowering *lowering, PlanPass *pass, const N
 
 uint32_t reader_add_value_result(Lowering *lowering, PlanPass *pass, const Node *node)
 {
-    Reader reader = begin_function(lowering, pass, "float result(int plane, int y, int x)");
-    Position at = origin();
+    ElementReader reader = begin_function(lowering, pass, "float result(int plane, int y, int x)");
+    Indices at = origin();
     if (node->operands.count)
         at = grid_position(&reader, node->shape, "plane", "y", "x");
     return end_function(&reader, read_formula(&reader, node, "layer_value(plane, y, x)", at));
@@ -337,7 +342,7 @@ uint32_t reader_add_value_result(Lowering *lowering, PlanPass *pass, const Node 
 
 /* One plane of the operand's block. Positions past the tensor's edge, whose results are dropped, are clamped.
  */
-static const char *read_block_operand(Reader *reader, const Node *node, uint32_t index)
+static const char *read_block_operand(ElementReader *reader, const Node *node, uint32_t index)
 {
     Lowering *lowering = reader->lowering;
     const Node *operand = node->operands.items[index];
@@ -354,9 +359,9 @@ static const char *read_block_operand(Reader *reader, const Node *node, uint32_t
     uint32_t before = reader->reads;
     const char *plane = declare(reader, "int", "min(sheet * DEPTH + plane, PLANES - 1)");
     const char *name = FORMAT(reader, "operand_%u", index);
-    Reader inner =
+    ElementReader inner =
         begin_function(lowering, reader->pass, FORMAT(reader, "float %s(int plane, int y, int x)", name));
-    Position at = grid_position(&inner, node->shape, "plane", "y", "x");
+    Indices at = grid_position(&inner, node->shape, "plane", "y", "x");
     uint32_t reads = end_function(&inner, read_node(&inner, operand, at)) * (uint32_t)lowering->depth;
     bool is_flat = grid.rows == 1 && grid.columns == 1;
     reader->reads = before + (is_flat ? reads : 4 * reads);
@@ -370,7 +375,7 @@ static const char *read_block_operand(Reader *reader, const Node *node, uint32_t
 
 uint32_t reader_add_block_result(Lowering *lowering, PlanPass *pass, const Node *node)
 {
-    Reader reader =
+    ElementReader reader =
         begin_function(lowering, pass, "vec4 result(vec4 own, int sheet, int plane, int y, int x)");
     const char **operands = arena_array(lowering->arena, const char *, node->operands.count);
     for (uint32_t i = 0; i < node->operands.count; i++)

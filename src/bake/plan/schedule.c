@@ -182,7 +182,8 @@ static bool is_wide_enough(uint32_t width, uint32_t height, uint32_t max_size)
 static bool check_height(const char *what, uint32_t height, uint32_t max_size, ShoalError *error)
 {
     return height <= max_size ||
-           fail(error, "the network is too large: its %s would not fit in a texture of %u by %u texels", what,
+           fail(of_kind(LIMIT, error),
+                "the network is too large: its %s would not fit in a texture of %u by %u texels", what,
                 max_size, max_size);
 }
 
@@ -202,8 +203,9 @@ bool plan_schedule(Plan *plan, uint32_t max_size, ShoalError *error)
 {
     drop_unread(plan);
     if (plan->passes.count > MAX_PASSES)
-        return fail(error, "the network is too large: it needs %u passes, and the limit is %d",
-                    plan->passes.count, MAX_PASSES);
+        return fail(of_kind(LIMIT, error),
+                    "the network is too large: it needs %u passes, and the limit is %d", plan->passes.count,
+                    MAX_PASSES);
     plan->width = MIN_WIDTH / 2;
     do {
         plan->width *= 2;

@@ -1,4 +1,9 @@
-/* Concat, Split, Slice and channel shuffles as addressing: where each plane of a tensor already lies. */
+/* Concat, Split, Slice and channel shuffles as addressing: where each plane of a tensor already lies.
+ *
+ * A plane is one channel's pixels, and a sheet is the texels that hold one plane, or two in halves. These
+ * nodes often move whole planes and change nothing within them. So each plane is followed back to a stored
+ * node, and a convolution reads the sheets there, with no copy. Sheets that lie one after another form a run,
+ * and the shader has a test for each run, which is why there may be only a few. */
 #include "bake/plan/lowering.h"
 
 #include "bake/graph/build.h"

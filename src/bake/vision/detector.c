@@ -1,3 +1,10 @@
+/* From a detector's thousands of candidate boxes to its few best, in fragment shaders, which can neither sort
+ * nor append to a list.
+ *
+ * Four render passes do it. `score` gives each candidate its score. `rank` counts, for each that passes the
+ * threshold, those that beat it, which is its place in the order. `sort` has each place look for the
+ * candidate of that rank. `suppress` goes down the sorted boxes, and keeps each that overlaps no kept one too
+ * much. */
 #include "bake/vision/detector.h"
 
 #include <ctype.h>
@@ -5,11 +12,8 @@
 
 #include "bake/vision/pictures.h"
 #include "base/embedded.h"
-#include "base/encoding.h"
-#include "base/error.h"
-#include "os/file.h"
 
-enum { DEFAULT_BOXES = 16, MAX_GRIDS = 4, MAX_LABEL_BYTES = 1 << 20 };
+enum { DEFAULT_BOXES = 16, MAX_GRIDS = 4 };
 
 typedef struct {
     const char *macro;
@@ -41,11 +45,10 @@ static bool find_yolox_heads(Decoding *decoding, ShoalError *error)
         decoding->candidates += cells_in_grid(decoding, decoding->grids++);
     if (shape.rank != 3 || shape.sizes[0] != 1 || shape.sizes[1] != decoding->candidates ||
         shape.sizes[2] < 6)
-        return fail_file(error, bake->model_path,
-                         "this is not YOLOX: the first output is %s, but should be 1x%dx(5 + classes)",
-                         shape_text(bake->arena, shape),
-                         cells_in_grid(decoding, 0) + cells_in_grid(decoding, 1) +
-                             cells_in_grid(decoding, 2));
+        return fail(of_kind(ARGUMENT, error),
+                    "this is not YOLOX: the first output is %s, but should be 1x%dx(5 + classes)",
+                    shape_text(bake->arena, shape),
+                    cells_in_grid(decoding, 0) + cells_in_grid(decoding, 1) + cells_in_grid(decoding, 2));
     list_push(bake->arena, &decoding->heads, (Head){"ROWS", output->pass});
     decoding->decoder = "vision/yolox.glsl";
     decoding->detector->classes = shape.sizes[2] - 5;
@@ -68,8 +71,8 @@ static bool find_yunet_head(Decoding *decoding, const char *kind, int grid, int 
         list_push(bake->arena, &decoding->heads, (Head){name, output->pass});
         return true;
     }
-    return fail_file(error, bake->model_path, "this is not YuNet: there is no output %s of shape %s", name,
-                     shape_text(bake->arena, shape));
+    return fail(of_kind(ARGUMENT, error), "this is not YuNet: there is no output %s of shape %s", name,
+                shape_text(bake->arena, shape));
 }
 
 static bool find_yunet_heads(Decoding *decoding, ShoalError *error)
@@ -91,13 +94,10 @@ static bool find_yunet_heads(Decoding *decoding, ShoalError *error)
     return true;
 }
 
-static bool read_labels(Arena *arena, Detector *detector, const char *path, ShoalError *error)
+static bool split_labels(Arena *arena, Detector *detector, const char *text, const char *path,
+                         ShoalError *error)
 {
-    size_t size;
-    const char *bytes = file_read_into(arena, path, MAX_LABEL_BYTES, &size, error);
-    if (!bytes)
-        return false;
-    for (const char *line = encoding_to_utf8(arena, bytes, size, NULL); *(line += strspn(line, " \t\n"));) {
+    for (const char *line = text; *(line += strspn(line, " \t\n"));) {
         size_t length = strcspn(line, "\n"), kept = length;
         while (line[kept - 1] == ' ' || line[kept - 1] == '\t')
             kept--;
@@ -106,8 +106,9 @@ static bool read_labels(Arena *arena, Detector *detector, const char *path, Shoa
         line += length;
     }
     return detector->labels.count == (uint32_t)detector->classes ||
-           fail_file(error, path, "there are %u labels, but the model has %d classes", detector->labels.count,
-                     detector->classes);
+           fail_in(of_kind(ARGUMENT, error), &(SourceFile){.name = path ? path : ""}, 0, 0,
+                   "there are %u labels, but the model has %d classes", detector->labels.count,
+                   detector->classes);
 }
 
 static int score_texels(const Decoding *decoding)
@@ -205,15 +206,15 @@ const char *detector_include(Arena *arena, const Detector *detector, const char 
 static bool check_options(const ShoalDetectOptions *options, bool has_plan, ShoalError *error)
 {
     if (!has_plan)
-        return fail(error, "mpv shows pictures, so it cannot run a detector");
+        return fail(of_kind(ARGUMENT, error), "mpv shows pictures, so it cannot run a detector");
     if (options->max_boxes > SHOAL_MAX_BOXES)
-        return fail(error, "a detector keeps at most %d boxes", SHOAL_MAX_BOXES);
+        return fail(of_kind(ARGUMENT, error), "a detector keeps at most %d boxes", SHOAL_MAX_BOXES);
     return (options->threshold >= 0 && options->threshold <= 1 && options->overlap >= 0 &&
             options->overlap <= 1) ||
-           fail(error, "a detector's threshold and overlap must be between 0 and 1");
+           fail(of_kind(ARGUMENT, error), "a detector's threshold and overlap must be between 0 and 1");
 }
 
-bool detector_add(Bake *bake, ShoalError *error)
+bool detector_add(Bake *bake, const char *labels, ShoalError *error)
 {
     const ShoalDetectOptions *options = &bake->options->detect;
     if (!options->kind)
@@ -223,9 +224,9 @@ bool detector_add(Bake *bake, ShoalError *error)
     bool is_yolox = options->kind == SHOAL_DETECT_YOLOX;
     if (!check_options(options, bake->plan, error) ||
         !(is_yolox ? find_yolox_heads : find_yunet_heads)(&decoding, error) ||
-        (options->labels && !read_labels(bake->arena, detector, options->labels, error)))
+        (labels && !split_labels(bake->arena, detector, labels, options->labels, error)))
         return false;
-    if (!is_yolox && !options->labels)
+    if (!is_yolox && !labels)
         list_push(bake->arena, &detector->labels, "face");
     if (options->threshold > 0)
         decoding.threshold = options->threshold;

@@ -11,8 +11,9 @@ typedef struct Detector {
     LIST(const char *) labels; /* valid UTF-8, but otherwise anything; one for each class, or none */
 } Detector;
 
-/* Sets bake->detector if the options ask for one. It comes after pictures_add and before plan_schedule. */
-bool detector_add(Bake *bake, ShoalError *error);
+/* Sets bake->detector if the options ask for one. It comes after pictures_add and before plan_schedule.
+ * `labels`, which may be NULL, has a line for each class. */
+bool detector_add(Bake *bake, const char *labels, ShoalError *error);
 
 /* Fills an embedded include that reads the box texture. */
 const char *detector_include(Arena *arena, const Detector *detector, const char *file);

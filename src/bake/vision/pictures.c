@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/embedded.h"
-#include "os/file.h"
 
 static PictureShape picture_shape(Shape shape)
 {
@@ -134,11 +133,11 @@ bool pictures_add(Bake *bake, ShoalError *error)
     Shape input = graph->inputs.count ? graph->inputs.items[0].node->shape : (Shape){0};
     if (!picture_shape(input).channels)
         return !asks_for_picture(bake->options) ||
-               fail_file(error, bake->model_path,
-                         "the first input is %s, but a picture is 1xCxHxW or 1xHxWxC, with 1 or 3 channels",
-                         shape_text(bake->arena, input));
+               fail(of_kind(ARGUMENT, error),
+                    "the first input is %s, but a picture is 1xCxHxW or 1xHxWxC, with 1 or 3 channels",
+                    shape_text(bake->arena, input));
     if (!are_valid(&bake->options->picture))
-        return fail_file(error, bake->model_path, "an option for the picture is out of range");
+        return fail(of_kind(ARGUMENT, error), "an option for the picture is out of range");
 
     Pictures *pictures = arena_new(bake->arena, Pictures);
     pictures->input = picture_shape(input);

@@ -18,12 +18,12 @@ static const char *unique_name(const Hooks *hooks, const char *name)
     return arena_format(hooks->bake->arena, "SHOAL%04X_%s", hash % 0xFFF1, name);
 }
 
-static int quads_of(const Sheet *sheet)
+static int quads_of(const TiledSheet *sheet)
 {
     return (sheet->channels + 3) / 4;
 }
 
-static int columns_of(const Sheet *sheet)
+static int columns_of(const TiledSheet *sheet)
 {
     int columns = 1;
     while (columns * columns < quads_of(sheet))
@@ -31,12 +31,12 @@ static int columns_of(const Sheet *sheet)
     return columns;
 }
 
-static int rows_of(const Sheet *sheet)
+static int rows_of(const TiledSheet *sheet)
 {
     return (quads_of(sheet) + columns_of(sheet) - 1) / columns_of(sheet);
 }
 
-Hook hook_begin(Hooks *hooks, const char *kind, Sheet sheet)
+Hook hook_begin(Hooks *hooks, const char *kind, TiledSheet sheet)
 {
     Arena *arena = hooks->bake->arena;
     Hook hook = {hooks, kind, sheet, .code = {.arena = arena}, .finish = {.arena = arena}};
@@ -49,14 +49,14 @@ void hook_define_pair(Hook *hook, const char *name, int down, int across)
     text_print(&hook->code, "#define %s ivec2(%d, %d)\n", name, across, down);
 }
 
-static void define_size(Text *code, const char *prefix, const Sheet *sheet)
+static void define_size(Text *code, const char *prefix, const TiledSheet *sheet)
 {
-    const Extent *y = &sheet->extents[0], *x = &sheet->extents[1];
+    const VideoExtent *y = &sheet->extents[0], *x = &sheet->extents[1];
     text_print(code, "#define %sSIZE extent(ivec2(%d, %d), ivec2(%d, %d), ivec2(%d, %d))\n", prefix,
                x->numerator, y->numerator, x->denominator, y->denominator, x->extra, y->extra);
 }
 
-void hook_read(Hook *hook, const char *name, const Sheet *sheet)
+void hook_read(Hook *hook, const char *name, const TiledSheet *sheet)
 {
     Arena *arena = hook->code.arena;
     define_size(&hook->code, arena_format(arena, "%s_", name), sheet);
@@ -72,7 +72,7 @@ static int64_t common_divisor(int64_t a, int64_t b)
     return b ? common_divisor(b, a % b) : MAX(a, 1);
 }
 
-void hook_scale(Hook *hook, int axis, const Sheet *source, int period, int step)
+void hook_scale(Hook *hook, int axis, const TiledSheet *source, int period, int step)
 {
     PictureShape video = hook->hooks->bake->pictures->input;
     int64_t numerator = (int64_t)source->extents[axis].numerator * period;
@@ -85,7 +85,7 @@ void hook_scale(Hook *hook, int axis, const Sheet *source, int period, int step)
         numerator = 0, denominator = 1;
     int64_t scaled = ((axis ? video.width : video.height) * numerator + denominator - 1) / denominator;
     hook->sheet.extents[axis] =
-        (Extent){(int)numerator, (int)denominator, (int)(hook->sheet.sizes[axis] - scaled)};
+        (VideoExtent){(int)numerator, (int)denominator, (int)(hook->sheet.sizes[axis] - scaled)};
 }
 
 float *hooks_add_weights(Hooks *hooks, size_t texels, int *address)
@@ -98,7 +98,7 @@ float *hooks_add_weights(Hooks *hooks, size_t texels, int *address)
 }
 
 /* mpv's sizes are in reverse Polish notation, with no rounding up and no negative numbers. */
-static void print_side(Text *text, int axis, Extent extent, int slack, int tiles)
+static void print_side(Text *text, int axis, VideoExtent extent, int slack, int tiles)
 {
     int extra = extent.extra + (extent.denominator > 1) * slack;
     text_print(text, "//!%s %d * %d / %d %c %d *\n", axis ? "WIDTH HOOKED.w" : "HEIGHT HOOKED.h",
@@ -115,7 +115,7 @@ static void print_pass(const Hook *hook, bool is_saved)
 {
     Hooks *hooks = hook->hooks;
     Text *text = &hooks->passes;
-    const Sheet *sheet = &hook->sheet;
+    const TiledSheet *sheet = &hook->sheet;
     text->arena = hooks->bake->arena;
     text_print(text, "//!HOOK MAIN\n//!DESC %s: %s %u\n", hooks->bake->name, hook->kind, hooks->count++);
     text_print(text, "//!BIND HOOKED\n//!BIND %s\n", unique_name(hooks, "WEIGHTS"));
@@ -138,11 +138,11 @@ static void print_pass(const Hook *hook, bool is_saved)
         text_print(text, "%s\n", mpv_file(text->arena, hook->kind));
 }
 
-Sheet *hook_end(Hook *hook)
+TiledSheet *hook_end(Hook *hook)
 {
     Hooks *hooks = hook->hooks;
     Arena *arena = hooks->bake->arena;
-    Sheet *sheet = &hook->sheet;
+    TiledSheet *sheet = &hook->sheet;
     sheet->name = unique_name(hooks, arena_format(arena, "%u", hooks->count));
     print_pass(hook, true);
     if (hook->finish.length)
@@ -156,7 +156,7 @@ Sheet *hook_end(Hook *hook)
 }
 
 /* Only rgba32f means the same to mpv's two renderers on both OpenGL and Vulkan. */
-const char *hooks_finish(Hooks *hooks, const Sheet *result)
+const char *hooks_finish(Hooks *hooks, const TiledSheet *result)
 {
     Hook show = hook_begin(hooks, "show", *result);
     hook_read(&show, "SOURCE", result);

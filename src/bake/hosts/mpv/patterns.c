@@ -9,15 +9,15 @@
 enum { MAX_PERIOD = 8, MAX_RESAMPLING_PERIOD = 32 };
 
 typedef struct {
-    const Sheet *sheet; /* NULL for a constant */
+    const TiledSheet *sheet; /* NULL for a constant */
     Place place;
     float value;
 } Origin;
 
 typedef struct {
     const Node *node;
-    const Sheet *result;
-    Sheet *const *sheets;
+    const TiledSheet *result;
+    TiledSheet *const *sheets;
 } View;
 
 /* Moves `position` to the input that an element comes from, and returns that; NULL for a Take's filling. */
@@ -58,7 +58,7 @@ static Origin trace(const View *view, Place place)
             return (Origin){.value = node->take.fill};
         node = input;
     }
-    const Sheet *sheet = view->sheets[node->index];
+    const TiledSheet *sheet = view->sheets[node->index];
     last = sheet->channels_last;
     return (Origin){sheet, {position[last ? 3 : 1], {position[2 - last], position[3 - last]}}, 0};
 }
@@ -164,7 +164,8 @@ static bool repeats(int size, int period)
     return period == 1 || 2 * period <= size;
 }
 
-bool gather_find(Arena *arena, const Node *node, const Sheet *result, Sheet *const *sheets, Gather *gather)
+bool gather_find(Arena *arena, const Node *node, const TiledSheet *result, TiledSheet *const *sheets,
+                 Gather *gather)
 {
     View view = {node, result, sheets};
     float(*table)[4] = arena_alloc(arena, sizeof *table * result->channels * MAX_PERIOD * MAX_PERIOD);

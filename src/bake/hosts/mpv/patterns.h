@@ -13,7 +13,7 @@ enum { GATHER_MAX_SOURCES = 12 }; /* a pass may bind 16 textures */
 typedef enum { BORDER_FILL, BORDER_CLAMP, BORDER_REFLECT } Border;
 
 typedef struct {
-    const Sheet *sheet;
+    const TiledSheet *sheet;
     int steps[2]; /* how far it is read onward for each block */
 } GatherSource;
 
@@ -30,7 +30,8 @@ typedef struct {
 
 /* Follows `node` through nodes that only move values, as far as those that have one of `sheets`, which is
  * indexed as the graph is. `result` gives its layout. */
-bool gather_find(Arena *arena, const Node *node, const Sheet *result, Sheet *const *sheets, Gather *gather);
+bool gather_find(Arena *arena, const Node *node, const TiledSheet *result, TiledSheet *const *sheets,
+                 Gather *gather);
 
 typedef struct {
     int period, step;

@@ -10,7 +10,7 @@
 /* ceil(the video's size * numerator / denominator) + extra. */
 typedef struct {
     int numerator, denominator, extra;
-} Extent;
+} VideoExtent;
 
 /* Axis 0 runs down and axis 1 across. */
 typedef struct {
@@ -18,18 +18,19 @@ typedef struct {
     int channels;
     int sizes[2]; /* in the graph */
     bool channels_last;
-    Extent extents[2];
-} Sheet;
+    VideoExtent extents[2];
+} TiledSheet;
 
 typedef struct {
     int channel, at[2];
 } Place;
 
-static inline Sheet sheet_of_shape(Shape shape, bool channels_last)
+static inline TiledSheet sheet_of_shape(Shape shape, bool channels_last)
 {
     const int *sizes = shape.sizes;
-    return channels_last ? (Sheet){.channels = sizes[3], .sizes = {sizes[1], sizes[2]}, .channels_last = true}
-                         : (Sheet){.channels = sizes[1], .sizes = {sizes[2], sizes[3]}};
+    return channels_last
+               ? (TiledSheet){.channels = sizes[3], .sizes = {sizes[1], sizes[2]}, .channels_last = true}
+               : (TiledSheet){.channels = sizes[1], .sizes = {sizes[2], sizes[3]}};
 }
 
 #endif

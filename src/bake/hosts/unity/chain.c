@@ -1,3 +1,9 @@
+/* Cuts a plan's steps into stages, and prices the result.
+ *
+ * Between two steps a camera must copy its whole texture, which costs more the larger that is. A new camera
+ * has a price of its own, but may draw to a smaller texture, and a network needs fewer rows as it goes on. So
+ * for each step, from the last backward, choose_cuts finds the cheapest way to finish if a stage starts
+ * there. */
 #include "bake/hosts/unity/chain.h"
 
 #include <math.h>
@@ -9,7 +15,7 @@ static const double camera_ms = 0.1, copy_ms = 0.0043, copy_ms_per_mib = 0.0066;
 typedef struct {
     uint32_t cameras, copies;
     double memory_mib, copied_mib, ms;
-} Cost;
+} Overhead;
 
 static double mib_of(const Plan *plan, uint32_t rows)
 {
@@ -29,9 +35,9 @@ static uint32_t rows_after(const Plan *plan, uint32_t step)
 }
 
 /* `since` is the first step whose results the stage's texture lacks. */
-static Stage make_stage(const Plan *plan, uint32_t first_step, uint32_t end_step, uint32_t since)
+static ChainStage make_stage(const Plan *plan, uint32_t first_step, uint32_t end_step, uint32_t since)
 {
-    Stage stage = {.first_step = first_step, .end_step = end_step};
+    ChainStage stage = {.first_step = first_step, .end_step = end_step};
     for (uint32_t i = 0; i < plan->passes.count; i++) {
         const PlanPass *pass = plan->passes.items[i];
         if (pass->step < since || pass->step >= first_step || pass->last_step <= first_step)
@@ -46,7 +52,7 @@ static Stage make_stage(const Plan *plan, uint32_t first_step, uint32_t end_step
 static void alternate(const Plan *plan, Chain *chain)
 {
     for (uint32_t step = 0; step < plan->step_count; step++) {
-        Stage stage = make_stage(plan, step, step + 1, step ? step - 1 : 0);
+        ChainStage stage = make_stage(plan, step, step + 1, step ? step - 1 : 0);
         stage.texture = step % 2;
         list_push(plan->arena, &chain->stages, stage);
         if (step < 2)
@@ -86,7 +92,7 @@ static void shrink(const Plan *plan, Chain *chain)
     for (int discount = 2; discount <= MAX_DISCOUNT && best[0].end_step == plan->step_count; discount++)
         best = choose_cuts(plan, camera_ms / discount);
     for (uint32_t first = 0; first < plan->step_count; first = best[first].end_step) {
-        Stage stage = make_stage(plan, first, best[first].end_step, 0);
+        ChainStage stage = make_stage(plan, first, best[first].end_step, 0);
         stage.texture = chain->heights.count;
         list_push(plan->arena, &chain->stages, stage);
         list_push(plan->arena, &chain->heights, best[first].height);
@@ -101,20 +107,20 @@ Chain chain_create(const Plan *plan, ShoalChain kind)
     } else if (kind == SHOAL_CHAIN_STAGED) {
         shrink(plan, &chain);
     } else {
-        list_push(plan->arena, &chain.stages, (Stage){.end_step = plan->step_count});
+        list_push(plan->arena, &chain.stages, (ChainStage){.end_step = plan->step_count});
         list_push(plan->arena, &chain.heights, plan->height);
     }
     return chain;
 }
 
-static Cost chain_cost(const Plan *plan, const Chain *chain)
+static Overhead chain_cost(const Plan *plan, const Chain *chain)
 {
     /* One more camera draws the result. */
-    Cost cost = {.cameras = chain->kind == SHOAL_CHAIN_CRT ? 0 : chain->stages.count + 1};
+    Overhead cost = {.cameras = chain->kind == SHOAL_CHAIN_CRT ? 0 : chain->stages.count + 1};
     for (uint32_t i = 0; i < chain->heights.count; i++)
         cost.memory_mib += mib_of(plan, chain->heights.items[i]);
     for (uint32_t i = 0; i < chain->stages.count; i++) {
-        const Stage *stage = &chain->stages.items[i];
+        const ChainStage *stage = &chain->stages.items[i];
         uint32_t grabs = stage->end_step - stage->first_step - 1;
         double size = mib_of(plan, chain->heights.items[stage->texture]);
         cost.memory_mib += grabs ? size : 0;
@@ -131,7 +137,7 @@ void chain_compare(Text *notes, const Plan *plan, ShoalChain chosen)
     text_print(notes, "  chain     cameras  copies     memory  copied a frame  estimated overhead\n");
     for (ShoalChain kind = 0; kind < COUNT_OF(names); kind++) {
         Chain chain = chain_create(plan, kind);
-        Cost cost = chain_cost(plan, &chain);
+        Overhead cost = chain_cost(plan, &chain);
         text_print(notes, "%c %-8s %8u %7u %6.2f MiB %11.1f MiB %16.2f ms\n", kind == chosen ? '*' : ' ',
                    names[kind], cost.cameras, cost.copies, cost.memory_mib, cost.copied_mib, cost.ms);
     }

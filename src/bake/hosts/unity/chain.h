@@ -10,11 +10,11 @@ typedef struct {
     uint32_t first_step, end_step;
     uint32_t texture;
     uint32_t carried_from, carried_to; /* rows that are first copied from the previous stage's texture */
-} Stage;
+} ChainStage;
 
 typedef struct {
     ShoalChain kind;
-    LIST(Stage) stages;
+    LIST(ChainStage) stages;
     LIST(uint32_t) heights; /* of the textures, which are as wide as the plan */
 } Chain;
 

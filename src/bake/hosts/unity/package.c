@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/error.h"
-#include "os/file.h"
-
 /* A reference's type is 2 for Unity's own formats and 3 for a file that it imports. */
 static const struct {
     const char *extension, *importer;
@@ -42,11 +39,12 @@ static Asset *find_or_add(Package *package, AssetKind kind, const char *stem)
     for (uint32_t i = 0; i < package->assets.count; i++)
         if (strcmp(package->assets.items[i]->path, path) == 0)
             return package->assets.items[i];
-    if (strchr(path, '/'))
-        find_or_add(package, ASSET_FOLDER, path_folder(arena, path));
+    const char *slash = strrchr(stem, '/');
+    if (slash)
+        find_or_add(package, ASSET_FOLDER, arena_string(arena, stem, (size_t)(slash - stem)));
 
     Asset *asset = arena_new(arena, Asset);
-    *asset = (Asset){.kind = kind, .path = path, .name = path_name(stem), .text = {.arena = arena}};
+    *asset = (Asset){.kind = kind, .path = path, .name = slash ? slash + 1 : stem, .text = {.arena = arena}};
     asset->guid = arena_format(arena, "%016" PRIx64 "%016" PRIx64, hash_path(path, 1), hash_path(path, 2));
     asset->reference = arena_format(arena, "{fileID: %d, guid: %s, type: %d}", kinds[kind].file_id,
                                     asset->guid, kinds[kind].type);
@@ -118,7 +116,7 @@ bool package_finish(Package *package, ShoalError *error)
     Text bytes = {.arena = bake->arena};
     struct archive *archive = archive_write_new();
     if (!archive)
-        return fail(error, "there is no memory for the .unitypackage");
+        return fail_memory(error);
 
     /* With no time stamp, the same model gives the same bytes. */
     bool written =
@@ -134,7 +132,7 @@ bool package_finish(Package *package, ShoalError *error)
         bake_add_file(bake, arena_format(bake->arena, "%s.unitypackage", bake->name), bytes.data,
                       bytes.length);
     else
-        fail(error, "cannot make the .unitypackage: %s", archive_error_string(archive));
+        fail(of_kind(SYSTEM, error), "cannot make the .unitypackage: %s", archive_error_string(archive));
     archive_write_free(archive);
     return written;
 }

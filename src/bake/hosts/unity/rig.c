@@ -8,9 +8,9 @@
 typedef struct {
     const char *property;
     const Asset *texture; /* NULL leaves it to the user */
-} Slot;
+} MaterialSlot;
 
-typedef LIST(Slot) Slots;
+typedef LIST(MaterialSlot) MaterialSlots;
 
 static const char *decimal(Arena *arena, uint32_t value)
 {
@@ -55,7 +55,7 @@ static const char *indented(Arena *arena, const char *code)
     return text.data;
 }
 
-static void add_target(Package *package, Target *target, AssetKind kind, const char *path)
+static void add_target(Package *package, TargetTexture *target, AssetKind kind, const char *path)
 {
     Arena *arena = package->bake->arena;
     bool is_custom = kind == ASSET_CUSTOM_TEXTURE, is_filmed = target->format == FORMAT_SRGB8;
@@ -67,7 +67,7 @@ static void add_target(Package *package, Target *target, AssetKind kind, const c
                {"srgb", is_filmed ? "1" : "0"}, {"filter", target->format == FORMAT_FLOATS ? "0" : "1"});
 }
 
-void rig_add_render_texture(Package *package, Target *target, const char *path)
+void rig_add_render_texture(Package *package, TargetTexture *target, const char *path)
 {
     add_target(package, target, ASSET_RENDER_TEXTURE, path);
 }
@@ -77,7 +77,8 @@ static bool is_custom(const Rig *rig)
     return rig->package->bake->options->chain == SHOAL_CHAIN_CRT;
 }
 
-static const Asset *add_material(Package *package, const char *path, const Asset *shader, const Slots *slots)
+static const Asset *add_material(Package *package, const char *path, const Asset *shader,
+                                 const MaterialSlots *slots)
 {
     Asset *material = package_asset(package, ASSET_MATERIAL, path);
     asset_fill(&material->text, "material.yaml", {"name", material->name}, {"shader", shader->reference});
@@ -87,19 +88,19 @@ static const Asset *add_material(Package *package, const char *path, const Asset
     return material;
 }
 
-static bool starts_step(const Draws *draws, uint32_t index)
+static bool starts_step(const LabPasses *draws, uint32_t index)
 {
     return index > 0 && draws->items[index].step != draws->items[index - 1].step;
 }
 
 /* A GrabPass with a name would copy only once a frame, so these have none. */
-static const char *print_passes(const Rig *rig, const Draws *draws)
+static const char *print_passes(const Rig *rig, const LabPasses *draws)
 {
     Arena *arena = rig->plan->arena;
     const char *copy = is_custom(rig) ? "_SelfTexture2D" : "_GrabTexture";
     Text text = {.arena = arena};
     for (uint32_t i = 0; i < draws->count; i++) {
-        const Draw *draw = &draws->items[i];
+        const LabPass *draw = &draws->items[i];
         text_print(&text, "\n%s", starts_step(draws, i) && !is_custom(rig) ? "        GrabPass { }\n\n" : "");
         asset_fill(&text, "pass.shader", {"name", draw->name}, {"buffer", draw->step ? copy : "_Previous"},
                    {"first_row", decimal(arena, draw->first_row)}, {"rows", decimal(arena, draw->rows)},
@@ -108,7 +109,7 @@ static const char *print_passes(const Rig *rig, const Draws *draws)
     return text.data;
 }
 
-static void add_update_zones(const Target *target, const Asset *material, const Draws *draws)
+static void add_update_zones(const TargetTexture *target, const Asset *material, const LabPasses *draws)
 {
     Text *text = &target->asset->text;
     bool swaps = false;
@@ -121,26 +122,26 @@ static void add_update_zones(const Target *target, const Asset *material, const 
                    {"swap", starts_step(draws, i) ? "1" : "0"});
 }
 
-static Slots stage_slots(const Rig *rig, const Target *previous)
+static MaterialSlots stage_slots(const Rig *rig, const TargetTexture *previous)
 {
     Arena *arena = rig->plan->arena;
-    Slots slots = {0};
-    list_push(arena, &slots, (Slot){"_Weights", rig->weights});
+    MaterialSlots slots = {0};
+    list_push(arena, &slots, (MaterialSlot){"_Weights", rig->weights});
     if (previous)
-        list_push(arena, &slots, (Slot){"_Previous", previous->asset});
+        list_push(arena, &slots, (MaterialSlot){"_Previous", previous->asset});
     if (rig->picture)
-        list_push(arena, &slots, (Slot){"_Picture", rig->picture});
+        list_push(arena, &slots, (MaterialSlot){"_Picture", rig->picture});
     for (uint32_t i = rig->picture != NULL; rig->plan->graph && i < rig->plan->graph->inputs.count; i++)
-        list_push(arena, &slots, (Slot){arena_format(arena, "_Input%u", i), NULL});
+        list_push(arena, &slots, (MaterialSlot){arena_format(arena, "_Input%u", i), NULL});
     return slots;
 }
 
-static void add_stage(Rig *rig, const char *name, const Draws *draws, const Target *previous,
-                      const Target *target)
+static void add_stage(Rig *rig, const char *name, const LabPasses *draws, const TargetTexture *previous,
+                      const TargetTexture *target)
 {
     Arena *arena = rig->plan->arena;
     const char *path = arena_format(arena, "%s/%s", rig->stages, name);
-    Slots slots = stage_slots(rig, previous);
+    MaterialSlots slots = stage_slots(rig, previous);
     Text properties = {.arena = arena};
     for (uint32_t i = 0; i < slots.count; i++)
         text_print(&properties, "        %s (\"%s\", 2D) = \"black\" {}\n", slots.items[i].property,
@@ -161,16 +162,17 @@ static void add_stage(Rig *rig, const char *name, const Draws *draws, const Targ
         prefab_add_stage(&rig->prefab, material, target->asset);
 }
 
-static Draw copy_rows(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row, uint32_t rows)
+static LabPass copy_rows(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row,
+                         uint32_t rows)
 {
     Text code = {.arena = plan->arena};
     text_print(&code, "#define COPIED %u\n", from_row * plan->width);
     pictures_print_storage(&code, plan, &rig_style);
     include_layer(&code, "unity/copy");
-    return (Draw){name, code.data, to_row, rows, 0};
+    return (LabPass){name, code.data, to_row, rows, 0};
 }
 
-Draw rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows)
+LabPass rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows)
 {
     return copy_rows(rig->plan, pass->name, pass->first_row, first_row, rows);
 }
@@ -187,10 +189,10 @@ static const char *print_pass(const Rig *rig, const PlanPass *pass)
     return code.data;
 }
 
-static Draws stage_draws(const Rig *rig, const Stage *stage)
+static LabPasses stage_draws(const Rig *rig, const ChainStage *stage)
 {
     const Plan *plan = rig->plan;
-    Draws draws = {0};
+    LabPasses draws = {0};
     if (stage->carried_to)
         list_push(plan->arena, &draws,
                   copy_rows(plan, "carry", stage->carried_from, stage->carried_from,
@@ -199,27 +201,27 @@ static Draws stage_draws(const Rig *rig, const Stage *stage)
         const PlanPass *pass = plan->passes.items[i];
         if (pass->step >= stage->first_step && pass->step < stage->end_step)
             list_push(plan->arena, &draws,
-                      (Draw){pass->name, print_pass(rig, pass), pass->first_row, pass->rows,
-                             pass->step - stage->first_step});
+                      (LabPass){pass->name, print_pass(rig, pass), pass->first_row, pass->rows,
+                                pass->step - stage->first_step});
     }
     return draws;
 }
 
-void rig_add_stages(Rig *rig, const Draws *last)
+void rig_add_stages(Rig *rig, const LabPasses *last)
 {
     Arena *arena = rig->plan->arena;
     AssetKind kind = is_custom(rig) ? ASSET_CUSTOM_TEXTURE : ASSET_RENDER_TEXTURE;
     Chain chain = chain_create(rig->plan, rig->package->bake->options->chain);
-    Target *buffers = arena_array(arena, Target, chain.heights.count);
+    TargetTexture *buffers = arena_array(arena, TargetTexture, chain.heights.count);
     for (uint32_t i = 0; i < chain.heights.count; i++) {
-        buffers[i] = (Target){rig->plan->width, chain.heights.items[i], FORMAT_FLOATS, NULL};
+        buffers[i] = (TargetTexture){rig->plan->width, chain.heights.items[i], FORMAT_FLOATS, NULL};
         add_target(rig->package, &buffers[i], kind, arena_format(arena, "%s/Buffer%u", rig->stages, i));
     }
 
-    const Target *previous = NULL;
+    const TargetTexture *previous = NULL;
     for (uint32_t i = 0; i < chain.stages.count; i++) {
-        const Stage *stage = &chain.stages.items[i];
-        Draws draws = stage_draws(rig, stage);
+        const ChainStage *stage = &chain.stages.items[i];
+        LabPasses draws = stage_draws(rig, stage);
         add_stage(rig, arena_format(arena, "Stage%u", i), &draws, previous, &buffers[stage->texture]);
         previous = &buffers[stage->texture];
     }
@@ -235,6 +237,6 @@ const Asset *rig_add_viewer(Rig *rig, const char *name, const char *view)
     asset_fill(&shader->text, "viewer.shader",
                {"title", arena_format(arena, "%s/%s", rig->package->bake->name, path)},
                {"view", indented(arena, view)});
-    Slot slots[] = {{"_Picture", rig->picture}, {"_Result", rig->result.asset}};
-    return add_material(rig->package, path, shader, &(Slots){slots, COUNT_OF(slots), 0});
+    MaterialSlot slots[] = {{"_Picture", rig->picture}, {"_Result", rig->result.asset}};
+    return add_material(rig->package, path, shader, &(MaterialSlots){slots, COUNT_OF(slots), 0});
 }

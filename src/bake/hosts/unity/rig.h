@@ -12,16 +12,16 @@ typedef struct {
     uint32_t width, height;
     TargetFormat format;
     Asset *asset;
-} Target;
+} TargetTexture;
 
 /* One ShaderLab pass, whose code defines shade(). */
 typedef struct {
     const char *name, *code;
     uint32_t first_row, rows;
     uint32_t step; /* within its stage; there is a grab before each step after 0 */
-} Draw;
+} LabPass;
 
-typedef LIST(Draw) Draws;
+typedef LIST(LabPass) LabPasses;
 
 typedef struct {
     Package *package;
@@ -29,19 +29,19 @@ typedef struct {
     const char *stages, *folder;    /* for the stages' assets, and for those that a user handles */
     const Asset *weights, *picture; /* there may be no picture */
     Prefab prefab;
-    Target result;
+    TargetTexture result;
 } Rig;
 
 /* Prints a pass for a shader in a folder beside Layers. */
 extern const PlanStyle rig_style;
 
 /* Copies what a pass of the plan left in the buffer to the result. */
-Draw rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows);
+LabPass rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows);
 
-void rig_add_render_texture(Package *package, Target *target, const char *path);
+void rig_add_render_texture(Package *package, TargetTexture *target, const char *path);
 
 /* Adds every stage. `last` draws the result, whose size and format must be set. */
-void rig_add_stages(Rig *rig, const Draws *last);
+void rig_add_stages(Rig *rig, const LabPasses *last);
 
 /* Adds a shader and a material that show the result through `view`, the text of a function. */
 const Asset *rig_add_viewer(Rig *rig, const char *name, const char *view);

@@ -5,7 +5,6 @@
 #include "bake/hosts/unity/rig.h"
 #include "bake/vision/detector.h"
 #include "bake/vision/pictures.h"
-#include "base/error.h"
 
 enum { FILM_WIDTH = 1280, FILM_HEIGHT = 720 };
 
@@ -38,9 +37,9 @@ static void finish_with_boxes(Rig *rig, const Detector *detector, double aspect)
 {
     Arena *arena = rig->plan->arena;
     rig->result =
-        (Target){(uint32_t)detector->box_texels, (uint32_t)detector->max_boxes, FORMAT_FLOATS, NULL};
-    Draw copy = rig_copy(rig, detector->boxes, 0, rig->result.height);
-    rig_add_stages(rig, &(Draws){&copy, 1, 0});
+        (TargetTexture){(uint32_t)detector->box_texels, (uint32_t)detector->max_boxes, FORMAT_FLOATS, NULL};
+    LabPass copy = rig_copy(rig, detector->boxes, 0, rig->result.height);
+    rig_add_stages(rig, &(LabPasses){&copy, 1, 0});
     text_print(&package_asset(rig->package, ASSET_INCLUDE, "Detections")->text, "%s",
                detector_include(arena, detector, "bake/hosts/unity/detections.cginc"));
     add_preview(rig, "boxes", aspect);
@@ -53,17 +52,17 @@ static void finish_with_picture(Rig *rig, PictureShape shape)
     Text code = {.arena = rig->plan->arena};
     pictures_print_result(&code, rig->plan, &rig_style);
     rig_style.include(&code, "unity/picture");
-    rig->result = (Target){(uint32_t)shape.width, (uint32_t)shape.height, FORMAT_HALVES, NULL};
-    rig_add_stages(rig, &(Draws){&(Draw){"picture", code.data, 0, rig->result.height, 0}, 1, 0});
+    rig->result = (TargetTexture){(uint32_t)shape.width, (uint32_t)shape.height, FORMAT_HALVES, NULL};
+    rig_add_stages(rig, &(LabPasses){&(LabPass){"picture", code.data, 0, rig->result.height, 0}, 1, 0});
     add_preview(rig, "result", (double)shape.width / shape.height);
 }
 
 static void finish_with_tensors(Rig *rig)
 {
     const Plan *plan = rig->plan;
-    Draws copies = {0};
+    LabPasses copies = {0};
     Text defines = {.arena = plan->arena};
-    rig->result = (Target){plan->width, 0, FORMAT_FLOATS, NULL};
+    rig->result = (TargetTexture){plan->width, 0, FORMAT_FLOATS, NULL};
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
         const PlanOutput *output = &plan->outputs.items[i];
         list_push(plan->arena, &copies, rig_copy(rig, output->pass, rig->result.height, output->pass->rows));
@@ -90,11 +89,11 @@ static const char *add_network(Package *package, const Asset *weights)
                .prefab = {package_asset(package, ASSET_PREFAB, bake->name),
                           package_asset(package, ASSET_CLIP, "Enable")}};
     /* A detector looks at a whole camera frame. Other networks are filmed for at their own size. */
-    Target film = {FILM_WIDTH, FILM_HEIGHT, FORMAT_SRGB8, NULL};
+    TargetTexture film = {FILM_WIDTH, FILM_HEIGHT, FORMAT_SRGB8, NULL};
     if (bake->pictures) {
         if (!bake->detector)
-            film = (Target){(uint32_t)bake->pictures->input.width, (uint32_t)bake->pictures->input.height,
-                            FORMAT_SRGB8, NULL};
+            film = (TargetTexture){(uint32_t)bake->pictures->input.width,
+                                   (uint32_t)bake->pictures->input.height, FORMAT_SRGB8, NULL};
         rig_add_render_texture(package, &film, "Input");
         prefab_add_eye(&rig.prefab, film.asset);
         rig.picture = film.asset;
@@ -131,7 +130,7 @@ static Plan *plan_self_test(const Plan *network)
     uint32_t texels = network->weights.count / 4, stride = texels / SAMPLES | 1;
     Plan *plan = arena_new(network->arena, Plan);
     *plan = (Plan){.arena = network->arena,
-                   .layout = LAYOUT_HALVES,
+                   .packing = PACKING_HALVES,
                    .step_count = STEPS,
                    .width = WIDTH,
                    .height = ROWS,
@@ -163,8 +162,8 @@ static void add_self_test(Package *package, const Asset *weights)
                .prefab = {package_asset(package, ASSET_PREFAB, "SelfTest/SelfTest"),
                           package_asset(package, ASSET_CLIP, "SelfTest/Enable"), .starts_enabled = true},
                .result = {verdicts->texels, 1, FORMAT_FLOATS, NULL}};
-    Draw copy = rig_copy(&rig, verdicts, 0, 1);
-    rig_add_stages(&rig, &(Draws){&copy, 1, 0});
+    LabPass copy = rig_copy(&rig, verdicts, 0, 1);
+    rig_add_stages(&rig, &(LabPasses){&copy, 1, 0});
     add_preview(&rig, "result", 2);
     prefab_finish(&rig.prefab);
 }
@@ -172,7 +171,7 @@ static void add_self_test(Package *package, const Asset *weights)
 bool host_unity(Bake *bake, ShoalError *error)
 {
     if (bake->options->chain > SHOAL_CHAIN_STAGED)
-        return fail(error, "there is no such chain");
+        return fail(of_kind(ARGUMENT, error), "there is no such chain");
     Package package = {.bake = bake};
     const Asset *weights = add_weights(&package, bake->plan);
     const char *reading = add_network(&package, weights);

@@ -5,7 +5,6 @@
 #include "bake/hosts/host.h"
 #include "bake/vision/pictures.h"
 #include "base/embedded.h"
-#include "base/error.h"
 
 static const char *result_shader(const Bake *bake)
 {
@@ -57,7 +56,7 @@ bool host_webgl(Bake *bake, ShoalError *error)
     char *json = json_dumps(model, JSON_COMPACT | JSON_ENSURE_ASCII);
     json_decref(model);
     if (!json)
-        return fail(error, "there is no memory for the module");
+        return fail_memory(error);
 
     Text module = {.arena = bake->arena}, page = {.arena = bake->arena};
     embedded_fill(&module, "bake/hosts/webgl/network.js",

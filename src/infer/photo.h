@@ -1,6 +1,6 @@
 /* What a network made of a photo, as a picture: its own output, or the photo with boxes drawn on it. */
-#ifndef SHOAL_BAKE_VISION_PHOTO_H
-#define SHOAL_BAKE_VISION_PHOTO_H
+#ifndef SHOAL_INFER_PHOTO_H
+#define SHOAL_INFER_PHOTO_H
 
 #include <jansson.h>
 

@@ -1,4 +1,4 @@
-#include "bake/vision/photo.h"
+#include "infer/photo.h"
 
 #include "base/format.h"
 
@@ -133,7 +133,7 @@ void photo_draw_detection(Picture *photo, const ShoalDetection *detection)
     write_caption(photo, detection, box, unit, color);
 }
 
-/* Output pictures, as layers/vision/result.glsl makes them for the other hosts. */
+/* Output pictures, as bake/layers/vision/result.glsl makes them for the other hosts. */
 
 typedef struct {
     int input[2], input_channels, size[2], channels;
@@ -217,8 +217,8 @@ bool photo_from_output(const json_t *manifest, const ShoalTensor *output, const 
 {
     Rendition rendition;
     if (!read_rendition(manifest, output, &rendition))
-        return fail(
-            error, "the network gives neither a picture nor boxes: write a .npz file, or bake with --detect");
+        return fail(of_kind(ARGUMENT, error), "the network gives neither a picture nor boxes: write a .npz "
+                                              "file, or bake with ShoalBakeOptions.detect");
     *result = (Picture){(uint32_t)rendition.size[0], (uint32_t)rendition.size[1], 1, TEXELS_RGBA32F, NULL};
     if (!picture_allocate(result, NULL, error))
         return false;
