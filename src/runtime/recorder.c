@@ -1,3 +1,7 @@
+/* For a probe, the interpreter reports every store to a named variable. Those of one variable on one line
+ * make a history, such as the values that `t += d` takes round a loop. Stores that follow one another into
+ * different components are joined into one assignment, and a history keeps only its first assignments and its
+ * last. */
 #include "runtime/recorder.h"
 
 #include <math.h>

@@ -51,8 +51,7 @@ CacheEntry cache_entry(LLVMModuleRef module, const char *settings, Arena *arena)
     hash_pair(settings, strlen(settings) + 1, bitcode, entry.key);
     LLVMDisposeMemoryBuffer(bitcode);
     Text name = {.arena = arena};
-    for (size_t i = 0; i < CACHE_HASH_BYTES; i++)
-        text_print(&name, "%02x", entry.key[i]);
+    text_append_hex(&name, entry.key, sizeof entry.key);
     text_print(&name, "%s", suffix);
     entry.path = path_join(arena, entry.folder, name.data);
     return entry;
