@@ -1,6 +1,7 @@
-/* Every rule gives a constant, an existing value, or no more instructions than it was given with one of
- * them cheaper, so folding ends. Rules are exact unless they ask `may_round`. Commutative operands
- * arrive with any constant on the right. */
+/* Rules that the builder tries on each instruction before it makes one: `2 * 3` "folds" to 6, `x * 1` to
+ * x, and `-(-x)` to x. Every rule gives a constant, an existing value, or no more instructions than it was
+ * given with one of them cheaper, so folding ends. Rules are exact unless they ask `may_round`.
+ * Commutative operands arrive with any constant on the right. */
 #include "ir/fold.h"
 
 #include "ir/emit.h"

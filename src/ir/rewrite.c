@@ -138,3 +138,9 @@ void rewrite_function(Module *module, Function **slot, RewriteRule *rule, void *
     replace_function(slot, rewrite_finish_function(&r));
     arena_free(&arena);
 }
+
+void rewrite_module(Module *module, RewriteRule *rule, void *pass)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        rewrite_function(module, &module->functions.items[i], rule, pass);
+}

@@ -1,4 +1,6 @@
-/* Copying a function through a builder, which is how passes change code. */
+/* How passes change code. A function is never edited: it is copied through a builder, and a "rule" may put
+ * something else in an instruction's place. A rule that turns `x / 2` into `x * .5` makes the product, and
+ * notes in `map` that it stands for the quotient, so that later copies use it. */
 #ifndef SHOAL_IR_REWRITE_H
 #define SHOAL_IR_REWRITE_H
 
@@ -48,6 +50,8 @@ Function *rewrite_finish_function(Rewrite *r);
 void replace_function(Function **slot, Function *function);
 /* Replaces a function by its rewrite, with the same signature. */
 void rewrite_function(Module *module, Function **slot, RewriteRule *rule, void *pass);
+/* The same for each function but the setup. */
+void rewrite_module(Module *module, RewriteRule *rule, void *pass);
 
 static inline Value rewrite_operand(const Rewrite *r, Value at, uint32_t index)
 {

@@ -1,5 +1,6 @@
-/* Trimming signatures, for back ends that keep calls. Threading globals and masks through functions gives
- * them many parameters that are the same constant at every call, or that nothing reads. */
+/* Trims functions' signatures, for back ends that keep calls. If every call of `f(p, 1.)` passes that 1,
+ * the parameter becomes a constant inside f; one that nothing reads is dropped. Threading globals and
+ * masks through functions gives them many of both. */
 #include "pass/pass.h"
 
 #include "ir/regions.h"

@@ -5,12 +5,6 @@
 #include "ir/emit.h"
 #include "ir/rewrite.h"
 
-static void rewrite_all(Module *module, RewriteRule *rule)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], rule, NULL);
-}
-
 static void lower_half(Rewrite *r, Value at)
 {
     Op op = ir_inst(r->from, at)->op;
@@ -22,7 +16,7 @@ static void lower_half(Rewrite *r, Value at)
 
 void pass_lower_halves(Module *module)
 {
-    rewrite_all(module, lower_half);
+    rewrite_module(module, lower_half, NULL);
 }
 
 void pass_inline_barriers(Module *module)
@@ -95,5 +89,5 @@ static void lower_reduction(Rewrite *r, Value at)
 
 void pass_lower_reductions(Module *module)
 {
-    rewrite_all(module, lower_reduction);
+    rewrite_module(module, lower_reduction, NULL);
 }

@@ -1,5 +1,7 @@
-/* Moving work to where it runs less often. Pure ops have a result for every input, so they may be
- * taken out of conditions too. */
+/* Moves work to where it runs less often, or "hoists" it. In `p.x * cos(iTime)` the cosine is the same for
+ * every pixel, so it goes to a "setup" function that runs once a frame. Likewise, what is the same on
+ * every trip of a loop goes in front of it. Pure ops have a result for every input, so they may be taken
+ * out of conditions too. */
 #include "pass/pass.h"
 
 #include "ir/regions.h"
@@ -185,6 +187,5 @@ static void hoist_loop_inst(Rewrite *r, Value loop)
 
 void pass_hoist_loops(Module *module)
 {
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], hoist_loop_inst, NULL);
+    rewrite_module(module, hoist_loop_inst, NULL);
 }

@@ -1,4 +1,7 @@
-/* Inlining. A function is inlined at all of its call sites or at none. */
+/* Replaces a call by a copy of the function's body, or "inlines" it. The copy folds with its arguments, so
+ * `rotate(p, 0.)` may come to nothing, but copies of copies can grow without bound. So the cost of the
+ * result is estimated on the call graph first, and held to a budget by keeping some functions as calls. A
+ * function is inlined at all of its call sites or at none. */
 #include "pass/pass.h"
 
 #include "ir/rewrite.h"

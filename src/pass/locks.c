@@ -118,6 +118,5 @@ static void widen_inst(Rewrite *r, Value at)
 
 void pass_widen_spin_loops(Module *module)
 {
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], widen_inst, &(Value){0});
+    rewrite_module(module, widen_inst, &(Value){0});
 }

@@ -1,5 +1,9 @@
 /* The MATH ops as polynomials over basic ops, so that they fold, hoist and vectorise like any other code
- * and give the same bits everywhere. The coefficients are minimax fits, rounded to float one at a time
+ * and give the same bits everywhere. A polynomial is good only over a short range, so the argument is
+ * first "reduced" to it: exp2(5.25) is 2^5, which goes straight into a float's exponent, times a
+ * polynomial in 0.25.
+ *
+ * The coefficients make the largest error least (a "minimax" fit), and were rounded to float one at a time
  * with the rest refitted. docs/accuracy.md lists the measured errors. */
 #include "pass/pass.h"
 
@@ -576,8 +580,7 @@ void pass_lower_math(Module *module)
 void pass_lower_other_math(Module *module, NativeTest *is_native, const void *machine)
 {
     Math math = {.is_native = is_native, .machine = machine};
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], lower_inst, &math);
+    rewrite_module(module, lower_inst, &math);
 }
 
 static void multiply_out_inst(Rewrite *r, Value at)
@@ -592,6 +595,5 @@ static void multiply_out_inst(Rewrite *r, Value at)
 
 void pass_multiply_out_powers(Module *module)
 {
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], multiply_out_inst, NULL);
+    rewrite_module(module, multiply_out_inst, NULL);
 }

@@ -1,6 +1,9 @@
-/* Variables to values. Each scalar of a promoted variable is a slot with a current value, and a region
- * takes the slots written inside it as extra results and, for a loop, parameters. That makes more of
- * them than are needed; pass_simplify removes the rest. */
+/* Turns variables in memory into values. In `x = 1.; if (c) x = 2.; use(x);` the stores and the load go,
+ * and the `if` gains a result that is 2 from one arm and 1 from the other. That "promotes" x.
+ *
+ * Each scalar of a promoted variable is a "slot" with a current value. A region takes the slots written
+ * inside it as extra results and, for a loop, parameters. That makes more of them than are needed;
+ * pass_simplify removes the rest. */
 #include "pass/pass.h"
 
 #include "ir/emit.h"

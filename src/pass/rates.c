@@ -1,4 +1,7 @@
-/* Everything starts uniform and is marked until nothing changes. */
+/* Finds what all lanes agree on. `iTime * 2.` is the same in every pixel, or "uniform"; `fragCoord.x * 2.`
+ * is "varying". A value also varies when lanes take different ways to it: after `if (fragCoord.x < 9.) n =
+ * 1;`, n varies though it was only given constants. Such a region is "masked". Everything starts uniform,
+ * and is marked until nothing changes. */
 #include "pass/rates.h"
 
 /* Where a variable was last declared. Lanes that were idle then never read what it holds now. */

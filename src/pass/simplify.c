@@ -1,5 +1,7 @@
-/* Clean-up that needs to see a whole function. Code is live only if a result or an effect needs it; as
- * in C, a loop that can end and whose work nothing needs is removed. */
+/* Clean-up that needs to see a whole function. It starts from the results and the effects, such as stores,
+ * and follows operands backwards; what that reaches is "live", and only that is copied. In `for (...) { d
+ * += f(p); steps++; } return d;` the counter `steps` feeds only itself, so it goes. As in C, a loop that
+ * can end and whose work nothing needs is removed. */
 #include "pass/pass.h"
 
 #include "ir/emit.h"

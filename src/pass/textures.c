@@ -445,6 +445,5 @@ void pass_lower_other_textures(Module *module, const SamplerState *samplers, Nat
                                const void *machine)
 {
     Lowering lowering = {samplers, is_native, machine};
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], lower_inst, &lowering);
+    rewrite_module(module, lower_inst, &lowering);
 }

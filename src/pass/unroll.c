@@ -1,5 +1,6 @@
-/* Full unrolling. It pays when the counter then folds: array indices become constants, and whatever
- * depends only on the counter and on uniforms moves to the per-frame setup. */
+/* Replaces a loop by a copy of its body for each trip: `for (i = 0; i < 2; i++) s += a[i];` "unrolls" to
+ * `s += a[0]; s += a[1];`. It pays when the counter then folds: array indices become constants, and
+ * whatever depends only on the counter and on uniforms moves to the per-frame setup. */
 #include "pass/pass.h"
 
 #include "ir/rewrite.h"

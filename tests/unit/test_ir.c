@@ -1,7 +1,10 @@
-/* The builder's folding and scoping, the evaluator's awkward cases, trip bounds, and the verifier. */
+/* The builder's folding and scoping, the evaluator's awkward cases, trip bounds, the verifier, and forgotten
+ * ops. */
+#include "back/cpu/cpu.h"
 #include "ir/emit.h"
 #include "ir/eval.h"
 #include "ir/regions.h"
+#include "ir/wide.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -113,7 +116,38 @@ static void the_verifier_finds_a_value_outside_its_arm(void **state)
     ShoalError error = {0};
     assert_false(ir_verify(module, &error));
     assert_non_null(strstr(error.message, "out of scope"));
+    assert_int_equal(error.kind, SHOAL_ERROR_INTERNAL);
     module_destroy(module);
+}
+
+static void the_verifier_finds_an_op_that_cannot_widen(void **state)
+{
+    (void)state;
+    Builder b;
+    start(&b, false);
+    Wide x = {ir_asint(&b, X), ir_asint(&b, Y)};
+    Module *module = finish(&b, ir_asfloat(&b, ir_wide(&b, OP_sin, &x).low));
+    ShoalError error = {0};
+    assert_false(ir_verify(module, &error));
+    assert_non_null(strstr(error.message, "cannot do that operation"));
+    module_destroy(module);
+}
+
+static void the_cpu_refuses_an_op_that_was_not_lowered(void **state)
+{
+    (void)state;
+    Builder b;
+    start(&b, false);
+    Value results[] = {ir_asint(&b, ir_op1(&b, OP_sin, X)), ir_bool(&b, false)};
+    Function *function = builder_finish(&b, results, (uint8_t[]){TYPE_I, TYPE_B}, 2);
+    list_push(&b.module->arena, &b.module->functions, function);
+    CpuTarget target;
+    ShoalError error = {0};
+    assert_true(cpu_find_target(NULL, &target, &b.module->arena, &error));
+    assert_null(cpu_compile(b.module, &target, target.vector_lanes, &error));
+    assert_int_equal(error.kind, SHOAL_ERROR_INTERNAL);
+    assert_non_null(strstr(error.message, "'sin'"));
+    module_destroy(b.module);
 }
 
 int main(void)
@@ -124,6 +158,8 @@ int main(void)
         cmocka_unit_test(awkward_inputs_have_one_answer),
         cmocka_unit_test(trip_bounds_see_through_an_unknown_condition),
         cmocka_unit_test(the_verifier_finds_a_value_outside_its_arm),
+        cmocka_unit_test(the_verifier_finds_an_op_that_cannot_widen),
+        cmocka_unit_test(the_cpu_refuses_an_op_that_was_not_lowered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,5 +108,5 @@ static void reveal_inst(Rewrite *r, Value at)
 void tensor_reveal_bounds(Module *module)
 {
     pass_make_values(module);
-    tensor_rewrite(module, reveal_inst, NULL);
+    rewrite_module(module, reveal_inst, NULL);
 }

@@ -89,5 +89,5 @@ static void expand_inst(Rewrite *r, Value at)
 
 void tensor_graph_expand(Module *module)
 {
-    tensor_rewrite(module, expand_inst, NULL);
+    rewrite_module(module, expand_inst, NULL);
 }

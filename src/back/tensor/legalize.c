@@ -153,6 +153,6 @@ void tensor_legalize(Module *module, bool lowers_math)
         pass_lower_math(module);
     }
     tensor_outline(module, name_guarded_op);
-    tensor_rewrite(module, legalize_inst, NULL);
+    rewrite_module(module, legalize_inst, NULL);
     pass_trim_calls(module);
 }

@@ -90,7 +90,7 @@ void tensor_outline(Module *module, OutlineRule *rule)
             if (ir_inst(function, at)->op == OP_call)
                 function->insts.items[at].imm += outliner.helpers.count;
     }
-    tensor_rewrite(module, outline_inst, &outliner);
+    rewrite_module(module, outline_inst, &outliner);
 
     for (uint32_t i = 0; i < count; i++)
         list_push(&outliner.arena, &outliner.helpers, module->functions.items[i]);

@@ -5,12 +5,7 @@
 #include "back/tensor/program.h"
 #include "ir/rewrite.h"
 
-/* Applies a rule to every function. */
-static inline void tensor_rewrite(Module *module, RewriteRule *rule, const void *pass)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        rewrite_function(module, &module->functions.items[i], rule, (void *)pass);
-}
+#define tensor_rewrite(module, rule, pass) rewrite_module(module, rule, (void *)(pass))
 
 /* Returns the name of the function that an instruction is to become, or NULL to leave it. */
 typedef const char *OutlineRule(const Module *module, const Function *function, Value at, Arena *arena);

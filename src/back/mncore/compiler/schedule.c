@@ -1,6 +1,10 @@
-/* List scheduling within a window that slides over the source order, which keeps few values alive. In each
- * step the best pair that the ports allow is issued. An operation whose inputs can never meet gets a copy of
- * one, and values whose next use is far off are spilled to an LM, from where they are read directly. */
+/* Chooses what runs in each step. A step can hold one operation of the MAU and one of the ALU, so in `a *
+ * b + floor(c)` the product and the floor may share one. Of the operations whose inputs are ready, the
+ * best pair that the ports allow is issued, step after step ("list scheduling"). Only a window that slides
+ * over the source order is looked at, which keeps few values alive.
+ *
+ * An operation whose inputs can never meet gets a copy of one, and values whose next use is far off are
+ * "spilled": moved to an LM, from where they are read directly. */
 #include "back/mncore/compiler/schedule.h"
 
 enum {
