@@ -139,6 +139,10 @@ static inline bool node_moves(const Node *node)
     return node->kind >= NODE_RESHAPE && node->kind <= NODE_CONCAT;
 }
 
+/* Follows an element back through such a node. Returns the input that it comes from, and moves `position`
+ * there; NULL for a Take's filling. */
+const Node *node_step_back(const Node *node, int position[GRAPH_MAX_RANK]);
+
 /* The element of a constant at a row-major index. */
 static inline double node_value(const Node *node, int64_t index)
 {

@@ -11,6 +11,27 @@ static bool is_foldable(const Node *input, Shape shape)
     return input->kind == NODE_CONSTANT || shape_count(shape) == 0;
 }
 
+const Node *node_step_back(const Node *node, int position[GRAPH_MAX_RANK])
+{
+    const Node *input = node->inputs.items[0];
+    if (node->kind == NODE_RESHAPE) {
+        shape_unflatten(input->shape, shape_flatten(node->shape, position), position);
+    } else if (node->kind == NODE_TRANSPOSE) {
+        int moved[GRAPH_MAX_RANK] = {0};
+        for (int axis = 0; axis < node->shape.rank; axis++)
+            moved[node->permutation[axis]] = position[axis];
+        memcpy(position, moved, sizeof moved);
+    } else if (node->kind == NODE_TAKE) {
+        position[node->take.axis] = node->take.indices[position[node->take.axis]];
+        return position[node->take.axis] == TAKE_FILL ? NULL : input;
+    } else {
+        int axis = node->concat_axis;
+        for (uint32_t i = 1; position[axis] >= input->shape.sizes[axis]; input = node->inputs.items[i++])
+            position[axis] -= input->shape.sizes[axis];
+    }
+    return input;
+}
+
 Node *build_reshape(Graph *graph, Node *input, Shape shape)
 {
     if (shape_count(shape) != shape_count(input->shape))

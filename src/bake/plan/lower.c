@@ -11,8 +11,7 @@
 #include "base/error.h"
 
 enum {
-    MAX_COST =
-        40, /* nodes that one reader may pass through before a result is stored to keep shaders short */
+    MAX_COST = 40, /* nodes that one reader may pass through, which keeps shaders short */
     MAX_DENSE_CHANNELS = 256,
     MAX_WEIGHT_TEXELS = 1 << 26
 };

@@ -1,12 +1,10 @@
 /* A plan's passes as data, and as text. */
 #include "bake/plan/plan.h"
 
+#include "base/bits.h"
 #include "base/embedded.h"
-#include "base/format.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t texels)
 {
@@ -19,19 +17,6 @@ PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t
     text_append(&pass->defines, "", 0);
     list_push(plan->arena, &plan->passes, pass);
     return pass;
-}
-
-void plan_define(PlanPass *pass, const char *name, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t size = (size_t)format_list(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *value = arena_alloc(pass->defines.arena, size);
-    va_start(arguments, format);
-    format_list(value, size, format, arguments);
-    va_end(arguments);
-    text_print(&pass->defines, "#define %s %s\n", name, value);
 }
 
 void plan_argument(Plan *plan, PlanPass *pass, const char *name, int value)
@@ -56,12 +41,8 @@ void plan_add_part(Plan *plan, PlanPass *pass, PlanPart part)
 int plan_add_floats(Plan *plan, const float *values, size_t count)
 {
     int address = (int)(plan->weights.count / 4);
-    for (size_t i = 0; i < count || i % 4; i++) {
-        uint32_t word = 0;
-        if (i < count)
-            memcpy(&word, &values[i], sizeof word);
-        list_push(plan->arena, &plan->weights, word);
-    }
+    for (size_t i = 0; i < count || i % 4; i++)
+        list_push(plan->arena, &plan->weights, i < count ? float_bits(values[i]) : 0);
     return address;
 }
 

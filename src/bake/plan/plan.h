@@ -94,9 +94,8 @@ Plan *plan_create(const Graph *graph, Packing packing, ShoalError *error);
 /* More passes may then be added, each after those that it reads. */
 
 PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t texels);
-/* Appends `#define NAME VALUE`. */
-void plan_define(PlanPass *pass, const char *name, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+#define plan_define(pass, name, format, ...) \
+    text_print(&(pass)->defines, "#define %s " format "\n", name, __VA_ARGS__)
 void plan_argument(Plan *plan, PlanPass *pass, const char *name, int value);
 /* Makes NAME the address of a pass's first texel plus `offset`, and notes that it is read. */
 void plan_read(Plan *plan, PlanPass *pass, const char *name, PlanPass *source, int offset);

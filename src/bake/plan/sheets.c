@@ -24,25 +24,6 @@ static bool keeps_planes(const Node *node)
     }
 }
 
-/* Follows an element back through a node that moves it. Returns NULL where it is padding. */
-static const Node *step_back(const Node *node, int64_t *element)
-{
-    Node *const *input = node->inputs.items;
-    int at[GRAPH_MAX_RANK] = {0}, from[GRAPH_MAX_RANK] = {0};
-    if (node->kind == NODE_RESHAPE)
-        return *input;
-    shape_unflatten(node->shape, *element, at);
-    for (int axis = 0; axis < node->shape.rank; axis++)
-        from[node->kind == NODE_TRANSPOSE ? node->permutation[axis] : axis] = at[axis];
-    if (node->kind == NODE_TAKE &&
-        (from[node->take.axis] = node->take.indices[at[node->take.axis]]) == TAKE_FILL)
-        return NULL;
-    while (node->kind == NODE_CONCAT && from[node->concat_axis] >= (*input)->shape.sizes[node->concat_axis])
-        from[node->concat_axis] -= (*input++)->shape.sizes[node->concat_axis];
-    *element = shape_flatten((*input)->shape, from);
-    return *input;
-}
-
 static bool is_zero_plane(const Node *constant, int64_t first, int area)
 {
     for (int i = 0; i < area; i++)
@@ -68,10 +49,13 @@ static bool find_plane(const Lowering *lowering, const Node *node, int plane, Sh
             return is_zero_plane(node, element, area);
         if (!node_moves(node) || (area > 1 && !(fits && keeps_planes(node))))
             return false;
-        const Node *source = step_back(node, &element);
+        int position[GRAPH_MAX_RANK] = {0};
+        shape_unflatten(node->shape, element, position);
+        const Node *source = node_step_back(node, position);
         if (!source)
             return node->take.fill == 0;
         node = source;
+        element = shape_flatten(node->shape, position);
     }
 }
 

@@ -20,29 +20,6 @@ typedef struct {
     TiledSheet *const *sheets;
 } View;
 
-/* Moves `position` to the input that an element comes from, and returns that; NULL for a Take's filling. */
-static const Node *step_back(const Node *node, int *position)
-{
-    const Node *input = node->inputs.items[0];
-    if (node->kind == NODE_RESHAPE) {
-        shape_unflatten(input->shape, shape_flatten(node->shape, position), position);
-    } else if (node->kind == NODE_TRANSPOSE) {
-        int moved[GRAPH_MAX_RANK] = {0};
-        for (int axis = 0; axis < node->shape.rank; axis++)
-            moved[node->permutation[axis]] = position[axis];
-        for (int axis = 0; axis < node->shape.rank; axis++)
-            position[axis] = moved[axis];
-    } else if (node->kind == NODE_TAKE) {
-        position[node->take.axis] = node->take.indices[position[node->take.axis]];
-        return position[node->take.axis] == TAKE_FILL ? NULL : input;
-    } else {
-        int axis = node->concat_axis;
-        for (uint32_t i = 1; position[axis] >= input->shape.sizes[axis]; input = node->inputs.items[i++])
-            position[axis] -= input->shape.sizes[axis];
-    }
-    return input;
-}
-
 static Origin trace(const View *view, Place place)
 {
     int last = view->result->channels_last, position[GRAPH_MAX_RANK] = {0};
@@ -53,7 +30,7 @@ static Origin trace(const View *view, Place place)
     while (!view->sheets[node->index]) {
         if (node->kind == NODE_CONSTANT)
             return (Origin){.value = (float)node_value(node, shape_flatten(node->shape, position))};
-        const Node *input = step_back(node, position);
+        const Node *input = node_step_back(node, position);
         if (!input)
             return (Origin){.value = node->take.fill};
         node = input;
