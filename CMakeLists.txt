@@ -57,7 +57,7 @@ set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal POSITION_INDEPENDENT
 target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE
   deps::llvm deps::glslang deps::spirv_headers
-  deps::png deps::zlib deps::jpeg deps::openexr deps::jansson deps::epoxy deps::onnx deps::archive deps::iconv
+  deps::png deps::zlib deps::jpeg deps::openexr deps::jansson deps::epoxy deps::onnx deps::archive deps::icu
   Threads::Threads m)
 
 # The shared library is made of the same objects. Its number rises when a release breaks programs linked to an

@@ -24,13 +24,16 @@ static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)
 static bool check_options(uint32_t subgroup_size, const ShoalOptions *options, ShoalError *error)
 {
     if (!is_power_between(subgroup_size, 8, MAX_SUBGROUP_SIZE))
-        return fail(error, "a subgroup can have 8, 16, 32 or 64 invocations, not %u", subgroup_size);
+        return fail(of_kind(ARGUMENT, error), "a subgroup can have 8, 16, 32 or 64 invocations, not %u",
+                    subgroup_size);
     if (options->lanes && !is_power_between(options->lanes, 4, 64))
-        return fail(error, "there can be 4, 8, 16, 32 or 64 lanes, not %u", options->lanes);
+        return fail(of_kind(ARGUMENT, error), "there can be 4, 8, 16, 32 or 64 lanes, not %u",
+                    options->lanes);
     if (options->threads > SHOAL_MAX_THREADS)
-        return fail(error, "%u threads are over the limit of %d", options->threads, SHOAL_MAX_THREADS);
+        return fail(of_kind(LIMIT, error), "%u threads are over the limit of %d", options->threads,
+                    SHOAL_MAX_THREADS);
     return options->device == SHOAL_DEVICE_CPU || options->device == SHOAL_DEVICE_INTERP ||
-           fail(error, "a compute kernel runs on the device cpu or interp");
+           fail(of_kind(ARGUMENT, error), "a compute kernel runs on the device cpu or interp");
 }
 
 static void describe(ShoalKernel *kernel)
@@ -206,7 +209,8 @@ static void collect_findings(ShoalKernel *kernel)
 bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, ShoalError *error)
 {
     if ((double)x * y * z > INT32_MAX)
-        return fail(error, "%ux%ux%u work groups are over the limit of %d", x, y, z, INT32_MAX);
+        return fail(of_kind(LIMIT, error), "%ux%ux%u work groups are over the limit of %d", x, y, z,
+                    INT32_MAX);
     if (!bindings_are_complete(&kernel->bindings, error))
         return false;
     const char *unset = kernel->on_warning ? bindings_unset_fields(&kernel->bindings, &kernel->arena) : "";
@@ -233,6 +237,6 @@ char *shoal_kernel_export_ir(const ShoalKernel *kernel, ShoalError *error)
     char *copy = strdup(text.data);
     arena_free(&arena);
     if (!copy)
-        fail(error, "out of memory");
+        fail(of_kind(MEMORY, error), "out of memory");
     return copy;
 }

@@ -21,8 +21,8 @@ static bool check_variable(const Module *module, const RenderPass *pass, const c
     for (uint32_t i = 0; variable && i < module->trace_points.count; i++)
         if (module->trace_points.items[i].name && strcmp(module->trace_points.items[i].name, variable) == 0)
             return true;
-    return !variable ||
-           fail_file(error, pass->text.text.name, "nothing is assigned to a variable '%s'", variable);
+    return !variable || fail_file(of_kind(ARGUMENT, error), pass->text.text.name,
+                                  "nothing is assigned to a variable '%s'", variable);
 }
 
 static bool check_pixel(const RenderPass *pass, const Draw *draw, const ShoalProbeOptions *options,
@@ -30,10 +30,10 @@ static bool check_pixel(const RenderPass *pass, const Draw *draw, const ShoalPro
 {
     uint32_t height = pass->kind == GLSL_PASS_SOUND ? INT32_MAX / PROJECT_SOUND_WIDTH : draw->height;
     if (options->face >= (pass->kind == GLSL_PASS_CUBEMAP ? 6 : 1))
-        return fail(error, "%s has no face %u", pass->name, options->face);
+        return fail(of_kind(ARGUMENT, error), "%s has no face %u", pass->name, options->face);
     return (options->x < draw->width && options->y < height) ||
-           fail(error, "pixel %u,%u lies outside %s, which is %ux%u", options->x, options->y, pass->name,
-                draw->width, height);
+           fail(of_kind(ARGUMENT, error), "pixel %u,%u lies outside %s, which is %ux%u", options->x,
+                options->y, pass->name, draw->width, height);
 }
 
 static bool interpret(Executable *executable, const Draw *draw, const ShoalProbeOptions *options,
@@ -46,7 +46,7 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     void *scratch =
         aligned_alloc(ALIGNMENT, (executable_scratch_size(executable) / ALIGNMENT + 1) * ALIGNMENT);
     if (!scratch)
-        return fail(error, "out of memory");
+        return fail(of_kind(MEMORY, error), "out of memory");
 
     /* A discarded pixel keeps this NaN, whose payload no operation makes. */
     const uint32_t untouched[4] = {0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2};
@@ -63,7 +63,7 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     if (!result->probe.is_discarded)
         memcpy(result->probe.color, pixel, sizeof result->probe.color);
     recorder_finish(recorder, &result->probe);
-    return !*cancel || fail(error, "cancelled");
+    return !*cancel || fail(of_kind(INTERRUPTED, error), "cancelled");
 }
 
 static bool probe_pass(Pipeline *pipeline, RenderPass *pass, const Module *traced,
@@ -100,11 +100,11 @@ static bool probe(ShoalShader *shader, const ShoalProbeOptions *options, OwnedPr
 {
     Project *project = &shader->project;
     if (shader->options.device > SHOAL_DEVICE_INTERP)
-        return fail(error, "the %s device cannot be probed; use cpu or interp",
+        return fail(of_kind(UNSUPPORTED, error), "the %s device cannot be probed; use cpu or interp",
                     shader->options.device == SHOAL_DEVICE_GL ? "gl" : "mncore2");
     if (options->max_values > MAX_VALUES)
-        return fail(error, "%u values of a variable are over the limit of %d", options->max_values,
-                    MAX_VALUES);
+        return fail(of_kind(LIMIT, error), "%u values of a variable are over the limit of %d",
+                    options->max_values, MAX_VALUES);
     RenderPass *pass = project->shown ? project->shown : project->sound;
     if (options->pass)
         pass = project_find_pass(project, options->pass, error);

@@ -191,9 +191,12 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
     const Source *target = stage->pass->target;
     const char *file = stage->pass->text.text.name;
     if (target && target->texture == TEXTURE_CUBE)
-        return fail_file(error, file, "a pass that draws a cubemap cannot be exported as tensors");
+        return fail_file(of_kind(UNSUPPORTED, error), file,
+                         "a pass that draws a cubemap cannot be exported as tensors");
     if (target && d->program->options.tile)
-        return fail_file(error, file, "--tile needs a shader with one pass, because a buffer is read whole");
+        return fail_file(
+            of_kind(ARGUMENT, error), file,
+            "ShoalTensorOptions.tile needs a shader with one pass, because a buffer is read whole");
 
     const Module *module = stage->program->interface;
     Draw draw = pipeline_describe_draw(d->pipeline, stage, (UniformContext){.moment = &d->moment});

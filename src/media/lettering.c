@@ -1,4 +1,5 @@
 /* Lettering on a picture, in the stroke font. */
+#include "base/encoding.h"
 #include "media/glyphs.h"
 #include "shoal.h"
 
@@ -13,16 +14,12 @@ typedef struct {
     uint32_t cell_width, cell_height;
 } Page;
 
-/* Bytes that are not UTF-8 come out as characters that the font lacks. */
 static uint32_t next_character(const char **text)
 {
-    uint32_t code = (unsigned char)*(*text)++;
-    if (code < 0x80)
-        return code;
-    uint32_t value = code & (code < 0xe0 ? 0x1f : 0x0f), length = 1;
-    for (; ((unsigned char)**text & 0xc0) == 0x80; length++)
-        value = value << 6 | ((unsigned char)*(*text)++ & 0x3f);
-    return length > 1 ? value : 0x80;
+    size_t size;
+    uint32_t code = encoding_character(*text, &size);
+    *text += size;
+    return code;
 }
 
 static void draw_character(const Page *page, uint32_t code, uint32_t left, uint32_t top)

@@ -31,7 +31,7 @@ bool bindings_init(Bindings *bindings, const Module *module, Arena *arena, Shoal
         bindings->sizes[i] = memory->size;
         bindings->memories[i] = memory_allocate(memory->size);
         if (!bindings->memories[i])
-            return fail(error, "out of memory");
+            return fail(of_kind(MEMORY, error), "out of memory");
         if (memory->initial)
             memcpy(bindings->memories[i], memory->initial, memory->size);
     }
@@ -87,7 +87,7 @@ static bool find_buffer(const Bindings *bindings, const char *name, uint32_t *in
                              describe(&arena, memory_at(bindings, i)));
     }
     if (!best || ties)
-        fail_at(error, &bindings->module->source, 0,
+        fail_at(of_kind(ARGUMENT, error), &bindings->module->source, 0,
                 best ? "binding %s could mean several: the kernel has %s"
                      : "there is no binding %s: the kernel has %s",
                 name, *known ? known : "no buffers");
@@ -102,12 +102,11 @@ bool bindings_are_complete(const Bindings *bindings, ShoalError *error)
         const Memory *memory = memory_at(bindings, i);
         if (!memory->is_used || bindings->memories[i])
             continue;
-        const char *key = binding_key(bindings->arena, memory);
-        const char *other = memory->kind == MEMORY_UNIFORM
-                                ? "its members with --set"
-                                : arena_format(bindings->arena, "--zeros %s=SHAPE for an output", key);
-        return fail_at(error, &bindings->module->source, 0, "%s is missing: give --buffer %s=FILE.npy, or %s",
-                       describe(bindings->arena, memory), key, other);
+        return fail_at(of_kind(ARGUMENT, error), &bindings->module->source, 0,
+                       "%s is missing: give %s a .npy file with shoal_kernel_load(), or %s",
+                       describe(bindings->arena, memory), binding_key(bindings->arena, memory),
+                       memory->kind == MEMORY_UNIFORM ? "its members with shoal_kernel_set()"
+                                                      : "room for an output with shoal_kernel_bind()");
     }
     return true;
 }
@@ -211,7 +210,8 @@ static bool make_room(Bindings *bindings, uint32_t index, const ShoalArray *arra
     const char *fault = find_mismatch(arena, memory, array, record_size);
     uint8_t *bytes = fault ? NULL : memory_allocate(array->size);
     if (!bytes)
-        return fail_file(error, path ? path : bindings->module->source.files.items[0].name, "%s %s",
+        return fail_file(fault ? error : of_kind(MEMORY, error),
+                         path ? path : bindings->module->source.files.items[0].name, "%s %s",
                          describe(arena, memory), fault ? fault : "does not fit in memory");
     memory_free(bindings->memories[index]);
     bindings->memories[index] = bytes;
@@ -236,10 +236,11 @@ bool bindings_bind(Bindings *bindings, const char *binding, const ShoalArray *gi
     ShoalArray array = *given;
     array.type = array.type ? array.type : binding_type(memory);
     if (!array.type)
-        return fail_at(error, &bindings->module->source, 0, "%s holds %s, so the array's type must be given",
-                       describe(bindings->arena, memory), list_types(bindings->arena, memory));
+        return fail_at(of_kind(ARGUMENT, error), &bindings->module->source, 0,
+                       "%s holds %s, so the array's type must be given", describe(bindings->arena, memory),
+                       list_types(bindings->arena, memory));
     if (array.rank > SHOAL_MAX_RANK)
-        return fail(error, "an array can have at most %d dimensions", SHOAL_MAX_RANK);
+        return fail(of_kind(ARGUMENT, error), "an array can have at most %d dimensions", SHOAL_MAX_RANK);
     array.size = find_type(array.type) ? find_type(array.type)->bytes : 1;
     for (uint32_t axis = 0; axis < array.rank; axis++)
         if (__builtin_mul_overflow(array.size, array.shape[axis], &array.size))
@@ -264,7 +265,7 @@ bool bindings_array(const Bindings *bindings, const char *binding, ShoalArray *a
         array->rank = 1;
         array->shape[0] = array->size;
     }
-    return bound->type || fail(error, "nothing is bound to binding %s", binding);
+    return bound->type || fail(of_kind(ARGUMENT, error), "nothing is bound to binding %s", binding);
 }
 
 /* Files */
@@ -301,8 +302,8 @@ static bool bind_npy(Bindings *bindings, uint32_t index, const FileContents *fil
     ShoalError unreadable = {0};
     const Memory *memory = memory_at(bindings, index);
     if (!npy_parse_any(file->bytes, file->size, path, &npy, &unreadable))
-        return fail_file(error, path, "%s; it was given for %s", unreadable.message,
-                         describe(bindings->arena, memory));
+        return fail_file(error_of_kind((ShoalErrorKind)unreadable.kind, error), path,
+                         "%s; it was given for %s", unreadable.message, describe(bindings->arena, memory));
     size_t header_size = (size_t)(npy.items - file->bytes);
     const char *stray = npy.kind == 'V' ? find_stray_field(memory, file->bytes, header_size) : NULL;
     if (stray)

@@ -32,11 +32,11 @@ static bool fail_to_find(const Bindings *bindings, const char *name, bool is_amb
             add_name(&known, compute->memories.items[i].fields.items[j].name);
     for (uint32_t i = 0; i < compute->constant_names.count; i++) {
         if (strcmp(compute->constant_names.items[i], name) == 0)
-            return fail(error, "'%s' is a specialisation constant, which is set when the kernel is opened",
-                        name);
+            return fail(of_kind(ARGUMENT, error),
+                        "'%s' is a specialisation constant, which is set when the kernel is opened", name);
         add_name(&known, compute->constant_names.items[i]);
     }
-    return fail_at(error, &bindings->module->source, 0,
+    return fail_at(of_kind(ARGUMENT, error), &bindings->module->source, 0,
                    is_ambiguous ? "'%s' could mean several constants: the kernel has %s"
                                 : "there is no constant or uniform '%s': the kernel has %s",
                    name, known.length ? known.data : "none");
@@ -49,18 +49,18 @@ static bool set_field(Bindings *bindings, uint32_t index, const Field *field, co
     const NumericInfo *type = &ir_elements[field->element];
     uint64_t bits;
     if (count != field->offsets.count)
-        return fail(error, "'%s' takes %u value%s, not %zu", field->name, field->offsets.count,
-                    field->offsets.count == 1 ? "" : "s", count);
+        return fail(of_kind(ARGUMENT, error), "'%s' takes %u value%s, not %zu", field->name,
+                    field->offsets.count, field->offsets.count == 1 ? "" : "s", count);
     for (size_t i = 0; i < count; i++)
         if (!element_encode(field->element, values[i], &bits))
-            return fail(error, "'%s' has the type %s, and cannot be set to %.17g", field->name, type->name,
-                        values[i]);
+            return fail(of_kind(ARGUMENT, error), "'%s' has the type %s, and cannot be set to %.17g",
+                        field->name, type->name, values[i]);
     if (!bindings->memories[index]) {
         bindings->memories[index] = memory_allocate(memory->size);
         bindings->sizes[index] = memory->size;
     }
     if (!bindings->memories[index])
-        return fail(error, "out of memory");
+        return fail(of_kind(MEMORY, error), "out of memory");
     for (size_t i = 0; i < count; i++) {
         element_encode(field->element, values[i], &bits);
         memcpy(bindings->memories[index] + field->offsets.items[i], &bits, type->bytes);

@@ -31,7 +31,7 @@ Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext con
 static bool submit(Pipeline *pipeline, const Draw *draw, ShoalError *error)
 {
     return pipeline->device->ops->draw(pipeline->device, draw, error) &&
-           (!*pipeline->cancel || fail(error, "cancelled"));
+           (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled"));
 }
 
 static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
@@ -161,7 +161,7 @@ bool pipeline_draw(Pipeline *pipeline, const ShoalRows *rows, ShoalError *error)
     if (!pipeline->project->image)
         return fail_file(error, pipeline->project->name, "the shader makes sound, but no picture");
     if (!pipeline->is_drawable && pipeline->next_frame > 0)
-        return fail(error, "there is no frame to draw: seek or step first");
+        return fail(of_kind(ARGUMENT, error), "there is no frame to draw: seek or step first");
     if (!pipeline->is_drawable && !pipeline_seek(pipeline, 0, error))
         return false;
     Band band = {.width = pipeline->width,
@@ -218,7 +218,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     }
     free(block);
     if (!ok)
-        return fail(error, "out of memory");
+        return fail(of_kind(MEMORY, error), "out of memory");
     return !has_inputs || !pipeline->is_drawable ||
            pipeline_advance_feeds(pipeline, &pipeline->moment, error);
 }

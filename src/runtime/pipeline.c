@@ -83,7 +83,7 @@ static void run_steps(void *context, uint32_t first, uint32_t end, uint32_t thre
         Stage *stage = batch->stages.items[i];
         stage->error.failed = false;
         if (*batch->pipeline->cancel || !batch->step(batch->pipeline, stage, &stage->error))
-            fail(&stage->error, "cancelled");
+            fail(of_kind(INTERRUPTED, &stage->error), "cancelled");
     }
 }
 
@@ -115,10 +115,11 @@ static bool open_feed(Pipeline *pipeline, Feed *feed, ShoalError *error)
 static void warn_of_unbound(Project *project, const RenderPass *pass, const char *sampler)
 {
     const char *place = project->passes.count > 1 ? arena_format(&project->arena, " in %s", pass->name) : "";
-    project_note(project, &project->warnings,
-                 arena_format(&project->arena,
-                              "nothing is bound to '%s'%s, so it reads (0, 0, 0, 1); see --channel", sampler,
-                              place));
+    project_note(
+        project, &project->warnings,
+        arena_format(&project->arena,
+                     "nothing is bound to '%s'%s, so it reads (0, 0, 0, 1); see ShoalOptions.channels",
+                     sampler, place));
 }
 
 static bool bind_sampler(Pipeline *pipeline, Stage *stage, uint32_t index, ShoalError *error)

@@ -12,7 +12,7 @@ static bool fail_unknown(const Project *project, Arena *arena, const char *name,
         const Module *module = project->passes.items[i]->module;
         for (uint32_t j = 0; module && j < module->samplers.count; j++)
             if (strcmp(module->samplers.items[j].name, name) == 0)
-                return fail_file(error, project->name,
+                return fail_file(of_kind(ARGUMENT, error), project->name,
                                  "'%s' is a sampler, which takes a channel, not numbers", name);
         for (uint32_t j = 0; module && j < module->uniforms.count; j++) {
             const char *other = module->uniforms.items[j].name;
@@ -20,7 +20,7 @@ static bool fail_unknown(const Project *project, Arena *arena, const char *name,
                 text_print(&names, " %s,", other);
         }
     }
-    return fail_file(error, project->name, "the shader has no uniform '%s'%s%.*s", name,
+    return fail_file(of_kind(ARGUMENT, error), project->name, "the shader has no uniform '%s'%s%.*s", name,
                      names.length > 1 ? "; it has:" : "", names.length > 1 ? (int)names.length - 2 : 0,
                      names.data + 1);
 }

@@ -263,8 +263,8 @@ static bool check_value(const Uniform *uniform, double value, ShoalError *error)
     if ((!is_signed && uniform->kind != SCALAR_UINT) ||
         (value == floor(value) && value >= lowest && value <= highest))
         return true;
-    return fail(error, "uniform '%s' takes whole numbers from %.0f to %.0f, not %.15g", uniform->name, lowest,
-                highest, value);
+    return fail(of_kind(ARGUMENT, error), "uniform '%s' takes whole numbers from %.0f to %.0f, not %.15g",
+                uniform->name, lowest, highest, value);
 }
 
 bool uniforms_match(Arena *arena, const Module *module, const char *name, const double *values, size_t count,
@@ -274,8 +274,8 @@ bool uniforms_match(Arena *arena, const Module *module, const char *name, const 
     for (uint32_t i = 0; i < module->uniforms.count; i++)
         needed += covered(&module->uniforms.items[i], name).count;
     if (needed && needed != count)
-        return fail(error, "uniform '%s' takes %zu value%s, not %zu", name, needed, needed == 1 ? "" : "s",
-                    count);
+        return fail(of_kind(ARGUMENT, error), "uniform '%s' takes %zu value%s, not %zu", name, needed,
+                    needed == 1 ? "" : "s", count);
     for (uint32_t i = 0; i < module->uniforms.count; i++) {
         UniformSetting setting = covered(&module->uniforms.items[i], name);
         if (!setting.count)

@@ -65,13 +65,10 @@ def test_a_definition_on_the_command_line_wins(shoal):
         ("utf-8-sig", "\r\n", "緑"),
         ("utf-8", "\r", "grün"),
         ("utf-16", "\r\n", "緑"),
-        ("utf-16-le", "\r\n", "緑"),
-        ("utf-16-be", "\n", "緑"),
-        ("latin-1", "\n", "vérité ©"),
-        ("shift_jis", "\r\n", "色の表"),
+        ("utf-32", "\n", "緑"),
     ],
 )
-def test_any_encoding_works_and_is_shown_as_utf8(shoal, encoding, line_end, comment):
+def test_unicode_works_and_is_shown_as_utf8(shoal, encoding, line_end, comment):
     def save(text):
         return shoal.write("シェーダ 1.glsl", text.replace("\n", line_end).encode(encoding))
 
@@ -79,3 +76,43 @@ def test_any_encoding_works_and_is_shown_as_utf8(shoal, encoding, line_end, comm
     message = shoal("check", save(f"\n/* {comment} */ oops\n"), status=1).stderr
     assert f":2:{len(comment) + 8}: " in message
     assert f"/* {comment} */ oops" in message
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "成功".encode("big5"),
+        "色の表".encode("shift_jis"),
+        "зелёный".encode("cp1251"),
+        "é\\".encode(),
+        bytes(byte for byte in range(256) if byte not in b"\r\n"),
+    ],
+    ids=["big5", "shift_jis", "cp1251", "utf-8", "every byte"],
+)
+def test_a_comment_may_hold_any_bytes_and_hides_no_line(shoal, comment):
+    shoal.write("value.glsl", b"/* %b */ // %b\r\n#define VALUE 1.\r\n" % (comment, comment))
+    green(shoal, shoal.write("main.glsl", b'// %b\n#include "value.glsl"\n%b' % (comment, MAIN.encode())))
+    assert ":2:1: " in shoal("check", shoal.write("bad.glsl", b"//\noops // " + comment), status=1).stderr
+
+
+def test_a_backslash_after_ascii_still_continues_a_comment(shoal):
+    green(shoal, "#define VALUE 1.\n// é \\\n#error hidden\n" + MAIN)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("a.glsl", MAIN, "utf-16-le"),
+        ("a.glsl", MAIN, "utf-16-be"),
+        ("a.glsl", "#version 300 es\n" + MAIN, "utf-16-le"),
+        ("a.glsl", "float café;" + MAIN, "latin-1"),
+        ("a.glsl", '#include "café.glsl"\n' + MAIN, "latin-1"),
+        ("a.glsl", '#iChannel0 "file://café.png"\n' + MAIN, "latin-1"),
+        ("a.comp", "// a kernel\nvoid main() {}", "utf-16-le"),
+        ("a.json", '{"renderpass": []}', "utf-16-le"),
+        ("a.ir", "shoal-ir 1\n", "utf-16-be"),
+    ],
+)
+def test_another_encoding_is_named_as_the_cause_where_it_matters(shoal, name, text, encoding):
+    message = shoal("check", shoal.write(name, text.encode(encoding)), status=1).stderr
+    assert "not UTF-8: save the file as UTF-8, or as UTF-16 with a byte-order mark" in message

@@ -43,38 +43,24 @@ static void marks_and_padding_are_dropped(void **state)
     CHECK("void\0main", "void\xef\xbf\xbdmain");
 }
 
-static void wide_units_are_found_with_or_without_a_mark(void **state)
+static void a_mark_names_the_encoding(void **state)
 {
     (void)state;
     CHECK("\xff\xfex\0\r\0\n\0\xd1\x7d", "x\n緑");
     CHECK("\xfe\xff\0x\xd8\x3d\xdc\x1f", "x🐟");
-    CHECK("x\0y\0\xe9\0", "xyé");
-    CHECK("\0x\0y\0\xe9", "xyé");
     CHECK("\xff\xfe\0\0x\0\0\0\x1f\xf4\x01\0", "x🐟");
-    CHECK("\0\0\0x\0\0\0y", "xy");
+    CHECK("\xff\xfe", "");
 }
 
-static void broken_wide_text_is_mended(void **state)
+static void what_is_not_text_is_marked_and_takes_nothing_with_it(void **state)
 {
     (void)state;
-    CHECK("\xff\xfex\0\x3d\xd8", "x\xef\xbf\xbd");
-    CHECK("\xff\xfex\0y", "x");
-}
-
-static void western_text_is_not_taken_for_japanese(void **state)
-{
-    (void)state;
-    CHECK("// caf\xe9\n", "// café\n");
-    CHECK("// it\x92s d\xe9rive\n", "// it’s dérive\n");
-    CHECK("// \xa9 M\xfcller, é\n", "// © Müller, é\n");
-    CHECK("cut \xe7", "cut ç");
-}
-
-static void a_second_byte_of_shift_jis_is_no_backslash(void **state)
-{
-    (void)state;
-    CHECK("// \x95\x5c\nx", "// 表\nx");
-    CHECK("// \x83\x56\x83\x46\x81\x5b\x83\x5f\n", "// シェーダ\n");
+    CHECK("\xff\xfex\0\x3d\xd8", "x" ENCODING_LOST);
+    CHECK("x\0y\0", "x" ENCODING_LOST "y");
+    CHECK("// caf\xe9\nx", "// caf" ENCODING_LOST "\nx");
+    CHECK("/*\xf0\x9f*/", "/*" ENCODING_LOST "*/");
+    CHECK("\x95\x5c", ENCODING_LOST "\\");
+    CHECK("\xff\xff\xff", ENCODING_LOST ENCODING_LOST ENCODING_LOST);
 }
 
 int main(void)
@@ -83,10 +69,8 @@ int main(void)
         cmocka_unit_test(clean_text_is_unchanged),
         cmocka_unit_test(line_ends_become_newlines),
         cmocka_unit_test(marks_and_padding_are_dropped),
-        cmocka_unit_test(wide_units_are_found_with_or_without_a_mark),
-        cmocka_unit_test(broken_wide_text_is_mended),
-        cmocka_unit_test(western_text_is_not_taken_for_japanese),
-        cmocka_unit_test(a_second_byte_of_shift_jis_is_no_backslash),
+        cmocka_unit_test(a_mark_names_the_encoding),
+        cmocka_unit_test(what_is_not_text_is_marked_and_takes_nothing_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 
 #include "base/encoding.h"
 
-enum { LINE_WIDTH = 100, BASE64_GROUPS_IN_LINE = 25 };
+enum { LINE_WIDTH = 100, BASE64_BYTES_IN_LINE = 75 };
 
 typedef struct {
     const TensorProgram *program;
@@ -47,16 +47,10 @@ static const uint32_t *write_numbers(Text *text, Type type, const uint32_t *word
 
 static void write_base64(Text *text, const uint8_t *bytes, size_t size)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        uint32_t bits = 0;
-        char group[] = "\n====";
-        for (size_t i = 0; i < 3; i++)
-            bits = bits << 8 | (at + i < size ? bytes[at + i] : 0);
-        for (size_t i = 0; i < 4 && at + i <= size; i++)
-            group[1 + i] = digits[bits >> (18 - 6 * i) & 63];
-        bool starts_line = at / 3 % BASE64_GROUPS_IN_LINE == 0;
-        text_append(text, group + !starts_line, 4 + starts_line);
+    for (size_t at = 0; at < size; at += BASE64_BYTES_IN_LINE) {
+        text_print(text, "\n");
+        text_append_base64(text, bytes + at,
+                           size - at < BASE64_BYTES_IN_LINE ? size - at : BASE64_BYTES_IN_LINE);
     }
 }
 
@@ -242,7 +236,7 @@ static void write_header(const PythonWriter *w, Text *text)
     else
         text_print(text, "The color is [%u, %u, 4], top row first.\n", last->height, last->width);
     if (has_state(program))
-        text_print(text, "RenderPass **state to the next frame's call.\n");
+        text_print(text, "Pass **state to the next frame's call.\n");
     text_print(text, "Every input has a default; Shader.__init__ lists them.\n\"\"\"\n\n# From ");
     size_t length;
     const char *name = encoding_to_utf8(w->arena, program->name, strlen(program->name), &length);

@@ -1,4 +1,7 @@
-/* The integer expressions of #if and #line. Arithmetic wraps at 32 bits, and an unknown name is 0. */
+/* The integer expressions of #if. Arithmetic wraps at 32 bits, and an unknown name is 0.
+ *
+ * An operand is read, and then each operator that binds at least as tightly as the caller allows, whose right
+ * side is read in the same way. In `1 + 2 * 3` the right side of + therefore takes the *. */
 #include "front/glsl/bounds.h"
 #include "front/glsl/preprocess.h"
 
@@ -53,8 +56,8 @@ static int64_t evaluate_operand(Condition *c, bool live)
 {
     int64_t value = 0;
     if (++c->depth > GLSL_MAX_NESTING) {
-        preprocess_fail(c->pp, c->directive, "a condition nests deeper than the limit of %d",
-                        GLSL_MAX_NESTING);
+        preprocess_fail_as(LIMIT, c->pp, c->directive, "a condition nests deeper than the limit of %d",
+                           GLSL_MAX_NESTING);
         c->rest.count = 0;
     } else if (accept(c, "(")) {
         value = evaluate(c, 1, live);

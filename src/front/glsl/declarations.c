@@ -62,7 +62,8 @@ Qualifiers parse_qualifiers(Parser *p)
             continue;
         }
         if (parser_is(p, "attribute")) {
-            parser_fail(p, p->at, "'attribute' belongs in a vertex shader, and shoal runs fragment shaders");
+            parser_fail_as(UNSUPPORTED, p, p->at,
+                           "'attribute' belongs in a vertex shader, and shoal runs fragment shaders");
             break;
         }
         if (parser_is(p, "const")) {
@@ -159,8 +160,8 @@ static void parse_function(Parser *p, const GlslType *result)
     } else if (!parser_is(p, ")")) {
         do {
             if (count == GLSL_MAX_PARAMETERS)
-                parser_fail(p, token, "a function has more than the limit of %d parameters",
-                            GLSL_MAX_PARAMETERS);
+                parser_fail_as(LIMIT, p, token, "a function has more than the limit of %d parameters",
+                               GLSL_MAX_PARAMETERS);
             parse_parameter(p, function, count++, &prologue);
         } while (parser_accept(p, ","));
     }

@@ -121,7 +121,7 @@ bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *opt
     for (uint32_t i = 0; i + 1 < program->tokens.count; i++) {
         write_token(&e, &program->tokens.items[i], &program->edits[i]);
         if (is_full(&e.text))
-            return fail_on(error, &shader->source, &program->tokens.items[i],
+            return fail_on(of_kind(LIMIT, error), &shader->source, &program->tokens.items[i],
                            "the translated shader is larger than the limit of %d MiB", MAX_TEXT_MIB);
     }
     start_line(&e, (SourcePlace){0});

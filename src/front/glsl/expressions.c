@@ -22,8 +22,8 @@ static void add_operand(Parser *p, Expression *result, const Expression *operand
     if (operand->depth >= result->depth)
         result->depth = operand->depth + 1;
     if (result->depth > GLSL_MAX_CHAIN)
-        parser_fail(p, result->last, "an expression chains more operators than the limit of %d",
-                    GLSL_MAX_CHAIN);
+        parser_fail_as(LIMIT, p, result->last, "an expression chains more operators than the limit of %d",
+                       GLSL_MAX_CHAIN);
 }
 
 static Expression applied_to(Parser *p, uint32_t first, const Expression *operand)
@@ -191,8 +191,8 @@ static Expression parse_variable(Parser *p)
     Expression result = leaf(p->at++);
     if (!symbol) {
         if (strcmp(name->text, "gl_Position") == 0)
-            parser_fail(p, result.first,
-                        "'gl_Position' belongs in a vertex shader, and shoal runs fragment shaders");
+            parser_fail_as(UNSUPPORTED, p, result.first,
+                           "'gl_Position' belongs in a vertex shader, and shoal runs fragment shaders");
         else if (strncmp(name->text, "gl_", 3) != 0)
             parser_undeclared(p, result.first);
         result.constant = strncmp(name->text, "gl_M", 4) == 0; /* gl_Max..., gl_Min... */
@@ -345,7 +345,8 @@ static Expression parse_binary(Parser *p, int precedence)
 static Expression parse_rest_of_chain(Parser *p)
 {
     if (++p->chain > GLSL_MAX_CHAIN)
-        parser_fail(p, p->at, "an expression chains more operators than the limit of %d", GLSL_MAX_CHAIN);
+        parser_fail_as(LIMIT, p, p->at, "an expression chains more operators than the limit of %d",
+                       GLSL_MAX_CHAIN);
     p->nesting--;
     Expression rest = parse_assignment(p);
     p->nesting++;

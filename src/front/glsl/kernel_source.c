@@ -92,7 +92,7 @@ static bool respell_matrix_type(GlslShader *shader, uint32_t at, ShoalError *err
             program->edits[use].spelling = "";
         return true;
     }
-    return fail_on(error, &shader->source, &tokens[at + 2],
+    return fail_on(of_kind(UNSUPPORTED, error), &shader->source, &tokens[at + 2],
                    "this glslang has no cooperative matrix of %s: %s", tokens[at + 2].name->text,
                    newer_advice);
 }
@@ -109,8 +109,8 @@ static bool respell_matrices(GlslShader *shader, ShoalError *error)
         if (token_is(token, "coopmat") && token_is(token + 1, "<") && !respell_matrix_type(shader, at, error))
             return false;
         if (token_is(token, "gl_MatrixOperandsSaturatingAccumulation"))
-            return fail_on(error, &shader->source, token, "this glslang has no saturating products: %s",
-                           newer_advice);
+            return fail_on(of_kind(UNSUPPORTED, error), &shader->source, token,
+                           "this glslang has no saturating products: %s", newer_advice);
         bool transfers = token_is(token, "coopMatLoad") || token_is(token, "coopMatStore");
         if (transfers && find_separators(&program->tokens, at + 1, ")", separators) == 5) {
             program->edits[separators[3]].spelling = ", 0 != (";
@@ -144,7 +144,8 @@ static bool take_extensions(Preprocessor *pp)
     for (uint32_t i = 0; i < pp->extensions.count; i++) {
         const Token *name = &pp->extensions.items[i].name;
         if (token_is(name, "GL_EXT_bfloat16") && GLSLANG_VERSION_MAJOR < 16)
-            return preprocess_fail(pp, name, "this glslang has no GL_EXT_bfloat16: %s", newer_advice);
+            return preprocess_fail_as(UNSUPPORTED, pp, name, "this glslang has no GL_EXT_bfloat16: %s",
+                                      newer_advice);
         if (token_is(name, "GL_KHR_cooperative_matrix") && GLSLANG_VERSION_MAJOR < 13) {
             respells = true;
             enable(pp, *name, "GL_NV_cooperative_matrix");

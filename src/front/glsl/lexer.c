@@ -1,5 +1,5 @@
 /* The lexer never fails: what it cannot read becomes a token that is an error only if it survives
- * preprocessing. A backslash joins lines anywhere, even inside a token or a comment. */
+ * preprocessing. A backslash at the end of a line joins the next to it, even inside a token or a comment. */
 #include "front/glsl/lexer.h"
 
 #include "base/format.h"
@@ -96,6 +96,15 @@ static bool skip_block_comment(Lexer *lexer)
     return false;
 }
 
+/* In Shift-JIS, Big5 and GBK a character's second byte can be a backslash, which must not hide the next line.
+ */
+static void skip_line_comment(Lexer *lexer)
+{
+    while (peek(lexer) && peek(lexer) != '\n')
+        if (advance(lexer) & 0x80 && *lexer->at == '\\')
+            lexer->at++;
+}
+
 /* Stops at a token, the end of the text, or a comment that never ends. */
 static bool skip_space(Lexer *lexer)
 {
@@ -109,8 +118,7 @@ static bool skip_space(Lexer *lexer)
             advance(lexer);
             lexer->within_line = false;
         } else if (c == '/' && peek_second(lexer) == '/') {
-            while (peek(lexer) && peek(lexer) != '\n')
-                advance(lexer);
+            skip_line_comment(lexer);
         } else if (c != '/' || peek_second(lexer) != '*' || !skip_block_comment(lexer)) {
             return skipped;
         }
@@ -165,9 +173,9 @@ static TokenKind take_token(Lexer *lexer, Spelling *spelling)
             take(lexer, spelling);
         return TOKEN_STRING;
     }
-    do
+    size_t size;
+    for (encoding_character(lexer->at, &size); size; size--)
         take(lexer, spelling);
-    while ((*lexer->at & 0xc0) == 0x80);
     return TOKEN_STRAY;
 }
 

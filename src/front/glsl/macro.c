@@ -1,5 +1,20 @@
-/* Macros, as in C89 without stringising. A token from a macro's body takes the place of the macro's use,
- * and a token from an argument keeps its own. Memory is two stacks, so only time needs a budget. */
+/* Expands macros, as C89 does but without stringising.
+ *
+ * Tokens are read one at a time. When one names a macro, the macro's body, with the arguments filled in, is
+ * put back in front of the unread text, on the stack `pending`. Reading goes on there, so a macro in the body
+ * is expanded in its turn. After `#define TWICE(x) (x + x)` and `#define N 3`, this is how TWICE(N) is read:
+ *
+ *   1. The argument N is collected, and expanded by itself, to 3. (One beside a ## is left as it is.)
+ *   2. `( 3 + 3 )` goes on `pending`, followed by a token that marks the end of TWICE.
+ *
+ * A macro that names itself would never finish. So until its end mark is read it is "active", and its name
+ * met during that time is "painted": that token is never expanded, wherever it is copied later. That is why
+ * `#define t (t + 1.)` gives `(t + 1.)`.
+ *
+ * Arguments and half-built bodies lie on a second stack, `expanded`, and are dropped when their macro is
+ * done. Thirty macros that each use the one before twice still make a billion tokens, so every move is
+ * counted against a limit. For messages, a token from a body takes the place of the macro's use, and a token
+ * from an argument keeps its own. */
 #include "front/glsl/bounds.h"
 #include "front/glsl/preprocess.h"
 
@@ -30,8 +45,9 @@ static bool read_parameters(Preprocessor *pp, Macro *macro, TokenSpan *line)
             return preprocess_fail(pp, &line->items[at < line->count ? at : at - 1],
                                    "expected the name of a parameter of macro '%s'", macro->name.name->text);
         if (++macro->parameter_count > GLSL_MAX_PARAMETERS)
-            return preprocess_fail(pp, &macro->name, "a macro has more than the limit of %d parameters",
-                                   GLSL_MAX_PARAMETERS);
+            return preprocess_fail_as(LIMIT, pp, &macro->name,
+                                      "a macro has more than the limit of %d parameters",
+                                      GLSL_MAX_PARAMETERS);
         if (span_has(*line, ++at, ")"))
             break;
         if (!span_has(*line, at++, ","))
@@ -74,8 +90,8 @@ bool macro_define(Preprocessor *pp, TokenSpan line, const Token *directive)
 static void push(Preprocessor *pp, Tokens *stack, Token token)
 {
     if (++pp->work > GLSL_MAX_EXPANSION || stack->count >= 2 * GLSL_MAX_TOKENS)
-        preprocess_fail(pp, &token, "macro expansion passes the limit of %d tokens",
-                        pp->work > GLSL_MAX_EXPANSION ? GLSL_MAX_EXPANSION : GLSL_MAX_TOKENS);
+        preprocess_fail_as(LIMIT, pp, &token, "macro expansion passes the limit of %d tokens",
+                           pp->work > GLSL_MAX_EXPANSION ? GLSL_MAX_EXPANSION : GLSL_MAX_TOKENS);
     else
         list_push(pp->arena, stack, token);
 }
@@ -112,8 +128,8 @@ static void expand_alone(Preprocessor *pp, const Token *tokens, uint32_t start, 
     if (start == end)
         return;
     if (++pp->depth > GLSL_MAX_NESTING)
-        preprocess_fail(pp, &tokens[start], "macro arguments nest deeper than the limit of %d",
-                        GLSL_MAX_NESTING);
+        preprocess_fail_as(LIMIT, pp, &tokens[start], "macro arguments nest deeper than the limit of %d",
+                           GLSL_MAX_NESTING);
     list_push(pp->arena, &pp->pending, pp->end);
     push_back(pp, tokens, start, end);
     for (Token token; (token = macro_next(pp)).kind != TOKEN_END;)
@@ -177,8 +193,8 @@ static void paste(Preprocessor *pp, uint32_t right)
     Lexer lexer = {.names = pp->names, .at = joined};
     Token token = lexer_next(&lexer);
     if (token.kind == TOKEN_TOO_LONG || !*joined)
-        preprocess_fail(pp, left, "pasting does not give a token within the limit of %d characters",
-                        GLSL_MAX_TOKEN_LENGTH);
+        preprocess_fail_as(LIMIT, pp, left, "pasting does not give a token within the limit of %d characters",
+                           GLSL_MAX_TOKEN_LENGTH);
     else if (*lexer.at || token.after_space || token.kind == TOKEN_UNCLOSED)
         preprocess_fail(pp, left, "pasting '%s' and '%s' does not give one token", left->name->text,
                         tokens[right].name->text);

@@ -70,14 +70,15 @@ void parser_expect(Parser *p, const char *text)
 bool parser_nest(Parser *p)
 {
     if (++p->nesting > GLSL_MAX_NESTING)
-        parser_fail(p, p->at, "brackets and statements nest deeper than the limit of %d", GLSL_MAX_NESTING);
+        parser_fail_as(LIMIT, p, p->at, "brackets and statements nest deeper than the limit of %d",
+                       GLSL_MAX_NESTING);
     return p->nesting <= GLSL_MAX_NESTING;
 }
 
 void parser_limit(Parser *p, uint32_t count, uint32_t limit, const char *things)
 {
     if (count > limit)
-        parser_fail(p, p->at - 1, "the shader has more %s than the limit of %u", things, limit);
+        parser_fail_as(LIMIT, p, p->at - 1, "the shader has more %s than the limit of %u", things, limit);
 }
 
 void parser_count_global(Parser *p)
@@ -89,8 +90,8 @@ void parser_count_numbers(Parser *p, uint64_t uses)
 {
     p->number_uses += uses;
     if ((double)p->number_uses * p->different_numbers > GLSL_MAX_SEARCH_BILLIONS * 1e9)
-        parser_fail(
-            p, p->at - 1,
+        parser_fail_as(
+            LIMIT, p, p->at - 1,
             "too much constant data: %u different numbers times their uses passes the limit of %d billion",
             p->different_numbers, GLSL_MAX_SEARCH_BILLIONS);
 }
@@ -229,10 +230,10 @@ static void check_tokens(Parser *p)
         else if (kind == TOKEN_STRING)
             parser_fail(p, i, "GLSL has no strings");
         else if (kind == TOKEN_TOO_LONG || kind == TOKEN_UNCLOSED)
-            parser_fail(p, i, "a name or number is longer than the limit of %d characters",
-                        GLSL_MAX_TOKEN_LENGTH);
+            parser_fail_as(LIMIT, p, i, "a name or number is longer than the limit of %d characters",
+                           GLSL_MAX_TOKEN_LENGTH);
         else if (i == GLSL_MAX_TOKENS + 1)
-            parser_fail(p, i, "the shader passes the limit of %d tokens", GLSL_MAX_TOKENS);
+            parser_fail_as(LIMIT, p, i, "the shader passes the limit of %d tokens", GLSL_MAX_TOKENS);
         else if (kind == TOKEN_NUMBER && !name->used && !is_number(p, &p->tokens[i]))
             parser_fail(p, i, "'%s' is not a valid number", name->text);
         p->different_numbers += kind == TOKEN_NUMBER && !name->used;

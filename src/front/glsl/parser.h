@@ -69,6 +69,7 @@ typedef struct {
     bool function_has_effects;
 } Parser;
 
+#define parser_fail_as(kind, p, index, ...) (of_kind(kind, (p)->error), parser_fail(p, index, __VA_ARGS__))
 #define parser_fail(p, index, ...) \
     (fail_on((p)->error, &(p)->shader->source, &(p)->tokens[index], __VA_ARGS__), parser_stop(p))
 

@@ -44,7 +44,8 @@ bool preprocess_load(Arena *arena, const GlslText *text, GlslShader *shader, Sho
             return false;
     }
     if (size > MAX_SOURCE_SIZE)
-        return fail_file(error, name, "the source is larger than the limit of %d MiB", GLSL_MAX_SOURCE_MIB);
+        return fail_file(of_kind(LIMIT, error), name, "the source is larger than the limit of %d MiB",
+                         GLSL_MAX_SOURCE_MIB);
     list_push(arena, &shader->source.files, (SourceFile){name, encoding_to_utf8(arena, bytes, size, NULL)});
     return true;
 }
@@ -83,8 +84,17 @@ static TokenSpan take_line(Preprocessor *pp)
     return (TokenSpan){pp->line.items, pp->line.count};
 }
 
+static Token check_encoding(Preprocessor *pp, Token token)
+{
+    if ((token.kind == TOKEN_STRAY || token.kind == TOKEN_STRING) && strstr(token.name->text, ENCODING_LOST))
+        preprocess_fail(pp, &token, "outside a comment, " ENCODING_ADVICE);
+    return token;
+}
+
 const char *preprocess_spell(Preprocessor *pp, TokenSpan span)
 {
+    for (uint32_t i = 0; i < span.count; i++)
+        check_encoding(pp, span.items[i]);
     if (span.count == 1 && span.items->kind == TOKEN_STRING)
         return arena_string(pp->arena, span.items->name->text + 1, span.items->name->length - 2);
     Text text = {.arena = pp->arena};
@@ -137,25 +147,29 @@ bool preprocess_include(Preprocessor *pp, const Token *where, const char *path)
     if (pp->input->untrusted)
         return preprocess_fail(pp, where, "a shader inside a JSON project cannot include a file");
     if (++pp->include_count > GLSL_MAX_INCLUDES)
-        return preprocess_fail(pp, where, "the shader has more includes than the limit of %d",
-                               GLSL_MAX_INCLUDES);
+        return preprocess_fail_as(LIMIT, pp, where, "the shader has more includes than the limit of %d",
+                                  GLSL_MAX_INCLUDES);
     const char *found = find_include(pp, where, portable_path(pp->arena, path));
     if (!found)
-        return preprocess_fail(pp, where, "cannot find '%s' beside this file%s", path,
-                               pp->input->include_folder_count ? " or in the include folders"
-                                                               : "; -I DIR adds a folder to search");
+        return preprocess_fail_as(FILE, pp, where, "cannot find '%s' beside this file%s", path,
+                                  pp->input->include_folder_count
+                                      ? " or in the include folders"
+                                      : "; ShoalOptions.include_dirs adds a folder to search");
     if (!claim_file(pp, found))
         return true;
     if (pp->open.count > GLSL_MAX_NESTING)
-        return preprocess_fail(pp, where, "includes nest deeper than the limit of %d", GLSL_MAX_NESTING);
+        return preprocess_fail_as(LIMIT, pp, where, "includes nest deeper than the limit of %d",
+                                  GLSL_MAX_NESTING);
 
     ShoalError reason = {0};
     if (!preprocess_load(pp->arena, &(GlslText){.name = found}, pp->shader, &reason))
-        return preprocess_fail(pp, where, "cannot include '%s': %s", found, reason.message);
+        return fail_on(error_of_kind((ShoalErrorKind)reason.kind, pp->error), &pp->shader->source, where,
+                       "cannot include '%s': %s", found, reason.message);
     open_file(pp, pp->shader->source.files.count - 1);
     return pp->source_size <= MAX_SOURCE_SIZE ||
-           preprocess_fail(pp, where, "the source and its includes are larger than the limit of %d MiB",
-                           GLSL_MAX_SOURCE_MIB);
+           preprocess_fail_as(LIMIT, pp, where,
+                              "the source and its includes are larger than the limit of %d MiB",
+                              GLSL_MAX_SOURCE_MIB);
 }
 
 static bool obey_include(Preprocessor *pp, const Token *directive, TokenSpan rest)
@@ -259,7 +273,8 @@ static bool test_condition(Preprocessor *pp, const Token *directive, TokenSpan r
 static bool open_conditional(Preprocessor *pp, const Token *directive, TokenSpan rest)
 {
     if (pp->conditionals.count == GLSL_MAX_NESTING)
-        return preprocess_fail(pp, directive, "#if nests deeper than the limit of %d", GLSL_MAX_NESTING);
+        return preprocess_fail_as(LIMIT, pp, directive, "#if nests deeper than the limit of %d",
+                                  GLSL_MAX_NESTING);
     bool outer = is_live(pp), live = outer && test_condition(pp, directive, rest);
     list_push(pp->arena, &pp->conditionals, (Conditional){*directive, .live = live, .taken = live || !outer});
     return true;
@@ -333,7 +348,8 @@ static bool obey(Preprocessor *pp, TokenSpan line)
         return obey_line(pp, directive, rest);
     if (token_is(directive, "error"))
         return preprocess_fail(pp, directive, "#error %s", preprocess_spell(pp, rest));
-    return preprocess_fail(pp, directive, "unknown directive #%s", directive->name->text);
+    return preprocess_fail(pp, directive, "unknown directive #%s",
+                           preprocess_spell(pp, (TokenSpan){directive, 1}));
 }
 
 Token preprocess_next(Preprocessor *pp)
@@ -362,7 +378,7 @@ static bool define_option(Preprocessor *pp, const char *option)
     lexer_append(pp->names, &tokens, encoding_to_utf8(pp->arena, text, strlen(text), NULL), &(Token){0});
     if (!tokens.count || tokens.items->kind != TOKEN_WORD ||
         tokens.items->name->length != strcspn(option, "=("))
-        return fail(pp->error, "-D %s: expected NAME or NAME=VALUE", option);
+        return fail(of_kind(ARGUMENT, pp->error), "the definition '%s' is not NAME or NAME=VALUE", option);
     tokens.items->name->macro = NULL;
     if (!macro_define(pp, (TokenSpan){tokens.items, tokens.count}, &pp->end))
         return false;
@@ -386,10 +402,10 @@ bool preprocess(Preprocessor *pp)
 
     for (Token token; (token = macro_next(pp)).kind != TOKEN_END;) {
         if (pp->output.count == GLSL_MAX_TOKENS)
-            return preprocess_fail(pp, &token,
-                                   "after macro expansion, the shader passes the limit of %d tokens",
-                                   GLSL_MAX_TOKENS);
-        list_push(pp->arena, &pp->output, token);
+            return preprocess_fail_as(LIMIT, pp, &token,
+                                      "after macro expansion, the shader passes the limit of %d tokens",
+                                      GLSL_MAX_TOKENS);
+        list_push(pp->arena, &pp->output, check_encoding(pp, token));
     }
     if (pp->conditionals.count) {
         const Token *opening = &pp->conditionals.items[pp->conditionals.count - 1].opening;

@@ -71,6 +71,8 @@ typedef struct {
     bool in_condition;
 } Preprocessor;
 
+#define preprocess_fail_as(kind, pp, token, ...) \
+    (of_kind(kind, (pp)->error), preprocess_fail(pp, token, __VA_ARGS__))
 #define preprocess_fail(pp, token, ...) fail_on((pp)->error, &(pp)->shader->source, (token), __VA_ARGS__)
 
 /* Adds a file to the shader's source map, reading it if need be. */

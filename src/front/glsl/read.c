@@ -164,7 +164,8 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
     list_push(arena, &shader->source.places, (SourcePlace){0});
     Preprocessor pp = {arena, input, shader, .error = error};
     if (path_has_extension(input->text.name, ".comp"))
-        return fail_file(error, input->text.name, "this is a compute kernel, which 'shoal dispatch' runs");
+        return fail_file(error, input->text.name,
+                         "this is a compute kernel: it can be dispatched, but draws no picture");
     if (!preprocess_load(arena, &input->text, shader, error) ||
         (input->common.name && !preprocess_load(arena, &input->common, shader, error)) ||
         !preprocess_as_dialect(&pp))

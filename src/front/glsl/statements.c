@@ -31,7 +31,8 @@ static void parse_if(Parser *p)
             break;
         }
         if (++p->chain > GLSL_MAX_CHAIN)
-            parser_fail(p, p->at - 1, "a chain of 'else if' is longer than the limit of %d", GLSL_MAX_CHAIN);
+            parser_fail_as(LIMIT, p, p->at - 1, "a chain of 'else if' is longer than the limit of %d",
+                           GLSL_MAX_CHAIN);
     }
     p->chain = outer;
 }

@@ -30,12 +30,14 @@ bool type_is_numeric(const GlslType *type)
 static void check_size(Parser *p, GlslType *type)
 {
     if (type->scalars > GLSL_MAX_VALUES)
-        parser_fail(p, p->at - 1, "an array or struct holds more than the limit of %d values",
-                    GLSL_MAX_VALUES);
+        parser_fail_as(LIMIT, p, p->at - 1, "an array or struct holds more than the limit of %d values",
+                       GLSL_MAX_VALUES);
     else if (type->all_members > GLSL_MAX_MEMBERS)
-        parser_fail(p, p->at - 1, "a struct has more than the limit of %d members", GLSL_MAX_MEMBERS);
+        parser_fail_as(LIMIT, p, p->at - 1, "a struct has more than the limit of %d members",
+                       GLSL_MAX_MEMBERS);
     else if (type->depth > GLSL_MAX_NESTING)
-        parser_fail(p, p->at - 1, "arrays and structs nest deeper than the limit of %d", GLSL_MAX_NESTING);
+        parser_fail_as(LIMIT, p, p->at - 1, "arrays and structs nest deeper than the limit of %d",
+                       GLSL_MAX_NESTING);
 }
 
 const GlslType *type_array(Parser *p, const GlslType *element, uint32_t length)
@@ -154,7 +156,7 @@ static const GlslType *parse_type_name(Parser *p)
             name->word.kind == WORD_KEYWORD)
             parser_expected(p, "a type");
         else if (parser_is(p, "subroutine"))
-            parser_fail(p, p->at, "subroutines are not supported");
+            parser_fail_as(UNSUPPORTED, p, p->at, "subroutines are not supported");
         else if (!p->program->extensions.count || name->symbol)
             parser_fail(p, p->at, "'%s' is not a type", name->text);
         else

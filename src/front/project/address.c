@@ -88,7 +88,7 @@ static Source *url_source(Project *project, const char *url, ShoalFlip flip, Sho
 {
     const StockMedium *stock = stock_find(NULL, url);
     if (!stock) {
-        fail(error, "shoal does not use the network: save '%s' and name the file", url);
+        fail(of_kind(UNSUPPORTED, error), "shoal does not use the network: save '%s' and name the file", url);
         return NULL;
     }
     Source source = {SOURCE_PICTURE, stock->kind, .flip = stock->kind == TEXTURE_2D && flip != SHOAL_NO_FLIP};

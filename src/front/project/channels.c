@@ -69,7 +69,8 @@ static bool identify(RenderPass *pass, const char *key, Sampler *sampler, ShoalE
     if (is_host_channel(pass, key)) {
         int number = whole_number(key) < 0 ? channels_number(key) : whole_number(key);
         if (number < 0 || number >= GLSL_CHANNEL_COUNT)
-            return fail(error, "there is no channel %s; they run from 0 to %d", key, GLSL_CHANNEL_COUNT - 1);
+            return fail(of_kind(ARGUMENT, error), "there is no channel %s; they run from 0 to %d", key,
+                        GLSL_CHANNEL_COUNT - 1);
         sampler->name = arena_format(&pass->arena, "iChannel%d", number);
         return true;
     }
@@ -125,7 +126,7 @@ static bool fail_unknown(Project *project, const RenderPass *pass, const char *k
     Text names = {.arena = &project->arena};
     for (uint32_t i = 0; i < pass->module->samplers.count; i++)
         text_print(&names, "%s%s", i ? ", " : "; it has: ", pass->module->samplers.items[i].name);
-    return fail_file(error, project->name, "the shader has no sampler '%s'%s", key,
+    return fail_file(of_kind(ARGUMENT, error), project->name, "the shader has no sampler '%s'%s", key,
                      names.length ? names.data : "");
 }
 

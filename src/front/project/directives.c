@@ -142,7 +142,7 @@ static void blame(const RenderPass *pass, const GlslDirective *directive, ShoalE
     if (error->line)
         return;
     ShoalError cause = *error;
-    error->failed = false;
+    error->failed = false; /* its kind stays */
     fail_at(error, &pass->glsl.source, directive->place, "%s%s%s", cause.file, *cause.file ? ": " : "",
             cause.message);
 }

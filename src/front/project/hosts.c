@@ -2,6 +2,8 @@
  * buffer, under a macro, and GLSL Sandbox offers the previous frame. */
 #include "front/project/readers.h"
 
+#include "base/format.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -11,17 +13,12 @@ bool hosts_read_size(const char *text, Source *buffer)
 {
     char *end;
     unsigned long width = strtoul(text, &end, 10), height = 0;
-    double scale = (double)width;
-    if (*end == 'x') {
+    double scale = *end == '.' ? format_read_double(text, &end) : (double)width;
+    if (*end == 'x' && scale == (double)width)
         height = strtoul(end + 1, &end, 10);
-    } else if (*end == '.') {
-        /* strtod would follow the locale. */
-        double place = 1;
-        for (end++; isdigit((unsigned char)*end); end++)
-            scale += (*end - '0') * (place /= 10);
-    }
     end += strspn(end, " \t");
-    if ((*end && *end != '\n') || scale <= 0 || width > UINT32_MAX || height > UINT32_MAX)
+    if ((*end && *end != '\n') || scale <= 0 || scale > UINT32_MAX || width > UINT32_MAX ||
+        height > UINT32_MAX)
         return false;
     buffer->width = height ? (uint32_t)width : 0;
     buffer->height = (uint32_t)height;

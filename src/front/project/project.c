@@ -18,7 +18,7 @@ RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, 
 {
     uint32_t limit = project->max_passes ? project->max_passes : PROJECT_MAX_PASSES;
     if (project->passes.count == limit) {
-        fail_file(error, project->name, "the project is over the limit of %u passes", limit);
+        fail_file(of_kind(LIMIT, error), project->name, "the project is over the limit of %u passes", limit);
         return NULL;
     }
     const ShoalOptions *options = project->options;
@@ -102,7 +102,8 @@ RenderPass *project_find_pass(Project *project, const char *name, ShoalError *er
             return pass;
         text_print(&names, "%s%s", names.length ? ", " : "", pass->name);
     }
-    fail_file(error, project->name, "there is no pass '%s'; the passes are: %s", name, names.data);
+    fail_file(of_kind(ARGUMENT, error), project->name, "there is no pass '%s'; the passes are: %s", name,
+              names.data);
     return NULL;
 }
 

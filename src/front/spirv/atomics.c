@@ -37,8 +37,8 @@ static Scalars emit_atomic(Importer *im, uint32_t pointer, uint32_t how, Value v
     Scalars old = new_scalars(im, type->size);
     Address at = address_in_memory(im, pointer);
     if (ir_elements[type->number].bytes != 4)
-        import_fail(im, "atomics on %s are not supported, only those on 32 bits",
-                    ir_elements[type->number].name);
+        import_fail_as(UNSUPPORTED, im, "atomics on %s are not supported, only those on 32 bits",
+                       ir_elements[type->number].name);
     if (im->b->unreachable)
         return old;
     uint32_t memory = id_at(im, pointer)->pointer.memory - 1;

@@ -113,7 +113,7 @@ static StoredScalars stored_at(Importer *im, uint32_t id)
     StoredScalars scalars = {0};
     pointer.offset = 0;
     if (type->unsupported)
-        import_fail(im, "%s", type->unsupported);
+        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
     else
         list_stored_scalars(im, type, pointer, &scalars);
     return scalars;
@@ -194,7 +194,7 @@ bool import_buffer_access(Importer *im, const uint32_t *words)
         return true;
     case SpvOpSelect:
         return type_at(im, words[1])->op == SpvOpTypePointer &&
-               !import_fail(im, "variable pointers are not supported");
+               !import_fail_as(UNSUPPORTED, im, "variable pointers are not supported");
     default: return false;
     }
 }

@@ -134,7 +134,7 @@ bool read_declarations(Importer *im)
     if (im->input->word_count < HEADER_WORDS || words[0] != SpvMagicNumber)
         return import_fail(im, "not a SPIR-V module");
     if (words[HEADER_ID_BOUND] > MAX_IDS)
-        return import_fail(im, "the shader is too large: the limit is %d SPIR-V ids", MAX_IDS);
+        return import_fail_as(LIMIT, im, "the shader is too large: the limit is %d SPIR-V ids", MAX_IDS);
     im->globals.count = 0;
     im->module->compute.constant_names.count = 0;
     im->id_bound = words[HEADER_ID_BOUND];

@@ -1,5 +1,10 @@
-/* Functions, calls and control flow. SPIR-V's merge instructions say where each construct ends, so the
- * blocks are followed in order and a branch either falls into what comes next or exits a label. */
+/* Functions, calls and control flow.
+ *
+ * SPIR-V writes a function as blocks that jump to one another, but the IR has only nested regions, as GLSL
+ * does. The nesting need not be discovered: the block that opens an `if`, a loop or a switch has a merge
+ * instruction, which names the block where that construct ends. So the blocks are followed from the first,
+ * with a list of the open constructs. A jump to the end of one, such as a `break`, becomes an exit to its
+ * label; any other jump just goes on with the block that it names. */
 #include "front/spirv/kernel_import.h"
 
 typedef struct {
@@ -174,7 +179,7 @@ static uint32_t phi_variable(Importer *im, const uint32_t *phi)
     Id *id = id_at(im, phi[2]);
     const SpirvType *type = type_at(im, phi[1]);
     if (type->op == SpvOpTypePointer)
-        import_fail(im, "variable pointers are not supported");
+        import_fail_as(UNSUPPORTED, im, "variable pointers are not supported");
     if (!id->table)
         id->table = 1 + module_add_variable(im->module, "phi", type->size, type->scalar_types);
     return id->table - 1;
@@ -205,7 +210,7 @@ static void import_extended(Importer *im, const uint32_t *words)
     if (set->is_glsl_std)
         import_glsl_std(im, words);
     else if (!strstr(set->name, "NonSemantic.") && !strstr(set->name, "DebugInfo"))
-        import_fail(im, "the instruction set %s is not supported", set->name);
+        import_fail_as(UNSUPPORTED, im, "the instruction set %s is not supported", set->name);
     else
         read_debug_info(im, words);
 }
@@ -239,7 +244,8 @@ static void import_instruction(Walk *walk, const uint32_t *words)
         opcode_of(words) == SpvOpExtInst)
         im->loaded_id = 0;
     if (im->imported_insts + im->b->function->insts.count > MAX_IMPORTED_INSTS)
-        import_fail(im, "the shader is too large: the limit is %d scalar operations", MAX_IMPORTED_INSTS);
+        import_fail_as(LIMIT, im, "the shader is too large: the limit is %d scalar operations",
+                       MAX_IMPORTED_INSTS);
 }
 
 /* Control flow */
@@ -372,7 +378,7 @@ static void import_switch(Walk *walk, uint32_t block, const uint32_t *words, uin
     CaseList cases = {0};
     const SpirvType *type = type_at(im, words[1]);
     if (is_wide(type)) {
-        import_fail(im, "a switch on a 64-bit integer is not supported");
+        import_fail_as(UNSUPPORTED, im, "a switch on a 64-bit integer is not supported");
         return;
     }
     for (uint32_t i = 3; i + 1 < length_of(words); i += 2) {
@@ -459,7 +465,8 @@ static void follow(Walk *walk, uint32_t block, uint32_t stop)
 {
     Importer *im = walk->im;
     if (++walk->depth > MAX_CONTROL_DEPTH)
-        import_fail(im, "control flow is nested too deeply: the limit is %d levels", MAX_CONTROL_DEPTH);
+        import_fail_as(LIMIT, im, "control flow is nested too deeply: the limit is %d levels",
+                       MAX_CONTROL_DEPTH);
     while (block != stop && !im->b->unreachable && !has_failed(im)) {
         const Target *target = find_target(walk, block);
         if (target) {
@@ -559,7 +566,7 @@ void import_function(Importer *im, uint32_t id, uint32_t depth)
     if (function->is_importing)
         import_fail(im, "%s calls itself, and recursion is not allowed", plain_name(im, function));
     if (depth > MAX_CALL_DEPTH)
-        import_fail(im, "calls are nested too deeply: the limit is %d levels", MAX_CALL_DEPTH);
+        import_fail_as(LIMIT, im, "calls are nested too deeply: the limit is %d levels", MAX_CALL_DEPTH);
     if (function->function || has_failed(im))
         return;
     function->is_importing = true;

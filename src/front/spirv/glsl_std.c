@@ -98,7 +98,8 @@ static Value emit_component(Importer *im, uint32_t function, const Value *x)
     }
     Op op = direct_builtin(function);
     if (op == OP_const)
-        return import_fail(im, "this built-in function is not supported (GLSL.std.450 number %u)", function);
+        return import_fail_as(UNSUPPORTED, im,
+                              "this built-in function is not supported (GLSL.std.450 number %u)", function);
     return ir_ops[op].operands[1] ? ir_op2(b, op, x[0], x[1]) : ir_op1(b, op, x[0]);
 }
 
@@ -313,7 +314,7 @@ void import_glsl_std(Importer *im, const uint32_t *words)
             x[i] = extend_scalars(im, type_at(im, words[5 + i]), x[i]);
     }
     if (type->unsupported)
-        import_fail(im, "%s", type->unsupported);
+        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
     if (!im->b->unreachable)
         emit_function(im, words, x, result);
     narrow_scalars(im, type, result);

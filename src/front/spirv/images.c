@@ -47,7 +47,7 @@ static void read_image_operands(Read *read, const uint32_t *words, uint32_t at)
                            SpvImageOperandsSignExtendMask | SpvImageOperandsZeroExtendMask;
     uint32_t mask = at < length_of(words) ? words[at++] : 0;
     if (mask & ~known) {
-        import_fail(read->im, "this form of texture read is not supported");
+        import_fail_as(UNSUPPORTED, read->im, "this form of texture read is not supported");
         return;
     }
     if (mask & (SpvImageOperandsBiasMask | SpvImageOperandsLodMask))

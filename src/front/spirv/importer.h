@@ -148,6 +148,7 @@ const char *spvOpcodeString(uint32_t opcode);
 
 /* values.c */
 bool import_fail(Importer *im, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define import_fail_as(kind, im, ...) (of_kind(kind, (im)->error), import_fail(im, __VA_ARGS__))
 bool import_unsupported(Importer *im, const uint32_t *words);
 Id *id_at(Importer *im, uint32_t id);
 const SpirvType *type_at(Importer *im, uint32_t id);

@@ -39,8 +39,8 @@ void specialize_constant(Importer *im, const uint32_t *words, uint32_t *bits)
         if (setting->count != 1)
             import_fail(im, "the constant '%s' takes 1 value, not %zu", name, setting->count);
         else if (!element_encode(element, setting->values[0], &encoded))
-            import_fail(im, "the constant '%s' has the type %s, and cannot be set to %.17g", name,
-                        ir_elements[element].name, setting->values[0]);
+            import_fail_as(ARGUMENT, im, "the constant '%s' has the type %s, and cannot be set to %.17g",
+                           name, ir_elements[element].name, setting->values[0]);
         bits[0] = (uint32_t)encoded;
         bits[1] = (uint32_t)(encoded >> 32);
     }
@@ -60,8 +60,9 @@ bool find_group_size(Importer *im)
             memcpy(size, id->constant, sizeof size);
     double invocations = (double)size[0] * size[1] * size[2];
     if (invocations < 1 || invocations > MAX_GROUP_SIZE)
-        return import_fail(im, "a work group of %ux%ux%u is not supported: it must have 1 to %d invocations",
-                           size[0], size[1], size[2], MAX_GROUP_SIZE);
+        return import_fail_as(UNSUPPORTED, im,
+                              "a work group of %ux%ux%u is not supported: it must have 1 to %d invocations",
+                              size[0], size[1], size[2], MAX_GROUP_SIZE);
     memcpy(compute->group_size, size, sizeof size);
     return !has_failed(im);
 }
@@ -152,7 +153,7 @@ void fill_compute_input(Importer *im, const Id *input, Scalars value)
         bool is_integer = input->is_builtin && input->type->element->scalar_types[i] == TYPE_I;
         value.at[i] = is_integer ? emit_input(im->b, input->builtin, i) : 0;
         if (!value.at[i])
-            import_fail(im, "the input %s is not supported in a compute kernel",
-                        input->name ? input->name : "variable");
+            import_fail_as(UNSUPPORTED, im, "the input %s is not supported in a compute kernel",
+                           input->name ? input->name : "variable");
     }
 }

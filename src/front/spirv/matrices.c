@@ -35,7 +35,7 @@ static bool check_matrix(Importer *im, const SpirvType *type)
 {
     const Compute *compute = &im->module->compute;
     if (type->unsupported)
-        return import_fail(im, "%s", type->unsupported);
+        return import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
     if (!is_cooperative(type))
         return import_fail(im, "invalid SPIR-V: this operation needs a cooperative matrix");
     return compute_invocations(compute) % compute->matrix_lanes == 0 ||
@@ -75,7 +75,8 @@ static void import_transfer(Importer *im, const uint32_t *words, bool is_store, 
     uint32_t layout = constant_at(im, words[first + !is_khr], "a cooperative matrix's layout");
     Address at = address_in_memory(im, pointer);
     if (layout > 1)
-        import_fail(im, "the cooperative matrix layout %u is not supported, only rows and columns", layout);
+        import_fail_as(UNSUPPORTED, im,
+                       "the cooperative matrix layout %u is not supported, only rows and columns", layout);
     if (type_at(im, stride)->op != SpvOpTypeInt)
         import_fail(im, "invalid SPIR-V: a cooperative matrix's stride must be an integer");
     if (b->unreachable || !check_matrix(im, type))
@@ -123,8 +124,9 @@ static void import_product(Importer *im, const uint32_t *words, bool is_khr)
     bool fits = a->columns == b->rows && c->rows == a->rows && c->columns == b->columns &&
                 types[3]->rows == c->rows && types[3]->columns == c->columns;
     if (!fits || floats % 4) {
-        import_fail(
-            im, "the cooperative matrix product of %ux%u %s and %ux%u %s into %ux%u %s is not supported: %s",
+        import_fail_as(
+            UNSUPPORTED, im,
+            "the cooperative matrix product of %ux%u %s and %ux%u %s into %ux%u %s is not supported: %s",
             a->rows, a->columns, ir_elements[elements[0]].name, b->rows, b->columns,
             ir_elements[elements[1]].name, c->rows, c->columns, ir_elements[elements[2]].name,
             fits ? "it mixes integers and floats" : "the shapes do not fit");

@@ -177,7 +177,8 @@ static const SpirvType *pointee(Importer *im, uint32_t pointer)
     const SpirvType *type = type_at(im, pointer)->element,
                     *whole = type_at(im, id_at(im, pointer)->pointer.root);
     if (type->unsupported || whole->element->unsupported)
-        import_fail(im, "%s", whole->element->unsupported ? whole->element->unsupported : type->unsupported);
+        import_fail_as(UNSUPPORTED, im, "%s",
+                       whole->element->unsupported ? whole->element->unsupported : type->unsupported);
     return type;
 }
 

@@ -103,7 +103,8 @@ bool import_conversion(Importer *im, const uint32_t *words)
         return false;
     Scalars x = value_of(im, words[3]), result = new_scalars(im, to->size);
     if (opcode == SpvOpBitcast && x.count * scalar_bits(from->number) != to->size * scalar_bits(to->number))
-        import_fail(im, "%s", to->unsupported ? to->unsupported : "this bit cast is not supported");
+        import_fail_as(UNSUPPORTED, im, "%s",
+                       to->unsupported ? to->unsupported : "this bit cast is not supported");
     if (im->b->unreachable || to->unsupported) {
         define_result(im, words, result);
         return true;

@@ -167,7 +167,7 @@ static void import_reduction(Importer *im, const uint32_t *words, Scalars result
     bool is_clustered = words[4] == SpvGroupOperationClusteredReduce && length_of(words) > 6;
     uint32_t cluster = is_clustered ? constant_at(im, words[6], "a cluster's size") : subgroup_size(b);
     if (words[4] > SpvGroupOperationClusteredReduce)
-        import_fail(im, "partitioned subgroup operations are not supported");
+        import_fail_as(UNSUPPORTED, im, "partitioned subgroup operations are not supported");
     if (!cluster || cluster & (cluster - 1))
         import_fail(im, "a cluster's size must be a power of two, not %u", cluster);
     /* A kernel may hold code for wider subgroups, behind a test of their size. */

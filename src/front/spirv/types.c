@@ -166,7 +166,8 @@ void declare_type(Importer *im, const uint32_t *words)
 const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset)
 {
     if (type->unsupported || !type->length) {
-        import_fail(im, "%s", type->unsupported ? type->unsupported : "this value has no parts");
+        import_fail_as(UNSUPPORTED, im, "%s",
+                       type->unsupported ? type->unsupported : "this value has no parts");
         return type_at(im, 0);
     }
     index = (int32_t)index < 0 ? 0 : index < type->length ? index : type->length - 1;

@@ -68,7 +68,7 @@ void declare_uniform(Importer *im, uint32_t id_number)
     const SpirvType *type = id->type->element;
     Layout layout = {im, module->uniform_defaults.count, 0, arena_array(&im->arena, uint32_t, type->size)};
     if (layout.base > MAX_TYPE_SCALARS) {
-        import_fail(im, "there are too many uniforms: the limit is %d scalars", MAX_TYPE_SCALARS);
+        import_fail_as(LIMIT, im, "there are too many uniforms: the limit is %d scalars", MAX_TYPE_SCALARS);
         return;
     }
     const uint32_t *initial = length_of(id->words) > 4 ? id_at(im, id->words[4])->constant : NULL;

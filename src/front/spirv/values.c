@@ -22,11 +22,11 @@ bool import_fail(Importer *im, const char *format, ...)
 bool import_unsupported(Importer *im, const uint32_t *words)
 {
     if (opcode_of(words) == SpvOpImageTexelPointer)
-        return import_fail(im, "storage images are not supported");
+        return import_fail_as(UNSUPPORTED, im, "storage images are not supported");
     if (opcode_of(words) == SpvOpFConvert)
-        return import_fail(im, "half and double precision are not supported");
-    return import_fail(im, "this operation is not supported (Op%s in SPIR-V)",
-                       spvOpcodeString(opcode_of(words)));
+        return import_fail_as(UNSUPPORTED, im, "half and double precision are not supported");
+    return import_fail_as(UNSUPPORTED, im, "this operation is not supported (Op%s in SPIR-V)",
+                          spvOpcodeString(opcode_of(words)));
 }
 
 Id *id_at(Importer *im, uint32_t id)
@@ -94,7 +94,7 @@ Scalars value_of(Importer *im, uint32_t id_number)
     Id *id = id_at(im, id_number);
     const SpirvType *type = type_at(im, id_number);
     if (type->unsupported)
-        import_fail(im, "%s", type->unsupported);
+        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
     else if (!id->constant && !id->scalars)
         import_fail(im, "SPIR-V id %u has no value here", id_number);
     if (im->b->unreachable || (!id->constant && !id->scalars))
@@ -116,7 +116,7 @@ void define_id(Importer *im, uint32_t id_number, const SpirvType *type, Scalars 
 {
     Id *id = id_at(im, id_number);
     if (type->unsupported)
-        import_fail(im, "%s", type->unsupported);
+        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
     id->type = type;
     id->scalars = value.at;
     id->scalar_count = value.count;

@@ -277,11 +277,12 @@ bool import_wide(Importer *im, const uint32_t *words)
             put(&o, i, value);
     }
     if (!is_known && opcode == SpvOpExtInst)
-        import_fail(im, "this built-in function is not supported on 64 bits (GLSL.std.450 number %u)",
-                    words[4]);
+        import_fail_as(UNSUPPORTED, im,
+                       "this built-in function is not supported on 64 bits (GLSL.std.450 number %u)",
+                       words[4]);
     else if (!is_known)
-        import_fail(im, "this operation is not supported on 64 bits (Op%s in SPIR-V)",
-                    spvOpcodeString(opcode));
+        import_fail_as(UNSUPPORTED, im, "this operation is not supported on 64 bits (Op%s in SPIR-V)",
+                       spvOpcodeString(opcode));
     define_result(im, words, o.result);
     return true;
 }

@@ -63,7 +63,8 @@ static bool attach(GLuint program, GLenum stage, const char *source, char log[LO
 static bool build(GLuint program, RenderPass *pass, bool jitter, ShoalError *error)
 {
     if (pass->is_spirv)
-        return fail_file(error, pass->text.text.name, "the gl device takes GLSL, not SPIR-V");
+        return fail_file(of_kind(UNSUPPORTED, error), pass->text.text.name,
+                         "the gl device takes GLSL, not SPIR-V");
     uint32_t first_place = 0;
     const char *source = render_pass_for_opengl(pass, epoxy_glsl_version(), &first_place, error);
     if (!source)
@@ -194,7 +195,7 @@ static bool add_active(GlProgram *program, const RenderPass *pass, GLuint index,
         name[length - 3] = '\0';
     active.user_name = user_name(&program->interface->arena, name);
     if (locate(program, &active, 0) < 0)
-        return fail_file(error, pass->text.text.name,
+        return fail_file(of_kind(UNSUPPORTED, error), pass->text.text.name,
                          "the gl device takes no uniform blocks, and '%s' is in one", name);
     for (size_t i = 0; i < COUNT_OF(sampler_types); i++) {
         if (sampler_types[i].type == type) {
@@ -210,7 +211,8 @@ static bool add_active(GlProgram *program, const RenderPass *pass, GLuint index,
             return true;
         }
     }
-    return fail_file(error, pass->text.text.name, "the gl device does not support the type of '%s'", name);
+    return fail_file(of_kind(UNSUPPORTED, error), pass->text.text.name,
+                     "the gl device does not support the type of '%s'", name);
 }
 
 GlProgram *gl_program_create(RenderPass *pass, bool jitter, ShoalError *error)
