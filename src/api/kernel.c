@@ -8,12 +8,12 @@
 
 bool shoal_is_kernel(const char *path)
 {
-    return kernel_is_compute(path);
+    return is_compute_kernel((GlslInput){.text = {.name = path}});
 }
 
 bool shoal_is_kernel_source(const char *name, const void *source, size_t size)
 {
-    return kernel_source_is_compute(name ? name : "", source, size);
+    return is_compute_kernel((GlslInput){.text = {name ? name : "", source ? source : "", size}});
 }
 
 static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)

@@ -78,12 +78,12 @@ static bool is_same_input(const TensorInput *known, const TensorInput *wanted)
            memcmp(known->defaults, wanted->defaults, tensor_input_size(known) * sizeof(uint32_t)) == 0;
 }
 
-static uint32_t uniform_input(const Describer *d, const Uniform *uniform, const uint32_t *words)
+static uint32_t uniform_input(const Describer *d, const Dialect *dialect, const Uniform *uniform,
+                              const uint32_t *words)
 {
-    TensorInput input = {strcmp(uniform->name, "iGlobalTime") == 0 ? "iTime" : uniform->name,
-                         .role = INPUT_UNIFORM, .kind = uniform->kind,
-                         .defaults =
-                             arena_copy(d->arena, words + uniform->offset, uniform->count * sizeof *words)};
+    TensorInput input = {
+        dialect_current_name(dialect, uniform->name), .role = INPUT_UNIFORM, .kind = uniform->kind,
+        .defaults = arena_copy(d->arena, words + uniform->offset, uniform->count * sizeof *words)};
     if (uniform->is_array)
         input.shape[input.rank++] = uniform->count / (uniform->rows * uniform->columns);
     if (uniform->columns > 1)
@@ -204,7 +204,8 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
     for (uint32_t i = 0; i < module->uniforms.count; i++) {
         const Uniform *uniform = &module->uniforms.items[i];
         bool is_input = uniform->is_used && !uniforms_tells_size(&stage->uniforms, uniform);
-        inputs[i] = is_input ? uniform_input(d, uniform, draw.uniforms) : TENSOR_NONE;
+        inputs[i] =
+            is_input ? uniform_input(d, stage->uniforms.dialect, uniform, draw.uniforms) : TENSOR_NONE;
     }
     uint32_t *images = arena_array(d->arena, uint32_t, module->samplers.count);
     SamplerState *samplers = arena_array(d->arena, SamplerState, module->samplers.count);
@@ -231,11 +232,13 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
 
 static void list_ignored_names(const Describer *d)
 {
-    static const char *const channels[] = {"iChannel0", "iChannel1", "iChannel2", "iChannel3"};
-    for (size_t i = 0; uniforms_host_name(i); i++)
-        ignore(d, uniforms_host_name(i));
-    for (size_t i = 0; i < COUNT_OF(channels); i++)
-        ignore(d, channels[i]);
+    RenderPass *shown = d->pipeline->project->shown;
+    for (const Dialect *row = NULL; (row = dialect_next(shown->glsl.dialect, row));)
+        for (const HostName *entry = row->names; entry->name; entry++)
+            if (entry->value && entry->name[0] != '*')
+                ignore(d, entry->name);
+    for (int i = 0; i < 4; i++)
+        ignore(d, render_pass_channel(shown, i));
     for (uint32_t i = 0; i < d->pipeline->project->passes.count; i++) {
         const Module *module = d->pipeline->stages[i].pass->module;
         for (uint32_t j = 0; module && j < module->uniforms.count; j++)

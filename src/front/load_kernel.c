@@ -1,6 +1,5 @@
 #include "front/load_kernel.h"
 
-#include "base/encoding.h"
 #include "front/spirv/validate.h"
 #include "os/file.h"
 
@@ -9,30 +8,15 @@
 
 enum { MAX_KERNEL_BYTES = 64 << 20, SPIRV_HEADER_BYTES = 20 };
 
-static const char *as_text(Arena *arena, const char *bytes, size_t size)
-{
-    return encoding_to_utf8(arena, arena_string(arena, bytes, size), size, NULL);
-}
-
-static bool names_group_size(const char *text)
-{
-    return strstr(text, "local_size_x");
-}
-
-static bool names_pixels(const char *text)
-{
-    return strstr(text, "mainImage") || strstr(text, "gl_Frag");
-}
-
 /* The compiler's complaint about a fragment shader would be of some name that only those have. */
-static void blame_stage(Arena *arena, const GlslText *source, ShoalError *error)
+static void blame_stage(const GlslInput *glsl, ShoalError *error)
 {
-    const char *text = as_text(arena, source->bytes, source->size);
-    if (path_has_extension(source->name, ".comp") || names_group_size(text) ||
-        !(names_pixels(text) || path_has_extension(source->name, ".frag")))
+    const char *name = glsl->text.name;
+    GlslStage stage = path_has_extension(name, ".comp") ? GLSL_STAGE_COMPUTE : glsl_tell_stage(glsl);
+    if (stage == GLSL_STAGE_COMPUTE || (stage == GLSL_STAGE_UNKNOWN && !path_has_extension(name, ".frag")))
         return;
     *error = (ShoalError){0};
-    fail_file(error, source->name, "this is a fragment shader, and only a compute kernel has work groups");
+    fail_file(error, name, "this is a fragment shader, and only a compute kernel has work groups");
 }
 
 Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
@@ -55,7 +39,7 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
     GlslShader *shader = arena_new(arena, GlslShader);
     GlslSpirv spirv;
     if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error)) {
-        blame_stage(arena, text, error);
+        blame_stage(&glsl, error);
         return NULL;
     }
     for (size_t i = 0; i < source->setting_count; i++)
@@ -109,30 +93,21 @@ static bool has_only_compute_entries(const char *bytes, size_t size)
     return has_compute;
 }
 
-bool kernel_source_is_compute(const char *name, const char *bytes, size_t size)
+bool is_compute_kernel(GlslInput input)
 {
-    if (path_has_extension(name, ".comp"))
-        return true;
-    if (spirv_has_magic(bytes, size))
-        return has_only_compute_entries(bytes, size);
-    Arena arena = {0};
-    const char *text = as_text(&arena, bytes, size);
-    bool is_compute = names_group_size(text) && !names_pixels(text);
-    arena_free(&arena);
-    return is_compute;
-}
-
-bool kernel_is_compute(const char *path)
-{
+    GlslText *text = &input.text;
     struct stat status;
-    if (path_has_extension(path, ".comp"))
+    if (path_has_extension(text->name, ".comp"))
         return true;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || path_has_extension(path, ".json"))
+    if (path_has_extension(text->name, ".json") ||
+        (!text->bytes && (stat(text->name, &status) != 0 || !S_ISREG(status.st_mode))))
         return false; /* a pipe can be read only once */
     Arena arena = {0};
-    size_t size = 0;
-    const char *bytes = file_read_into(&arena, path, MAX_KERNEL_BYTES, &size, &(ShoalError){0});
-    bool is_compute = bytes && kernel_source_is_compute(path, bytes, size);
+    if (!text->bytes)
+        text->bytes = file_read_into(&arena, text->name, MAX_KERNEL_BYTES, &text->size, &(ShoalError){0});
+    bool is_compute = text->bytes && (spirv_has_magic(text->bytes, text->size)
+                                          ? has_only_compute_entries(text->bytes, text->size)
+                                          : glsl_tell_stage(&input) == GLSL_STAGE_COMPUTE);
     arena_free(&arena);
     return is_compute;
 }

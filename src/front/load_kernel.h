@@ -21,7 +21,6 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
 bool kernel_keep_source(Arena *arena, KernelSource *source, ShoalError *error);
 
 /* Whether a file is a compute kernel rather than a fragment shader, by its name or by what it holds. */
-bool kernel_is_compute(const char *path);
-bool kernel_source_is_compute(const char *name, const char *bytes, size_t size);
+bool is_compute_kernel(GlslInput input);
 
 #endif

@@ -10,7 +10,7 @@
 
 typedef struct {
     const Picture *picture; /* TEXELS_RGBA8, always of one size; valid until the next call */
-    double position;        /* seconds into the file, for iChannelTime */
+    double position;        /* seconds into the file */
     bool changed;           /* false when the texels are those of the previous call */
 } PlaybackFrame;
 

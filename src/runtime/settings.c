@@ -26,23 +26,14 @@ static bool fail_unknown(const Project *project, Arena *arena, const char *name,
 }
 
 /* The front end declares only those that the text mentions. */
-static void match_shadertoy(Arena *arena, const char *name, const double *values, size_t count,
-                            UniformSettings *matches, ShoalError *error)
+static void match_host(Arena *arena, const Dialect *dialect, const char *name, const double *values,
+                       size_t count, UniformSettings *matches, ShoalError *error)
 {
-    Uniform uniforms[] = {
-        {"iResolution", SCALAR_FLOAT, 3, 1, .count = 3},
-        {"iTime", SCALAR_FLOAT, 1, 1, .count = 1},
-        {"iTimeDelta", SCALAR_FLOAT, 1, 1, .count = 1},
-        {"iFrame", SCALAR_INT, 1, 1, .count = 1},
-        {"iFrameRate", SCALAR_FLOAT, 1, 1, .count = 1},
-        {"iMouse", SCALAR_FLOAT, 4, 1, .count = 4},
-        {"iDate", SCALAR_FLOAT, 4, 1, .count = 4},
-        {"iSampleRate", SCALAR_FLOAT, 1, 1, .count = 1},
-        {"iChannelResolution", SCALAR_FLOAT, 3, 1, .count = 12, .is_array = true},
-        {"iChannelTime", SCALAR_FLOAT, 1, 1, .count = 4, .is_array = true},
-    };
-    uniforms_match(arena, &(Module){.uniforms = {uniforms, COUNT_OF(uniforms), 0}},
-                   strcmp(name, "iGlobalTime") == 0 ? "iTime" : name, values, count, matches, error);
+    Module host = {0};
+    for (const HostName *entry = dialect->names; entry->name; entry++)
+        if (entry->type && strncmp(entry->name, "shoal_", 6) != 0)
+            list_push(arena, &host.uniforms, dialect_uniform(entry));
+    uniforms_match(arena, &host, dialect_current_name(dialect, name), values, count, matches, error);
 }
 
 static void give(Stage *stage, UniformSetting setting)
@@ -79,8 +70,8 @@ static bool set(Pipeline *pipeline, Arena *arena, const char *name, const double
         if (!render_pass_import(pass, pipeline->stages[i].program ? error : &(ShoalError){0}))
             continue;
         uniforms_match(arena, pass->module, name, values, count, &matches[i], error);
-        if (!matches[i].count && !render_pass_is_plain(pass))
-            match_shadertoy(arena, name, values, count, &matches[i], error);
+        if (!matches[i].count && pass->glsl.dialect)
+            match_host(arena, pass->glsl.dialect, name, values, count, &matches[i], error);
         found |= matches[i].count > 0;
     }
     if (error->failed || !found)

@@ -1,73 +1,7 @@
 #include "runtime/uniforms.h"
 
-#include "front/spirv/import.h"
-
 #include <math.h>
 #include <stdlib.h>
-
-typedef enum {
-    HOST_RESOLUTION,
-    HOST_TIME,
-    HOST_DELTA,
-    HOST_FRAME,
-    HOST_FRAME_RATE,
-    HOST_DATE,
-    HOST_MOUSE,
-    HOST_POINTER,
-    HOST_UNIT_POINTER,
-    HOST_SURFACE_SIZE,
-    HOST_SAMPLE_RATE,
-    HOST_FIRST_SAMPLE,
-    HOST_FIRST_SAMPLE_TIME,
-    HOST_FACE,
-    HOST_JITTER,
-    HOST_FEED_SIZE,
-    HOST_FEED_TIME
-} HostValue;
-
-typedef struct {
-    const char *name;
-    HostValue value;
-} HostName;
-
-static const HostName host_names[] = {
-    /* Shadertoy */
-    {"iResolution", HOST_RESOLUTION},
-    {"iTime", HOST_TIME},
-    {"iGlobalTime", HOST_TIME},
-    {"iTimeDelta", HOST_DELTA},
-    {"iFrame", HOST_FRAME},
-    {"iFrameRate", HOST_FRAME_RATE},
-    {"iDate", HOST_DATE},
-    {"iMouse", HOST_MOUSE},
-    {"iSampleRate", HOST_SAMPLE_RATE},
-    {"iSampleOffset", HOST_FIRST_SAMPLE},
-    {"iTimeOffset", HOST_FIRST_SAMPLE_TIME},
-    /* The Book of Shaders and glslViewer */
-    {"u_resolution", HOST_RESOLUTION},
-    {"u_time", HOST_TIME},
-    {"u_delta", HOST_DELTA},
-    {"u_frame", HOST_FRAME},
-    {"u_date", HOST_DATE},
-    {"u_mouse", HOST_POINTER},
-    /* GLSL Sandbox */
-    {"resolution", HOST_RESOLUTION},
-    {"time", HOST_TIME},
-    {"mouse", HOST_UNIT_POINTER},
-    {"surfaceSize", HOST_SURFACE_SIZE},
-    /* For the code that shoal adds */
-    {SPIRV_RESOLUTION_UNIFORM, HOST_RESOLUTION},
-    {"shoal_face", HOST_FACE},
-    {DEVICE_JITTER_UNIFORM, HOST_JITTER},
-};
-
-/* Arrays with an element for each channel. */
-static const HostName channel_arrays[] = {{"iChannelResolution", HOST_FEED_SIZE},
-                                          {"iChannelTime", HOST_FEED_TIME}};
-
-/* What may follow a sampler's name. */
-static const HostName sampler_suffixes[] = {
-    {"Resolution", HOST_FEED_SIZE}, {"Size", HOST_FEED_SIZE}, {"Time", HOST_FEED_TIME}};
 
 struct UniformSlot {
     const Uniform *uniform;
@@ -81,26 +15,6 @@ static uint32_t element_size(const Uniform *uniform)
     return uniform->rows * uniform->columns;
 }
 
-static void add_feed_slots(Uniforms *uniforms, Arena *arena, const Uniform *uniform, const char *sampler,
-                           const Feed *feed)
-{
-    bool is_channel =
-        strncmp(sampler, "iChannel", 8) == 0 && sampler[8] >= '0' && sampler[8] <= '9' && !sampler[9];
-    uint32_t channel = is_channel ? (uint32_t)(sampler[8] - '0') : UINT32_MAX;
-    for (size_t i = 0; i < COUNT_OF(channel_arrays); i++)
-        if (strcmp(uniform->name, channel_arrays[i].name) == 0 &&
-            channel < uniform->count / element_size(uniform))
-            list_push(arena, &uniforms->slots,
-                      (UniformSlot){uniform, channel, channel_arrays[i].value, feed});
-
-    if (strncmp(uniform->name, sampler, strlen(sampler)) != 0)
-        return;
-    const char *suffix = uniform->name + strlen(sampler);
-    for (size_t i = 0; i < COUNT_OF(sampler_suffixes); i++)
-        if (strcmp(suffix, sampler_suffixes[i].name) == 0)
-            list_push(arena, &uniforms->slots, (UniformSlot){uniform, 0, sampler_suffixes[i].value, feed});
-}
-
 void uniforms_reset(Uniforms *uniforms)
 {
     for (uint32_t i = 0; i < uniforms->interface->uniform_defaults.count; i++) {
@@ -112,20 +26,24 @@ void uniforms_reset(Uniforms *uniforms)
 void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const RenderPass *pass,
                    const Feed *feeds)
 {
+    const Dialect *dialect = pass->glsl.dialect;
     uint32_t count = interface->uniform_defaults.count;
-    *uniforms =
-        (Uniforms){interface, arena_array(arena, uint32_t, count), .is_set = arena_array(arena, bool, count)};
+    *uniforms = (Uniforms){interface, dialect, arena_array(arena, uint32_t, count),
+                           .is_set = arena_array(arena, bool, count)};
     uniforms_reset(uniforms);
     for (uint32_t i = 0; i < interface->uniforms.count; i++) {
         const Uniform *uniform = &interface->uniforms.items[i];
         if (!uniform->is_used)
             continue;
-        for (size_t j = 0; j < COUNT_OF(host_names); j++)
-            if (strcmp(uniform->name, host_names[j].name) == 0)
-                list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = host_names[j].value});
+        HostValue value = dialect_find(dialect, uniform->name)->value;
+        if (value && value != HOST_CHANNEL_SIZE && value != HOST_CHANNEL_TIME)
+            list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = value});
         for (uint32_t j = 0; j < pass->inputs.count; j++) {
             const ChannelInput *input = &pass->inputs.items[j];
-            add_feed_slots(uniforms, arena, uniform, input->sampler, &feeds[input->source->index]);
+            UniformSlot slot = {uniform, .feed = &feeds[input->source->index]};
+            slot.value = dialect_channel_value(dialect, uniform->name, input->sampler, &slot.element);
+            if (slot.value && slot.element < uniform->count / element_size(uniform))
+                list_push(arena, &uniforms->slots, slot);
         }
     }
 }
@@ -140,21 +58,11 @@ bool uniforms_describe(const Uniforms *uniforms, const Feed *feed)
 
 bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform)
 {
-    for (uint32_t i = 0; i < uniforms->slots.count; i++) {
-        const UniformSlot *slot = &uniforms->slots.items[i];
-        if (slot->uniform == uniform)
-            return slot->value == HOST_RESOLUTION || slot->value == HOST_SURFACE_SIZE ||
-                   slot->value == HOST_FEED_SIZE;
-    }
-    return strcmp(uniform->name, channel_arrays[0].name) == 0;
-}
-
-const char *uniforms_host_name(size_t index)
-{
-    if (index < COUNT_OF(channel_arrays))
-        return channel_arrays[index].name;
-    index -= COUNT_OF(channel_arrays);
-    return index < COUNT_OF(host_names) ? host_names[index].name : NULL;
+    HostValue value = dialect_find(uniforms->dialect, uniform->name)->value;
+    for (uint32_t i = 0; i < uniforms->slots.count; i++)
+        if (uniforms->slots.items[i].uniform == uniform)
+            value = uniforms->slots.items[i].value;
+    return value == HOST_RESOLUTION || value == HOST_SURFACE_SIZE || value == HOST_CHANNEL_SIZE;
 }
 
 typedef struct {
@@ -194,10 +102,11 @@ static Vector host_value(const UniformSlot *slot, const UniformContext *context)
     case HOST_FIRST_SAMPLE_TIME: return (Vector){1, {(double)context->first_sample / SHOAL_SAMPLE_RATE}};
     case HOST_FACE: return (Vector){1, {context->face}};
     case HOST_JITTER: return (Vector){2, {context->jitter[0], context->jitter[1]}};
-    case HOST_FEED_SIZE: return feed_size(slot->feed);
-    case HOST_FEED_TIME: break;
+    case HOST_CHANNEL_SIZE: return feed_size(slot->feed);
+    case HOST_CHANNEL_TIME: return (Vector){1, {slot->feed->position}};
+    case HOST_NOTHING: break;
     }
-    return (Vector){1, {slot->feed->position}};
+    return (Vector){0};
 }
 
 static uint32_t to_word(ScalarKind kind, double value)

@@ -1,6 +1,7 @@
 /* The values of one pass's uniforms: the shader's defaults, what hosts supply, and what the user sets.
  *
- * A host's value is matched by name alone. It is converted to the declared type, and fills as many
+ * A host's value is matched by name alone, through the table of dialects.
+ * It is converted to the declared type, and fills as many
  * components as both have. */
 #ifndef SHOAL_RUNTIME_UNIFORMS_H
 #define SHOAL_RUNTIME_UNIFORMS_H
@@ -19,6 +20,7 @@ typedef struct UniformSlot UniformSlot;
 
 typedef struct {
     const Module *interface;
+    const Dialect *dialect;
     uint32_t *words;
     bool *is_set; /* for each word */
     LIST(UniformSlot) slots;
@@ -42,9 +44,6 @@ bool uniforms_describe(const Uniforms *uniforms, const Feed *feed);
 
 /* Whether a uniform tells only the size of the picture or of a channel. */
 bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform);
-
-/* The names that hosts give values to, from index 0; NULL after the last. */
-const char *uniforms_host_name(size_t index);
 
 void uniforms_update(Uniforms *uniforms, const UniformContext *context);
 

@@ -77,7 +77,7 @@ static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
 
 static bool is_kernel(FuzzInput input)
 {
-    return kernel_is_compute(confine_as_file(input.bytes, input.size));
+    return is_compute_kernel((GlslInput){.text = {.name = confine_as_file(input.bytes, input.size)}});
 }
 
 /* The name puts it beside files that it can include and sample. */

@@ -116,3 +116,22 @@ def test_a_backslash_after_ascii_still_continues_a_comment(shoal):
 def test_another_encoding_is_named_as_the_cause_where_it_matters(shoal, name, text, encoding):
     message = shoal("check", shoal.write(name, text.encode(encoding)), status=1).stderr
     assert "not UTF-8: save the file as UTF-8, or as UTF-16 with a byte-order mark" in message
+
+
+GROUP = "layout(local_size_x = 8) in;\n"
+
+
+def test_the_words_of_a_kernel_count_only_in_live_code(shoal):
+    source = (
+        f"#version 330\n// {GROUP}#if 0\n{GROUP}#endif\nout vec4 c;\nvoid main() {{ c = vec4(0, 1, 0, 1); }}"
+    )
+    shoal("check", shoal.write("shader.glsl", source))
+    green(shoal, source)
+
+
+def test_a_kernel_is_told_by_what_it_includes(shoal):
+    shoal.write("group.glsl", GROUP)
+    body = "shared int n;\nvoid main() { n = 0; barrier(); } // no gl_FragCoord here"
+    kernel = shoal.write("kernel.glsl", '#version 450\n#include "group.glsl"\n' + body)
+    shoal("check", kernel)
+    assert "this is a compute kernel" in shoal("render", kernel, "-o", "a.png", status=1).stderr

@@ -9,12 +9,13 @@
 #include <spirv/unified1/spirv.h>
 
 #undef fail /* cmocka's, and the library has its own */
-#include "front/glsl/preprocess.h"
+#include "front/glsl/host.h"
 #include "front/spirv/validate.h"
+#include "os/file.h"
 
 #define IMAGE "void mainImage(out vec4 c, vec2 p) { c = vec4(p, iTime, 1); }\n"
 
-static const GlslSampler flat_channels[GLSL_CHANNEL_COUNT];
+static const TextureKind flat_channels[DIALECT_CHANNEL_COUNT];
 
 static GlslInput input_of(const char *text)
 {
@@ -98,27 +99,97 @@ static void predefined_macros_are_true(void **state)
     check_expansion("#version 120\n__VERSION__ GL_ES\n#line 70\n__LINE__", "120 GL_ES 71 ");
 }
 
+static void check_row(bool holds, const Dialect *row, const char *fault)
+{
+    if (!holds)
+        print_error("the dialect '%s' %s\n", row->name, fault);
+    assert_true(holds);
+}
+
+static void every_row_of_the_table_is_whole(void **state)
+{
+    (void)state;
+    Arena arena = {0};
+    ShoalError error = {0};
+    size_t size;
+    const char *manual = file_read_into(&arena, SHOAL_SOURCE_DIR "/docs/shaders.md", 1 << 20, &size, &error);
+    for (const Dialect *row = dialects; row->name; row++) {
+        check_row(row->example && row->names && row->version, row, "needs an example, names and a version");
+        check_row(row->entries || row->signs[0] || !row[1].name, row, "needs entry points or signs");
+        check_row(row->channel || !row->declares_channels, row, "needs a name for its channels");
+        check_row(strstr(manual, arena_format(&arena, "\n| %s |", row->name)), row,
+                  "needs a row in docs/shaders.md");
+    }
+    for (const Dialect *row = dialects; row->name; row++) {
+        for (const HostName *entry = row->names; entry->name; entry++)
+            check_row(entry->value ||
+                          (!entry->type && (entry->spelling || entry->declaration || entry->varying)),
+                      row, arena_format(&arena, "gives '%s' no value", entry->name));
+        for (const EntryPoint *entry = row->entries; entry && entry->name; entry++)
+            check_row(entry->pass && entry->parameter_count && entry->main &&
+                          strstr(entry->main, "shoal_color") && entry->head && entry->call &&
+                          entry->requirement,
+                      row, "has an entry point that is not whole");
+        GlslShader shader = read_text(&arena, row->example);
+        check_row(shader.dialect == row, row, "loses its example to another row");
+        /* Every declaration must compile, and not only those that the example uses. */
+        for (const HostName *entry = row->names; entry->name; entry++)
+            host_use_text(&shader, entry->name);
+        GlslSpirv spirv;
+        check_row(glsl_compile(&arena, &shader, flat_channels, &spirv, &error), row, error.message);
+    }
+    arena_free(&arena);
+}
+
+static void the_stage_is_told_after_preprocessing(void **state)
+{
+    (void)state;
+#define GROUP "layout(local_size_x = 8) in;\n"
+    static const struct {
+        const char *text;
+        GlslStage stage;
+    } cases[] = {
+        {GROUP "// was mainImage, with gl_FragCoord\n#if 0\ngl_FragColor\n#endif\n", GLSL_STAGE_COMPUTE},
+        {"layout(local_size_y = 8) in;", GLSL_STAGE_COMPUTE},
+        {"#define SIZE(axis) local_size_##axis\nlayout(SIZE(x) = 8) in;", GLSL_STAGE_COMPUTE},
+        {"#include \"not found.glsl\"\n#error not set up\n" GROUP, GLSL_STAGE_COMPUTE},
+        {"#ifdef GIVEN\n" GROUP "#else\n" IMAGE "#endif\n", GLSL_STAGE_COMPUTE},
+        {"#ifndef GIVEN\n" GROUP "#else\n" IMAGE "#endif\n", GLSL_STAGE_FRAGMENT},
+        {"// " GROUP "#if 0\n" GROUP "#endif\n#define UNUSED " GROUP, GLSL_STAGE_UNKNOWN},
+        {"layout(location = 0) out vec4 c; const int local_size_x = 8;", GLSL_STAGE_UNKNOWN},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        GlslInput input = input_of(cases[i].text);
+        input.defines = (const char *[]){"GIVEN"};
+        input.define_count = 1;
+        assert_int_equal(glsl_tell_stage(&input), cases[i].stage);
+    }
+}
+
 static void the_dialect_is_told_after_preprocessing(void **state)
 {
     (void)state;
     static const struct {
         const char *text;
-        GlslDialect dialect;
+        const char *dialect;
         GlslPass pass;
         int version;
     } cases[] = {
-        {IMAGE, GLSL_DIALECT_SHADERTOY, GLSL_PASS_IMAGE, 300},
-        {"// mainImage\n#if 0\n" IMAGE "#endif\nvoid main() {}", GLSL_DIALECT_PLAIN, GLSL_PASS_IMAGE, 100},
-        {"#define C(a, b) a##b\nvoid C(main, Image)(out vec4 c, vec2 p) {}", GLSL_DIALECT_SHADERTOY,
-         GLSL_PASS_IMAGE, 300},
-        {"#version 410 core\nvoid main(void) {}", GLSL_DIALECT_PLAIN, GLSL_PASS_IMAGE, 410},
-        {"vec2 mainSound(float t) { return vec2(t); }", GLSL_DIALECT_SHADERTOY, GLSL_PASS_SOUND, 300},
-        {"#define mainCubemap(c, p, o, d) c = d.xyzz", GLSL_DIALECT_SHADERTOY, GLSL_PASS_CUBEMAP, 300},
+        {IMAGE, "Shadertoy", GLSL_PASS_IMAGE, 300},
+        {"// mainImage\n#if 0\n" IMAGE "#endif\nvoid main() {}", "plain GLSL", GLSL_PASS_IMAGE, 100},
+        {"#define C(a, b) a##b\nvoid C(main, Image)(out vec4 c, vec2 p) {}", "Shadertoy", GLSL_PASS_IMAGE,
+         300},
+        {"#if __VERSION__ > 100\n#error mainImage\n#endif\nvoid main() {}", "plain GLSL", GLSL_PASS_IMAGE,
+         100},
+        {"void main() { float resolution; }", "plain GLSL", GLSL_PASS_IMAGE, 100},
+        {"#version 410 core\nvoid main(void) {}", "plain GLSL", GLSL_PASS_IMAGE, 410},
+        {"vec2 mainSound(float t) { return vec2(t); }", "Shadertoy", GLSL_PASS_SOUND, 300},
+        {"#define mainCubemap(c, p, o, d) c = d.xyzz", "Shadertoy", GLSL_PASS_CUBEMAP, 300},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Arena arena = {0};
         GlslShader shader = read_text(&arena, cases[i].text);
-        assert_int_equal(shader.dialect, cases[i].dialect);
+        assert_string_equal(shader.dialect->name, cases[i].dialect);
         assert_int_equal(shader.pass, cases[i].pass);
         assert_int_equal(shader.version, cases[i].version);
         GlslSpirv spirv;
@@ -142,7 +213,7 @@ static void directives_are_listed_with_their_places(void **state)
                                           "#iKeyboard\n" IMAGE);
     assert_int_equal(shader.directives.count, 5);
     const GlslDirective *d = shader.directives.items;
-    assert_int_equal(d[0].channel, 1);
+    assert_string_equal(d[0].name, "iChannel1");
     assert_string_equal(d[0].value, "file://a b.png");
     assert_string_equal(d[1].key, "WrapMode");
     assert_int_equal(source_place(&shader.source, d[1].place).line, 5);
@@ -260,6 +331,8 @@ int main(void)
         cmocka_unit_test(tokens_are_pasted),
         cmocka_unit_test(conditions_are_evaluated),
         cmocka_unit_test(predefined_macros_are_true),
+        cmocka_unit_test(every_row_of_the_table_is_whole),
+        cmocka_unit_test(the_stage_is_told_after_preprocessing),
         cmocka_unit_test(the_dialect_is_told_after_preprocessing),
         cmocka_unit_test(directives_are_listed_with_their_places),
         cmocka_unit_test(lines_are_places_in_the_authors_files),

@@ -40,7 +40,7 @@ static bool needs_opengl(const char *log)
     return strstr(log, "not allowed when using GLSL for Vulkan") != NULL;
 }
 
-bool glsl_compile(Arena *arena, GlslShader *shader, const GlslSampler channels[GLSL_CHANNEL_COUNT],
+bool glsl_compile(Arena *arena, GlslShader *shader, const TextureKind channels[DIALECT_CHANNEL_COUNT],
                   GlslSpirv *spirv, ShoalError *error)
 {
     EmitOptions options = {TARGET_GLSLANG, shader->program->version, .channels = channels};
@@ -62,8 +62,9 @@ bool glsl_compile(Arena *arena, GlslShader *shader, const GlslSampler channels[G
     return false;
 }
 
-const char *glsl_for_opengl(Arena *arena, GlslShader *shader, const GlslSampler channels[GLSL_CHANNEL_COUNT],
-                            int driver_version, uint32_t *first_place, ShoalError *error)
+const char *glsl_for_opengl(Arena *arena, GlslShader *shader,
+                            const TextureKind channels[DIALECT_CHANNEL_COUNT], int driver_version,
+                            uint32_t *first_place, ShoalError *error)
 {
     EmitOptions options = {TARGET_DRIVER, driver_version < HIGHEST_VERSION ? driver_version : HIGHEST_VERSION,
                            .channels = channels};

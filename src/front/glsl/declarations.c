@@ -99,7 +99,7 @@ void spell_function(Parser *p, uint32_t token, uint32_t argument_count)
     if (word.kind == WORD_FUNCTION && word.since <= p->program->own_version &&
         (!word.arity || word.arity == argument_count))
         return;
-    bool is_displaced = token_is(&p->tokens[token], "main") && p->program->host_main;
+    bool is_displaced = token_is(&p->tokens[token], "main") && p->program->entry;
     parser_rename(p, token, word.kind == WORD_HOST || is_displaced);
 }
 
@@ -169,7 +169,7 @@ static void parse_function(Parser *p, const GlslType *result)
     spell_function(p, token, count);
 
     if (parser_is(p, "{") && p->scope == 1) {
-        if (token_is(&p->tokens[token], "main") && !p->program->host_main)
+        if (token_is(&p->tokens[token], "main") && !p->program->entry)
             p->main_body = p->at;
         parse_body(p, result, prologue);
         function->has_effects |= p->function_has_effects;
@@ -248,9 +248,9 @@ static void zero_variable(Parser *p, const Symbol *symbol, uint32_t token)
 
 void fill_varying(Parser *p, const Symbol *symbol)
 {
-    parser_insert(p, &p->program->edits[p->at - 1].after,
-                  (Insertion){TARGET_BOTH, "=", .zero = symbol->type,
-                              .fill = host_varying(&p->program->names, symbol->name)});
+    parser_insert(
+        p, &p->program->edits[p->at - 1].after,
+        (Insertion){TARGET_BOTH, "=", .zero = symbol->type, .fill = host_varying(p->shader, symbol->name)});
 }
 
 /* Returns false when the declarator is to be dropped, because the host declares it. */
@@ -265,7 +265,7 @@ static bool parse_declarator(Parser *p, const Declaration *d)
         parse_initialized(p, d, token, type);
         return true;
     }
-    if (q->is_uniform && !host_yields(name))
+    if (q->is_uniform && !host_yields(p->shader, name))
         return false;
     if (strncmp(name->text, "gl_", 3) == 0)
         return true;
@@ -429,7 +429,7 @@ void parse_declaration(Parser *p)
     d.is_varying =
         q->is_in && !q->is_out && !p->scope && strncmp(parser_peek(p, 0)->name->text, "gl_", 3) != 0;
     /* Beside the host's output, one of the author's is left over from another host. */
-    q->is_out &= p->scope || !p->program->host_main;
+    q->is_out &= p->scope || !p->program->entry;
     if (!p->scope && !q->is_uniform && !q->is_shared && !q->is_out && (d.is_varying || !q->is_in))
         make_plain_global(p, q);
     parse_variables(p, &d);

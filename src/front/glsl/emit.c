@@ -125,7 +125,7 @@ bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *opt
                            "the translated shader is larger than the limit of %d MiB", MAX_TEXT_MIB);
     }
     start_line(&e, (SourcePlace){0});
-    if (program->host_main)
+    if (program->entry)
         host_write_main(&e.text, shader);
     put(&e.text, "\n");
     emitted->text = e.text.data;

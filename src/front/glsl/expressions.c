@@ -142,7 +142,7 @@ static Expression parse_call(Parser *p)
     if (function && (!has_rival || function->arities >> (list.count < 63 ? list.count : 63) & 1))
         return finish_authors_call(p, token, list, function);
     if (name->word.kind == WORD_HOST)
-        p->program->edits[token].spelling = host_use(&p->program->names, name);
+        p->program->edits[token].spelling = host_use(p->shader, name);
     else if (name->symbol && !built_in)
         parser_fail(p, token, "'%s' is a variable, not a function", name->text);
     else if (name->word.kind == WORD_RESERVED || name->word.kind == WORD_QUALIFIER)
@@ -173,7 +173,7 @@ static Expression parse_number(Parser *p)
 static Expression parse_host_name(Parser *p)
 {
     uint32_t first = p->at, length = 1;
-    const char *spelling = host_use_phrase(&p->program->names, &p->tokens[first], &length);
+    const char *spelling = host_use_phrase(p->shader, &p->tokens[first], &length);
     p->at += length;
     parser_drop(p, first, p->at);
     p->program->edits[first].spelling = spelling;

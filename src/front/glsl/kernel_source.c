@@ -169,24 +169,57 @@ bool glsl_declares_constant(const GlslShader *shader, const char *name)
     return false;
 }
 
-bool glsl_read_kernel(Arena *arena, const GlslInput *given, GlslShader *shader, ShoalError *error)
+/* `pp` has its arena, input, shader and error. */
+static bool preprocess_kernel(Preprocessor *pp)
 {
-    GlslInput input = *given;
+    Arena *arena = pp->arena;
+    const GlslInput *given = pp->input;
+    GlslInput *input = arena_copy(arena, given, sizeof *given);
     const char **defines = arena_array(arena, const char *, COUNT_OF(predefined) + given->define_count);
     for (size_t i = 0; i < COUNT_OF(predefined) + given->define_count; i++)
         defines[i] = i < COUNT_OF(predefined) ? predefined[i] : given->defines[i - COUNT_OF(predefined)];
-    input.defines = defines;
-    input.define_count += COUNT_OF(predefined);
+    input->defines = defines;
+    input->define_count += COUNT_OF(predefined);
+    pp->input = input;
+    *pp->shader = (GlslShader){.version = 460, .program = arena_new(arena, GlslProgram)};
+    list_push(arena, &pp->shader->source.places, (SourcePlace){0});
+    pp->names = &pp->shader->program->names;
+    names_init(pp->names, arena);
+    return preprocess_load(arena, &input->text, pp->shader, pp->error) && preprocess(pp);
+}
 
-    GlslProgram *program = arena_new(arena, GlslProgram);
-    *shader = (GlslShader){.dialect = GLSL_DIALECT_PLAIN, .version = 460, .program = program};
-    list_push(arena, &shader->source.places, (SourcePlace){0});
-    names_init(&program->names, arena);
-    Preprocessor pp = {arena, &input, shader, &program->names, .error = error};
-    if (!preprocess_load(arena, &input.text, shader, error) || !preprocess(&pp))
+GlslStage stage_of(const Tokens *tokens)
+{
+    static const char *const sizes[] = {"local_size_x",    "local_size_y",    "local_size_z",
+                                        "local_size_x_id", "local_size_y_id", "local_size_z_id"};
+    for (uint32_t i = 0; i < tokens->count; i++)
+        if (strncmp(tokens->items[i].name->text, "gl_Frag", strlen("gl_Frag")) == 0 ||
+            token_is(&tokens->items[i], dialects->entries->name))
+            return GLSL_STAGE_FRAGMENT;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        if (tokens_enclose(tokens, "layout", sizes[i], ")"))
+            return GLSL_STAGE_COMPUTE;
+    return GLSL_STAGE_UNKNOWN;
+}
+
+GlslStage glsl_tell_stage(const GlslInput *input)
+{
+    Arena arena = {0};
+    Preprocessor pp = {&arena, input, &(GlslShader){0}, .error = &(ShoalError){0}, .is_forgiving = true};
+    preprocess_kernel(&pp);
+    GlslStage stage = stage_of(&pp.output);
+    arena_free(&arena);
+    return stage;
+}
+
+bool glsl_read_kernel(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalError *error)
+{
+    Preprocessor pp = {arena, input, shader, .error = error};
+    if (!preprocess_kernel(&pp))
         return false;
     if (!pp.output.count)
-        return fail_file(error, input.text.name, "there is no code: a kernel needs main()");
+        return fail_file(error, input->text.name, "there is no code: a kernel needs main()");
+    GlslProgram *program = shader->program;
     program->tokens = pp.output;
     list_push(arena, &program->tokens, pp.end);
     program->edits = arena_array(arena, Edit, program->tokens.count);

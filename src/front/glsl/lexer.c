@@ -208,6 +208,18 @@ void lexer_append(Names *names, Tokens *tokens, const char *text, const Token *w
     }
 }
 
+bool tokens_enclose(const Tokens *tokens, const char *opening, const char *word, const char *closing)
+{
+    bool is_inside = false;
+    for (uint32_t i = 0; i < tokens->count; i++) {
+        const Token *token = &tokens->items[i];
+        is_inside = (is_inside || token_is(token, opening)) && !token_is(token, closing);
+        if (is_inside && token_is(token, word))
+            return true;
+    }
+    return false;
+}
+
 bool lexer_number(const Token *token, double *value, bool *is_float)
 {
     const char *text = token->name->text;

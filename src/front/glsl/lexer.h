@@ -45,6 +45,9 @@ Token lexer_next(Lexer *lexer);
 /* Appends the tokens of `text`, all placed at `where`. */
 void lexer_append(Names *names, Tokens *tokens, const char *text, const Token *where);
 
+/* Whether `word` stands anywhere between an `opening` and the next `closing`. */
+bool tokens_enclose(const Tokens *tokens, const char *opening, const char *word, const char *closing);
+
 /* A literal's value, whatever the locale. Returns false when it is not an int, uint or float. */
 bool lexer_number(const Token *token, double *value, bool *is_float);
 

@@ -272,15 +272,6 @@ static bool explain_function(const Inquiry *inquiry, const char *mangled, const 
                  arena_format(inquiry->arena, "function '%.*s' %s", (int)length, mangled, fault));
 }
 
-static const char *entry_requirement(GlslPass pass)
-{
-    if (pass == GLSL_PASS_SOUND)
-        return "must be vec2 mainSound(int sample, float time)";
-    if (pass == GLSL_PASS_CUBEMAP)
-        return "must take (out vec4 color, in vec2 pixel, in vec3 origin, in vec3 direction)";
-    return "must take (out vec4 color, in vec2 pixel)";
-}
-
 static bool is_fixed_function_state(const char *name)
 {
     static const char *const prefixes[] = {
@@ -304,9 +295,10 @@ bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options
     bool no_overload = strstr(c.message, "no matching overloaded function");
     if (no_overload && c.token)
         return explain_call(&inquiry, c.token);
-    if (no_overload || (strcmp(c.subject, "constructor") == 0 && !c.token && shader->pass == GLSL_PASS_SOUND))
-        return explain_function(&inquiry, no_overload ? c.subject : "mainSound",
-                                entry_requirement(shader->pass));
+    const EntryPoint *entry = shader->program->entry;
+    if (entry && (no_overload ||
+                  (strcmp(c.subject, "constructor") == 0 && !c.token && shader->pass == GLSL_PASS_SOUND)))
+        return explain_function(&inquiry, entry->name, entry->requirement);
     if (strstr(c.message, "Recursion detected"))
         return explain_function(&inquiry, c.detail, "is recursive, which GLSL does not allow");
     if (strstr(c.message, "No function definition"))
@@ -314,7 +306,8 @@ bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options
     if (strstr(c.message, "function does not return a value"))
         return explain_function(&inquiry, after(c.message, "value: "), "never returns a value");
     if (c.token && strstr(c.message, "undeclared identifier") && is_fixed_function_state(c.subject))
-        return blame(&inquiry, c.token,
+        return of_kind(UNSUPPORTED, error) &&
+               blame(&inquiry, c.token,
                      arena_format(arena,
                                   "'%s' is fixed-function state, which is not supported; use a uniform",
                                   c.subject));

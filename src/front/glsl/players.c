@@ -18,18 +18,9 @@ static void declare(Preprocessor *pp, const Token *where, const char *text)
     lexer_append(pp->names, &pp->declarations, text, where);
 }
 
-/* N for iChannelN, otherwise -1. */
-static int channel_number(const char *name)
-{
-    size_t length = strlen("iChannel");
-    bool is_channel = strlen(name) == length + 1 && strncmp(name, "iChannel", length) == 0;
-    return is_channel && name[length] >= '0' && name[length] <= '9' ? name[length] - '0' : -1;
-}
-
 static void record(Preprocessor *pp, const Token *where, GlslDirective directive)
 {
     SourceMap *map = &pp->shader->source;
-    directive.channel = channel_number(directive.name);
     directive.key = directive.key ? directive.key : "";
     directive.value = directive.value ? directive.value : "";
     directive.place = map->places.count;
@@ -51,12 +42,12 @@ static const char *read_value(Preprocessor *pp, TokenSpan span)
     return preprocess_spell(pp, span);
 }
 
-static bool read_channel(Preprocessor *pp, TokenSpan line)
+static bool read_channel(Preprocessor *pp, TokenSpan line, const char *stem)
 {
     const Token *name = line.items;
     GlslDirective directive = {.kind = GLSL_DIRECTIVE_CHANNEL, .name = name->name->text};
-    if (channel_number(directive.name) < 0)
-        return preprocess_fail(pp, name, "channels run from #iChannel0 to #iChannel9");
+    if (dialect_declared_channel(NULL, directive.name) < 0)
+        return preprocess_fail(pp, name, "channels run from #%s0 to #%s9", stem, stem);
     TokenSpan rest = span_after(line, 1);
     if (span_has(rest, 0, ":") && span_has(rest, 1, ":") && rest.count > 2) {
         directive.kind = GLSL_DIRECTIVE_OPTION;
@@ -142,7 +133,7 @@ static bool read_map(Preprocessor *pp, TokenSpan line)
     record(pp, line.items,
            (GlslDirective){GLSL_DIRECTIVE_MAP, .name = name, .key = line.items[4].name->text,
                            .value = read_value(pp, span_after(line, 6))});
-    if (channel_number(name) < 0)
+    if (dialect_declared_channel(NULL, name) < 0)
         declare(pp, &line.items[2], arena_format(pp->arena, "uniform sampler2D %s;", name));
     declare(pp, &line.items[2], arena_format(pp->arena, "uniform vec3 %sSize;", name));
     return may_name_files(pp, line.items);
@@ -151,8 +142,9 @@ static bool read_map(Preprocessor *pp, TokenSpan line)
 bool players_directive(Preprocessor *pp, TokenSpan line)
 {
     bool pragma = span_has(line, 0, "pragma");
-    if (strncmp(line.items->name->text, "iChannel", strlen("iChannel")) == 0)
-        read_channel(pp, line);
+    const char *stem = dialect_channel_stem(NULL);
+    if (strncmp(line.items->name->text, stem, strlen(stem)) == 0)
+        read_channel(pp, line, stem);
     else if (span_has(line, 0, "iKeyboard"))
         read_keyboard(pp, line.items);
     else if (span_has(line, 0, "iUniform"))

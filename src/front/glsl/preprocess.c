@@ -362,6 +362,8 @@ Token preprocess_next(Preprocessor *pp)
             TokenSpan line = take_line(pp);
             if (line.count)
                 obey(pp, line);
+            if (pp->is_forgiving && pp->error->failed && pp->error->kind != SHOAL_ERROR_LIMIT)
+                *pp->error = (ShoalError){0};
         } else if (is_live(pp)) {
             return token;
         }

@@ -48,6 +48,7 @@ typedef struct {
     GlslShader *shader;
     Names *names;
     ShoalError *error;
+    bool is_forgiving; /* go on after a directive that fails, unless at a limit */
 
     /* The results. */
     Tokens output;

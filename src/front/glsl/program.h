@@ -59,12 +59,14 @@ struct GlslProgram {
     Tokens tokens; /* the last is TOKEN_END */
     Edit *edits;   /* one for each token */
     LIST(Extension) extensions;
-    int own_version; /* the desktop version whose built-in functions the dialect has */
-    int version;     /* the lowest desktop version that has every word used */
-    bool host_main;  /* the author wrote none */
-    bool sound_takes_time_alone;
-    Target opaque; /* those that need the function SPIRV_OPAQUE_FUNCTION */
+    int own_version;         /* the desktop version whose built-in functions the dialect has */
+    int version;             /* the lowest desktop version that has every word used */
+    const EntryPoint *entry; /* which the host's `main` calls; NULL when the author wrote `main` */
+    Target opaque;           /* those that need the function SPIRV_OPAQUE_FUNCTION */
 };
+
+/* Compute when the tokens give a work group its size, and have nothing that only a fragment shader has. */
+GlslStage stage_of(const Tokens *tokens);
 
 /* Checks the syntax and the limits, and records the edits. */
 bool parse_program(Arena *arena, GlslShader *shader, ShoalError *error);
@@ -72,7 +74,7 @@ bool parse_program(Arena *arena, GlslShader *shader, ShoalError *error);
 typedef struct {
     Target target;
     int version;
-    const GlslSampler *channels;
+    const TextureKind *channels;
     bool token_per_line;     /* so that a compiler's line number gives the column too */
     const Token *questioned; /* starts an expression that is made an error, to have its type named */
 } EmitOptions;

@@ -1,30 +1,10 @@
-/* Reads a shader and tells its dialect by the entry points that are left after preprocessing.
+/* Reads a fragment shader, and tells its dialect by the tokens that are left after preprocessing.
  *
  * Without a #version, the dialect decides __VERSION__, which can in turn decide what is left. So the
- * text is read under the likelier version, and again in the rare case that the guess was wrong. */
+ * text is read under the version of the table's first row, and again if it proves to be in a row with
+ * another. */
 #include "front/glsl/host.h"
 #include "os/file.h"
-
-typedef struct {
-    const char *name;
-    const char *signature; /* of the function that stands in for a macro */
-    const char *call;
-} Entry;
-
-static const Entry entries[] = {
-    [GLSL_PASS_IMAGE] = {"mainImage", "void mainImage(out vec4 shoal_c, vec2 shoal_p) {",
-                         "mainImage(shoal_c, shoal_p)"},
-    [GLSL_PASS_CUBEMAP] = {"mainCubemap",
-                           "void mainCubemap(out vec4 shoal_c, vec2 shoal_p, vec3 shoal_o, vec3 shoal_d) {",
-                           "mainCubemap(shoal_c, shoal_p, shoal_o, shoal_d)"},
-    [GLSL_PASS_SOUND] = {"mainSound", "vec2 mainSound(int shoal_s, float shoal_t) { return",
-                         "mainSound(shoal_s, shoal_t)"},
-};
-
-static const Entry *entry_of(GlslPass pass)
-{
-    return &entries[pass == GLSL_PASS_BUFFER || pass == GLSL_PASS_AUTO ? GLSL_PASS_IMAGE : pass];
-}
 
 /* A bit for the number of commas in the parameters of each definition of this function; 0 for none. */
 static unsigned find_definitions(const Tokens *tokens, const char *name)
@@ -48,33 +28,44 @@ static unsigned find_definitions(const Tokens *tokens, const char *name)
     return found;
 }
 
-static bool has_entry(Preprocessor *pp, GlslPass pass)
+static bool serves(const EntryPoint *entry, GlslPass pass)
 {
-    const char *name = entry_of(pass)->name;
-    return find_definitions(&pp->output, name) || names_get(pp->names, name)->macro;
+    return pass == GLSL_PASS_AUTO || entry->pass == (pass == GLSL_PASS_BUFFER ? GLSL_PASS_IMAGE : pass);
 }
 
-/* The pass that the entry points make this shader; GLSL_PASS_AUTO when it has none of Shadertoy's. */
-static GlslPass find_pass(Preprocessor *pp)
+/* The first that the shader defines, as a function or a macro, in the form that has as many parameters. */
+static const EntryPoint *find_entry(Preprocessor *pp, const Dialect *dialect)
 {
-    GlslPass asked = pp->input->pass;
-    if (asked != GLSL_PASS_AUTO)
-        return has_entry(pp, asked) ? asked : GLSL_PASS_AUTO;
-    static const GlslPass order[] = {GLSL_PASS_IMAGE, GLSL_PASS_SOUND, GLSL_PASS_CUBEMAP};
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        if (has_entry(pp, order[i]))
-            return order[i];
-    return GLSL_PASS_AUTO;
+    const EntryPoint *found = NULL;
+    for (const EntryPoint *entry = dialect->entries; entry && entry->name; entry++) {
+        if (!serves(entry, found ? found->pass : pp->input->pass))
+            continue;
+        unsigned forms = find_definitions(&pp->output, entry->name);
+        const Macro *macro = names_get(pp->names, entry->name)->macro;
+        if (forms ? forms >> (entry->parameter_count - 1) & 1
+                  : macro && macro->parameter_count == entry->parameter_count)
+            return entry;
+        if (!found && (forms || macro))
+            found = entry;
+    }
+    return found;
+}
+
+static bool is_written_in(Preprocessor *pp, const Dialect *dialect)
+{
+    for (size_t i = 0; i < COUNT_OF(dialect->signs) && dialect->signs[i]; i++)
+        if (tokens_enclose(&pp->output, "uniform", dialect->signs[i], ";"))
+            return true;
+    return dialect->entries ? find_entry(pp, dialect) != NULL : !dialect->signs[0];
 }
 
 /* Expands the entry point's macro as it stands at the end of the text, inside a function. */
-static void define_entry_from_macro(Preprocessor *pp, const Entry *entry)
+static void define_entry_from_macro(Preprocessor *pp, const EntryPoint *entry)
 {
     const Macro *macro = names_get(pp->names, entry->name)->macro;
-    bool time_alone = entry == &entries[GLSL_PASS_SOUND] && macro->parameter_count == 1;
     Tokens call = {0};
-    lexer_append(pp->names, &call, time_alone ? "mainSound(shoal_t)" : entry->call, &(Token){0});
-    lexer_append(pp->names, &pp->output, entry->signature, &macro->name);
+    lexer_append(pp->names, &call, entry->call, &(Token){0});
+    lexer_append(pp->names, &pp->output, entry->head, &macro->name);
     TokenSpan body = macro_expand(pp, (TokenSpan){call.items, call.count});
     for (uint32_t i = 0; i < body.count; i++) {
         Token token = body.items[i];
@@ -87,7 +78,7 @@ static void define_entry_from_macro(Preprocessor *pp, const Entry *entry)
     lexer_append(pp->names, &pp->output, "; }", &macro->name);
 }
 
-static bool preprocess_as(Preprocessor *pp, int version)
+static void preprocess_as(Preprocessor *pp, int version)
 {
     GlslShader *shader = pp->shader;
     *pp = (Preprocessor){pp->arena, pp->input, shader, .names = &shader->program->names, .error = pp->error};
@@ -97,43 +88,39 @@ static bool preprocess_as(Preprocessor *pp, int version)
     shader->version = version;
     shader->es = true;
     names_init(pp->names, pp->arena);
-    host_register(pp->names);
-    return preprocess(pp);
+    preprocess(pp);
+    for (shader->dialect = dialects; !is_written_in(pp, shader->dialect);)
+        shader->dialect++;
 }
 
-static bool preprocess_as_dialect(Preprocessor *pp)
+static bool tell_dialect(Preprocessor *pp)
 {
     GlslShader *shader = pp->shader;
-    bool likely_shadertoy = pp->input->common.name != NULL;
-    for (size_t i = 0; i < COUNT_OF(entries); i++)
-        likely_shadertoy |= entries[i].name && strstr(shader->source.files.items[0].text, entries[i].name);
     uint32_t own_files = shader->files.count;
-    if (!preprocess_as(pp, likely_shadertoy ? 300 : 100))
-        return false;
-    if (pp->version_declared || likely_shadertoy == (find_pass(pp) != GLSL_PASS_AUTO))
-        return true;
-    shader->files.count = own_files;
-    return preprocess_as(pp, likely_shadertoy ? 100 : 300);
+    preprocess_as(pp, dialects->version);
+    /* Even a failure, such as an #error, may be due to the version that was assumed. */
+    if (shader->dialect->version != shader->version && !pp->version_declared &&
+        pp->error->kind != SHOAL_ERROR_LIMIT) {
+        shader->files.count = own_files;
+        *pp->error = (ShoalError){0};
+        preprocess_as(pp, shader->dialect->version);
+    }
+    return !pp->error->failed;
 }
 
 /* Returns false when there is no entry point at all. */
 static bool choose_entry(Preprocessor *pp)
 {
     GlslShader *shader = pp->shader;
-    GlslPass found = find_pass(pp), asked = pp->input->pass;
-    shader->dialect = found == GLSL_PASS_AUTO ? GLSL_DIALECT_PLAIN : GLSL_DIALECT_SHADERTOY;
-    shader->pass = found != GLSL_PASS_AUTO ? found : asked != GLSL_PASS_AUTO ? asked : GLSL_PASS_IMAGE;
-    const Entry *entry = entry_of(shader->pass);
-    if (find_definitions(&pp->output, "main") & 1 && entry == &entries[GLSL_PASS_IMAGE])
+    const EntryPoint *entry = find_entry(pp, shader->dialect);
+    shader->pass = pp->input->pass ? pp->input->pass : entry ? entry->pass : GLSL_PASS_IMAGE;
+    bool is_image = shader->pass == GLSL_PASS_IMAGE || shader->pass == GLSL_PASS_BUFFER;
+    if (is_image && find_definitions(&pp->output, "main") & 1)
         return true;
-    if (found == GLSL_PASS_AUTO)
-        return false;
-
-    if (!find_definitions(&pp->output, entry->name))
+    if (entry && !find_definitions(&pp->output, entry->name))
         define_entry_from_macro(pp, entry);
-    shader->program->host_main = true;
-    shader->program->sound_takes_time_alone = !(find_definitions(&pp->output, "mainSound") & 2);
-    return true;
+    shader->program->entry = entry;
+    return entry;
 }
 
 /* The desktop version that has the same built-in functions. With no #version, the author may have had
@@ -163,28 +150,30 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
     *shader = (GlslShader){.program = arena_new(arena, GlslProgram)};
     list_push(arena, &shader->source.places, (SourcePlace){0});
     Preprocessor pp = {arena, input, shader, .error = error};
-    if (path_has_extension(input->text.name, ".comp"))
+    bool is_kernel = path_has_extension(input->text.name, ".comp");
+    if (!is_kernel && (!preprocess_load(arena, &input->text, shader, error) ||
+                       (input->common.name && !preprocess_load(arena, &input->common, shader, error)) ||
+                       error->failed || !tell_dialect(&pp)))
+        return false;
+    if (is_kernel || stage_of(&pp.output) == GLSL_STAGE_COMPUTE)
         return fail_file(error, input->text.name,
                          "this is a compute kernel: it can be dispatched, but draws no picture");
-    if (!preprocess_load(arena, &input->text, shader, error) ||
-        (input->common.name && !preprocess_load(arena, &input->common, shader, error)) ||
-        !preprocess_as_dialect(&pp))
-        return false;
 
+    host_register(shader);
     bool has_entry_point = choose_entry(&pp);
     take_results(shader->program, &pp);
     /* A syntax error can hide the entry point, so it is reported first. */
     if (error->failed || !parse_program(arena, shader, error))
         return false;
-    if (!has_entry_point && entry_of(shader->pass) != &entries[GLSL_PASS_IMAGE])
-        return fail_file(error, input->text.name, "no entry point: this pass needs %s",
-                         entry_of(shader->pass)->name);
+    for (const EntryPoint *entry = dialects->entries; !has_entry_point && entry->name; entry++)
+        if (entry->pass == shader->pass && entry->pass != GLSL_PASS_IMAGE)
+            return fail_file(error, input->text.name, "no entry point: this pass needs %s", entry->name);
     if (!has_entry_point)
         return fail_file(error, input->text.name,
                          "%s: a shader needs mainImage(out vec4 color, in vec2 pixel) or main()",
                          pp.output.count ? "no entry point" : "there is no code");
-    if (shader->program->host_main)
-        host_prepare_main(shader);
+    if (shader->program->entry)
+        host_use_text(shader, shader->program->entry->main);
     return true;
 }
 
@@ -195,4 +184,18 @@ uint32_t glsl_first_mention(const GlslShader *shader, const char *word)
         if (token_is(&tokens->items[i], word))
             return i;
     return UINT32_MAX;
+}
+
+const char *glsl_after_word(const GlslShader *shader, const char *word, char next)
+{
+    const char *found = NULL;
+    for (uint32_t i = 0; i < shader->source.files.count; i++) {
+        Lexer lexer = {.names = &shader->program->names, .at = shader->source.files.items[i].text};
+        if (!strstr(lexer.at, word)) /* which only saves time */
+            continue;
+        for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;)
+            if (token_is(&token, word) && *(found = lexer.at + strspn(lexer.at, " \t")) == next)
+                return found;
+    }
+    return found;
 }

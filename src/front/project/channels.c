@@ -6,21 +6,12 @@
 
 #include "os/file.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 
-static int whole_number(const char *text)
+/* -1 for a name. */
+static int whole_number(const char *key)
 {
-    size_t digits = strspn(text, "0123456789");
-    return digits > 0 && digits < 6 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
-}
-
-int channels_number(const char *sampler)
-{
-    static const char *const prefixes[] = {"iChannel", "u_tex"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(sampler, prefixes[i], strlen(prefixes[i])) == 0)
-            return whole_number(sampler + strlen(prefixes[i]));
-    return -1;
+    return isdigit((unsigned char)*key) ? dialect_channel_number(key) : -1;
 }
 
 /* A module lists samplers in order of use, so the order of declaration comes from the text. */
@@ -49,17 +40,18 @@ static const Sampler *find_sampler(RenderPass *pass, const char *key)
     int number = whole_number(key);
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
         const Sampler *sampler = &pass->module->samplers.items[i];
-        if (number < 0 ? strcmp(sampler->name, key) == 0 : channels_number(sampler->name) == number)
+        if (number < 0 ? strcmp(sampler->name, key) == 0 : dialect_channel_number(sampler->name) == number)
             return sampler;
     }
     const Sampler *nth = number < 0 ? NULL : nth_declared(pass, (uint32_t)number);
-    return nth && channels_number(nth->name) < 0 ? nth : NULL;
+    return nth && dialect_channel_number(nth->name) < 0 ? nth : NULL;
 }
 
 /* Shadertoy's channels take the kind of what they are given, so they are known without compiling. */
 static bool is_host_channel(const RenderPass *pass, const char *key)
 {
-    return !render_pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, "iChannel", 8) == 0);
+    const char *stem = dialect_channel_stem(pass->glsl.dialect);
+    return !render_pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, stem, strlen(stem)) == 0);
 }
 
 /* Leaves the name NULL when the pass has no such sampler. */
@@ -67,11 +59,11 @@ static bool identify(RenderPass *pass, const char *key, Sampler *sampler, ShoalE
 {
     *sampler = (Sampler){0};
     if (is_host_channel(pass, key)) {
-        int number = whole_number(key) < 0 ? channels_number(key) : whole_number(key);
-        if (number < 0 || number >= GLSL_CHANNEL_COUNT)
+        int number = dialect_channel_number(key);
+        if (number < 0 || number >= DIALECT_CHANNEL_COUNT)
             return fail(of_kind(ARGUMENT, error), "there is no channel %s; they run from 0 to %d", key,
-                        GLSL_CHANNEL_COUNT - 1);
-        sampler->name = arena_format(&pass->arena, "iChannel%d", number);
+                        DIALECT_CHANNEL_COUNT - 1);
+        sampler->name = render_pass_channel(pass, number);
         return true;
     }
     if (!render_pass_import(pass, error))
@@ -161,7 +153,7 @@ static bool apply(Project *project, const ShoalChannel *channel, ShoalError *err
         return bound;
     if (sampler.name)
         return bind_channel(project, chosen, &sampler, !is_host_channel(chosen, key), channel, error);
-    return whole_number(key) >= 0 || channels_number(key) >= 0 || fail_unknown(project, chosen, key, error);
+    return dialect_channel_number(key) >= 0 || fail_unknown(project, chosen, key, error);
 }
 
 bool channels_apply(Project *project, ShoalError *error)
@@ -171,8 +163,7 @@ bool channels_apply(Project *project, ShoalError *error)
         for (size_t i = 0; i < project->options->channel_count; i++) {
             const ShoalChannel *channel = &project->options->channels[i];
             const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
-            if ((whole_number(key) < 0 && channels_number(key) < 0) == named &&
-                !apply(project, channel, error))
+            if ((dialect_channel_number(key) < 0) == named && !apply(project, channel, error))
                 return false;
         }
     }

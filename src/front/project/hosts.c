@@ -1,13 +1,13 @@
-/* What two hosts give a plain shader without a directive: glslViewer compiles the one file again for each
- * buffer, under a macro, and GLSL Sandbox offers the previous frame. */
+/* The render passes that the table of dialects gives a shader without a directive. A host such as glslViewer
+ * compiles the one file again for each buffer, under a macro, and one such as GLSL Sandbox offers the
+ * previous frame. */
 #include "front/project/readers.h"
 
 #include "base/format.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-enum { VIEWER_BUFFERS = 16 }; /* of each kind */
+enum { MAX_MACRO_BUFFERS = 16 }; /* of each kind */
 
 bool hosts_read_size(const char *text, Source *buffer)
 {
@@ -26,29 +26,11 @@ bool hosts_read_size(const char *text, Source *buffer)
     return true;
 }
 
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
-/* Searches the raw text, since a pass's code is in the branches that preprocessing dropped. Returns what
- * follows the word. */
-static const char *find_word(const SourceMap *map, const char *word)
-{
-    for (uint32_t i = 0; i < map->files.count; i++) {
-        const char *text = map->files.items[i].text;
-        for (const char *at = text; at && (at = strstr(at, word)); at++)
-            if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)]))
-                return at + strlen(word);
-    }
-    return NULL;
-}
-
-static bool add_viewer_buffer(Project *project, const char *macro, const char *sampler, ShoalError *error)
+static bool add_macro_buffer(Project *project, const char *macro, const char *sampler, ShoalError *error)
 {
     RenderPass *shown = project->shown;
-    const char *after = find_word(&shown->glsl.source, sampler);
-    if (!after || !find_word(&shown->glsl.source, macro))
+    const char *after = glsl_after_word(&shown->glsl, sampler, ';');
+    if (!after || !glsl_after_word(&shown->glsl, macro, '\n'))
         return true;
     RenderPass *pass = project_new_pass(project, sampler, GLSL_PASS_BUFFER, shown->text.text, error);
     if (!pass)
@@ -67,32 +49,40 @@ static bool add_viewer_buffer(Project *project, const char *macro, const char *s
     return render_pass_read(pass, error);
 }
 
-bool hosts_add_viewer_buffers(Project *project, ShoalError *error)
+bool hosts_add_macro_buffers(Project *project, ShoalError *error)
 {
-    static const char *const kinds[][2] = {{"BUFFER_", "u_buffer"}, {"DOUBLE_BUFFER_", "u_doubleBuffer"}};
     if (!render_pass_is_plain(project->shown))
         return true;
     uint32_t first = project->passes.count;
-    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
-        for (int n = 0; n < VIEWER_BUFFERS; n++)
-            if (!add_viewer_buffer(project, arena_format(&project->arena, "%s%d", kinds[kind][0], n),
-                                   arena_format(&project->arena, "%s%d", kinds[kind][1], n), error))
-                return false;
+    for (const Dialect *row = NULL; (row = dialect_next(project->shown->glsl.dialect, row));)
+        for (const MacroBuffer *kind = row->buffers; kind->macro; kind++)
+            for (int n = 0; n < MAX_MACRO_BUFFERS; n++)
+                if (!add_macro_buffer(project, arena_format(&project->arena, "%s%d", kind->macro, n),
+                                      arena_format(&project->arena, "%s%d", kind->sampler, n), error))
+                    return false;
     for (uint32_t i = first; i < project->passes.count; i++)
         for (uint32_t j = 0; j < project->shown->inputs.count; j++)
             render_pass_bind(project->passes.items[i], project->shown->inputs.items[j]);
     return true;
 }
 
-static bool declares(const Module *module, const char *name)
+/* The host leaves the frame on texture unit 0, where in a shader written for it a sampler of any name finds
+ * it. */
+static bool reads_last_frame(const RenderPass *pass, const char *sampler)
 {
-    for (uint32_t i = 0; i < module->uniforms.count; i++)
-        if (strcmp(module->uniforms.items[i].name, name) == 0)
+    for (const Dialect *row = NULL; (row = dialect_next(pass->glsl.dialect, row));) {
+        if (row->last_frame && strcmp(sampler, row->last_frame) == 0)
             return true;
+        for (size_t i = 0; row->last_frame && i < COUNT_OF(row->signs) && row->signs[i]; i++)
+            for (uint32_t j = 0; j < pass->module->uniforms.count; j++)
+                if (strcmp(pass->module->uniforms.items[j].name, row->signs[i]) == 0 &&
+                    dialect_channel_number(sampler) < 0)
+                    return true;
+    }
     return false;
 }
 
-bool hosts_add_backbuffer(Project *project, ShoalError *error)
+bool hosts_add_last_frame(Project *project, ShoalError *error)
 {
     RenderPass *pass = project->shown;
     if (!pass || !render_pass_is_plain(pass) ||
@@ -100,13 +90,10 @@ bool hosts_add_backbuffer(Project *project, ShoalError *error)
         return true;
     if (!render_pass_import(pass, error))
         return false;
-    /* The Sandbox leaves the frame on texture unit 0, where a sampler of any name finds it. */
-    bool is_sandbox = declares(pass->module, "resolution") || declares(pass->module, "surfaceSize");
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
         const Sampler *sampler = &pass->module->samplers.items[i];
-        bool is_named = strcmp(sampler->name, "backbuffer") == 0;
         if (!sampler->is_used || sampler->kind != TEXTURE_2D || render_pass_input(pass, sampler->name) ||
-            !(is_named || (is_sandbox && channels_number(sampler->name) < 0)))
+            !reads_last_frame(pass, sampler->name))
             continue;
         if (!pass->target)
             project_target(project, pass)->format = TEXELS_RGBA8;

@@ -5,17 +5,6 @@
 #include "front/spirv/validate.h"
 #include "os/file.h"
 
-static const char show_buffer[] = "void mainImage(out vec4 color, vec2 position) {\n"
-                                  "    color = texelFetch(iChannel0, ivec2(position), 0);\n"
-                                  "}\n";
-
-static const char show_panorama[] =
-    "void mainImage(out vec4 color, vec2 position) {\n"
-    "    vec2 a = (position / iResolution.xy - .5) * radians(vec2(360, 180));\n"
-    "    vec3 ray = vec3(sin(a.x) * cos(a.y), sin(a.y), cos(a.x) * cos(a.y));\n"
-    "    color = textureLod(iChannel0, ray, 0.);\n"
-    "}\n";
-
 static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalError *error)
 {
     RenderPass *pass =
@@ -31,8 +20,12 @@ static bool read_spirv(Project *project, const void *bytes, size_t size, ShoalEr
 static bool add_sound(Project *project, ShoalError *error)
 {
     const RenderPass *image = project->shown;
-    if (!image || image->text.untrusted || image->glsl.dialect != GLSL_DIALECT_SHADERTOY ||
-        render_pass_first_mention(image, "mainSound") == UINT32_MAX)
+    bool has_sound = false;
+    if (image && image->is_read && !image->text.untrusted)
+        for (const EntryPoint *entry = image->glsl.dialect->entries; entry && entry->name; entry++)
+            has_sound |=
+                entry->pass == GLSL_PASS_SOUND && render_pass_first_mention(image, entry->name) != UINT32_MAX;
+    if (!has_sound)
         return true;
     project->sound = project_new_pass(project, "Sound", GLSL_PASS_SOUND, image->text.text, error);
     for (uint32_t i = 0; project->sound && i < image->inputs.count; i++)
@@ -52,7 +45,7 @@ static bool read_glsl(Project *project, const void *bytes, size_t size, ShoalErr
     project->image = project->shown = pass;
     if (pass->kind == GLSL_PASS_CUBEMAP)
         project_target(project, pass);
-    return hosts_add_viewer_buffers(project, error);
+    return hosts_add_macro_buffers(project, error);
 }
 
 static bool read_any(Project *project, const void *bytes, size_t size, ShoalError *error)
@@ -77,14 +70,14 @@ static bool add_showing_pass(Project *project, ShoalError *error)
     if (!shown || !shown->target)
         return true;
     bool cube = shown->kind == GLSL_PASS_CUBEMAP;
-    const char *code = cube ? show_panorama : show_buffer;
+    const char *code = cube ? dialect_show_panorama : dialect_show_buffer;
     RenderPass *pass = project_new_pass(project, "Screen", GLSL_PASS_IMAGE,
                                         (GlslText){project->name, code, strlen(code)}, error);
     if (!pass)
         return false;
     pass->text.define_count = 0;
-    render_pass_bind(
-        pass, (ChannelInput){"iChannel0", shown->target, cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
+    render_pass_bind(pass, (ChannelInput){render_pass_channel(pass, 0), shown->target,
+                                          cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
     project->image = pass;
     return true;
 }
@@ -102,6 +95,6 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
         return false;
     if (project->shown)
         project_move_last(project, project->shown);
-    return add_sound(project, error) && hosts_add_backbuffer(project, error) &&
+    return add_sound(project, error) && hosts_add_last_frame(project, error) &&
            add_showing_pass(project, error);
 }

@@ -113,8 +113,11 @@ uint32_t render_pass_first_mention(const RenderPass *pass, const char *word);
 /* Whether a pass that has been read may leave a pixel unwritten. */
 bool render_pass_discards(const RenderPass *pass);
 
-/* Whether a pass that has been read has its own `main`. */
+/* Whether a pass that has been read declares its own samplers, where others have the host's channels. */
 bool render_pass_is_plain(const RenderPass *pass);
+
+/* The name of the sampler that the host declares for a channel. */
+const char *render_pass_channel(RenderPass *pass, int number);
 
 /* NULL when that sampler is unbound. */
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);

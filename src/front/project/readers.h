@@ -31,12 +31,10 @@ void stock_media_resolve(Project *project, Source *source, const char *id, const
 
 /* channels.c: applies the options' channels, over whatever the project binds. */
 bool channels_apply(Project *project, ShoalError *error);
-/* channels.c: N for iChannelN and u_texN; otherwise -1. */
-int channels_number(const char *sampler);
 
-/* hosts.c: the passes and inputs that glslViewer and GLSL Sandbox give a plain shader unasked. */
-bool hosts_add_viewer_buffers(Project *project, ShoalError *error);
-bool hosts_add_backbuffer(Project *project, ShoalError *error);
+/* hosts.c: the render passes and inputs that a dialect's `buffers` and `last_frame` give a shader unasked. */
+bool hosts_add_macro_buffers(Project *project, ShoalError *error);
+bool hosts_add_last_frame(Project *project, ShoalError *error);
 /* hosts.c: gives a buffer the size "256x128", or a scale such as "0.5". */
 bool hosts_read_size(const char *text, Source *buffer);
 

@@ -4,7 +4,6 @@
 #include "front/spirv/import.h"
 
 #include <spirv/unified1/spirv.h>
-#include <stdio.h>
 
 enum { SPIRV_HEADER_WORDS = 5 };
 
@@ -36,28 +35,29 @@ bool render_pass_read(RenderPass *pass, ShoalError *error)
 
 bool render_pass_is_plain(const RenderPass *pass)
 {
-    return pass->is_spirv || (pass->is_read && pass->glsl.dialect == GLSL_DIALECT_PLAIN);
+    return pass->is_spirv || (pass->is_read && !pass->glsl.dialect->declares_channels);
 }
 
-static void channel_kinds(const RenderPass *pass, GlslSampler kinds[GLSL_CHANNEL_COUNT])
+const char *render_pass_channel(RenderPass *pass, int number)
 {
-    for (int i = 0; i < GLSL_CHANNEL_COUNT; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "iChannel%d", i);
-        const ChannelInput *input = render_pass_input(pass, name);
-        TextureKind kind = input ? input->source->texture : TEXTURE_2D;
-        kinds[i] = GLSL_SAMPLER_2D;
-        if (kind != TEXTURE_2D)
-            kinds[i] = kind == TEXTURE_CUBE ? GLSL_SAMPLER_CUBE : GLSL_SAMPLER_3D;
+    return arena_format(&pass->arena, "%s%d", dialect_channel_stem(pass->glsl.dialect), number);
+}
+
+static const TextureKind *channel_kinds(RenderPass *pass)
+{
+    TextureKind *kinds = arena_array(&pass->arena, TextureKind, DIALECT_CHANNEL_COUNT);
+    for (int i = 0; i < DIALECT_CHANNEL_COUNT; i++) {
+        const ChannelInput *input = render_pass_input(pass, render_pass_channel(pass, i));
+        kinds[i] = input ? input->source->texture : TEXTURE_2D;
     }
+    return kinds;
 }
 
 static Module *import(RenderPass *pass, bool trace, ShoalError *error)
 {
-    GlslSampler kinds[GLSL_CHANNEL_COUNT];
-    channel_kinds(pass, kinds);
     if (!render_pass_read(pass, error) ||
-        (!pass->spirv.words && !glsl_compile(&pass->arena, &pass->glsl, kinds, &pass->spirv, error)))
+        (!pass->spirv.words &&
+         !glsl_compile(&pass->arena, &pass->glsl, channel_kinds(pass), &pass->spirv, error)))
         return NULL;
     return spirv_import(&(SpirvInput){.words = pass->spirv.words,
                                       .word_count = pass->spirv.word_count,
@@ -82,11 +82,10 @@ Module *render_pass_import_traced(RenderPass *pass, ShoalError *error)
 const char *render_pass_for_opengl(RenderPass *pass, int driver_version, uint32_t *first_place,
                                    ShoalError *error)
 {
-    GlslSampler kinds[GLSL_CHANNEL_COUNT];
-    channel_kinds(pass, kinds);
     if (!render_pass_read(pass, error))
         return NULL;
-    return glsl_for_opengl(&pass->arena, &pass->glsl, kinds, driver_version, first_place, error);
+    return glsl_for_opengl(&pass->arena, &pass->glsl, channel_kinds(pass), driver_version, first_place,
+                           error);
 }
 
 uint32_t render_pass_first_mention(const RenderPass *pass, const char *word)

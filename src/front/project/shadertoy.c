@@ -167,7 +167,7 @@ static bool read_inputs(Reader *reader, const Entry *entry)
         const char *kind = either_field(reader, object, "ctype", "type");
         if (channel[0] < '0' || channel[0] >= '0' + CHANNEL_COUNT || channel[1])
             return fail_file(reader->error, place, "input %zu needs a \"channel\" from 0 to 3", i + 1);
-        ChannelInput input = {.sampler = arena_format(&reader->project->arena, "iChannel%s", channel),
+        ChannelInput input = {.sampler = render_pass_channel(entry->pass, channel[0] - '0'),
                               .source = read_source(reader, object, kind)};
         if (!input.source)
             return fail_file(reader->error, place, "%s has an unknown kind of input, '%s'", input.sampler,

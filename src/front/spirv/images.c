@@ -129,7 +129,7 @@ static Scalars gather(Importer *im, const uint32_t *words)
     Read read = start_read(im, words[3], SAMPLE_AT_LEVEL);
     const uint32_t *channel = id_at(im, words[5])->constant;
     if (read.image->dim != SpvDim2D || !channel)
-        import_fail(im, "textureGather is supported on 2D textures only");
+        import_fail_as(UNSUPPORTED, im, "textureGather is supported on 2D textures only");
     Scalars size = size_at_base(im, words[3]), coordinate = value_of(im, words[4]),
             result = new_scalars(im, 4);
     set_operands(&read, SAMPLE_COORD, words[4], 2 + read.image->is_arrayed);

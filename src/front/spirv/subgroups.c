@@ -257,7 +257,7 @@ bool import_subgroup(Importer *im, const uint32_t *words)
         return false;
     Scalars result = new_scalars(im, type_at(im, words[1])->size);
     if (has_scope && constant_at(im, words[3], "the scope") != SpvScopeSubgroup)
-        import_fail(im, "group operations are supported only on subgroups");
+        import_fail_as(UNSUPPORTED, im, "group operations are supported only on subgroups");
     else if (opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformLogicalXor)
         import_reduction(im, words, result);
     else
