@@ -11,9 +11,11 @@ static BakeJob upscaler_job(const ShoalBakeOptions *options)
 {
     static uint8_t bytes[1 << 20];
     FILE *file = fopen(SHOAL_SOURCE_DIR "/examples/upscaler/upscaler.onnx", "rb");
-    assert_non_null(file);
-    size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
+    size_t size = 0;
+    if (file) {
+        size = fread(bytes, 1, sizeof bytes, file);
+        fclose(file);
+    }
     assert_in_range(size, 1, sizeof bytes - 1);
     return (BakeJob){"my net", {bytes, .size = size}, .options = options};
 }

@@ -53,7 +53,8 @@ static bool read_labels(Arena *arena, BakeJob *job, ShoalError *error)
     size_t size;
     const char *bytes = file_read_into(arena, detect->labels, MAX_LABEL_BYTES, &size, error);
     job->labels = bytes ? encoding_to_utf8(arena, bytes, size, NULL) : NULL;
-    return job->labels;
+    return bytes &&
+           (!strstr(job->labels, ENCODING_LOST) || fail_file(error, detect->labels, ENCODING_ADVICE));
 }
 
 static bool make_folder(Arena *arena, const char *path, ShoalError *error)
