@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NoReturn
 
@@ -13,7 +13,17 @@ import pytest
 from tests import harness
 from tests.harness import ROOT, SHOAL, Picture, psnr
 
-__all__ = ["ROOT", "SHARED", "SHOAL", "Shoal", "assert_green", "missing", "psnr", "require_tool"]
+__all__ = [
+    "ROOT",
+    "SHARED",
+    "SHOAL",
+    "Shoal",
+    "assert_green",
+    "missing",
+    "psnr",
+    "require_tool",
+    "slow_after",
+]
 
 SHARED = ROOT.parent / "shared"
 
@@ -27,6 +37,12 @@ def missing(reason: str) -> NoReturn:
 
 def require_tool(name: str) -> str:
     return shutil.which(name) or missing(f"{name} is not installed")
+
+
+def slow_after(count: int, cases: Iterable[object]) -> list[object]:
+    """Parameters for many cases of one feature. The first few are quick, and only they are sanitized."""
+    marks = [pytest.mark.slow, pytest.mark.unsanitized]
+    return [case if index < count else pytest.param(case, marks=marks) for index, case in enumerate(cases)]
 
 
 def assert_green(picture: Picture) -> None:

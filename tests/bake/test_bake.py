@@ -181,6 +181,7 @@ def test_yolox_fits_an_avatar(shared, tmp_path):
     assert sum(item["multiply_adds"] for item in manifest["passes"]) == 371_043_840
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", MODELS)
 def test_shared_models(shared, tmp_path, name):

@@ -69,6 +69,7 @@ def test_every_kind_of_layer_matches_onnx_runtime(shoal, play):
     np.testing.assert_allclose(play(model, (68, 108)), expected, atol=1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_espcn_upscales_luma_and_keeps_chroma(shoal, play, shared):
     model = shared / "models" / "espcn_x3.onnx"

@@ -4,6 +4,7 @@ import pytest
 
 from tests.bake import networks
 from tests.bake.operator_cases import FAMILIES, Cases, convolutions, mixtures, normalisations, pools
+from tests.helpers import slow_after
 
 OPSETS = [21, 9, 13, 11, 7, 19, 10, 17]
 # One operator has far less error than a whole network is allowed.
@@ -26,7 +27,9 @@ def test_operators(tmp_path, family, seed):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("family", FAMILIES if networks.SEEDS > 2 else [pools, normalisations, mixtures])
+@pytest.mark.parametrize(
+    "family", slow_after(1, FAMILIES if networks.SEEDS > 2 else [pools, normalisations, mixtures])
+)
 def test_operators_on_opengl(tmp_path, mesa, family):
     check(tmp_path, family, 2, "fp16", "llvmpipe")
 

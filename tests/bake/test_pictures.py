@@ -155,6 +155,7 @@ def test_autofocus_takes_the_largest_face(shoal):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", vision.YOLOX_NANO)
 def test_yolox_nano_finds_what_onnx_runtime_does(shoal, shared, mesa, name):
@@ -164,6 +165,7 @@ def test_yolox_nano_finds_what_onnx_runtime_does(shoal, shared, mesa, name):
     vision.assert_same_boxes(found, np.array(vision.YOLOX_NANO[name]), score=0.01, pixels=2)
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_yunet_finds_the_astronauts_eyes(shoal, shared):
     model, photo = shared / "models/yunet_n_320.onnx", shared / "images/astronaut.png"
@@ -176,6 +178,7 @@ def test_yunet_finds_the_astronauts_eyes(shoal, shared):
         assert grey[y - 6 : y + 7, x - 6 : x + 7].min() < 30 and grey[y + 15, x] > 150
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_the_training_script_makes_a_model_that_beats_bilinear(shoal):
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}

@@ -8,7 +8,7 @@ import pytest
 
 from tests.bake import fxc_lint, vision
 from tests.bake.unity_player import BUILT_IN, Package, Player
-from tests.helpers import require_tool
+from tests.helpers import require_tool, slow_after
 
 CHAINS = ["grabpass", "cameras", "crt", "staged"]
 GREEN, RED = [0, 1, 0], [1, 0, 0]
@@ -103,7 +103,7 @@ def test_every_chain_is_well_formed(shoal, bake, chain):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("chain", CHAINS[:3])
+@pytest.mark.parametrize("chain", slow_after(1, CHAINS[:3]))
 def test_hlsl_matches_onnx_runtime(shoal, bake, chain):
     model = make_classifier(shoal.folder / "net.onnx")
     photo = vision.make_photo(shoal.folder / "photo.png", 13, 10)

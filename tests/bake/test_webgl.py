@@ -103,6 +103,7 @@ def test_the_module_runs_tensors_on_a_shared_context(shoal, browser):
     assert (complaint, error) == ("input x needs 210 values", 0)
 
 
+@pytest.mark.slow
 def test_the_page_finds_the_cat(shoal, browser, shared):
     models = shared / "models"
     labels = models / "coco_classes.txt"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.compiler.generator import generate
-from tests.helpers import ROOT, SHOAL, require_tool
+from tests.helpers import ROOT, SHOAL, require_tool, slow_after
 
 pytestmark = pytest.mark.unsanitized
 
@@ -63,7 +63,7 @@ def replay(processor, tmp_path_factory):
     return link_and_run
 
 
-@pytest.mark.parametrize("shader", SHADERS, ids=lambda shader: Path(str(shader)).stem)
+@pytest.mark.parametrize("shader", slow_after(2, SHADERS), ids=lambda shader: Path(str(shader)).stem)
 def test_a_kernel(shoal, processor, replay, shader):
     name, _, lanes, vectors = processor
     path = shoal.write("random.glsl", generate(shader)) if isinstance(shader, int) else ROOT / shader

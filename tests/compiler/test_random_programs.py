@@ -6,22 +6,17 @@ import pytest
 from tests.compiler.differential import Run, different_bits, find_fault, runs_for
 from tests.compiler.generator import generate
 from tests.compiler.reducer import reduce
-
-SANITIZED_SEEDS = 10
-SEEDS = [
-    pytest.param(seed, marks=pytest.mark.unsanitized) if seed >= SANITIZED_SEEDS else seed
-    for seed in range(200)
-]
+from tests.helpers import slow_after
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", slow_after(10, range(200)))
 def test_compiled_code_gives_the_bits_of_the_interpreter(seed):
     fault = find_fault(generate(seed), runs_for(seed))
     assert fault is None, str(fault)
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", slow_after(4, range(20)))
 def test_a_portable_program_gives_the_bits_of_mesa(mesa, seed):
     fault = find_fault(generate(seed, portable=True), [Run("llvmpipe"), Run("interp")])
     assert fault is None, str(fault)

@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, require_tool
+from tests.helpers import ROOT, require_tool, slow_after
 from tests.kernels import gpu_cases, ptx
 from tests.kernels.amd import MACHINES, assemble
 from tests.kernels.gpu_cases import kernel, matrix_type
@@ -36,7 +36,7 @@ def sharing(group, words):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("case", gpu_cases.cases("h100"), ids=lambda case: case.name)
+@pytest.mark.parametrize("case", slow_after(8, gpu_cases.cases("h100")), ids=lambda case: case.name)
 def test_ptx_computes_what_numpy_does(tmp_path, case):
     text = gpu_cases.export(case, "h100", tmp_path)
     gpu_cases.check(case, text, functools.partial(ptx.Program(text).run, case.groups))

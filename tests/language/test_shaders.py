@@ -18,6 +18,7 @@ def test_own_shader_is_green(shoal, shader, device):
     assert_green(shoal.render(shader, device=device))
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 @each(
     set(SHADERS.glob("language/*.glsl")) - {SHADERS / "language" / "big-arrays.glsl"}

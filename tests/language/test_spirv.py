@@ -8,7 +8,7 @@ import pytest
 
 from tests import harness
 from tests.compiler.generator import generate
-from tests.helpers import ROOT, assert_green, require_tool
+from tests.helpers import ROOT, assert_green, require_tool, slow_after
 from tests.language.spirv import ENVIRONMENTS, with_main
 
 SHADERS = ROOT / "tests" / "shaders"
@@ -39,7 +39,7 @@ def test_the_language_shaders_are_green(shoal, shader, optimize):
     assert_green(shoal.render(assemble(shoal, self_checking(shader), target, optimize), size="13x8"))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", slow_after(2, range(8)))
 def test_spirv_opt_does_not_change_a_random_program(shoal, seed):
     """Its output has what glslang's lacks: many phis, and switches that stand for early returns."""
     source = generate(seed, portable=True)

@@ -72,6 +72,7 @@ def scripts(page):
     return LEFT_OUT.sub("", code(page, "sh")).strip(), code(page, "python")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if page.name not in RUN_ELSEWHERE | FOR_DEVELOPERS and any(scripts(page))],

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from tests.compiler.generator import generate
-from tests.helpers import ROOT, SHARED, assert_green, psnr
+from tests.helpers import ROOT, SHARED, assert_green, psnr, slow_after
 from tests.tensor.exports import each_target, export, nodes, ops, write_texture
 
 # The first two take thousands of turns of a loop, and the third thousands over an array.
@@ -78,7 +78,7 @@ def test_polynomials_keep_a_shader_green(shoal, name, target):
 
 @pytest.mark.unsanitized
 @each_target
-@pytest.mark.parametrize("name", ["arcade", "fractal", "pool"])
+@pytest.mark.parametrize("name", slow_after(1, ["arcade", "fractal", "pool"]))
 def test_an_example_matches_the_render(shoal, name, target):
     shader = ROOT / "examples" / f"{name}.glsl"
     picture = export(shoal, shader, target, "--time", 3, size="48x27")()
@@ -87,7 +87,7 @@ def test_an_example_matches_the_render(shoal, name, target):
 
 @pytest.mark.unsanitized
 @each_target
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", slow_after(2, range(6)))
 def test_a_random_program_gives_the_values_of_the_interpreter(shoal, seed, target):
     source = generate(seed, portable=True)
     assert_array_equal(

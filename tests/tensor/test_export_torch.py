@@ -148,6 +148,7 @@ def test_a_static_module_passes_torch_export(shoal, source):
     assert torch.equal(exported(iTime=torch.tensor(2.0)), module(iTime=2.0))
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_a_static_module_compiles_as_one_graph_with_its_gradient(shoal):
     # Tracing is what can fail. Inductor would then spend most of a minute in the C++ compiler.
@@ -161,6 +162,7 @@ def test_a_static_module_compiles_as_one_graph_with_its_gradient(shoal):
     torch.testing.assert_close(radii[0].grad, radii[1].grad)
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_the_example_recovers_the_hidden_uniforms():
     example = runpy.run_path(str(ROOT / "examples" / "fit" / "fit.py"))

@@ -126,6 +126,7 @@ def test_the_sound_pass_is_the_sound_track(shoal, name):
     assert np.abs(np.fft.rfft(samples, RATE, axis=0)).argmax(axis=0).tolist() == [440, 660]
 
 
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_a_long_video_takes_no_more_memory(shoal):
     require_tool("ffmpeg")
