@@ -130,6 +130,16 @@ typedef struct {
     double seconds;       /* since midnight */
 } ShoalDate;
 
+/* For work on the compiler: a compiler pass that has just run. */
+typedef struct ShoalCompilerPass {
+    const char *target, *name; /* such as "cpu" and "predicate"; they may change from release to release */
+    double seconds;
+    uint64_t instructions; /* in the IR afterwards */
+} ShoalCompilerPass;
+
+/* The IR as the pass left it, to be released with shoal_free. Only on_compiler_pass may call this. */
+char *shoal_compiler_pass_ir(const ShoalCompilerPass *pass, ShoalError *error);
+
 typedef struct ShoalOptions {
     uint32_t width, height; /* 1280 by 720 */
     ShoalFormat format;     /* of the pixels that shoal_draw writes */
@@ -163,7 +173,9 @@ typedef struct ShoalOptions {
     void (*on_warning)(void *user, const char *message); /* once for each distinct message */
     void (*on_file)(void *user, const char *path);       /* once for each file that the shader is made of */
     void *user;
-    uint64_t reserved[16];
+    /* Optional, and called on the threads that compile, perhaps on several at once. */
+    void (*on_compiler_pass)(void *user, const ShoalCompilerPass *pass);
+    uint64_t reserved[15];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;

@@ -8,12 +8,12 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from . import _native
 from ._native import lib
 
-
 Kind: TypeAlias = Literal[
-    "input", "argument", "unsupported", "limit", "file", "system", "memory", "interrupted", "timed_out", "internal"
+    "input", "argument", "unsupported", "limit", "file", "system", "memory", "interrupted",
+    "timed_out", "internal",
 ]  # fmt: skip
 
-# The library points to an option by its field in C. Where one name starts with another, the longer comes first.
+# The library points to an option by its field in C.
 TERMS = {
     "ShoalOptions.channels": "channels=",
     "ShoalOptions.include_dirs": "include_dirs=",

@@ -83,7 +83,7 @@ class Options(Structure):
         defines=Texts, define_count=c_size_t, include_dirs=Texts, include_dir_count=c_size_t,
         media_dir=c_char_p, device=c_int, precise=c_bool, threads=c_uint32, lanes=c_uint32, cpu=c_char_p,
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
-        on_file=TextCallback, user=c_void_p, reserved=16,
+        on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, reserved=15,
     )  # fmt: skip
 
 

@@ -7,17 +7,18 @@ enum { DEFAULT_TILES = 576, FEWEST_TILES = 24, TILES_OF_ALL_DRAWS = 2304, SCREEN
 /* A machine that is named twice is analysed once. */
 static bool add_machine(Analyzer *analyzer, const char *name, ShoalError *error)
 {
-    Machine hardware;
-    if (!machine_load(name, &analyzer->arena, &hardware, error))
+    Machine machine;
+    if (!machine_load(name, &analyzer->arena, &machine, error))
         return false;
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
         const Machine *earlier = &analyzer->machines.items[i];
-        if (strcmp(earlier->name, hardware.name) == 0)
+        if (strcmp(earlier->name, machine.name) == 0)
             return strcmp(earlier->origin, name) == 0 ||
-                   fail(error, "%s and %s are both named '%s'; change the \"name\" in a file",
-                        earlier->origin, name, hardware.name);
+                   fail(of_kind(ARGUMENT, error),
+                        "%s and %s are both named '%s'; change the \"name\" in a file", earlier->origin, name,
+                        machine.name);
     }
-    list_push(&analyzer->arena, &analyzer->machines, hardware);
+    list_push(&analyzer->arena, &analyzer->machines, machine);
     return true;
 }
 
@@ -34,7 +35,8 @@ static bool add_machines(Analyzer *analyzer, const char *name, ShoalError *error
 bool analyzer_take_options(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error)
 {
     if (options->tiles > SHOAL_MAX_TILES)
-        return fail(error, "%u tiles are over the limit of %d", options->tiles, SHOAL_MAX_TILES);
+        return fail(of_kind(LIMIT, error), "%u tiles are over the limit of %d", options->tiles,
+                    SHOAL_MAX_TILES);
     analyzer->tiles = options->tiles;
     for (size_t i = 0; i < options->machine_count; i++)
         if (!add_machines(analyzer, options->machines[i], error))
@@ -47,9 +49,8 @@ bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOp
 {
     analyzer->pipeline = pipeline;
     analyzer->name = pipeline->project->name;
-    analyzer->cancel = pipeline->cancel;
+    analyzer->options = pipeline->options;
     analyzer->pool = pipeline->pool;
-    analyzer->is_precise = pipeline->options->precise;
     if (!analyzer_take_options(analyzer, options, error))
         return false;
     if (!analyzer->tiles)
@@ -65,7 +66,7 @@ void analyzer_free(Analyzer *analyzer)
         for (uint32_t j = 0; j < analyzer->machines.count; j++)
             if (shader->listings[j])
                 arena_free(&shader->listings[j]->arena);
-        module_destroy(shader->kernel.module);
+        module_destroy(shader->program.module);
     }
     for (uint32_t i = 0; i < analyzer->modules.count; i++)
         module_destroy(analyzer->modules.items[i]);
@@ -84,14 +85,14 @@ static void make_listings(void *context, uint32_t first, uint32_t end, uint32_t 
 {
     (void)thread;
     const Batch *batch = context;
-    const GpuProgram *kernel = &batch->shader->kernel;
-    for (const uint32_t *machine = batch->machines.items + first; machine < batch->machines.items + end;
-         machine++)
-        listing_make(batch->shader->listings[*machine], kernel, &batch->analyzer->machines.items[*machine],
-                     kernel->module->is_precise, batch->analyzer->cancel);
+    const GpuProgram *program = &batch->shader->program;
+    for (const uint32_t *index = batch->machines.items + first; index < batch->machines.items + end; index++)
+        listing_make(batch->shader->listings[*index], program, &batch->analyzer->machines.items[*index],
+                     batch->analyzer->options);
 }
 
-static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const bool *is_wanted)
+static bool compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const bool *is_wanted,
+                           ShoalError *error)
 {
     const Machine *machines = analyzer->machines.items;
     Batch batch = {analyzer, .shader = shader};
@@ -107,6 +108,9 @@ static void compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const boo
         list_push(&analyzer->arena, &batch.machines, i);
     }
     pool_run(analyzer->pool, batch.machines.count, make_listings, &batch);
+    for (uint32_t i = 0; i < batch.machines.count && !error->failed; i++)
+        *error = shader->listings[batch.machines.items[i]]->error;
+    return !error->failed;
 }
 
 static const Stage *stage_of(const Pipeline *pipeline, const Draw *draw)
@@ -125,10 +129,10 @@ AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, 
     shader->original = original;
     shader->listings = (Listing **)arena_array(arena, void *, analyzer->machines.count);
     list_push(arena, &analyzer->shaders, shader);
-    if (!gpu_program_prepare(&shader->kernel, original, samplers, analyzer->is_precise, arena, error))
-        return NULL;
-    compile_shader(analyzer, shader, is_wanted);
-    return shader;
+    return gpu_program_prepare(&shader->program, original, samplers, analyzer->options, arena, error) &&
+                   compile_shader(analyzer, shader, is_wanted, error)
+               ? shader
+               : NULL;
 }
 
 static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, ShoalError *error)
@@ -142,26 +146,31 @@ static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, Shoal
 /* Costing */
 
 /* Intel's machines are costed with their maths unit and without it, which needs no compiler. */
-static void add_other_math(const Analyzer *analyzer, const Workload *work, const Machine *hardware,
-                           Cost *cost)
+static void add_other_math(const Analyzer *analyzer, const Workload *work, const Machine *machine, Cost *cost,
+                           ShoalError *error)
 {
-    bool is_precise = work->kernel->module->is_precise;
+    bool is_precise = analyzer->options->precise;
+    ShoalOptions opposite = *analyzer->options;
+    opposite.precise = !is_precise;
     Listing listing = {0};
-    listing_make(&listing, work->kernel, hardware, !is_precise, analyzer->cancel);
-    double other = cost_on_gpu(work, hardware, &listing, &listing.arena).seconds;
+    listing_make(&listing, work->program, machine, &opposite);
+    if (listing.error.failed)
+        *error = listing.error;
+    double other = error->failed ? 0 : cost_on_gpu(work, machine, &listing, &listing.arena).seconds;
     cost->native_seconds = is_precise ? other : cost->seconds;
     cost->precise_seconds = is_precise ? cost->seconds : other;
     arena_free(&listing.arena);
 }
 
-Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine)
+Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t index,
+                   ShoalError *error)
 {
-    const Machine *hardware = &analyzer->machines.items[machine];
-    if (hardware->family == FAMILY_MNCORE)
-        return cost_on_mncore(work, hardware, analyzer->cancel, &analyzer->arena);
-    Cost cost = cost_on_gpu(work, hardware, shader->listings[machine], &analyzer->arena);
-    if (hardware->family == FAMILY_INTEL)
-        add_other_math(analyzer, work, hardware, &cost);
+    const Machine *machine = &analyzer->machines.items[index];
+    if (machine->family == FAMILY_MNCORE)
+        return cost_on_mncore(work, machine, analyzer->options, &analyzer->arena);
+    Cost cost = cost_on_gpu(work, machine, shader->listings[index], &analyzer->arena);
+    if (machine->family == FAMILY_INTEL)
+        add_other_math(analyzer, work, machine, &cost, error);
     return cost;
 }
 
@@ -185,30 +194,30 @@ bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const 
                   double copied_bytes, ShoalError *error)
 {
     Arena *arena = &analyzer->arena;
-    const atomic_int *cancel = analyzer->cancel;
     const AnalyzedShader *shader = find_shader(analyzer, stage_of(analyzer->pipeline, draw), error);
     if (!shader)
         return false;
     Workload work = {name,
                      shader->original,
-                     &shader->kernel,
+                     &shader->program,
                      .width = draw->width,
                      .height = draw->rows,
                      .repeats = target ? texture_slices(target) : 1,
                      .pixel_bytes = target ? texel_bytes_on_gpu(target) : SCREEN_PIXEL_BYTES,
                      .copied_bytes = copied_bytes};
-    ProfileDraw run = {draw->y,
-                       work.width,
-                       work.height,
-                       {draw->uniforms, describe_textures(draw, &work, arena), .cancel = cancel}};
-    if (!profile_measure(work.kernel, &run, analyzer->tiles, arena, &work.profile, error))
+    ProfileDraw run = {
+        draw->y,
+        work.width,
+        work.height,
+        {draw->uniforms, describe_textures(draw, &work, arena), .cancel = analyzer->pipeline->cancel}};
+    if (!profile_measure(work.program, &run, analyzer->options, analyzer->tiles, arena, &work.profile, error))
         return false;
     AnalyzedDraw done = {arena_copy(arena, &work, sizeof work),
                          arena_array(arena, Cost, analyzer->machines.count)};
     for (uint32_t i = 0; i < analyzer->machines.count; i++)
-        done.costs[i] = analyzer_cost(analyzer, shader, done.work, i);
+        done.costs[i] = analyzer_cost(analyzer, shader, done.work, i, error);
     list_push(arena, &analyzer->draws, done);
-    return !*cancel || fail(error, "cancelled");
+    return !error->failed;
 }
 
 void analyzer_add_layer(Analyzer *analyzer, const LayerShape *layer)

@@ -7,7 +7,7 @@
 #include "analyze/document.h"
 #include "front/load_kernel.h"
 #include "runtime/bindings.h"
-#include "runtime/pipeline.h"
+#include "runtime/network.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -19,7 +19,7 @@ struct ShoalAnalysis {
 /* A shader, which several draws may share. */
 typedef struct {
     const Module *original;
-    GpuProgram kernel;
+    GpuProgram program;
     Listing **listings; /* by machine; NULL for MN-Core 2 */
 } AnalyzedShader;
 
@@ -32,9 +32,8 @@ typedef struct {
     Arena arena;
     Pipeline *pipeline; /* NULL for a compute kernel */
     const char *name;
-    const atomic_int *cancel;
+    const ShoalOptions *options;
     Pool *pool;
-    bool is_precise;
     uint32_t tiles;
     const char *note;       /* for every machine */
     LIST(Module *) modules; /* those that it imported itself */
@@ -53,7 +52,8 @@ void analyzer_free(Analyzer *analyzer);
 /* Compiles for the machines that are wanted, or for all if that is NULL. */
 AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, const SamplerState *samplers,
                                     const bool *is_wanted, ShoalError *error);
-Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine);
+Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine,
+                   ShoalError *error);
 
 /* Measures a draw with its inputs as they are now. `target` is NULL for the screen. */
 bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const TextureShape *target,
@@ -66,6 +66,12 @@ static inline double texel_bytes_on_gpu(const TextureShape *shape)
 {
     return shape->half ? 8 : (double)texel_size(shape->format);
 }
+
+/* draws.c. Each starts the analyzer. `picture` comes from malloc, if the options ask for it. */
+bool analyzer_add_project(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
+                          uint8_t **picture, ShoalError *error);
+bool analyzer_add_network(Analyzer *analyzer, Network *network, Pipeline *pipeline,
+                          const ShoalAnalyzeOptions *options, ShoalError *error);
 
 /* dispatch.c */
 typedef struct {

@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const Module *original; /* as it was imported */
-    const GpuProgram *kernel;
+    const GpuProgram *program;
     Profile profile;
     uint32_t width, height;       /* in pixels, or in work groups */
     double repeats;               /* the faces of a cube */
@@ -67,13 +67,13 @@ typedef struct {
 } Cost;
 
 /* gpu_cost.c */
-Cost cost_on_gpu(const Workload *work, const Machine *hardware, const Listing *listing, Arena *arena);
+Cost cost_on_gpu(const Workload *work, const Machine *machine, const Listing *listing, Arena *arena);
 
 /* convolution.c */
-MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Machine *hardware, Arena *arena);
+MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Machine *machine, Arena *arena);
 
 /* mncore_cost.c */
-Cost cost_on_mncore(const Workload *work, const Machine *hardware, const atomic_int *cancel, Arena *arena);
+Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena);
 
 static inline double workload_pixels(const Workload *work)
 {
@@ -85,8 +85,8 @@ static inline double workload_pixels(const Workload *work)
 static inline double workload_flops(const Workload *work)
 {
     double flops = 0;
-    for (uint32_t i = 0; i < work->kernel->segments.count; i++)
-        flops += work->kernel->segments.items[i].flops * work->profile.segments[i].lanes;
+    for (uint32_t i = 0; i < work->program->segments.count; i++)
+        flops += work->program->segments.items[i].flops * work->profile.segments[i].lanes;
     return flops * work->repeats;
 }
 

@@ -2,6 +2,7 @@
  * measured once for each size that the machines have. */
 #include "analyze/analysis.h"
 
+#include "os/cancel.h"
 #include "runtime/dispatcher.h"
 
 #include <math.h>
@@ -16,12 +17,12 @@ enum {
 };
 
 /* DPAS fixes Intel's width. Otherwise its compiler's usual choice is taken. */
-static uint32_t subgroup_on(const Machine *hardware, const Module *module)
+static uint32_t subgroup_on(const Machine *machine, const Module *module)
 {
-    if (hardware->family == FAMILY_MNCORE)
+    if (machine->family == FAMILY_MNCORE)
         return module->compute.subgroup_size;
-    bool uses_unit = module->compute.matrix_forms.count && machine_matrix_unit(hardware).generation;
-    return hardware->family == FAMILY_INTEL && !uses_unit ? INTEL_WIDTH : (uint32_t)hardware->wave;
+    bool uses_unit = module->compute.matrix_forms.count && machine_matrix_unit(machine).generation;
+    return machine->family == FAMILY_INTEL && !uses_unit ? INTEL_WIDTH : (uint32_t)machine->wave;
 }
 
 static double count_invocations(const Dispatch *dispatch)
@@ -52,11 +53,11 @@ static uint32_t size_of(const Dispatch *dispatch, const Module *module, uint32_t
 /* Zeros that nobody asked for can make a loop endless, as when one is its step. */
 static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalError *error)
 {
-    const GpuProgram *kernel = work->kernel;
+    const GpuProgram *program = work->program;
     uint32_t segment = work->profile.endless_segment;
     return !segment ||
            fail_at(
-               error, &work->original->source, kernel->source_place[kernel->segments.items[segment].start],
+               error, &work->original->source, program->source_place[program->segments.items[segment].start],
                "this loop does not seem to end, and may need shoal_kernel_set() or shoal_kernel_load() (%s)",
                analyzer->note);
 }
@@ -65,7 +66,9 @@ static bool check_ended(const Analyzer *analyzer, const Workload *work, ShoalErr
 static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload *work, Arena *arena,
                     ShoalError *error)
 {
-    Module *module = gpu_program_instrument(work->kernel);
+    Module *module = profile_instrument(work->program, analyzer->options, error);
+    if (!module)
+        return false;
     uint32_t count = module->compute.memories.count, *sizes = arena_array(arena, uint32_t, count);
     uint8_t **memories = (uint8_t **)arena_array(arena, void *, count);
     bool ok = true;
@@ -74,15 +77,16 @@ static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload
             continue;
         sizes[i] = size_of(dispatch, module, i);
         memories[i] = memory_allocate(sizes[i]);
-        ok = memories[i] || fail(error, "out of memory for a copy of the buffers");
+        ok = memories[i] || fail(of_kind(MEMORY, error), "out of memory for a copy of the buffers");
         if (ok && is_given(dispatch, module, i))
             memcpy(memories[i], dispatch->bindings->memories[i], sizes[i]);
     }
-    GroupInputs inputs = {.kernel.cancel = analyzer->cancel, .memories = memories, .sizes = sizes};
+    GroupInputs inputs = {
+        .kernel.cancel = cancel_flag(analyzer->options->cancel), .memories = memories, .sizes = sizes};
     memcpy(inputs.builtins + BUILTIN_GROUP_COUNT, dispatch->groups, sizeof dispatch->groups);
     work->memory_bytes = sizes;
     ok = ok &&
-         profile_groups(work->kernel, module, &inputs, analyzer->tiles,
+         profile_groups(work->program, module, &inputs, analyzer->tiles,
                         analyzer->note ? MOST_TRIPS_ON_ZEROS : 0, arena, &work->profile, error) &&
          check_ended(analyzer, work, error);
     for (uint32_t i = 0; i < count; i++)
@@ -113,8 +117,8 @@ static const char *note_assumptions(const Dispatch *dispatch, Arena *arena)
 static const char *note_idleness(const Workload *work, const char *assumptions, Arena *arena)
 {
     double all = 0, idle = 0;
-    for (uint32_t i = 0; i < work->kernel->segments.count; i++) {
-        const Segment *segment = &work->kernel->segments.items[i];
+    for (uint32_t i = 0; i < work->program->segments.count; i++) {
+        const Segment *segment = &work->program->segments.items[i];
         all += segment->cost + segment->flops;
         idle += work->profile.segments[i].lanes > 0 ? 0 : segment->cost + segment->flops;
     }
@@ -156,12 +160,12 @@ static const Workload *add_size(Analyzer *analyzer, const Dispatch *dispatch, ui
     *work =
         (Workload){"main",
                    shader->original,
-                   &shader->kernel,
+                   &shader->program,
                    .width = dispatch->groups[0],
                    .height = dispatch->groups[1] * dispatch->groups[2],
                    .repeats = 1,
                    .note = imported ? NULL : arena_format(arena, "it cannot run here: %s", refusal.message)};
-    if (imported && uses_doubles(gpu_program_function(work->kernel)))
+    if (imported && uses_doubles(gpu_program_function(work->program)))
         work->note = "doubles are costed as floats, though most GPUs take 2 to 64 times as long over them";
     return measure(analyzer, dispatch, work, arena, error) ? work : NULL;
 }
@@ -191,10 +195,10 @@ bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalEr
         for (uint32_t i = 0; i < count; i++)
             if (is_wanted[i])
                 draw.costs[i] = analyzer_cost(analyzer, analyzer->shaders.items[analyzer->shaders.count - 1],
-                                              draw.work, i);
+                                              draw.work, i, error);
     }
     if (draw.work)
         analyzer->note = note_idleness(draw.work, analyzer->note, arena);
     list_push(arena, &analyzer->draws, draw);
-    return !*analyzer->cancel || fail(error, "cancelled");
+    return !error->failed;
 }

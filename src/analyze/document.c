@@ -50,7 +50,7 @@ bool document_print(const json_t *root, int indent, Text *text, ShoalError *erro
 {
     char *json = json_dumps(root, JSON_INDENT(indent) | JSON_REAL_PRECISION(7));
     if (!json)
-        return fail(error, "out of memory");
+        return fail(of_kind(MEMORY, error), "out of memory");
     text_print(text, "%s\n", json);
     free(json);
     return true;
@@ -60,7 +60,7 @@ char *document_release(Text *text, bool ok, ShoalError *error)
 {
     char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
     if (ok && !copy)
-        fail(error, "out of memory");
+        fail(of_kind(MEMORY, error), "out of memory");
     arena_free(text->arena);
     return copy;
 }

@@ -11,7 +11,7 @@ enum { INTEL_RESERVED_REGISTERS = 16, INTEL_REGISTER_LANES = 8, INTEL_WIDEST = 3
 /* Clocks of one SIMD, summed over every wave of the draw. */
 typedef struct {
     const Workload *work;
-    const Machine *hardware;
+    const Machine *machine;
     const Listing *listing;
     Cost *cost;
     uint32_t wave;
@@ -29,7 +29,7 @@ typedef struct {
 
 static uint32_t segment_at(const Tally *t, uint32_t place)
 {
-    return t->work->kernel->segment_of[place];
+    return t->work->program->segment_of[place];
 }
 
 static double waves_in(const Tally *t, uint32_t segment)
@@ -60,7 +60,7 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
         return segment_at(t, block->place);
     const GpuBlock *head = &code->blocks.items[block->loop_head];
     uint32_t around = block->loop_head && !head->loop_head ? block_segment(t, head, votes) : 0;
-    if (gpu_program_is_product_loop(t->work->kernel, around))
+    if (gpu_program_is_product_loop(t->work->program, around))
         return around; /* it has no branches */
     size_t count = 0;
     for (uint32_t i = block->first; i < block->first + block->count; i++) {
@@ -94,7 +94,7 @@ static double issue_clocks(const Machine *h, GpuWork work)
 /* Returns the clocks on whichever pipe stays busy after the instruction has issued. */
 static double charge_pipe(Tally *t, GpuWork work, double waves)
 {
-    const Machine *h = t->hardware;
+    const Machine *h = t->machine;
     bool is_special = work == WORK_TRANSCENDENTAL || (work == WORK_CONVERT && h->family == FAMILY_NVIDIA);
     double *pipe = is_special ? &t->transcendental : work <= WORK_PACKED ? &t->float_pipe : &t->other_pipe;
     double clocks = is_special            ? fmax(h->pipe_transcendental, h->issue_transcendental)
@@ -110,18 +110,18 @@ static double charge_pipe(Tally *t, GpuWork work, double waves)
 /* Filtering takes a pass for each four bytes of a texel, and twice that between two levels. */
 static double charge_read(Tally *t, const GpuInstruction *instruction, double waves, double lanes)
 {
-    const Machine *h = t->hardware;
-    const GpuProgram *kernel = t->work->kernel;
-    const Function *function = gpu_program_function(kernel);
+    const Machine *h = t->machine;
+    const GpuProgram *program = t->work->program;
+    const Function *function = gpu_program_function(program);
     const Inst *inst = ir_inst(function, instruction->place);
     double passes = 1;
     const Inst *sampler = inst->op == OP_sample
                               ? ir_inst(function, ir_operands(function, instruction->place)[SAMPLE_SAMPLER])
                               : NULL;
-    if (sampler && sampler->op == OP_const && sampler->imm < kernel->module->samplers.count) {
+    if (sampler && sampler->op == OP_const && sampler->imm < program->module->samplers.count) {
         double bytes = instruction->work == WORK_TEXTURE ? t->work->texel_bytes[sampler->imm] : 4;
         bool blends_levels =
-            kernel->samplers[sampler->imm].filter == FILTER_MIPMAP && SAMPLE_FORM(inst->imm) != SAMPLE_FETCH;
+            program->samplers[sampler->imm].filter == FILTER_MIPMAP && SAMPLE_FORM(inst->imm) != SAMPLE_FETCH;
         passes = bytes / 4 * (instruction->work == WORK_TEXTURE && blends_levels ? 2 : 1);
         t->texel_reads[sampler->imm] += lanes * bytes;
     }
@@ -135,7 +135,7 @@ static double charge_read(Tally *t, const GpuInstruction *instruction, double wa
 /* An access of a compute kernel takes its unit for as long as its words take. Bank conflicts are not seen. */
 static double charge_access(Tally *t, const GpuInstruction *instruction, double waves)
 {
-    const Machine *h = t->hardware;
+    const Machine *h = t->machine;
     bool is_local = instruction->work == WORK_LOCAL;
     double rate = is_local && h->local_per_clock ? h->local_per_clock : h->loads_per_clock;
     double clocks = waves * t->wave * instruction->words * h->simds / rate;
@@ -150,7 +150,7 @@ static double charge_product(Tally *t, const GpuInstruction *instruction, double
     if (form->cycles)
         t->cost->matrix_peak_gflops =
             fmax(t->cost->matrix_peak_gflops,
-                 1e-9 * matrix_operations(form) / form->cycles * machine_matrix_clocks(t->hardware));
+                 1e-9 * matrix_operations(form) / form->cycles * machine_matrix_clocks(t->machine));
     t->issue += waves * fmax(1, form->alu_cycles);
     t->held += waves * form->alu_cycles;
     t->alone += waves * form->cycles;
@@ -160,11 +160,11 @@ static double charge_product(Tally *t, const GpuInstruction *instruction, double
 /* `share` is the instruction's part of its VLIW bundle, and otherwise 1. Returns its cost. */
 static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segment, double share)
 {
-    const Machine *h = t->hardware;
+    const Machine *h = t->machine;
     const SegmentCounts *counts = t->work->profile.segments;
     GpuWork work = instruction->work;
     double waves = waves_in(t, segment), lanes = counts[segment].lanes;
-    if (instruction->place && !gpu_program_is_product_loop(t->work->kernel, segment))
+    if (instruction->place && !gpu_program_is_product_loop(t->work->program, segment))
         lanes = fmin(lanes, counts[segment_at(t, instruction->place)].lanes);
     t->executed[work] += waves;
     if (work == WORK_MATRIX)
@@ -196,7 +196,7 @@ static double charge(Tally *t, const GpuInstruction *instruction, uint32_t segme
 static double guessed_share(const Tally *t, uint32_t segment)
 {
     const Dependences *chain = &t->listing->segments[segment];
-    return chain->operations ? fmax(chain->depth / chain->operations, 1 / t->hardware->slots) : 1;
+    return chain->operations ? fmax(chain->depth / chain->operations, 1 / t->machine->slots) : 1;
 }
 
 /* Charges one instruction or one bundle, and returns the instruction after it. */
@@ -206,12 +206,12 @@ static const GpuInstruction *charge_bundle(Tally *t, const GpuInstruction *first
     const GpuInstruction *last = first;
     while (last->shares_bundle && last + 1 < end)
         last++;
-    bool is_vliw = t->hardware->family == FAMILY_VLIW, is_transcendental = false;
+    bool is_vliw = t->machine->family == FAMILY_VLIW, is_transcendental = false;
     double share =
         is_vliw && !t->listing->is_compiled ? guessed_share(t, segment) : 1 / (double)(last - first + 1);
     for (const GpuInstruction *instruction = first; instruction <= last; instruction++) {
         *place = instruction->place ? instruction->place : *place;
-        t->cost->by_place[t->work->kernel->source_place[*place]] += charge(t, instruction, segment, share);
+        t->cost->by_place[t->work->program->source_place[*place]] += charge(t, instruction, segment, share);
         is_transcendental |= instruction->work == WORK_TRANSCENDENTAL;
     }
     if (is_vliw && is_transcendental)
@@ -230,8 +230,8 @@ static void charge_code(Tally *t, Arena *arena)
         while (at < end)
             at = charge_bundle(t, at, end, segment, &place);
     }
-    for (uint32_t i = 0; i < t->work->kernel->segments.count; i++)
-        t->alone += waves_in(t, i) * t->listing->segments[i].read_depth * t->hardware->memory_latency;
+    for (uint32_t i = 0; i < t->work->program->segments.count; i++)
+        t->alone += waves_in(t, i) * t->listing->segments[i].read_depth * t->machine->memory_latency;
 }
 
 /* Families */
@@ -263,10 +263,10 @@ static double executed_vectors(const Tally *t)
 
 static void describe_bundles(Tally *t)
 {
-    const Machine *h = t->hardware;
+    const Machine *h = t->machine;
     Cost *cost = t->cost;
     double bundles = t->issue / h->issue_float, fewest = 0;
-    for (uint32_t i = 0; i < t->work->kernel->segments.count; i++)
+    for (uint32_t i = 0; i < t->work->program->segments.count; i++)
         fewest += fmax(t->segment_operations[i] / h->slots, waves_in(t, i) * t->listing->segments[i].depth);
     /* The compiler may shorten a chain, as when it merges a multiply with an add. */
     fewest = fmin(fmax(fewest, cost->transcendental_bundles), bundles);
@@ -296,14 +296,14 @@ static double moved_bytes(const Compute *compute, const Inst *inst, uint32_t mem
 /* No byte of a buffer is read twice, or written twice. */
 static double buffer_bytes(const Workload *work)
 {
-    const Compute *compute = &work->kernel->module->compute;
-    const Function *function = gpu_program_function(work->kernel);
+    const Compute *compute = &work->program->module->compute;
+    const Function *function = gpu_program_function(work->program);
     double total = 0;
     for (uint32_t i = 0; i < compute->memories.count; i++) {
         double read = 0, written = 0;
         for (Value at = 0; at < function->insts.count && compute->memories.items[i].kind != MEMORY_SHARED;
              at++) {
-            double lanes = work->profile.segments[work->kernel->segment_of[at]].lanes;
+            double lanes = work->profile.segments[work->program->segment_of[at]].lanes;
             read += lanes * moved_bytes(compute, ir_inst(function, at), i, false);
             written += lanes * moved_bytes(compute, ir_inst(function, at), i, true);
         }
@@ -318,14 +318,14 @@ static double memory_bytes(const Tally *t)
     if (module_is_compute(work->original))
         return buffer_bytes(work);
     double bytes = (double)work->width * work->height * work->pixel_bytes;
-    for (uint32_t i = 0; i < work->kernel->module->samplers.count; i++)
+    for (uint32_t i = 0; i < work->program->module->samplers.count; i++)
         bytes += fmin(t->texel_reads[i], work->texture_bytes[i]);
     return bytes;
 }
 
 static void time_units(const Tally *t, Cost *cost)
 {
-    const Machine *h = t->hardware;
+    const Machine *h = t->machine;
     const Workload *work = t->work;
     double hertz = h->clock_ghz * 1e9, simds = h->units * h->simds, waves = waves_in(t, 0);
     double resident = simds * fmax(cost->occupancy.waves, 1), *seconds = cost->unit_seconds;
@@ -357,39 +357,39 @@ static void time_units(const Tally *t, Cost *cost)
         cost->bottleneck = LIMIT_MATRIX;
 }
 
-Cost cost_on_gpu(const Workload *work, const Machine *hardware, const Listing *listing, Arena *arena)
+Cost cost_on_gpu(const Workload *work, const Machine *machine, const Listing *listing, Arena *arena)
 {
-    const GpuProgram *kernel = work->kernel;
+    const GpuProgram *program = work->program;
     const GpuCode *code = &listing->code;
     Cost cost = {.work = work,
                  .matrix_note = listing->matrix_note,
                  .flops = workload_flops(work),
-                 .by_place = arena_array(arena, double, kernel->module->source.places.count + 1),
+                 .by_place = arena_array(arena, double, program->module->source.places.count + 1),
                  .is_compiled = listing->is_compiled,
                  .has_counted_registers = listing->has_counted_registers,
                  .note = listing->note,
                  .instructions = code->instructions.count,
                  .scratch_bytes = code->scratch_bytes,
                  .needs = {code->registers, code->scalar_registers, code->local_bytes,
-                           .group_size = listing->group_size, .wave_size = (uint32_t)hardware->wave,
+                           .group_size = listing->group_size, .wave_size = (uint32_t)machine->wave,
                            .has_barrier = listing->has_barrier}};
-    if (hardware->family == FAMILY_INTEL)
-        choose_intel_width(hardware, kernel->module, &cost);
-    cost.needs.registers = (uint32_t)fmin(cost.needs.registers, hardware->max_registers);
-    cost.occupancy = machine_occupancy(hardware, &cost.needs);
+    if (machine->family == FAMILY_INTEL)
+        choose_intel_width(machine, program->module, &cost);
+    cost.needs.registers = (uint32_t)fmin(cost.needs.registers, machine->max_registers);
+    cost.occupancy = machine_occupancy(machine, &cost.needs);
 
-    MatrixUnit unit = machine_matrix_unit(hardware);
+    MatrixUnit unit = machine_matrix_unit(machine);
     Tally t = {work,
-               hardware,
+               machine,
                listing,
                &cost,
                cost.needs.wave_size,
-               cost.needs.wave_size / hardware->wave,
+               cost.needs.wave_size / machine->wave,
                .forms = matrix_forms(&unit, arena),
-               .texel_reads = arena_array(arena, double, kernel->module->samplers.count),
-               .segment_operations = arena_array(arena, double, kernel->segments.count)};
+               .texel_reads = arena_array(arena, double, program->module->samplers.count),
+               .segment_operations = arena_array(arena, double, program->segments.count)};
     charge_code(&t, arena);
-    if (hardware->family == FAMILY_VLIW)
+    if (machine->family == FAMILY_VLIW)
         describe_bundles(&t);
     time_units(&t, &cost);
     double vectors = executed_vectors(&t);

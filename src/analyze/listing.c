@@ -1,6 +1,7 @@
 #include "analyze/listing.h"
 
 #include "ir/regions.h"
+#include "os/cancel.h"
 #include "pass/rates.h"
 
 #include <math.h>
@@ -153,20 +154,20 @@ static uint32_t peak_live_values(const Module *module, Arena *arena)
     return peak;
 }
 
-static Dependences *find_dependences(const GpuProgram *kernel, const Module *module, Arena *arena)
+static Dependences *find_dependences(const GpuProgram *program, const Module *module, Arena *arena)
 {
     const Function *function = module_entry(module);
-    Dependences *segments = arena_array(arena, Dependences, kernel->segments.count);
+    Dependences *segments = arena_array(arena, Dependences, program->segments.count);
     Dependences *chains = arena_array(arena, Dependences, function->insts.count);
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
-        uint32_t segment = kernel->segment_of[inst->place];
+        uint32_t segment = program->segment_of[inst->place];
         Dependences *chain = &chains[at];
         if (inst->op == OP_result && ir_inst(function, inst->imm)->op == OP_sample)
             *chain = chains[inst->imm];
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Value operand = ir_operands(function, at)[i];
-            if (kernel->segment_of[ir_inst(function, operand)->place] != segment)
+            if (program->segment_of[ir_inst(function, operand)->place] != segment)
                 continue;
             chain->depth = fmax(chain->depth, chains[operand].depth);
             chain->read_depth = fmax(chain->read_depth, chains[operand].read_depth);
@@ -182,17 +183,17 @@ static Dependences *find_dependences(const GpuProgram *kernel, const Module *mod
     return segments;
 }
 
-static void compile(Listing *listing, const GpuProgram *kernel, const Module *module, const GpuTarget *target,
-                    const atomic_int *cancel)
+static void compile(Listing *listing, const GpuProgram *program, const Module *module,
+                    const GpuTarget *target, const atomic_int *cancel)
 {
     Arena *arena = &listing->arena;
     ShoalError error = {0};
     bool is_possible =
         !module_is_compute(module) || ((module->compute.subgroup_size == target->wave ||
                                         fail(&error, "its subgroups are not the machine's waves")) &&
-                                       gpu_check_kernel(module, target, kernel->source_place, &error));
+                                       gpu_check_kernel(module, target, program->source_place, &error));
     listing->is_compiled =
-        is_possible && gpu_compile(module, target, kernel->samplers, cancel, arena, &listing->code, &error);
+        is_possible && gpu_compile(module, target, program->samplers, cancel, arena, &listing->code, &error);
     listing->has_counted_registers =
         listing->is_compiled && (target->architecture != GPU_NVPTX ||
                                  gpu_count_ptx_registers(target, cancel, arena, &listing->code, &error));
@@ -214,15 +215,17 @@ static void describe_group(Listing *listing, const Module *module, const char *n
             ir_inst(function, at)->op == OP_barrier && ir_inst(function, at)->imm == BARRIER_GROUP;
 }
 
-void listing_make(Listing *listing, const GpuProgram *kernel, const Machine *hardware, bool precise,
-                  const atomic_int *cancel)
+void listing_make(Listing *listing, const GpuProgram *program, const Machine *machine,
+                  const ShoalOptions *options)
 {
-    GpuTarget target = machine_target(hardware);
+    GpuTarget target = machine_target(machine);
     const char *note;
-    Module *module = gpu_program_lower(kernel, &target, precise, &note);
-    listing->segments = find_dependences(kernel, module, &listing->arena);
+    Module *module = gpu_program_lower(program, &target, options, &note, &listing->error);
+    if (!module)
+        return;
+    listing->segments = find_dependences(program, module, &listing->arena);
     if (target.processor)
-        compile(listing, kernel, module, &target, cancel);
+        compile(listing, program, module, &target, cancel_flag(options->cancel));
     else
         listing->note = "instructions are estimated from the IR: LLVM has no back end for Intel's GPUs";
     if (!listing->is_compiled) {

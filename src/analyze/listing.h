@@ -1,4 +1,4 @@
-/* The instructions that a kernel becomes on one target: LLVM's where it can compile them, and otherwise an
+/* The instructions that a program becomes on one target: LLVM's where it can compile them, and otherwise an
  * estimate from the IR. */
 #ifndef SHOAL_ANALYZE_LISTING_H
 #define SHOAL_ANALYZE_LISTING_H
@@ -22,11 +22,12 @@ typedef struct {
     const char *matrix_note; /* that of gpu_lower */
     uint32_t group_size;     /* of a compute kernel, as it is launched */
     bool has_barrier;
+    ShoalError error; /* a cancellation or an internal error, after which the rest is empty */
 } Listing;
 
-/* Never fails. Listings may be made on several threads at once. Free the arena afterwards. */
-void listing_make(Listing *listing, const GpuProgram *kernel, const Machine *hardware, bool precise,
-                  const atomic_int *cancel);
+/* Listings may be made on several threads at once. Free the arena afterwards. */
+void listing_make(Listing *listing, const GpuProgram *program, const Machine *machine,
+                  const ShoalOptions *options);
 
 /* Whether one listing serves both. */
 bool listing_is_shared(const Machine *a, const Machine *b);

@@ -54,12 +54,12 @@ const char *machine_text(const char *name)
     return index_of(machine_names, name) < 0 ? NULL : embedded_text(path);
 }
 
-static double *field(Machine *hardware, const Figure *figure)
+static double *field(Machine *machine, const Figure *figure)
 {
-    return (double *)((char *)hardware + figure->offset);
+    return (double *)((char *)machine + figure->offset);
 }
 
-static bool read_figure(const char *path, const char *name, const json_t *entry, Machine *hardware,
+static bool read_figure(const char *path, const char *name, const json_t *entry, Machine *machine,
                         ShoalError *error)
 {
     const json_t *number = json_is_array(entry) ? json_array_get(entry, 0) : entry;
@@ -69,7 +69,7 @@ static bool read_figure(const char *path, const char *name, const json_t *entry,
                          smallest_figure, largest_figure);
     for (const Figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
         if (strcmp(figure->name, name) == 0) {
-            *field(hardware, figure) = value;
+            *field(machine, figure) = value;
             return true;
         }
     return fail_file(error, path, "there is no figure '%s'", name);
@@ -98,7 +98,7 @@ static bool check_keys(const char *path, json_t *root, Arena *arena, ShoalError 
     return true;
 }
 
-static bool read_file(const char *path, json_t *root, Arena *arena, Machine *hardware, ShoalError *error)
+static bool read_file(const char *path, json_t *root, Arena *arena, Machine *machine, ShoalError *error)
 {
     const char *base = document_text(root, "base"), *family = document_text(root, "family"), *key;
     if (document_number(root, "version") != FILE_VERSION)
@@ -109,49 +109,49 @@ static bool read_file(const char *path, json_t *root, Arena *arena, Machine *har
         return false;
     if (*base && !machine_text(base))
         return fail_file(error, path, "the base must be one of: %s", joined(machine_names, arena));
-    if (*base && !machine_load(base, arena, hardware, error))
+    if (*base && !machine_load(base, arena, machine, error))
         return false;
     if ((*family || !*base) && index_of(family_names, family) < 0)
         return fail_file(error, path, "the family must be one of: %s", joined(family_names, arena));
-    hardware->family = *family ? (Family)index_of(family_names, family) : hardware->family;
-    hardware->name = arena_string(arena, path_name(path), (size_t)(path_extension(path) - path_name(path)));
-    read_text(root, "name", arena, &hardware->name);
-    hardware->title = hardware->name;
-    read_text(root, "title", arena, &hardware->title);
-    read_text(root, "processor", arena, &hardware->processor);
+    machine->family = *family ? (Family)index_of(family_names, family) : machine->family;
+    machine->name = arena_string(arena, path_name(path), (size_t)(path_extension(path) - path_name(path)));
+    read_text(root, "name", arena, &machine->name);
+    machine->title = machine->name;
+    read_text(root, "title", arena, &machine->title);
+    read_text(root, "processor", arena, &machine->processor);
     json_t *entry;
     json_object_foreach(json_object_get(root, "figures"), key,
-                        entry) if (!read_figure(path, key, entry, hardware, error)) return false;
+                        entry) if (!read_figure(path, key, entry, machine, error)) return false;
     return true;
 }
 
-static bool check(const char *path, Machine *hardware, ShoalError *error)
+static bool check(const char *path, Machine *machine, ShoalError *error)
 {
     for (const Figure *figure = figures; figure < figures + COUNT_OF(figures); figure++)
-        if (figure->needed_by >> hardware->family & 1 && *field(hardware, figure) == 0)
+        if (figure->needed_by >> machine->family & 1 && *field(machine, figure) == 0)
             return fail_file(error, path, "the figure '%s' is missing or 0", figure->name);
-    if (hardware->family == FAMILY_MNCORE)
+    if (machine->family == FAMILY_MNCORE)
         return true;
-    if (hardware->family == FAMILY_INTEL)
-        hardware->processor = NULL;
-    else if (!hardware->processor)
+    if (machine->family == FAMILY_INTEL)
+        machine->processor = NULL;
+    else if (!machine->processor)
         return fail_file(error, path, "the machine needs a \"processor\", as LLVM names it");
-    if (hardware->wave != 8 && hardware->wave != 16 && hardware->wave != 32 && hardware->wave != 64)
+    if (machine->wave != 8 && machine->wave != 16 && machine->wave != 32 && machine->wave != 64)
         return fail_file(error, path, "the wave must be 8, 16, 32 or 64 lanes");
-    return hardware->max_registers <= most_registers ||
+    return machine->max_registers <= most_registers ||
            fail_file(error, path, "max_registers is over the limit of %g", most_registers);
 }
 
-bool machine_load(const char *name, Arena *arena, Machine *hardware, ShoalError *error)
+bool machine_load(const char *name, Arena *arena, Machine *machine, ShoalError *error)
 {
     const char *text = machine_text(name);
     if (!text && !strpbrk(name, "./"))
-        return fail(error, "unknown machine '%s'; give a .json file, or one of: %s", name,
+        return fail(of_kind(ARGUMENT, error), "unknown machine '%s'; give a .json file, or one of: %s", name,
                     joined(machine_names, arena));
     json_t *root = text ? document_parse(name, text, error) : document_read(name, error);
-    *hardware = (Machine){0};
-    bool ok = root && read_file(name, root, arena, hardware, error) && check(name, hardware, error);
-    hardware->origin = name;
+    *machine = (Machine){0};
+    bool ok = root && read_file(name, root, arena, machine, error) && check(name, machine, error);
+    machine->origin = name;
     json_decref(root);
     return ok;
 }
@@ -173,28 +173,28 @@ MatrixUnit machine_matrix_unit(const Machine *h)
     return unit;
 }
 
-double machine_matrix_clocks(const Machine *hardware)
+double machine_matrix_clocks(const Machine *machine)
 {
-    return hardware->units * (hardware->simds ? hardware->simds : 1) * hardware->clock_ghz * 1e9;
+    return machine->units * (machine->simds ? machine->simds : 1) * machine->clock_ghz * 1e9;
 }
 
-GpuTarget machine_target(const Machine *hardware)
+GpuTarget machine_target(const Machine *machine)
 {
-    Family family = hardware->family;
+    Family family = machine->family;
     return (GpuTarget){family == FAMILY_VLIW     ? GPU_R600
                        : family == FAMILY_NVIDIA ? GPU_NVPTX
                                                  : GPU_AMDGCN,
-                       hardware->processor,
-                       (uint32_t)hardware->wave,
-                       .has_texture_units = hardware->texels_per_clock > 0,
-                       .has_packed_floats = family == FAMILY_GCN && hardware->issue_packed > 0,
-                       .matrix_unit = machine_matrix_unit(hardware),
-                       .name = hardware->name,
-                       .max_group_size = (uint32_t)hardware->max_group_size,
-                       .max_local_bytes = (uint32_t)hardware->max_group_bytes};
+                       machine->processor,
+                       (uint32_t)machine->wave,
+                       .has_texture_units = machine->texels_per_clock > 0,
+                       .has_packed_floats = family == FAMILY_GCN && machine->issue_packed > 0,
+                       .matrix_unit = machine_matrix_unit(machine),
+                       .name = machine->name,
+                       .max_group_size = (uint32_t)machine->max_group_size,
+                       .max_local_bytes = (uint32_t)machine->max_group_bytes};
 }
 
-double machine_peak_gflops(const Machine *hardware)
+double machine_peak_gflops(const Machine *machine)
 {
-    return hardware->units * hardware->flops_per_clock * hardware->clock_ghz;
+    return machine->units * machine->flops_per_clock * machine->clock_ghz;
 }

@@ -26,18 +26,18 @@ enum { MACHINES_IN_ALL = 14 };
 const char *machine_text(const char *name);
 
 /* Takes a built-in name or the path of a data file. */
-bool machine_load(const char *name, Arena *arena, Machine *hardware, ShoalError *error);
+bool machine_load(const char *name, Arena *arena, Machine *machine, ShoalError *error);
 
-MatrixUnit machine_matrix_unit(const Machine *hardware);
+MatrixUnit machine_matrix_unit(const Machine *machine);
 /* In a second, of all matrix units together. */
-double machine_matrix_clocks(const Machine *hardware);
+double machine_matrix_clocks(const Machine *machine);
 
 /* Intel's machines borrow another architecture's lowering, and have no processor. */
-GpuTarget machine_target(const Machine *hardware);
+GpuTarget machine_target(const Machine *machine);
 
-double machine_peak_gflops(const Machine *hardware);
+double machine_peak_gflops(const Machine *machine);
 
 /* occupancy.c */
-ShoalOccupancy machine_occupancy(const Machine *hardware, const ShoalKernelNeeds *needs);
+ShoalOccupancy machine_occupancy(const Machine *machine, const ShoalKernelNeeds *needs);
 
 #endif

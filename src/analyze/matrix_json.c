@@ -81,18 +81,18 @@ static json_t *describe_registers(const UnitForm *form)
     return registers;
 }
 
-static json_t *describe_cost(const Machine *hardware, const UnitForm *form, const uint32_t *size)
+static json_t *describe_cost(const Machine *machine, const UnitForm *form, const uint32_t *size)
 {
     double m = size[0], n = size[1], k = size[2], count = matrix_instruction_count(form, m, n, k);
     double input_bytes = (m + n) * k * matrix_number_bits(form->numbers[OPERAND_A]) / 8;
     double bytes = input_bytes + 2 * m * n * matrix_number_bits(form->numbers[OPERAND_D]) / 8;
     return json_pack("{s[iii] sI sf so so}", "size", size[0], size[1], size[2], "instructions",
                      (json_int_t)count, "useful_share", 2 * m * n * k / (count * matrix_operations(form)),
-                     "matrix_ms", known(1e3 * count * form->cycles / machine_matrix_clocks(hardware)),
-                     "memory_ms", known(1e-6 * bytes / hardware->bandwidth_gbs));
+                     "matrix_ms", known(1e3 * count * form->cycles / machine_matrix_clocks(machine)),
+                     "memory_ms", known(1e-6 * bytes / machine->bandwidth_gbs));
 }
 
-static json_t *describe_form(const Machine *hardware, const UnitForm *form)
+static json_t *describe_form(const Machine *machine, const UnitForm *form)
 {
     double rate = matrix_operations(form) / form->cycles;
     return json_pack(
@@ -101,48 +101,48 @@ static json_t *describe_form(const Machine *hardware, const UnitForm *form)
         matrix_number_name(form->numbers[OPERAND_B]), "d_type", matrix_number_name(form->numbers[OPERAND_D]),
         "sparse", form->kind == FORM_SPARSE_MFMA, "registers", describe_registers(form), "cycles",
         known(form->cycles), "alu_blocked_cycles", known(form->alu_cycles), "ops_per_clock",
-        known(rate * fmax(1, hardware->simds)), "peak_tops",
-        known(1e-12 * rate * machine_matrix_clocks(hardware)), "emitted", form->intrinsic != NULL);
+        known(rate * fmax(1, machine->simds)), "peak_tops",
+        known(1e-12 * rate * machine_matrix_clocks(machine)), "emitted", form->intrinsic != NULL);
 }
 
-static json_t *describe_machine(const Machine *hardware)
+static json_t *describe_machine(const Machine *machine)
 {
-    MatrixUnit unit = machine_matrix_unit(hardware);
+    MatrixUnit unit = machine_matrix_unit(machine);
     return json_pack("{si so so ss? si}", "version", MATRIX_REPORT_VERSION, "machine",
-                     document_string(hardware->name, strlen(hardware->name)), "title",
-                     document_string(hardware->title, strlen(hardware->title)), "unit",
+                     document_string(machine->name, strlen(machine->name)), "title",
+                     document_string(machine->title, strlen(machine->title)), "unit",
                      generations[unit.generation].name, "wave_size", unit.wave);
 }
 
-json_t *matrix_describe(const Machine *hardware, const UnitForm *forms, uint32_t count, const uint32_t *size,
+json_t *matrix_describe(const Machine *machine, const UnitForm *forms, uint32_t count, const uint32_t *size,
                         bool with_layouts)
 {
-    json_t *report = describe_machine(hardware), *list = json_array();
+    json_t *report = describe_machine(machine), *list = json_array();
     for (uint32_t i = 0; i < count; i++) {
-        json_t *entry = describe_form(hardware, &forms[i]);
+        json_t *entry = describe_form(machine, &forms[i]);
         if (size[0])
-            json_object_set_new(entry, "cost", describe_cost(hardware, &forms[i], size));
+            json_object_set_new(entry, "cost", describe_cost(machine, &forms[i], size));
         if (with_layouts)
             json_object_set_new(entry, "layout", describe_layouts(&forms[i]));
         json_array_append_new(list, entry);
     }
-    const char *note = generations[machine_matrix_unit(hardware).generation].note;
+    const char *note = generations[machine_matrix_unit(machine).generation].note;
     json_object_set_new(report, "notes", json_pack("[s*]", note));
     json_object_set_new(report, "forms", list);
     return report;
 }
 
-json_t *matrix_describe_gemm(const Machine *hardware, const Gemm *gemm, const GpuCode *code,
+json_t *matrix_describe_gemm(const Machine *machine, const Gemm *gemm, const GpuCode *code,
                              const char *assembly)
 {
     GemmTiling tiling = gemm_tiling(gemm);
-    json_t *report = describe_machine(hardware);
+    json_t *report = describe_machine(machine);
     json_object_update_new(
         report,
-        json_pack("{so so ss s[iii] s[iii] si so ss}", "form", describe_form(hardware, gemm->form), "cost",
-                  describe_cost(hardware, gemm->form, (const uint32_t[]){gemm->m, gemm->n, gemm->k}),
-                  "kernel", "gemm", "tile", tiling.edge, tiling.edge, tiling.depth, "groups",
-                  tiling.groups[0], tiling.groups[1], 1, "group_size", tiling.group_size, "registers",
+        json_pack("{so so ss s[iii] s[iii] si so ss}", "form", describe_form(machine, gemm->form), "cost",
+                  describe_cost(machine, gemm->form, (const uint32_t[]){gemm->m, gemm->n, gemm->k}), "kernel",
+                  "gemm", "tile", tiling.edge, tiling.edge, tiling.depth, "groups", tiling.groups[0],
+                  tiling.groups[1], 1, "group_size", tiling.group_size, "registers",
                   code->registers ? json_integer(code->registers) : json_null(), "assembly", assembly));
     return report;
 }

@@ -168,9 +168,9 @@ static const char *input_name(const Gemm *gemm, MatrixOperand operand)
     return matrix_number_name(number == NUMBER_XF32 || number == NUMBER_TF32 ? NUMBER_F32 : number);
 }
 
-void matrix_print_launch(const Machine *hardware, const Gemm *gemm, Text *text)
+void matrix_print_launch(const Machine *machine, const Gemm *gemm, Text *text)
 {
-    const char *mark = hardware->family == FAMILY_NVIDIA ? "//" : ";";
+    const char *mark = machine->family == FAMILY_NVIDIA ? "//" : ";";
     const char *sum = matrix_number_name(gemm->form->numbers[OPERAND_D]);
     GemmTiling tiling = gemm_tiling(gemm);
     bool is_turned = gemm->is_b_transposed;

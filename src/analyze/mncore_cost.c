@@ -18,17 +18,17 @@ typedef struct {
 
 static Payment find_payment(const Workload *work, Arena *arena)
 {
-    const GpuProgram *kernel = work->kernel;
-    const Function *function = gpu_program_function(kernel);
-    Payment payment = {.runs = arena_array(arena, double, kernel->segments.count)};
-    for (uint32_t i = 0; i < kernel->segments.count; i++) {
-        const Segment *segment = &kernel->segments.items[i];
+    const GpuProgram *program = work->program;
+    const Function *function = gpu_program_function(program);
+    Payment payment = {.runs = arena_array(arena, double, program->segments.count)};
+    for (uint32_t i = 0; i < program->segments.count; i++) {
+        const Segment *segment = &program->segments.items[i];
         const SegmentCounts *counts = &work->profile.segments[i];
         Value start = segment->start;
         Op op = ir_inst(function, start)->op;
         /* What follows a region runs as often as what led into it. */
         Value opener = op == OP_end || op == OP_else ? ir_inst(function, start)->imm : start;
-        payment.runs[i] = i ? payment.runs[kernel->segment_of[opener]] : 1;
+        payment.runs[i] = i ? payment.runs[program->segment_of[opener]] : 1;
         if (op == OP_loop) {
             uint32_t bound = loop_trip_bound(function, start, MAX_BOUND),
                      measured = counts->longest_run ? counts->longest_run : 1;
@@ -43,18 +43,17 @@ static Payment find_payment(const Workload *work, Arena *arena)
     return payment;
 }
 
-static bool schedule(const Workload *work, const Payment *payment, const atomic_int *cancel, Cost *cost,
+static bool schedule(const Workload *work, const Payment *payment, const ShoalOptions *options, Cost *cost,
                      ShoalError *error)
 {
     if (module_is_compute(work->original))
         return fail(error, "MN-Core 2 cannot run a compute kernel");
     if (payment->paid > MAX_SCHEDULED_STEPS)
         return fail(error, "about %.0f operations are too many to schedule here", payment->paid);
-    MncoreOptions options = {.precise = work->kernel->module->is_precise,
-                             .format = PIXELS_RGBA32F,
-                             .max_iterations = payment->longest_unbound,
-                             .cancel = cancel};
-    MncoreProgram *program = mncore_compile(work->original, &options, error);
+    ShoalOptions bounded = *options;
+    bounded.max_iterations = payment->longest_unbound;
+    MncoreProgram *program =
+        mncore_compile(work->original, &(DrawState){.format = PIXELS_RGBA32F}, &bounded, error);
     if (!program)
         return false;
     ShoalEmulation counts = mncore_count(&program->parsed);
@@ -68,21 +67,21 @@ static bool schedule(const Workload *work, const Payment *payment, const atomic_
 }
 
 /* One step for each operation, as if the two units never overlapped. */
-static void estimate(const GpuProgram *kernel, const Payment *payment, Cost *cost)
+static void estimate(const GpuProgram *program, const Payment *payment, Cost *cost)
 {
-    const Function *function = gpu_program_function(kernel);
+    const Function *function = gpu_program_function(program);
     for (Value at = 0; at < function->insts.count; at++) {
         Op op = ir_inst(function, at)->op;
-        double each = op == OP_matrix_mad ? gpu_program_flops(kernel, at) / 2 : ir_ops[op].cost;
-        double steps = each * payment->runs[kernel->segment_of[at]];
-        bool is_mau = op == OP_matrix_mad || (op >= OP_fadd && op <= OP_fma) || ir_ops[op].traits & MATH;
+        double each = op == OP_matrix_mad ? gpu_program_flops(program, at) / 2 : ir_ops[op].cost;
+        double steps = each * payment->runs[program->segment_of[at]];
+        bool is_mau = op == OP_matrix_mad || op_has(op, FOUR_RULES | MATH);
         *(is_mau ? &cost->mau_ops : &cost->alu_ops) += steps;
-        cost->by_place[kernel->source_place[at]] += steps;
+        cost->by_place[program->source_place[at]] += steps;
     }
     cost->steps = fmax(1, cost->mau_ops + cost->alu_ops);
 }
 
-Cost cost_on_mncore(const Workload *work, const Machine *hardware, const atomic_int *cancel, Arena *arena)
+Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena)
 {
     Payment payment = find_payment(work, arena);
     Cost cost = {.work = work,
@@ -90,17 +89,17 @@ Cost cost_on_mncore(const Workload *work, const Machine *hardware, const atomic_
                  .lane_utilization = payment.paid ? fmin(1, payment.used / payment.paid) : 1,
                  .by_place = arena_array(arena, double, work->original->source.places.count + 1)};
     ShoalError error = {0};
-    cost.is_compiled = schedule(work, &payment, cancel, &cost, &error);
+    cost.is_compiled = schedule(work, &payment, options, &cost, &error);
     if (!cost.is_compiled) {
-        estimate(work->kernel, &payment, &cost);
+        estimate(work->program, &payment, &cost);
         cost.note = arena_format(arena, "steps are estimated from the IR: %s", error.message);
     } else if (payment.longest_unbound) {
         cost.note = arena_format(
             arena, "loops with no bound are unrolled %u times, the longest run that was measured",
             payment.longest_unbound);
     }
-    cost.fill = workload_pixels(work) / (VSM_LANES * hardware->units / MABS);
-    cost.seconds = ceil(cost.fill) * cost.steps * VSM_CYCLES / (hardware->clock_ghz * 1e9);
+    cost.fill = workload_pixels(work) / (VSM_LANES * machine->units / MABS);
+    cost.seconds = ceil(cost.fill) * cost.steps * VSM_CYCLES / (machine->clock_ghz * 1e9);
     cost.unit_seconds[LIMIT_ALU] = cost.seconds * fmin(1, cost.fill);
     cost.unit_seconds[LIMIT_WAVES] = cost.fill < 1 ? cost.seconds : 0;
     cost.bottleneck = cost.fill < 1 ? LIMIT_WAVES : LIMIT_ALU;

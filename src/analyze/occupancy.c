@@ -59,15 +59,15 @@ static uint32_t excess(const Machine *h, ShoalKernelNeeds *needs, uint32_t *amou
     return enough;
 }
 
-ShoalOccupancy machine_occupancy(const Machine *hardware, const ShoalKernelNeeds *needs)
+ShoalOccupancy machine_occupancy(const Machine *machine, const ShoalKernelNeeds *needs)
 {
-    GpuTarget target = machine_target(hardware);
+    GpuTarget target = machine_target(machine);
     ShoalKernelNeeds trial = *needs;
     trial.group_size = trial.group_size ? trial.group_size : gpu_group_size(&target);
-    Limit waves = waves_of_simd(hardware, &trial);
-    ShoalOccupancy occupancy = {waves.count, hardware->max_waves, .limit = waves.cause};
-    occupancy.excess_registers = excess(hardware, &trial, &trial.registers);
-    occupancy.excess_scalar_registers = excess(hardware, &trial, &trial.scalar_registers);
-    occupancy.excess_local_bytes = excess(hardware, &trial, &trial.local_bytes);
+    Limit waves = waves_of_simd(machine, &trial);
+    ShoalOccupancy occupancy = {waves.count, machine->max_waves, .limit = waves.cause};
+    occupancy.excess_registers = excess(machine, &trial, &trial.registers);
+    occupancy.excess_scalar_registers = excess(machine, &trial, &trial.scalar_registers);
+    occupancy.excess_local_bytes = excess(machine, &trial, &trial.local_bytes);
     return occupancy;
 }

@@ -9,7 +9,7 @@
 enum { TILE = INTERP_STRIP_WIDTH, HEAT_SHAPE = 2, HEAT_LANES = 32 };
 
 typedef struct {
-    const GpuProgram *kernel;
+    const GpuProgram *program;
     Profile *profile;
     uint32_t *runs; /* by segment, since its region was last entered */
     double weight;  /* how many tiles this one stands for */
@@ -50,7 +50,7 @@ static void observe(void *user, uint32_t segment, uint64_t lanes)
     Counter *counter = user;
     SegmentCounts *counts = &counter->profile->segments[segment];
     int waves[WAVE_SHAPES], active = __builtin_popcountll(lanes);
-    (module_is_compute(counter->kernel->module) ? count_runs : count_waves)(lanes, waves);
+    (module_is_compute(counter->program->module) ? count_runs : count_waves)(lanes, waves);
     for (int shape = 0; shape < WAVE_SHAPES; shape++)
         counts->waves[shape] += counter->weight * waves[shape];
     counts->lanes += counter->weight * active;
@@ -60,7 +60,7 @@ static void observe(void *user, uint32_t segment, uint64_t lanes)
     if (++counter->runs[segment] > counts->longest_run)
         counts->longest_run = counter->runs[segment];
 
-    double cost = counter->kernel->segments.items[segment].cost;
+    double cost = counter->program->segments.items[segment].cost;
     counter->issued += cost * waves[HEAT_SHAPE] * HEAT_LANES;
     counter->useful += cost * active;
 }
@@ -114,27 +114,29 @@ static void run_cell(const Interpreter *interpreter, const ProfileDraw *draw, ui
         (TileCost){counter->issued / (TILE * TILE), counter->issued ? counter->useful / counter->issued : 1};
 }
 
-static Counter start_profile(const GpuProgram *kernel, double across, double up, double tiles, Arena *arena,
+static Counter start_profile(const GpuProgram *program, double across, double up, double tiles, Arena *arena,
                              Profile *profile)
 {
     profile->rows = (uint32_t)fmax(1, fmin(fmin(up, tiles), round(sqrt(tiles * up / across))));
     profile->columns = (uint32_t)fmax(1, fmin(across, floor(tiles / profile->rows)));
-    profile->segments = arena_array(arena, SegmentCounts, kernel->segments.count);
+    profile->segments = arena_array(arena, SegmentCounts, program->segments.count);
     profile->tiles = arena_array(arena, TileCost, (size_t)profile->columns * profile->rows);
-    return (Counter){kernel, profile, .runs = arena_array(arena, uint32_t, kernel->segments.count + 1)};
+    return (Counter){program, profile, .runs = arena_array(arena, uint32_t, program->segments.count + 1)};
 }
 
-bool profile_measure(const GpuProgram *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
-                     Profile *profile, ShoalError *error)
+bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const ShoalOptions *options,
+                     uint32_t tiles, Arena *arena, Profile *profile, ShoalError *error)
 {
     Counter counter =
-        start_profile(kernel, tiles_in(draw->width), tiles_in(draw->height), tiles, arena, profile);
-    Module *module = gpu_program_instrument(kernel);
+        start_profile(program, tiles_in(draw->width), tiles_in(draw->height), tiles, arena, profile);
+    Module *module = profile_instrument(program, options, error);
+    if (!module)
+        return false;
     Interpreter *interpreter = interp_create(module, arena);
     interp_observe(interpreter, observe, &counter);
 
     void *scratch = calloc(1, interp_scratch_size(interpreter));
-    bool ok = scratch || fail(error, "out of memory");
+    bool ok = scratch || fail(of_kind(MEMORY, error), "out of memory");
     FloatMode float_mode = float_mode_enter();
     for (uint32_t cell = 0; ok && cell < profile->columns * profile->rows; cell++)
         run_cell(interpreter, draw, cell, &counter, scratch);
@@ -142,36 +144,36 @@ bool profile_measure(const GpuProgram *kernel, const ProfileDraw *draw, uint32_t
     free(scratch);
     module_destroy(module);
     /* What follows the function's end only stores the pixel, and has no trace. */
-    profile->segments[kernel->segment_of[gpu_program_function(kernel)->insts.count - 1]] =
+    profile->segments[program->segment_of[gpu_program_function(program)->insts.count - 1]] =
         profile->segments[0];
     return ok && (!*draw->inputs.cancel || fail(error, "cancelled"));
 }
 
 /* Without a matrix unit, a product is a loop with a trip for each step along K. */
-static void count_product_loops(const GpuProgram *kernel, Profile *profile)
+static void count_product_loops(const GpuProgram *program, Profile *profile)
 {
-    const Function *function = gpu_program_function(kernel);
+    const Function *function = gpu_program_function(program);
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
         if (inst->op != OP_matrix_mad)
             continue;
-        uint32_t depth = kernel->module->compute.matrix_forms.items[inst->imm].depth;
-        SegmentCounts counts = profile->segments[kernel->segment_of[at]];
+        uint32_t depth = program->module->compute.matrix_forms.items[inst->imm].depth;
+        SegmentCounts counts = profile->segments[program->segment_of[at]];
         for (int shape = 0; shape < WAVE_SHAPES; shape++)
             counts.waves[shape] *= depth;
         counts.lanes *= depth;
         counts.longest_run = depth;
-        profile->segments[kernel->segment_of[at + 1]] = counts;
+        profile->segments[program->segment_of[at + 1]] = counts;
     }
 }
 
-bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupInputs *inputs,
+bool profile_groups(const GpuProgram *program, const Module *module, const GroupInputs *inputs,
                     uint32_t groups, uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error)
 {
     GroupInputs group = *inputs;
     const uint32_t *counts = inputs->builtins + BUILTIN_GROUP_COUNT,
                    invocations = compute_invocations(&module->compute);
-    Counter counter = start_profile(kernel, counts[0], counts[1] * counts[2], groups, arena, profile);
+    Counter counter = start_profile(program, counts[0], counts[1] * counts[2], groups, arena, profile);
     GroupInterpreter *interpreter = group_interp_create(module, arena);
     group_interp_observe(interpreter, most_trips ? observe_within_limit : observe, &counter);
     counter.most_runs = most_trips;
@@ -179,7 +181,7 @@ bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupI
     group.kernel.cancel = most_trips ? &counter.stop : counter.cancel;
     void *scratch = calloc(1, group_interp_scratch_size(interpreter));
     if (!scratch)
-        return fail(error, "out of memory");
+        return fail(of_kind(MEMORY, error), "out of memory");
     FloatMode float_mode = float_mode_enter();
     for (uint32_t cell = 0; cell < profile->columns * profile->rows && !counter.stop; cell++) {
         counter.weight = 1;
@@ -202,8 +204,8 @@ bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupI
     for (int shape = 0; shape < WAVE_SHAPES; shape++)
         profile->segments[0].waves[shape] = all * ceil(invocations / exp2(3 + shape));
     /* Each 64 invocations were counted as a run of their own. */
-    for (uint32_t i = 0, parts = (invocations + 63) / 64; i < kernel->segments.count; i++)
+    for (uint32_t i = 0, parts = (invocations + 63) / 64; i < program->segments.count; i++)
         profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;
-    count_product_loops(kernel, profile);
+    count_product_loops(program, profile);
     return !*inputs->kernel.cancel || fail(error, "cancelled");
 }

@@ -1,4 +1,4 @@
-/* What a kernel really does, measured by interpreting it on a sample of 8x8 tiles. A tile is one wave of 64
+/* What a shader really does, measured by interpreting it on a sample of 8x8 tiles. A tile is one wave of 64
  * lanes, two of 8x4, four of 4x4 or eight of 4x2, so one run serves every machine. */
 #ifndef SHOAL_ANALYZE_PROFILE_H
 #define SHOAL_ANALYZE_PROFILE_H
@@ -32,13 +32,16 @@ typedef struct {
     uint32_t endless_segment; /* one that ran too often, so that nothing else here is complete; or 0 */
 } Profile;
 
+/* instrument.c. A new module for the interpreter. */
+Module *profile_instrument(const GpuProgram *program, const ShoalOptions *options, ShoalError *error);
+
 /* Runs about `tiles` tiles, one from each cell of a grid. The choice is the same every time. */
-bool profile_measure(const GpuProgram *kernel, const ProfileDraw *draw, uint32_t tiles, Arena *arena,
-                     Profile *profile, ShoalError *error);
+bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const ShoalOptions *options,
+                     uint32_t tiles, Arena *arena, Profile *profile, ShoalError *error);
 
 /* The same for about `groups` work groups of a compute kernel. `module` is the kernel, instrumented. A loop
  * is given up after `most_trips`, unless that is 0. */
-bool profile_groups(const GpuProgram *kernel, const Module *module, const GroupInputs *inputs,
+bool profile_groups(const GpuProgram *program, const Module *module, const GroupInputs *inputs,
                     uint32_t groups, uint32_t most_trips, Arena *arena, Profile *profile, ShoalError *error);
 
 static inline double profile_waves(const Profile *profile, uint32_t segment, uint32_t wave_size)

@@ -33,7 +33,7 @@ static json_t *describe_occupancy(const ShoalOccupancy *occupancy)
                      occupancy->excess_local_bytes);
 }
 
-static void describe_gpu(json_t *entry, const Machine *hardware, const Cost *cost)
+static void describe_gpu(json_t *entry, const Machine *machine, const Cost *cost)
 {
     set_count(entry, "instructions", cost->instructions);
     set_count(entry, "wave_size", cost->needs.wave_size);
@@ -46,16 +46,16 @@ static void describe_gpu(json_t *entry, const Machine *hardware, const Cost *cos
         set_count(entry, "local_bytes", cost->needs.local_bytes);
         set_number(entry, "matrix_instructions_per_wave", cost->matrix_instructions);
     }
-    if (hardware->family == FAMILY_VLIW) {
+    if (machine->family == FAMILY_VLIW) {
         set_number(entry, "bundles_per_wave", cost->bundles);
         set_number(entry, "transcendental_bundles_per_wave", cost->transcendental_bundles);
         set_number(entry, "slot_fill", cost->slot_fill);
         set_number(entry, "slot_fill_bound", cost->slot_fill_bound);
-    } else if (hardware->family == FAMILY_GCN || hardware->family == FAMILY_RDNA) {
+    } else if (machine->family == FAMILY_GCN || machine->family == FAMILY_RDNA) {
         set_count(entry, "scalar_registers", cost->needs.scalar_registers);
         set_number(entry, "scalar_instructions_per_wave", cost->scalar_instructions);
         set_number(entry, "paired_share", cost->packed_share);
-    } else if (hardware->family == FAMILY_INTEL) {
+    } else if (machine->family == FAMILY_INTEL) {
         set_number(entry, "native_math_ms", 1e3 * cost->native_seconds);
         set_number(entry, "precise_math_ms", 1e3 * cost->precise_seconds);
     }
@@ -75,24 +75,24 @@ static void describe_time(json_t *entry, const Cost *cost)
     json_object_set_new(entry, "unit_ms", units);
 }
 
-static void describe_code(json_t *entry, const Machine *hardware, const Cost *cost)
+static void describe_code(json_t *entry, const Machine *machine, const Cost *cost)
 {
-    if (hardware->family == FAMILY_MNCORE) {
+    if (machine->family == FAMILY_MNCORE) {
         set_count(entry, "steps", cost->steps);
         set_count(entry, "mau_ops", cost->mau_ops);
         set_count(entry, "alu_ops", cost->alu_ops);
     } else {
-        describe_gpu(entry, hardware, cost);
+        describe_gpu(entry, machine, cost);
     }
 }
 
-static json_t *describe_pass(const Machine *hardware, const Workload *work, const Cost *cost, double start)
+static json_t *describe_pass(const Machine *machine, const Workload *work, const Cost *cost, double start)
 {
     json_t *entry = json_pack("{so si si sf sf sf sb}", "name", string_of(work->name), "width", work->width,
                               "height", work->height, "start_ms", 1e3 * start, "draw_ms", 1e3 * cost->seconds,
                               "fill", cost->fill, "too_small", cost->fill < 1);
     describe_time(entry, cost);
-    describe_code(entry, hardware, cost);
+    describe_code(entry, machine, cost);
     if (cost->on_matrix_units.form) {
         set_number(entry, "matrix_ms", 1e3 * cost->on_matrix_units.seconds);
         json_object_set_new(entry, "matrix_form", json_string(cost->on_matrix_units.form));
@@ -224,26 +224,26 @@ static void add_cost(Cost *total, double *seconds_by_bottleneck, const Cost *cos
     }
 }
 
-static json_t *describe_frame(const Machine *hardware, const Cost *total, Cost costliest)
+static json_t *describe_frame(const Machine *machine, const Cost *total, Cost costliest)
 {
     double seconds = total->seconds + total->copy_seconds;
     json_t *entry =
         json_pack("{sf sf sf sf}", "frame_ms", 1e3 * seconds, "fps", 1 / seconds, "flops", total->flops,
-                  "peak_gflops", fmax(machine_peak_gflops(hardware), costliest.matrix_peak_gflops));
+                  "peak_gflops", fmax(machine_peak_gflops(machine), costliest.matrix_peak_gflops));
     costliest.native_seconds = total->native_seconds;
     costliest.precise_seconds = total->precise_seconds;
     describe_time(entry, total);
-    describe_code(entry, hardware, &costliest);
+    describe_code(entry, machine, &costliest);
     json_object_set_new(entry, "basis", describe_basis(entry, &costliest));
     return entry;
 }
 
 /* A layer that the matrix units would not speed up stays as it is. */
-static void describe_savings(json_t *entry, const Analyzer *analyzer, uint32_t machine)
+static void describe_savings(json_t *entry, const Analyzer *analyzer, uint32_t index)
 {
     double now = 0, on_matrix = 0, on_vector = 0;
     for (uint32_t i = 0; i < analyzer->draws.count; i++) {
-        const Cost *cost = &analyzer->draws.items[i].costs[machine];
+        const Cost *cost = &analyzer->draws.items[i].costs[index];
         if (!cost->on_matrix_units.form)
             continue;
         now += 1e3 * cost->seconds;
@@ -259,19 +259,19 @@ static void describe_savings(json_t *entry, const Analyzer *analyzer, uint32_t m
     json_object_set_new(json_object_get(entry, "basis"), "matrix_savings", json_string("modelled"));
 }
 
-static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
+static json_t *describe_machine(Analyzer *analyzer, uint32_t index)
 {
-    const Machine *hardware = &analyzer->machines.items[machine];
+    const Machine *machine = &analyzer->machines.items[index];
     const AnalyzedDraw *draws = analyzer->draws.items;
-    const Cost *costliest = &draws->costs[machine];
+    const Cost *costliest = &draws->costs[index];
     json_t *passes = json_array(), *notes = json_array();
     Cost total = {.work = costliest->work};
     double seconds_by_bottleneck[LIMITS] = {0};
     LineCosts lines = {0};
     for (const AnalyzedDraw *draw = draws; draw < draws + analyzer->draws.count; draw++) {
-        const Cost *cost = &draw->costs[machine];
+        const Cost *cost = &draw->costs[index];
         json_array_append_new(passes,
-                              describe_pass(hardware, cost->work, cost, total.seconds + total.copy_seconds));
+                              describe_pass(machine, cost->work, cost, total.seconds + total.copy_seconds));
         gather_lines(cost->work, cost, &analyzer->arena, &lines);
         add_cost(&total, seconds_by_bottleneck, cost);
         costliest = cost->seconds > costliest->seconds ? cost : costliest;
@@ -281,10 +281,10 @@ static json_t *describe_machine(Analyzer *analyzer, uint32_t machine)
     }
     add_note(notes, analyzer->note);
     total.lane_utilization /= total.seconds;
-    json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title", string_of(hardware->title),
-                              "family", family_names[hardware->family]);
-    json_object_update_new(entry, describe_frame(hardware, &total, *costliest));
-    describe_savings(entry, analyzer, machine);
+    json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title", string_of(machine->title),
+                              "family", family_names[machine->family]);
+    json_object_update_new(entry, describe_frame(machine, &total, *costliest));
+    describe_savings(entry, analyzer, index);
     json_object_set_new(entry, "notes", notes);
     json_object_set_new(entry, "lines", describe_lines(&lines, total.seconds + total.copy_seconds));
     json_object_set_new(entry, "passes", passes);

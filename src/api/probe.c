@@ -78,15 +78,10 @@ static bool probe_pass(Pipeline *pipeline, RenderPass *pass, const Module *trace
         !pipeline_seek_pass(pipeline, options->frame, pass, error))
         return false;
     draw = pipeline_describe_draw(pipeline, stage, context);
-    Executable *executable = executable_create(traced,
-                                               &(ExecutableOptions){.interpret = true,
-                                                                    .precise = pipeline->options->precise,
-                                                                    .format = PIXELS_RGBA32F,
-                                                                    .samplers = stage->samplers,
-                                                                    .cpu = pipeline->options->cpu,
-                                                                    .unoptimized = true,
-                                                                    .cancel = pipeline->cancel},
-                                               error);
+    ShoalOptions plain = *pipeline->options;
+    plain.device = SHOAL_DEVICE_INTERP;
+    plain.unoptimized = true;
+    Executable *executable = executable_create(traced, &(DrawState){PIXELS_RGBA32F, .samplers = stage->samplers}, &plain, error);
     if (!executable)
         return false;
     result->probe.pass = arena_string(&result->arena, pass->name, strlen(pass->name));

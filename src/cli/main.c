@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "completion.h"
 #include "manual.h"
+#include "passes.h"
 #include "report.h"
 #include "stop.h"
 
@@ -113,6 +114,8 @@ int main(int count, char **arguments)
     fill_standard_descriptors();
     ShoalError error = {0};
     int status = stop_install(&error) ? run(count - 1, arguments + 1) : report_error(&error);
+    if (status == STATUS_OK && !passes_check_printed(&error))
+        status = report_error(&error);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_OK) {
         fail_with(&error, NULL, "cannot write to standard output: %s", strerror(errno));
         status = report_error(&error);

@@ -233,6 +233,10 @@ const Option shader_device_options[] = {
     {"--cpu", NULL, "NAME", parse_text, FIELD(options.cpu), "for tuning: compile for this LLVM processor"},
     {"--no-optimize", NULL, NULL, NULL, FIELD(options.unoptimized),
      "for testing: run only the compiler passes that are needed"},
+    {"--time-passes", NULL, NULL, NULL, FIELD(passes.time),
+     "for work on the compiler: print each pass's time"},
+    {"--print-pass", NULL, "NAME", parse_text, FIELD(passes.print),
+     "for work on the compiler: print the IR after this pass, or after all"},
     {0},
 };
 
@@ -256,6 +260,7 @@ ShoalOptions shader_options(const ShaderSettings *settings)
     options.include_dir_count = settings->include_dirs.count;
     options.on_warning = on_warning;
     options.cancel = stop_token();
+    passes_watch(settings->passes, &options);
     stop_after(settings->timeout);
     return options;
 }

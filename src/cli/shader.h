@@ -2,6 +2,7 @@
 #ifndef SHOAL_CLI_SHADER_H
 #define SHOAL_CLI_SHADER_H
 
+#include "passes.h"
 #include "values.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     TextList defines, include_dirs, uniforms;
     FrameRange frame, frames;
     Point mouse;
+    PassWatch passes;
     double timeout;
 } ShaderSettings;
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Where one name starts with another, the longer comes first. */
 static const struct {
     const char *in_c, *flag;
 } terms[] = {

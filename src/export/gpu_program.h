@@ -22,31 +22,30 @@ typedef struct {
     uint32_t rare_place;                 /* stands for code that is taken never to run */
 } GpuProgram;
 
-/* `module` and `samplers` must outlive the kernel. Free its own module, even after a failure. */
-bool gpu_program_prepare(GpuProgram *kernel, const Module *module, const SamplerState *samplers, bool precise,
-                         Arena *arena, ShoalError *error);
+/* `module` and `samplers` must outlive the program. Free its own module, even after a failure. */
+bool gpu_program_prepare(GpuProgram *program, const Module *module, const SamplerState *samplers,
+                         const ShoalOptions *options, Arena *arena, ShoalError *error);
 
 /* A new module for the target. `note` is that of gpu_lower. */
-Module *gpu_program_lower(const GpuProgram *kernel, const GpuTarget *target, bool precise, const char **note);
+Module *gpu_program_lower(const GpuProgram *program, const GpuTarget *target, const ShoalOptions *options,
+                          const char **note, ShoalError *error);
 
-/* A new module for the interpreter, with a `trace` of its number at the start of each segment. */
-Module *gpu_program_instrument(const GpuProgram *kernel);
+/* Both of those and the target's compiler: appends assembly with the source lines as comments. */
+bool gpu_write_assembly(const Module *original, const SamplerState *samplers, const GpuTarget *target,
+                        const ShoalOptions *options, Text *text, ShoalError *error);
 
-/* slice.c. A new module: a compute kernel without the work that its branches and traces do not depend on. */
-Module *slice_control_flow(const Module *module);
-
-static inline const Function *gpu_program_function(const GpuProgram *kernel)
+static inline const Function *gpu_program_function(const GpuProgram *program)
 {
-    return module_entry(kernel->module);
+    return module_entry(program->module);
 }
 
 /* Of one instruction, for each lane. */
-double gpu_program_flops(const GpuProgram *kernel, Value at);
+double gpu_program_flops(const GpuProgram *program, Value at);
 
 /* Whether a segment stands for the loop that a matrix product becomes where there is no unit for it. */
-static inline bool gpu_program_is_product_loop(const GpuProgram *kernel, uint32_t segment)
+static inline bool gpu_program_is_product_loop(const GpuProgram *program, uint32_t segment)
 {
-    return segment > kernel->segment_of[kernel->rare_place];
+    return segment > program->segment_of[program->rare_place];
 }
 
 #endif

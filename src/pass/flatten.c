@@ -114,11 +114,11 @@ static void refuse(const Resolver *s, const Function *function, Value loop)
                           ? plan->max_iterations + 1
                           : loop_trip_bound(function, loop, BOUND_SEARCH_STEPS / (inst->imm - loop));
     if (!starts)
-        fail_at(s->error, &s->module->source, inst->place,
+        fail_at(of_kind(UNSUPPORTED, s->error), &s->module->source, inst->place,
                 "this loop has no bound that can be inferred, so it cannot be unrolled; give one with "
                 "ShoalOptions.max_iterations");
     else
-        fail_at(s->error, &s->module->source, inst->place,
+        fail_at(of_kind(LIMIT, s->error), &s->module->source, inst->place,
                 "unrolling this loop %u times would exceed the limit of %u nodes; give %s "
                 "ShoalOptions.max_iterations",
                 starts - 1, plan->max_size, plan->max_iterations ? "a smaller" : "a lower bound with");
@@ -231,7 +231,7 @@ static bool check_no_memory(const Module *module, ShoalError *error)
         for (Value at = 0; at < function->insts.count; at++) {
             const Inst *inst = ir_inst(function, at);
             if (inst->op == OP_load)
-                return fail_at(error, &module->source, inst->place,
+                return fail_at(of_kind(LIMIT, error), &module->source, inst->place,
                                "'%s' holds %u numbers, and without per-pixel memory the limit is %d",
                                module->variables.items[inst->imm].name,
                                module->variables.items[inst->imm].size, MAX_ARRAY_SCALARS);

@@ -6,7 +6,7 @@
 
 /* Replaces the matrix ops by reads, writes and multiply-adds, except those that `is_native` accepts; it may
  * be NULL. A product goes through shared memory of its own. */
-void pass_lower_matrices(Module *module, NativeTest *is_native, const void *machine);
+void pass_lower_matrices(Module *module, NativeTest *is_native, const void *target);
 
 /* Replaces tohalf and fromhalf by integer arithmetic. */
 void pass_lower_halves(Module *module);

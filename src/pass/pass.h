@@ -1,9 +1,17 @@
-/* The passes that back ends share. Each rewrites the module in place, between float_mode_enter and
- * float_mode_leave. In precise mode none but the lowerings changes a result. */
+/* The passes that back ends share. Each rewrites the module in place, and is called through runner.h.
+ * In precise mode none but the lowerings changes a result. */
 #ifndef SHOAL_PASS_PASS_H
 #define SHOAL_PASS_PASS_H
 
 #include "ir/inputs.h"
+
+/* What a shader's code is specialised for. */
+typedef struct {
+    PixelFormat format;
+    bool opaque;                  /* write 1 for alpha, whatever the shader gives */
+    const SamplerState *samplers; /* one for each of the module's; must outlive the code */
+    uint64_t pixels;              /* about how many a draw covers; 0 when unknown */
+} DrawState;
 
 /* An array that is indexed at run time becomes selects when it has at most this many scalars. */
 typedef struct {
@@ -46,6 +54,10 @@ bool pass_unroll(Module *module, UnrollLimits *limits);
  * bound, the last copy takes the loop's first exit, whatever the conditions for that say. */
 void pass_unroll_chosen(Module *module, Function **slot, const uint32_t *copies, const bool *is_cut_short);
 
+/* In the entry: gives a short counted loop several copies of its body; moves a loop's test to its end. */
+void pass_widen_loops(Module *module);
+void pass_rotate_loops(Module *module);
+
 /* Turns arrays that are filled once, with constants, into tables. */
 void pass_make_tables(Module *module);
 
@@ -59,10 +71,10 @@ void pass_lower_math(Module *module);
 void pass_multiply_out_powers(Module *module);
 
 /* The same two for a machine that has instructions for some of these: what `is_native` accepts stays. */
-typedef bool NativeTest(const Function *function, Value at, const void *machine);
+typedef bool NativeTest(const Function *function, Value at, const void *target);
 void pass_lower_other_textures(Module *module, const SamplerState *samplers, NativeTest *is_native,
-                               const void *machine);
-void pass_lower_other_math(Module *module, NativeTest *is_native, const void *machine);
+                               const void *target);
+void pass_lower_other_math(Module *module, NativeTest *is_native, const void *target);
 
 /* Makes the entry return the words of a stored pixel, and then whether it was discarded. */
 void pass_lower_pixels(Module *module, PixelFormat format, bool opaque);

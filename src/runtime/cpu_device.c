@@ -173,19 +173,7 @@ static bool compile(Device *device, Program *base, const ProgramOptions *options
     CpuProgram *program = (CpuProgram *)base;
     program->options = *options;
     if (!program->executable)
-        program->executable =
-            executable_create(base->interface,
-                              &(ExecutableOptions){.interpret = cpu->options->device == SHOAL_DEVICE_INTERP,
-                                                   .precise = cpu->options->precise,
-                                                   .format = options->format,
-                                                   .opaque = options->opaque,
-                                                   .samplers = options->samplers,
-                                                   .lanes = cpu->options->lanes,
-                                                   .pixels = options->pixels,
-                                                   .cpu = cpu->options->cpu,
-                                                   .unoptimized = cpu->options->unoptimized,
-                                                   .cancel = cpu->cancel},
-                              error);
+        program->executable = executable_create(base->interface, options, cpu->options, error);
     if (!program->executable)
         return false;
     program->scratch_stride =

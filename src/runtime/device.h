@@ -6,7 +6,7 @@
 #define SHOAL_RUNTIME_DEVICE_H
 
 #include "front/project/project.h"
-#include "ir/inputs.h"
+#include "pass/pass.h"
 #include "runtime/texels.h"
 
 /* In a program made with `jitter`, this vec2 is added to every pixel's position. */
@@ -22,12 +22,7 @@ typedef struct {
     const Module *interface; /* its uniforms, their defaults and its samplers */
 } Program;
 
-typedef struct {
-    PixelFormat format;
-    bool opaque;
-    const SamplerState *samplers; /* must outlive the program */
-    uint64_t pixels;              /* about how many a draw covers; 0 when unknown */
-} ProgramOptions;
+typedef DrawState ProgramOptions;
 
 typedef struct {
     Program *program;

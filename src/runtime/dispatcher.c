@@ -1,24 +1,16 @@
-/* The list of passes for compute kernels, and the sharing out of work groups. One thread runs a whole group,
- * and has its own shared memory. Groups are started in order, so one may wait for an earlier one. */
+/* Shares out the work groups of a compute kernel. One thread runs a whole group, and has its own shared
+ * memory. Groups are started in order, so one may wait for an earlier one. */
 #include "runtime/dispatcher.h"
 
-#include "back/cpu/cpu.h"
+#include "back/cpu/passes.h"
 #include "back/interp/groups.h"
 #include "ir/eval.h"
 #include "os/pool.h"
 #include "os/system.h"
-#include "pass/groups.h"
 
 #include <stdlib.h>
 
-enum { MAX_COMPILED_COST = 500000, ALIGNMENT = 64 };
-
-/* A kernel's loops over a tile are its whole work, so they are unrolled more readily than a shader's. */
-static const SpecializeLimits limits = {
-    .inline_budget = 6000,
-    .unroll = {.any_loop = 600, .rewarding_loop = 2500, .total_growth = 5000},
-    .selects = {.with_uniform_index = 4, .with_varying_index = 16},
-};
+enum { ALIGNMENT = 64 };
 
 typedef struct {
     GroupInputs inputs;
@@ -32,7 +24,7 @@ struct Dispatcher {
     const atomic_int *cancel;
     GroupInterpreter *interpreter;
     GroupChecker *checker;
-    CpuCode *kernel;
+    CpuCode *code;
     WavePlan waves;
     bool has_barriers;
     Pool *pool;
@@ -60,97 +52,25 @@ void memory_free(uint8_t *memory)
 
 /* Compiling */
 
-static bool exchanges_between_lanes(const Module *module)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count; at++) {
-            Op op = ir_inst(function, at)->op;
-            if (op == OP_ballot || op == OP_shuffle || op == OP_reduce)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* A wave holds whole subgroups. Matrices bring enough independent work of their own. */
-static uint32_t choose_lanes(const Module *module, const CpuTarget *target, uint32_t asked)
-{
-    const Compute *compute = &module->compute;
-    uint32_t lanes = compute->matrix_forms.count ? target->vector_lanes : cpu_choose_lanes(module, target, 0);
-    lanes = asked ? asked : lanes;
-    lanes = lanes > compute->subgroup_size ? lanes : compute->subgroup_size;
-    uint32_t fewest = exchanges_between_lanes(module) ? compute->subgroup_size : 4;
-    while (lanes / 2 >= compute_invocations(compute) && lanes / 2 >= fewest)
-        lanes /= 2;
-    return lanes;
-}
-
-static void lower(Module *module, const CpuTarget *target, bool optimizes)
-{
-    pass_fix_meaning(module);
-    if (optimizes)
-        pass_specialize(module, limits);
-    pass_lower_matrices(module, NULL, NULL);
-    pass_lower_math(module);
-    if (!target->has_fma) /* the processors that have it convert halves too */
-        pass_lower_halves(module);
-    pass_simplify(module);
-    if (optimizes) {
-        pass_hoist_loops(module);
-        pass_simplify(module);
-        pass_widen_spin_loops(module);
-    }
-}
-
-static void make_waves(Dispatcher *d, const CpuTarget *target, uint32_t asked_lanes)
-{
-    Module *module = d->module;
-    module->is_settled = true;
-    pass_inline_barriers(module);
-    pass_simplify(module);
-    uint32_t lanes = choose_lanes(module, target, asked_lanes);
-    d->waves = (WavePlan){lanes, (compute_invocations(&module->compute) + lanes - 1) / lanes, 0};
-    pass_guard_group(module, lanes);
-    pass_predicate(module, PREDICATE_VARYING);
-    pass_make_values(module);
-    pass_lower_reductions(module);
-    pass_hoist_loops(module);
-    pass_simplify(module);
-    d->has_barriers = pass_keep_across_barriers(module);
-}
-
 /* Returns the bytes of scratch that a thread needs, or 0 on failure. */
 static size_t compile(Dispatcher *d, const ShoalOptions *options, ShoalError *error)
 {
     Module *module = d->module;
     CpuTarget target;
-    if (!cpu_find_target(options->cpu, &target, &d->arena, error))
-        return 0;
     bool interprets = options->device == SHOAL_DEVICE_INTERP || module->compute.is_checked;
-    module->is_precise = options->precise;
-    module->has_fma = target.has_fma;
-    FloatMode float_mode = float_mode_enter();
-    lower(module, &target, !options->unoptimized);
-    bool is_small = module_cost(module) <= MAX_COMPILED_COST;
-    if (!interprets && is_small)
-        make_waves(d, &target, options->lanes);
-    float_mode_leave(float_mode);
-    if (!is_small)
-        fail_at(error, &module->source, 0,
-                "the kernel is too large: the limit is %d operations after inlining", MAX_COMPILED_COST);
-    if (!is_small || !ir_verify(module, error))
+    if (!cpu_find_target(options->cpu, &target, &d->arena, error) ||
+        !cpu_lower_kernel(module, &target, options, interprets ? NULL : &d->waves, &d->has_barriers, error))
         return 0;
     if (interprets) {
         d->interpreter = group_interp_create(module, &d->arena);
         d->checker = module->compute.is_checked ? checker_create(module, &d->arena) : NULL;
         return group_interp_scratch_size(d->interpreter);
     }
-    d->kernel = cpu_compile(module, &target, d->waves.lanes, error);
-    if (!d->kernel)
+    d->code = cpu_compile(module, &target, d->waves.lanes, error);
+    if (!d->code)
         return 0;
-    d->waves.scratch_stride = d->has_barriers ? cpu_scratch_size(d->kernel) : 0;
-    return cpu_scratch_size(d->kernel) * (d->has_barriers ? d->waves.count : 1);
+    d->waves.scratch_stride = d->has_barriers ? cpu_scratch_size(d->code) : 0;
+    return cpu_scratch_size(d->code) * (d->has_barriers ? d->waves.count : 1);
 }
 
 static bool is_group_memory(const Memory *memory)
@@ -165,7 +85,7 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
     if (!d->pool)
         return false;
     threads = pool_threads(d->pool);
-    d->device = arena_format(&d->arena, "%s, %u thread%s", d->kernel ? "cpu" : "interp", threads,
+    d->device = arena_format(&d->arena, "%s, %u thread%s", d->code ? "cpu" : "interp", threads,
                              threads == 1 ? "" : "s");
     d->sizes = arena_array(&d->arena, uint32_t, compute->memories.count);
     d->workers = arena_array(&d->arena, Worker, threads);
@@ -183,7 +103,7 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
         }
     }
     return has_room ||
-           fail(error, "there is not enough memory: the kernel's arrays need %zu MiB on %u threads",
+           fail(of_kind(MEMORY, error), "there is not enough memory: the kernel's arrays need %zu MiB on %u threads",
                 bytes >> 20, threads);
 }
 
@@ -213,7 +133,7 @@ void dispatcher_destroy(Dispatcher *d)
                 memory_free(worker->memories[i]);
     }
     pool_destroy(d->pool);
-    cpu_destroy(d->kernel);
+    cpu_destroy(d->code);
     module_destroy(d->module);
     Arena arena = d->arena;
     arena_free(&arena);
@@ -254,8 +174,8 @@ static void run_groups(void *context, uint32_t first, uint32_t end, uint32_t thr
         for (uint32_t i = 0; i < compute->memories.count; i++)
             if (is_group_memory(&compute->memories.items[i]) && !compute->memories.items[i].is_internal)
                 memset(worker->memories[i], 0, d->sizes[i]);
-        if (d->kernel)
-            cpu_run_group(d->kernel, &inputs, &d->waves, worker->scratch);
+        if (d->code)
+            cpu_run_group(d->code, &inputs, &d->waves, worker->scratch);
         else
             group_interp_run(d->interpreter, &inputs, d->checker, worker->scratch);
     }

@@ -1,26 +1,13 @@
-/* One kernel made ready to draw, as machine code or for the interpreter. */
+/* One shader made ready to draw, as machine code or for the interpreter. */
 #ifndef SHOAL_RUNTIME_EXECUTABLE_H
 #define SHOAL_RUNTIME_EXECUTABLE_H
 
-#include "ir/inputs.h"
-
-typedef struct {
-    bool interpret;
-    bool precise;
-    PixelFormat format;
-    bool opaque;                  /* write 1 for alpha, whatever the shader gives */
-    const SamplerState *samplers; /* one for each of the module's samplers */
-    uint32_t lanes;               /* pixels at a time: 4, 8, 16, 32 or 64; 0 chooses */
-    uint64_t pixels;              /* about how many a frame has, which guides that choice; 0 for many */
-    const char *cpu;              /* an LLVM processor name that this machine can run; NULL is the host */
-    bool unoptimized;             /* run only the passes that the device needs */
-    const atomic_int *cancel;     /* optional: compiling stops between passes once it is not zero */
-} ExecutableOptions;
+#include "pass/pass.h"
 
 typedef struct Executable Executable;
 
 /* Works on a copy of the module, which must outlive the executable. Several threads may each create one. */
-Executable *executable_create(const Module *module, const ExecutableOptions *options, ShoalError *error);
+Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options, ShoalError *error);
 void executable_destroy(Executable *executable);
 
 /* The IR that runs, after every pass. */

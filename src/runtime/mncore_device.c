@@ -63,11 +63,9 @@ static bool compile(Device *device, Program *base, const ProgramOptions *options
 {
     const MncoreDevice *mncore = (MncoreDevice *)device;
     DeviceProgram *program = (DeviceProgram *)base;
-    MncoreOptions wanted = {mncore->options->precise, options->format, options->opaque,
-                            mncore->options->max_iterations, mncore->cancel};
     program->options = *options;
     program->compiled =
-        program->compiled ? program->compiled : mncore_compile(base->interface, &wanted, error);
+        program->compiled ? program->compiled : mncore_compile(base->interface, options, mncore->options, error);
     if (program->compiled)
         program->words = arena_array(&program->compiled->arena, uint32_t, program->compiled->input_count + 1);
     return program->compiled;

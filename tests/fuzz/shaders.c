@@ -31,8 +31,7 @@ static void read_back(const Module *module)
 static void run_passes(const Module *module, ShoalError *error)
 {
     SamplerState *samplers = calloc(module->samplers.count + 1, sizeof *samplers);
-    ExecutableOptions options = {.interpret = true, .samplers = samplers};
-    Executable *executable = executable_create(module, &options, error);
+    Executable *executable = executable_create(module, &(DrawState){.samplers = samplers}, &(ShoalOptions){.device = SHOAL_DEVICE_INTERP}, error);
     if (executable)
         read_back(executable_module(executable));
     executable_destroy(executable);

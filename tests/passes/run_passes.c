@@ -1,9 +1,9 @@
 /* run_passes FILE.ir [PASS...]: reads IR text, runs those passes in turn, and prints the result. */
-#include "ir/eval.h"
 #include "ir/parse.h"
 #include "ir/rewrite.h"
 #include "os/file.h"
 #include "pass/pass.h"
+#include "pass/runner.h"
 
 #include <stdio.h>
 
@@ -60,10 +60,9 @@ static bool run_pass(const char *name, Module *module, ShoalError *error)
         text_print(&known, " %s", passes[i].name);
         if (strcmp(name, passes[i].name) != 0)
             continue;
-        FloatMode mode = float_mode_enter();
-        passes[i].run(module);
-        float_mode_leave(mode);
-        return ir_verify(module, error);
+        Runner runner = runner_start("test", module, &(ShoalOptions){0}, error);
+        RUN_PASS(&runner, name, passes[i].run(module));
+        return !error->failed;
     }
     return fail(error, "there is no pass '%s', only:%s", name, known.data);
 }

@@ -246,7 +246,7 @@ static void options_from_a_later_release_are_refused(void **state)
 {
     (void)state;
     ShoalError error = {0};
-    assert_null(shoal_open_source("new.glsl", "", 0, &(ShoalOptions){.reserved[15] = 1}, &error));
+    assert_null(shoal_open_source("new.glsl", "", 0, &(ShoalOptions){.reserved[0] = 1}, &error));
     assert_non_null(strstr(error.message, "later shoal"));
 }
 

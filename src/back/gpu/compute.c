@@ -1,14 +1,5 @@
-/* A compute kernel's lowerings in order, its limits, and its arguments. */
+/* A compute kernel's conditional writes, its limits, and its arguments. */
 #include "back/gpu/groups.h"
-
-const char *lower_compute(Module *module, const GpuTarget *target)
-{
-    MatrixPlan plan = plan_matrices(module, target);
-    lower_subgroups(module, plan.uses_unit);
-    lower_matrices(module, &plan);
-    lower_exchanges(module, target);
-    return plan.note;
-}
 
 /* Conditions become branches */
 
@@ -75,19 +66,24 @@ void guard_effects(Module *module)
 
 /* Limits */
 
+static bool wide_uses_doubles(uint32_t op)
+{
+    return op >= WIDE_FROM_FLOAT || ir_ops[op].result == TYPE_F || strchr(ir_ops[op].operands, 'F');
+}
+
 static const char *lacking_on_vliw(const Module *module, const Function *function, Value at, uint32_t uses)
 {
     const Inst *inst = ir_inst(function, at);
-    if (inst->op == OP_wide &&
-        (inst->imm < OP_iadd || (inst->imm >= OP_feq && inst->imm <= OP_fle) || inst->imm >= OP_stof))
+    if (inst->op == OP_wide && wide_uses_doubles(inst->imm))
         return "double precision";
     if (inst->op != OP_atomic)
         return NULL;
     uint32_t how = ACCESS_HOW(inst->imm);
+    bool is_on_floats = how < OP_COUNT && ir_ops[how].result == TYPE_F;
     if (module->compute.memories.items[ACCESS_MEMORY(inst->imm)].kind == MEMORY_SHARED)
-        return how < OP_iadd ? "atomic arithmetic on floats" : NULL;
-    return uses || how < OP_iadd || how == ATOMIC_COMPARE ? "an atomic on a buffer that needs its old value"
-                                                          : NULL;
+        return is_on_floats ? "atomic arithmetic on floats" : NULL;
+    return uses || is_on_floats || how == ATOMIC_COMPARE ? "an atomic on a buffer that needs its old value"
+                                                         : NULL;
 }
 
 bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint32_t *places,
@@ -95,10 +91,11 @@ bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint3
 {
     uint32_t lanes = compute_invocations(&module->compute), bytes = compute_shared_bytes(&module->compute);
     if (target->max_group_size && lanes > target->max_group_size)
-        return fail_at(error, &module->source, 0, "a work group of %u is over %s's limit of %u", lanes,
-                       target->name, target->max_group_size);
+        return fail_at(of_kind(LIMIT, error), &module->source, 0,
+                       "a work group of %u is over %s's limit of %u", lanes, target->name,
+                       target->max_group_size);
     if (target->max_local_bytes && bytes > target->max_local_bytes)
-        return fail_at(error, &module->source, 0,
+        return fail_at(of_kind(LIMIT, error), &module->source, 0,
                        "a work group needs %u bytes of shared memory on %s, whose limit is %u", bytes,
                        target->name, target->max_local_bytes);
     if (target->architecture != GPU_R600)
@@ -109,7 +106,7 @@ bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint3
     for (Value at = 0; at < function->insts.count && !error->failed; at++) {
         const char *lacking = lacking_on_vliw(module, function, at, uses[at]);
         if (lacking)
-            fail_at(error, &module->source, places[ir_inst(function, at)->place],
+            fail_at(of_kind(UNSUPPORTED, error), &module->source, places[ir_inst(function, at)->place],
                     "LLVM cannot compile %s for %s", lacking, target->name);
     }
     arena_free(&arena);

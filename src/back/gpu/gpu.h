@@ -71,10 +71,13 @@ typedef struct {
 /* Pixels in a work group, which is 8 wide. */
 uint32_t gpu_group_size(const GpuTarget *target);
 
-/* Leaves what the target has instructions for. The module must be one function, and places are kept. A
- * compute kernel's subgroup must be the target's wave. Returns NULL, or a note in the module's arena on a
- * matrix product that became arithmetic. */
-const char *gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers);
+/* Makes the module one function, with short loops unrolled. */
+bool gpu_optimize(Module *module, const ShoalOptions *options, ShoalError *error);
+
+/* Then leaves what the target has instructions for. Places are kept. A compute kernel's subgroup must be the
+ * target's wave. `note` is NULL, or text in the module's arena on a matrix product that became arithmetic. */
+bool gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers, const ShoalOptions *options,
+               const char **note, ShoalError *error);
 
 /* Whether a lowered compute kernel is within the target's limits. `places` is as for gpu_annotate. */
 bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint32_t *places,

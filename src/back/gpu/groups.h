@@ -86,7 +86,6 @@ void lower_matrices(Module *module, const MatrixPlan *plan);
 void carry_halves_as_bits(Module *module);
 
 /* compute.c */
-const char *lower_compute(Module *module, const GpuTarget *target);
 void guard_effects(Module *module);
 
 /* The memories that are the kernel's arguments, in order. */

@@ -66,17 +66,16 @@ TextureRead gpu_texture_read(const Function *function, Value at, const GpuTarget
                : read;
 }
 
-static bool is_native_read(const Function *function, Value at, const void *machine)
+static bool is_native_read(const Function *function, Value at, const void *target)
 {
-    const Textures *textures = machine;
+    const Textures *textures = target;
     return gpu_texture_read(function, at, textures->target, textures->samplers) != READ_BY_ARITHMETIC;
 }
 
-static bool is_native_math(const Function *function, Value at, const void *machine)
+static bool is_native_math(const Function *function, Value at, const void *target)
 {
-    (void)machine;
-    Op op = ir_inst(function, at)->op;
-    return op == OP_sin || op == OP_cos || op == OP_exp2 || op == OP_log2;
+    (void)target;
+    return gpu_has_function(ir_inst(function, at)->op);
 }
 
 static void reduce_math(Rewrite *r, Value at)
@@ -100,18 +99,14 @@ static void reduce_math(Rewrite *r, Value at)
     }
 }
 
-const char *gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers)
+void gpu_lower_textures(Module *module, const GpuTarget *target, const SamplerState *samplers)
 {
-    const char *note = NULL;
-    if (module_is_compute(module))
-        note = lower_compute(module, target);
-    else
-        pass_lower_other_textures(module, samplers, is_native_read, &(Textures){target, samplers});
+    pass_lower_other_textures(module, samplers, is_native_read, &(Textures){target, samplers});
+}
+
+void gpu_lower_math(Module *module)
+{
     if (!module->is_precise)
         rewrite_function(module, &module->functions.items[module->functions.count - 1], reduce_math, NULL);
     pass_lower_other_math(module, module->is_precise ? NULL : is_native_math, NULL);
-    pass_simplify(module);
-    if (module_is_compute(module))
-        guard_effects(module);
-    return note;
 }

@@ -1,4 +1,4 @@
-/* What the lowering and the writer must agree on about a `sample`. */
+/* The lowerings of textures and maths, and what they and the writer must agree on. */
 #ifndef SHOAL_BACK_GPU_LOWER_H
 #define SHOAL_BACK_GPU_LOWER_H
 
@@ -15,5 +15,13 @@ typedef enum {
 
 TextureRead gpu_texture_read(const Function *function, Value at, const GpuTarget *target,
                              const SamplerState *samplers);
+
+static inline bool gpu_has_function(Op op)
+{
+    return op == OP_sin || op == OP_cos || op == OP_exp2 || op == OP_log2;
+}
+
+void gpu_lower_textures(Module *module, const GpuTarget *target, const SamplerState *samplers);
+void gpu_lower_math(Module *module);
 
 #endif

@@ -6,7 +6,7 @@
 #define SHOAL_BACK_MNCORE_MNCORE_H
 
 #include "back/mncore/vsm/vsm.h"
-#include "ir/inputs.h"
+#include "pass/pass.h"
 
 enum {
     MNCORE_TILE_BLOCKS = VSM_LANES / 4,
@@ -15,14 +15,6 @@ enum {
     MNCORE_PDM_OUTPUT = 4096,
     MNCORE_CLOCK_HZ = 750000000
 };
-
-typedef struct {
-    bool precise;
-    PixelFormat format;
-    bool opaque;
-    uint32_t max_iterations;  /* for loops with no bound; 0 refuses them */
-    const atomic_int *cancel; /* optional */
-} MncoreOptions;
 
 typedef struct {
     Arena arena;
@@ -40,7 +32,7 @@ typedef struct {
 } MncoreProgram;
 
 /* Works on a copy of the module, which must outlive the program. */
-MncoreProgram *mncore_compile(const Module *module, const MncoreOptions *options, ShoalError *error);
+MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options, ShoalError *error);
 void mncore_destroy(MncoreProgram *program); /* accepts NULL */
 
 /* host.c */

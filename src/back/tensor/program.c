@@ -33,7 +33,7 @@ bool tensor_check_loops(const Module *module, ShoalError *error)
         const Function *function = module->functions.items[i];
         for (Value at = 0; at < function->insts.count; at++)
             if (ir_inst(function, at)->op == OP_loop && !loop_next_exit(function, at, at))
-                return fail_at(error, &module->source, ir_inst(function, at)->place, "this loop never ends");
+                return fail_at(of_kind(UNSUPPORTED, error), &module->source, ir_inst(function, at)->place, "this loop never ends");
     }
     return true;
 }
@@ -41,7 +41,7 @@ bool tensor_check_loops(const Module *module, ShoalError *error)
 bool tensor_fail_size(const TensorProgram *program, const TensorPass *pass, ShoalError *error)
 {
     const char *cause = pass->largest_loop ? "unrolling this loop" : "with its functions inlined, the shader";
-    return fail_at(error, &pass->module->source, pass->largest_loop,
+    return fail_at(of_kind(LIMIT, error), &pass->module->source, pass->largest_loop,
                    "%s would exceed the limit of %u nodes, which ShoalTensorOptions.max_nodes sets", cause,
                    program->options.max_nodes);
 }

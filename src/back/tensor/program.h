@@ -62,9 +62,10 @@ typedef struct {
     LIST(const char *) unbound; /* samplers that are read, but have no channel to give them a size */
     uint32_t tile_offset;       /* the input, in a tile */
     const atomic_int *cancel;
+    const ShoalOptions *shader_options;
 } TensorProgram;
 
-/* How a kernel's uniforms and samplers meet the program's inputs and images. */
+/* How a shader's uniforms and samplers meet the program's inputs and images. */
 typedef struct {
     const Module *module;
     const uint32_t *words;  /* of uniform memory */

@@ -1,9 +1,10 @@
-/* From a kernel to the form that program.h describes. The sizes of the picture and of every texture become
- * constants early, since loops may count up to them. */
+/* The list of passes from a shader to the form that program.h describes. The sizes of the picture and of
+ * every texture become constants early, since loops may count up to them. */
 #include "back/tensor/steps.h"
 
 #include "ir/emit.h"
-#include "ir/eval.h"
+#include "os/cancel.h"
+#include "pass/runner.h"
 
 typedef struct {
     const TensorProgram *program;
@@ -184,46 +185,51 @@ static void finish_color(const TensorProgram *program, const TensorPass *pass, c
                      builder_finish(&b, color, types, 4 + keeps_older));
 }
 
-static bool run_steps(const TensorProgram *program, TensorPass *pass, Binder *binder, Arena *arena,
-                      ShoalError *error)
+static bool tensors_accept(Op op)
+{
+    bool is_lacking = op_has(op, COMPUTE_ONLY) || op == OP_ftou || op == OP_srem || op == OP_urem ||
+                      op == OP_umin || op == OP_umax || op == OP_fma;
+    return !is_lacking && (op_has(op, BASIC | MATH | READS_INPUT | DERIVATIVE | CONTROL_FLOW) ||
+                           op == OP_any || op == OP_call);
+}
+
+static bool run_passes(const TensorProgram *program, TensorPass *pass, Binder *binder, Arena *arena,
+                       ShoalError *error)
 {
     const ShoalTensorOptions *options = &program->options;
     Module *module = pass->module;
-    pass_fix_meaning(module);
-    finish_color(program, pass, binder->binding, arena);
-    tensor_rewrite(module, build_in_inst, binder);
-    lower_textures(module, binder, arena);
-
-    if (options->is_static)
-        tensor_reveal_bounds(module);
+    module->is_precise = program->shader_options->precise;
+    module->has_fma = false;
+    module->lacks_bit_casts = true;
     LoopPlan plan = {options->is_static, options->max_iterations, options->max_nodes,
-                     .cancel = program->cancel};
-    if (!pass_resolve_loops(module, &plan, error))
-        return false;
+                     .cancel = cancel_flag(program->shader_options->cancel)};
+    Runner runner = runner_start("tensors", module, program->shader_options, error);
+    RUN_PASS(&runner, "fix-meaning", pass_fix_meaning(module));
+    RUN_PASS(&runner, "color", finish_color(program, pass, binder->binding, arena));
+    RUN_PASS(&runner, "sizes", tensor_rewrite(module, build_in_inst, binder));
+    RUN_PASS(&runner, "textures", lower_textures(module, binder, arena));
+    if (options->is_static)
+        RUN_PASS(&runner, "bounds", tensor_reveal_bounds(module));
+    RUN_PASS(&runner, "loops", pass_resolve_loops(module, &plan, error));
     pass->largest_loop = plan.largest_loop;
-    tensor_rewrite(module, bind_input_inst, binder);
-    if (!pass_flatten(module, !options->tile, error) || !tensor_check_loops(module, error))
-        return false;
-    tensor_legalize(module, options->lower_math);
-    tensor_assign_lanes(program, pass);
-    return ir_verify(module, error);
+    RUN_PASS(&runner, "inputs", tensor_rewrite(module, bind_input_inst, binder));
+    RUN_PASS(&runner, "flatten",
+             pass_flatten(module, !options->tile, error) && tensor_check_loops(module, error));
+    RUN_PASS(&runner, "legalize", tensor_legalize(module, options->lower_math));
+    RUN_PASS(&runner, "lanes", tensor_assign_lanes(program, pass));
+    return runner_finish(&runner, tensors_accept);
 }
 
 bool tensor_lower(TensorProgram *program, TensorPass *pass, const TensorBinding *binding, ShoalError *error)
 {
     Arena arena = {0};
     Module *module = pass->module = module_clone(binding->module);
-    module->is_precise = binding->is_precise;
-    module->has_fma = false;
-    module->lacks_bit_casts = true;
     Binder binder = {program, binding,
                      .owners = arena_array(&arena, uint32_t, module->uniform_defaults.count)};
     for (uint32_t i = 0; i < module->uniforms.count; i++)
         for (uint32_t word = 0; word < module->uniforms.items[i].count; word++)
             binder.owners[module->uniforms.items[i].offset + word] = i;
-    FloatMode float_mode = float_mode_enter();
-    bool ok = run_steps(program, pass, &binder, &arena, error);
-    float_mode_leave(float_mode);
+    bool ok = run_passes(program, pass, &binder, &arena, error);
     arena_free(&arena);
     return ok;
 }

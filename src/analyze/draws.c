@@ -1,0 +1,87 @@
+/* Walks the draws of a project or of a network, and hands each to the analyzer with the copying that follows
+ * it. */
+#include "analyze/analysis.h"
+
+#include <stdlib.h>
+
+/* Projects */
+
+/* Buffers change places rather than being copied. Making mipmaps reads every level but the last and writes
+ * every one but the first. */
+static double mipmap_bytes(const TextureShape *shape)
+{
+    return shape && shape->mipmapped
+               ? texel_bytes_on_gpu(shape) * shape->width * shape->height * texture_slices(shape) * 5 / 3
+               : 0;
+}
+
+static bool add_pass(Analyzer *analyzer, Stage *stage, uint32_t frame, ShoalError *error)
+{
+    Pipeline *pipeline = analyzer->pipeline;
+    const Source *target = stage->pass->target;
+    if (!pipeline_seek_pass(pipeline, frame, target ? stage->pass : NULL, error))
+        return false;
+    Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){0});
+    const TextureShape *shape = target ? &pipeline->feeds[target->index].texture->shape : NULL;
+    return analyzer_add(analyzer, stage->pass->name, &draw, shape, mipmap_bytes(shape), error);
+}
+
+static uint8_t *draw_picture(Pipeline *pipeline, ShoalError *error)
+{
+    size_t count = 4 * (size_t)pipeline->width * pipeline->height,
+           size = pipeline->options->format == SHOAL_RGBA8 ? 1 : sizeof(float);
+    void *pixels = malloc(count * size);
+    if (!pixels ||
+        !pipeline_draw(pipeline, &(ShoalRows){pixels, 0, pipeline->height, 4 * size * pipeline->width},
+                       error)) {
+        fail(of_kind(MEMORY, error), "out of memory for the picture");
+        free(pixels);
+        return NULL;
+    }
+    if (size > 1)
+        picture_floats_to_bytes(pixels, count);
+    return pixels;
+}
+
+bool analyzer_add_project(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
+                          uint8_t **picture, ShoalError *error)
+{
+    Project *project = pipeline->project;
+    if (!project->image)
+        return fail_file(of_kind(ARGUMENT, error), project->name,
+                         "the shader makes sound, but no picture to analyse");
+    if (!analyzer_start(analyzer, pipeline, options, project->passes.count, error))
+        return false;
+    for (uint32_t i = 0; i < project->passes.count; i++)
+        if (pipeline->stages[i].runs && !add_pass(analyzer, &pipeline->stages[i], options->frame, error))
+            return false;
+    if (!add_pass(analyzer, pipeline_stage(pipeline, project->image), options->frame, error))
+        return false;
+    *picture = options->with_picture ? draw_picture(pipeline, error) : NULL;
+    return *picture || !options->with_picture;
+}
+
+/* Networks */
+
+/* A grab before each later step reads and writes the rows that the step before it drew. */
+bool analyzer_add_network(Analyzer *analyzer, Network *network, Pipeline *pipeline,
+                          const ShoalAnalyzeOptions *options, ShoalError *error)
+{
+    size_t count = network->info.pass_count;
+    if (!count)
+        return fail(error, "the network has no passes");
+    if (!analyzer_start(analyzer, pipeline, options, count, error) ||
+        !network_compile(network, pipeline, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Draw draw = network_describe_draw(network, pipeline, i);
+        const TextureShape *shape = &draw.target->shape;
+        bool is_grabbed = network->passes[i].step != network->passes[count - 1].step;
+        double copied_bytes = is_grabbed ? 2 * texel_bytes_on_gpu(shape) * draw.width * draw.rows : 0;
+        if (!analyzer_add(analyzer, network->passes[i].name, &draw, shape, copied_bytes, error))
+            return false;
+        if (network->draws[i].product.products)
+            analyzer_add_layer(analyzer, &network->draws[i].product);
+    }
+    return true;
+}
