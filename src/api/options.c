@@ -13,10 +13,10 @@ enum { MAX_YEAR = 9999 };
 bool shader_check_size(uint32_t width, uint32_t height, ShoalError *error)
 {
     if (width == 0 || height == 0)
-        return fail(error, "a %ux%u picture has no pixels", width, height);
+        return fail(of_kind(ARGUMENT, error), "a %ux%u picture has no pixels", width, height);
     return (width <= SHOAL_MAX_SIZE && height <= SHOAL_MAX_SIZE) ||
-           fail(error, "a %ux%u picture is over the limit of %d pixels on a side", width, height,
-                SHOAL_MAX_SIZE);
+           fail(of_kind(LIMIT, error), "a %ux%u picture is over the limit of %d pixels on a side", width,
+                height, SHOAL_MAX_SIZE);
 }
 
 static bool check_date(ShoalDate date, ShoalError *error)
@@ -25,7 +25,7 @@ static bool check_date(ShoalDate date, ShoalError *error)
     bool is_day = date.year >= 0 && date.year <= MAX_YEAR && date.month >= 1 && date.month <= 12 &&
                   date.day >= 1 && date.day <= 31;
     return ((is_default || is_day) && isfinite(date.seconds)) ||
-           fail(error, "there is no date %04d-%02d-%02d", date.year, date.month, date.day);
+           fail(of_kind(ARGUMENT, error), "there is no date %04d-%02d-%02d", date.year, date.month, date.day);
 }
 
 static bool check_options(const ShoalOptions *options, ShoalError *error)
@@ -33,17 +33,20 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
     struct stat status;
     uint32_t lanes = options->lanes;
     if (options->samples > SHOAL_MAX_SAMPLES)
-        return fail(error, "%u samples are over the limit of %d", options->samples, SHOAL_MAX_SAMPLES);
+        return fail(of_kind(LIMIT, error), "%u samples are over the limit of %d", options->samples,
+                    SHOAL_MAX_SAMPLES);
     if (options->threads > SHOAL_MAX_THREADS)
-        return fail(error, "%u threads are over the limit of %d", options->threads, SHOAL_MAX_THREADS);
+        return fail(of_kind(LIMIT, error), "%u threads are over the limit of %d", options->threads,
+                    SHOAL_MAX_THREADS);
     if (lanes && (lanes < 4 || lanes > 64 || (lanes & (lanes - 1))))
-        return fail(error, "there can be 4, 8, 16, 32 or 64 lanes, not %u", lanes);
+        return fail(of_kind(ARGUMENT, error), "there can be 4, 8, 16, 32 or 64 lanes, not %u", lanes);
     if (!isfinite(options->time) || !isfinite(options->fps) || options->fps <= 0)
-        return fail(error, "the time must be finite, and the frame rate finite and positive");
+        return fail(of_kind(ARGUMENT, error),
+                    "the time must be finite, and the frame rate finite and positive");
     if ((unsigned)options->device > SHOAL_DEVICE_MNCORE2 || (unsigned)options->format > SHOAL_RGBA32F)
-        return fail(error, "unknown device or pixel format");
+        return fail(of_kind(ARGUMENT, error), "unknown device or pixel format");
     if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
-        return fail_file(error, options->media_dir, "there is no such media folder");
+        return fail_file(of_kind(FILE, error), options->media_dir, "there is no such media folder");
     return shader_check_size(options->width, options->height, error) && check_date(options->date, error);
 }
 
@@ -63,15 +66,15 @@ static const char *const *copy_texts(Arena *arena, const char *const *texts, siz
 bool shader_take_pixels(ShoalChannel *channel, const ShoalChannel *given, ShoalError *error)
 {
     if (!given->pixels || !given->width || !given->height)
-        return fail(error, "channel %s has no pixels", channel->name);
+        return fail(of_kind(ARGUMENT, error), "channel %s has no pixels", channel->name);
     uint64_t bytes = (uint64_t)given->width * given->height * (given->format == SHOAL_RGBA8 ? 4 : 16);
     if (given->width > PICTURE_MAX_SIDE || given->height > PICTURE_MAX_SIDE ||
         bytes > (uint64_t)PICTURE_MAX_MIB << 20)
-        return fail(error, "channel %s is over the limit of %d pixels on a side or %d MiB", channel->name,
-                    PICTURE_MAX_SIDE, PICTURE_MAX_MIB);
+        return fail(of_kind(LIMIT, error), "channel %s is over the limit of %d pixels on a side or %d MiB",
+                    channel->name, PICTURE_MAX_SIDE, PICTURE_MAX_MIB);
     void *copy = realloc((void *)channel->pixels, bytes);
     if (!copy)
-        return fail(error, "not enough memory for channel %s", channel->name);
+        return fail(of_kind(MEMORY, error), "not enough memory for channel %s", channel->name);
     channel->pixels = memcpy(copy, given->pixels, bytes);
     channel->width = given->width;
     channel->height = given->height;
@@ -81,10 +84,11 @@ bool shader_take_pixels(ShoalChannel *channel, const ShoalChannel *given, ShoalE
 static bool copy_channel(Arena *arena, ShoalChannel *channel, const ShoalChannel *given, ShoalError *error)
 {
     if (!given->name || !(given->path || given->pixels))
-        return fail(error, "a channel needs a name, and a path or pixels");
+        return fail(of_kind(ARGUMENT, error), "a channel needs a name, and a path or pixels");
     if ((unsigned)given->filter > SHOAL_MIPMAP || (unsigned)given->wrap > SHOAL_CLAMP ||
         (unsigned)given->flip > SHOAL_NO_FLIP || (unsigned)given->format > SHOAL_RGBA32F)
-        return fail(error, "channel %s has an unknown filter, wrap, flip or format", given->name);
+        return fail(of_kind(ARGUMENT, error), "channel %s has an unknown filter, wrap, flip or format",
+                    given->name);
     *channel = *given;
     channel->name = copy_text(arena, given->name);
     channel->path = copy_text(arena, given->path);
@@ -114,11 +118,4 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
         if (!copy_channel(arena, &channels[i], &given->channels[i], error))
             return false;
     return CHECK_RESERVED(given, error) && check_options(options, error);
-}
-
-void shader_free_options(ShoalShader *shader)
-{
-    for (size_t i = 0; i < shader->options.channel_count; i++)
-        free((void *)shader->options.channels[i].pixels);
-    shoal_cancel_destroy(shader->options.cancel);
 }

@@ -1,3 +1,8 @@
+/* Cancelling is setting a flag, which long loops test, in shoal and in the code that it generates. Testing a
+ * clock there would be too slow, so a watcher thread sleeps until the deadline and then sets the flag.
+ *
+ * Other libraries do not test it, so calls to them are made in a Job, which the caller can abandon. Such a
+ * straggler runs to its end and frees itself; shoal_cancel_wait waits for them all. */
 #include "os/cancel.h"
 
 #include "base/error.h"
@@ -6,14 +11,16 @@
 
 #include <stdlib.h>
 
+static const double poll_seconds = 0.01, grace_seconds = 0.1;
+
 struct ShoalCancel {
     atomic_int state, owners;
     pthread_t watcher;
-    pthread_mutex_t mutex; /* guards the rest */
+    pthread_mutex_t mutex; /* guards the rest, and the flags of its jobs */
     pthread_cond_t changed;
     double deadline, allowed; /* 0 for none */
     bool stopping;
-    uint32_t stragglers; /* compilers that are winding down */
+    uint32_t stragglers;
 };
 
 static void fire(ShoalCancel *cancel, ShoalCancelState reason)
@@ -106,23 +113,6 @@ bool shoal_cancel_wait(ShoalCancel *cancel, double seconds)
     return is_quiet;
 }
 
-void cancel_add_straggler(ShoalCancel *cancel)
-{
-    cancel->owners++;
-    pthread_mutex_lock(&cancel->mutex);
-    cancel->stragglers++;
-    pthread_mutex_unlock(&cancel->mutex);
-}
-
-void cancel_remove_straggler(ShoalCancel *cancel)
-{
-    pthread_mutex_lock(&cancel->mutex);
-    cancel->stragglers--;
-    pthread_cond_broadcast(&cancel->changed);
-    pthread_mutex_unlock(&cancel->mutex);
-    shoal_cancel_destroy(cancel);
-}
-
 ShoalCancel *cancel_share(ShoalCancel *cancel)
 {
     if (cancel)
@@ -145,4 +135,57 @@ bool cancel_check(const ShoalCancel *cancel, ShoalError *error)
     if (state == SHOAL_TIMED_OUT)
         return fail(of_kind(TIMED_OUT, error), "timed out after %g s", cancel->allowed);
     return fail(of_kind(INTERRUPTED, error), "interrupted");
+}
+
+static void *do_job(void *argument)
+{
+    Job *job = argument;
+    ShoalCancel *cancel = job->cancel;
+    job->work(job);
+    if (!cancel)
+        return NULL;
+    pthread_mutex_lock(&cancel->mutex);
+    job->is_finished = true;
+    bool is_abandoned = job->is_abandoned;
+    if (is_abandoned) {
+        pthread_mutex_unlock(&cancel->mutex);
+        job->discard(job);
+        pthread_mutex_lock(&cancel->mutex);
+        cancel->stragglers--;
+    }
+    pthread_cond_broadcast(&cancel->changed);
+    pthread_mutex_unlock(&cancel->mutex);
+    if (is_abandoned)
+        shoal_cancel_destroy(cancel);
+    return NULL;
+}
+
+/* The flag is polled because a signal handler may set it, and cannot wake anybody. */
+static bool await_job(Job *job, ShoalCancel *cancel, ShoalError *error)
+{
+    pthread_mutex_lock(&cancel->mutex);
+    while (!job->is_finished && cancel_check(cancel, error))
+        thread_wait(&cancel->changed, &cancel->mutex, poll_seconds);
+    for (double end = system_seconds() + grace_seconds; !job->is_finished && system_seconds() < end;)
+        thread_wait(&cancel->changed, &cancel->mutex, poll_seconds);
+    bool is_abandoned = job->is_abandoned = !job->is_finished;
+    cancel->owners += is_abandoned;
+    cancel->stragglers += is_abandoned;
+    pthread_mutex_unlock(&cancel->mutex);
+    return !is_abandoned;
+}
+
+bool job_run(Job *job, ShoalError *error)
+{
+    pthread_t thread;
+    if (!thread_start(&thread, THREAD_STACK_MIB, do_job, job)) {
+        fail(of_kind(SYSTEM, &job->error), "cannot start a thread");
+        return true;
+    }
+    bool is_finished = !job->cancel || await_job(job, job->cancel, error);
+    if (is_finished)
+        pthread_join(thread, NULL);
+    else
+        pthread_detach(thread);
+    return is_finished;
 }

@@ -16,8 +16,18 @@ const atomic_int *cancel_flag(const ShoalCancel *cancel);
 /* Once it has fired, returns false and replaces any error, which would only be a consequence. */
 bool cancel_check(const ShoalCancel *cancel, ShoalError *error);
 
-/* These go around work that its caller has walked away from, and that shoal_cancel_wait waits for. */
-void cancel_add_straggler(ShoalCancel *cancel);
-void cancel_remove_straggler(ShoalCancel *cancel);
+/* Work that cannot be stopped at once, such as a step inside LLVM or a driver. It starts zeroed. */
+typedef struct Job Job;
+struct Job {
+    ShoalCancel *cancel; /* may be NULL */
+    void (*work)(Job *job);
+    void (*discard)(Job *job); /* frees a job that was abandoned, and its results */
+    ShoalError error;          /* for `work` to fill in */
+    bool is_finished, is_abandoned;
+};
+
+/* Does the job on a thread of its own, which gives it a deep stack whoever calls. On a cancellation the
+ * caller walks away: the result is false, with `error` set, and the job now belongs to its thread. */
+bool job_run(Job *job, ShoalError *error);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "os/cancel.h"
 
+#include <stdlib.h>
+
 static void list_files(Project *project)
 {
     for (uint32_t i = 0; i < project->passes.count; i++) {
@@ -56,6 +58,68 @@ bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error)
     if (!ok)
         cancel_check(shader->options.cancel, error);
     return ok;
+}
+
+/* It may outlive the call, so it lies in the shader's arena, with copies of the arguments. */
+typedef struct {
+    Job job;
+    ShoalShader *shader;
+    const char *name, *source;
+    size_t size;
+    bool only_lists_files;
+} Opening;
+
+static void load(Job *job)
+{
+    const Opening *opening = (Opening *)job;
+    ShoalShader *shader = opening->shader;
+    Project *project = &shader->project;
+    Pipeline *pipeline = &shader->pipeline;
+    ShoalError *error = &job->error;
+    if (!project_load(project, opening->name, opening->source, opening->size, &shader->options, error) ||
+        opening->only_lists_files ||
+        !pipeline_init(pipeline, project, cancel_flag(shader->options.cancel), error) ||
+        !shader_enter(shader, error))
+        return;
+    pipeline_require(pipeline, project->image ? project->image : project->sound, error);
+    pipeline->device->ops->leave(pipeline->device);
+}
+
+static void discard(Job *job)
+{
+    shoal_close(((Opening *)job)->shader);
+}
+
+ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *source, size_t size,
+                         bool only_lists_files, ShoalError *error)
+{
+    Arena *arena = &shader->arena;
+    Opening *opening = arena_new(arena, Opening);
+    *opening = (Opening){
+        {shader->options.cancel, load, .discard = discard}, shader, arena_string(arena, name, strlen(name)),
+        source ? arena_string(arena, source, size) : NULL,  size,   only_lists_files};
+    if (!job_run(&opening->job, error))
+        return NULL;
+    if (opening->job.error.failed)
+        *error = opening->job.error;
+    shader_tell(shader);
+    if (cancel_check(shader->options.cancel, error) && !opening->job.error.failed)
+        return shader;
+    shoal_close(shader);
+    return NULL;
+}
+
+void shoal_close(ShoalShader *shader)
+{
+    if (!shader)
+        return;
+    pipeline_free(&shader->pipeline);
+    project_free(&shader->project);
+    for (size_t i = 0; i < shader->options.channel_count; i++)
+        free((void *)shader->options.channels[i].pixels);
+    shoal_cancel_destroy(shader->options.cancel);
+    arena_free(&shader->arena);
+    free(shader);
 }
 
 static bool has_keyboard(const Project *project)

@@ -1,5 +1,5 @@
-/* An open shader: a pipeline together with the options and the project that it was made from. shoal_info is
- * here too. */
+/* An open shader: a pipeline together with the options and the project that it was made from.
+ * shoal_info and shoal_close, which have nothing to check, are defined here too. */
 #ifndef SHOAL_RUNTIME_SHADER_H
 #define SHOAL_RUNTIME_SHADER_H
 
@@ -12,6 +12,11 @@ struct ShoalShader {
     Pipeline pipeline;
     uint32_t files_told, warnings_told, stand_ins_told;
 };
+
+/* Reads the project, from `source` unless that is NULL, and compiles what its picture needs. The shader has
+ * only its options yet. It is returned, or else it is gone. */
+ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *source, size_t size,
+                         bool only_lists_files, ShoalError *error);
 
 /* Calls the user back with the files and warnings that are new. */
 void shader_tell(ShoalShader *shader);

@@ -169,6 +169,7 @@ static void a_time_out_stops_an_endless_loop_and_can_be_reset(void **state)
         shoal_cancel_after(cancel, 0.05);
         assert_false(shoal_draw(shader, &(ShoalRows){.pixels = pixels}, &error));
         assert_string_equal(error.message, "timed out after 0.05 s");
+        assert_int_equal(error.kind, SHOAL_ERROR_TIMED_OUT);
         shoal_cancel_reset(cancel);
         shoal_cancel_destroy(cancel);
         seek(shader, 1);
