@@ -45,12 +45,13 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
     CpuDevice *cpu = (CpuDevice *)device;
     uint64_t words = texels_word_count(shape), bytes = words * sizeof(uint32_t);
     if (words > TEXTURE_MAX_WORDS) {
-        fail(error, "a %ux%u texture is over the limit of 8 GiB", shape->width, shape->height);
+        fail(of_kind(LIMIT, error), "a %ux%u texture is over the limit of 8 GiB", shape->width,
+             shape->height);
         return NULL;
     }
     /* The system would grant more than it has, and kill the process later. */
     if (cpu->memory_used + bytes > cpu->memory) {
-        fail(error,
+        fail(of_kind(MEMORY, error),
              "the textures and buffers need more than the %llu MiB of memory that this process may use",
              (unsigned long long)(cpu->memory >> 20));
         return NULL;
@@ -61,7 +62,7 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
         texture ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
     if (memory == MAP_FAILED) {
         free(texture);
-        fail(error, "out of memory for a %ux%u texture", shape->width, shape->height);
+        fail(of_kind(MEMORY, error), "out of memory for a %ux%u texture", shape->width, shape->height);
         return NULL;
     }
     system_prefer_huge_pages(memory, bytes);
@@ -179,7 +180,7 @@ static bool compile(Device *device, Program *base, const ProgramOptions *options
     program->scratch_stride =
         (executable_scratch_size(program->executable) / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
     program->scratch = aligned_alloc(SCRATCH_ALIGNMENT, program->scratch_stride * pool_threads(cpu->pool));
-    return program->scratch || fail(error, "out of memory for the shader's variables");
+    return program->scratch || fail(of_kind(MEMORY, error), "out of memory for the shader's variables");
 }
 
 static void destroy_program(Device *device, Program *base)
@@ -253,13 +254,13 @@ static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, DrawArea area, 
                       ShoalError *error)
 {
     if (!area.pixels)
-        return fail(error, "there is no memory to draw into");
+        return fail(of_kind(ARGUMENT, error), "there is no memory to draw into");
     if (area.y % 2) {
         /* 2x2 blocks stay whole, so this row is drawn with the one below, which has no place in the band. */
         size_t row = area.width * pixel_size(program->options.format);
         uint8_t *pair = malloc(2 * row);
         if (!pair)
-            return fail(error, "out of memory");
+            return fail_memory(error);
         memcpy(pair + row, area.pixels, row);
         draw_area(cpu, program, (DrawArea){0, area.y - 1, area.width, 2, pair, (ptrdiff_t)row}, clears);
         memcpy(area.pixels, pair + row, row);
@@ -313,7 +314,7 @@ Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_
                                   draw,   copy_rows, download};
     CpuDevice *cpu = malloc(sizeof *cpu);
     if (!cpu) {
-        fail(error, "out of memory");
+        fail_memory(error);
         return NULL;
     }
     *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = system_memory()};

@@ -64,8 +64,8 @@ static bool compile(Device *device, Program *base, const ProgramOptions *options
     const MncoreDevice *mncore = (MncoreDevice *)device;
     DeviceProgram *program = (DeviceProgram *)base;
     program->options = *options;
-    program->compiled =
-        program->compiled ? program->compiled : mncore_compile(base->interface, options, mncore->options, error);
+    program->compiled = program->compiled ? program->compiled
+                                          : mncore_compile(base->interface, options, mncore->options, error);
     if (program->compiled)
         program->words = arena_array(&program->compiled->arena, uint32_t, program->compiled->input_count + 1);
     return program->compiled;
@@ -144,7 +144,7 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
             0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
     }
     if (!area.pixels)
-        return fail(error, "there is no memory to draw into");
+        return fail(of_kind(ARGUMENT, error), "there is no memory to draw into");
     mncore_run_setup(program->compiled, draw->uniforms, program->words);
     return draw_area((MncoreDevice *)device, program, area, !draw->target, error);
 }
@@ -164,7 +164,7 @@ Device *mncore_device_create(const ShoalOptions *options, Pool *pool, const atom
     if (!mncore) {
         if (cpu)
             cpu->ops->destroy(cpu);
-        fail(error, "out of memory");
+        fail_memory(error);
         return NULL;
     }
     *mncore = (MncoreDevice){{.ops = &mncore->ops, .name = "mncore2, emulated"},
