@@ -11,6 +11,7 @@ uint32_t encoding_character(const char *text, size_t *size)
 {
     int32_t at = 0;
     UChar32 character;
+    /* NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): within ICU's macro */
     U8_NEXT_OR_FFFD((const uint8_t *)text, at, -1, character);
     *size = (size_t)at;
     return (uint32_t)character;

@@ -156,8 +156,7 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
                        error->failed || !tell_dialect(&pp)))
         return false;
     if (is_kernel || stage_of(&pp.output) == GLSL_STAGE_COMPUTE)
-        return fail_file(error, input->text.name,
-                         "this is a compute kernel: it can be dispatched, but draws no picture");
+        return fail_file(error, input->text.name, "this is a compute kernel, which 'shoal dispatch' runs");
 
     host_register(shader);
     bool has_entry_point = choose_entry(&pp);
