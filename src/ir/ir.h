@@ -27,7 +27,7 @@ enum {
     OP_COUNT = 0
 #include "ir/ops.h"
 };
-_Static_assert(OP_const == 0 && OP_COUNT <= (int)ACCESS_VOLATILE, "immediates hold an op or something else");
+_Static_assert(OP_const == 0 && OP_COUNT - 1 < ACCESS_VOLATILE, "immediates hold an op or something else");
 
 #define OP_CASE(name, ...) case OP_##name:
 #define OP_NOTHING(...)

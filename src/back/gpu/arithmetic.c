@@ -6,26 +6,40 @@
 enum { PAIRING_WINDOW = 12 };
 
 /* Those that are one instruction of LLVM's, or with a dot in front one of its intrinsics. */
-static const char *const spellings[OP_COUNT] = {
-    [OP_fadd] = "fadd",    [OP_fsub] = "fsub",    [OP_fmul] = "fmul",       [OP_fneg] = "fneg",
-    [OP_fma] = ".fma",     [OP_fabs] = ".fabs",   [OP_fmin] = ".minnum",    [OP_fmax] = ".maxnum",
-    [OP_floor] = ".floor", [OP_ceil] = ".ceil",   [OP_trunc] = ".trunc",    [OP_round] = ".roundeven",
-    [OP_iadd] = "add",     [OP_isub] = "sub",     [OP_imul] = "mul",        [OP_sdiv] = "sdiv",
-    [OP_udiv] = "udiv",    [OP_srem] = "srem",    [OP_urem] = "urem",       [OP_smin] = ".smin",
-    [OP_smax] = ".smax",   [OP_umin] = ".umin",   [OP_umax] = ".umax",      [OP_iand] = "and",
-    [OP_ior] = "or",       [OP_ixor] = "xor",     [OP_shl] = "shl",         [OP_sshr] = "ashr",
-    [OP_ushr] = "lshr",    [OP_feq] = "fcmp oeq", [OP_flt] = "fcmp olt",    [OP_fle] = "fcmp ole",
-    [OP_ieq] = "icmp eq",  [OP_slt] = "icmp slt", [OP_ult] = "icmp ult",    [OP_and] = "and",
-    [OP_or] = "or",        [OP_xor] = "xor",      [OP_stof] = "sitofp",     [OP_utof] = "uitofp",
-    [OP_ftos] = "fptosi",  [OP_ftou] = "fptoui",  [OP_asfloat] = "bitcast", [OP_asint] = "bitcast",
-};
+/* clang-format off */
+#define SPELL(op, text) case OP_##op: return text;
+static const char *spelling_of(Op op)
+{
+    switch (op) {
+    SPELL(fadd, "fadd") SPELL(fsub, "fsub") SPELL(fmul, "fmul") SPELL(fneg, "fneg") SPELL(fma, ".fma")
+    SPELL(fabs, ".fabs") SPELL(fmin, ".minnum") SPELL(fmax, ".maxnum") SPELL(floor, ".floor")
+    SPELL(ceil, ".ceil") SPELL(trunc, ".trunc") SPELL(round, ".roundeven") SPELL(iadd, "add")
+    SPELL(isub, "sub") SPELL(imul, "mul") SPELL(sdiv, "sdiv") SPELL(udiv, "udiv") SPELL(srem, "srem")
+    SPELL(urem, "urem") SPELL(smin, ".smin") SPELL(smax, ".smax") SPELL(umin, ".umin") SPELL(umax, ".umax")
+    SPELL(iand, "and") SPELL(ior, "or") SPELL(ixor, "xor") SPELL(shl, "shl") SPELL(sshr, "ashr")
+    SPELL(ushr, "lshr") SPELL(feq, "fcmp oeq") SPELL(flt, "fcmp olt") SPELL(fle, "fcmp ole")
+    SPELL(ieq, "icmp eq") SPELL(slt, "icmp slt") SPELL(ult, "icmp ult") SPELL(and, "and") SPELL(or, "or")
+    SPELL(xor, "xor") SPELL(stof, "sitofp") SPELL(utof, "uitofp") SPELL(ftos, "fptosi")
+    SPELL(ftou, "fptoui") SPELL(asfloat, "bitcast") SPELL(asint, "bitcast")
+    /* `compute` has these. */
+    case OP_fdiv: case OP_sqrt: case OP_fract: case OP_not: case OP_select: case OP_tohalf: case OP_fromhalf:
+#define OP OP_CASE
+#define BASIC_OP OP_NOTHING
+#include "ir/ops.h"
+        break;
+    }
+    return NULL;
+}
+/* clang-format on */
 
 static const char *spell(LlvmWriter *w, const Inst *inst, const char *type, const char *suffix,
                          const char *const *x)
 {
-    const char *spelling = spellings[inst->op];
-    if (!spelling) /* LLVM refuses this line and quotes it */
-        return write_value(w, "internal_error_there_is_no_code_for_the_op_%s", ir_ops[inst->op].name);
+    const char *spelling = spelling_of(inst->op);
+    if (!spelling) { /* LLVM refuses the undefined name, and quotes it */
+        write_effect(w, "store i8 0, ptr @internal_error_no_code_for_the_op_%s", ir_ops[inst->op].name);
+        return "poison";
+    }
     bool is_call = spelling[0] == '.';
     Text list = {.arena = w->arena};
     for (uint32_t i = 0; i < inst->operand_count; i++)
@@ -124,7 +138,8 @@ void write_wide(LlvmWriter *w, Value at)
     if (converts)
         result = resize_float(w, op, x[0]);
     else if (op_has(op, CONVERTS))
-        result = write_value(w, "%s %s %s to %s", spellings[op], type, x[0], takes_floats ? "i64" : "double");
+        result =
+            write_value(w, "%s %s %s to %s", spelling_of(op), type, x[0], takes_floats ? "i64" : "double");
     else if (op == OP_fdiv)
         result = write_value(w, "fdiv double %s, %s", x[0], x[1]);
     else if (op == OP_sqrt)

@@ -341,9 +341,8 @@ static void trace(const Engine *e, Value at, const Lanes *active)
     FOR_EACH_WORD(i, e)
     if (e->interpreter->observe && active->words[i])
         e->interpreter->observe(e->interpreter->observer, inst->imm, active->words[i]);
-    for (uint32_t lane = 0; e->is_real && e->inputs->trace && lane < e->width; lane++) {
-        if (!((active->words[0] & e->is_real) >> lane & 1))
-            continue;
+    for (uint64_t rest = e->inputs->trace ? active->words[0] & e->is_real : 0; rest; rest &= rest - 1) {
+        uint32_t lane = (uint32_t)__builtin_ctzll(rest);
         for (uint32_t i = 0; i < inst->operand_count; i++)
             e->staging[i] = operand(e, at, i)[lane];
         e->inputs->trace(e->inputs->trace_user, e->x + lane % STRIP_WIDTH, e->y + lane / STRIP_WIDTH,
