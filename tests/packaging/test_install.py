@@ -142,7 +142,7 @@ def test_every_missing_library_is_named_at_once(tmp_path):
         re.findall(r"^build_packages=\((.*?)\)", (ROOT / "dev").read_text(), re.M | re.S)[0].split()
     )
     programs = {"gcc", "g++", "cmake", "ninja-build", "pkgconf", "protobuf-c-compiler"}
-    assert advised == installed_by_dev - programs | {"libc6-dev", "libcmocka-dev"}
+    assert advised == installed_by_dev - programs | {"libcmocka-dev"}
 
 
 def test_the_man_page_has_every_command_and_option(shoal):
