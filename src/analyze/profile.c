@@ -1,6 +1,6 @@
 #include "analyze/profile.h"
 
-#include "back/interp/groups.h"
+#include "back/interp/interp.h"
 #include "ir/eval.h"
 
 #include <math.h>
@@ -174,12 +174,12 @@ bool profile_groups(const GpuProgram *program, const Module *module, const Group
     const uint32_t *counts = inputs->builtins + BUILTIN_GROUP_COUNT,
                    invocations = compute_invocations(&module->compute);
     Counter counter = start_profile(program, counts[0], counts[1] * counts[2], groups, arena, profile);
-    GroupInterpreter *interpreter = group_interp_create(module, arena);
-    group_interp_observe(interpreter, most_trips ? observe_within_limit : observe, &counter);
+    Interpreter *interpreter = interp_create(module, arena);
+    interp_observe(interpreter, most_trips ? observe_within_limit : observe, &counter);
     counter.most_runs = most_trips;
     counter.cancel = inputs->kernel.cancel;
     group.kernel.cancel = most_trips ? &counter.stop : counter.cancel;
-    void *scratch = calloc(1, group_interp_scratch_size(interpreter));
+    void *scratch = calloc(1, interp_scratch_size(interpreter));
     if (!scratch)
         return fail(of_kind(MEMORY, error), "out of memory");
     FloatMode float_mode = float_mode_enter();
@@ -192,7 +192,7 @@ bool profile_groups(const GpuProgram *program, const Module *module, const Group
             choose_tile(cell % profile->columns, profile->columns, counts[0], 2 * cell + 1, &counter.weight);
         group.builtins[BUILTIN_GROUP + 1] = row % counts[1];
         group.builtins[BUILTIN_GROUP + 2] = row / counts[1];
-        group_interp_run(interpreter, &group, NULL, scratch);
+        interp_run_group(interpreter, &group, NULL, scratch);
         profile->tiles[cell] =
             (TileCost){counter.issued / invocations, counter.issued ? counter.useful / counter.issued : 1};
     }

@@ -3,7 +3,7 @@
 #include "runtime/dispatcher.h"
 
 #include "back/cpu/passes.h"
-#include "back/interp/groups.h"
+#include "back/interp/interp.h"
 #include "ir/eval.h"
 #include "os/pool.h"
 #include "os/system.h"
@@ -22,7 +22,7 @@ struct Dispatcher {
     Arena arena;
     Module *module;
     const atomic_int *cancel;
-    GroupInterpreter *interpreter;
+    Interpreter *interpreter;
     GroupChecker *checker;
     CpuCode *code;
     WavePlan waves;
@@ -62,9 +62,9 @@ static size_t compile(Dispatcher *d, const ShoalOptions *options, ShoalError *er
         !cpu_lower_kernel(module, &target, options, interprets ? NULL : &d->waves, &d->has_barriers, error))
         return 0;
     if (interprets) {
-        d->interpreter = group_interp_create(module, &d->arena);
+        d->interpreter = interp_create(module, &d->arena);
         d->checker = module->compute.is_checked ? checker_create(module, &d->arena) : NULL;
-        return group_interp_scratch_size(d->interpreter);
+        return interp_scratch_size(d->interpreter);
     }
     d->code = cpu_compile(module, &target, d->waves.lanes, error);
     if (!d->code)
@@ -177,7 +177,7 @@ static void run_groups(void *context, uint32_t first, uint32_t end, uint32_t thr
         if (d->code)
             cpu_run_group(d->code, &inputs, &d->waves, worker->scratch);
         else
-            group_interp_run(d->interpreter, &inputs, d->checker, worker->scratch);
+            interp_run_group(d->interpreter, &inputs, d->checker, worker->scratch);
     }
     float_mode_leave(float_mode);
 }

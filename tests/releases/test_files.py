@@ -1,6 +1,5 @@
 """The files that each release wrote open whole, and give the right values."""
 
-import dataclasses
 import json
 import re
 import shutil
@@ -12,7 +11,6 @@ import pytest
 from PIL import Image
 
 from shoal import cluster
-from shoal.cluster._bundle import Bundle
 from shoal.cluster._schedule import local_client
 from tests.bake import vision
 from tests.helpers import SHOAL
@@ -101,14 +99,7 @@ def test_ir_text(shoal, name):
 
 
 @pytest.mark.unsanitized
-def test_a_cluster_journal(shoal, release, monkeypatch):
-    """Frames are reused only by the version that drew them, so the job takes the release's number."""
-    fingerprint = Bundle.fingerprint
-
-    def as_the_release(bundle, *settings):
-        return fingerprint(dataclasses.replace(bundle, version=release), *settings)
-
-    monkeypatch.setattr(Bundle, "fingerprint", as_the_release)
+def test_a_cluster_journal(shoal, release):
     with local_client(n_workers=1) as client:
         paths = shoal.folder / "shader.glsl", shoal.folder / "frames/%d.png"
         report = cluster.render(*paths, 3, size=(16, 8), fps=1, client=client)

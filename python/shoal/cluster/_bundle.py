@@ -17,6 +17,9 @@ from .._options import Options, Source
 from .._shader import Shader
 from .._values import StrPath
 
+# Fingerprints start with this in every release, so that a job can be resumed after an upgrade.
+_FIRST_RELEASE = "0.1.0"
+
 
 def _moved(options: Options, move: Callable[[StrPath], str]) -> Options:
     """The options in one plain form, with each path moved."""
@@ -100,7 +103,7 @@ class Bundle:
             key: options.get(key) for key in sorted(options) if key not in ("threads", "timeout", "name")
         }
         files = {relative(path): hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
-        described = self.version, self.text, _describe(chosen), files, settings
+        described = _FIRST_RELEASE, self.text, _describe(chosen), files, settings
         return hashlib.sha256(repr(described).encode()).hexdigest()
 
     def open(self, root: Path, threads: int | None) -> Shader:
