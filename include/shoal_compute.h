@@ -48,6 +48,10 @@ typedef struct ShoalKernel ShoalKernel;
 bool shoal_is_kernel(const char *path);
 /* The same for GLSL or SPIR-V in memory, where `name` stands for its file. */
 bool shoal_is_kernel_source(const char *name, const void *source, size_t size);
+/* The same under the defines and include folders of `options`, which may be NULL. With no `source`, it reads
+ * the file. */
+bool shoal_is_kernel_with(const char *name, const void *source, size_t size,
+                          const struct ShoalOptions *options);
 
 /* Reads GLSL or SPIR-V, and compiles it. Either struct may be NULL. Of `options`, the defines, the include
  * folders and all from `device` to `on_warning` apply; the device is the CPU or the interpreter. */

@@ -53,7 +53,7 @@ def analyze(
     wanted = _native.AnalyzeOptions(
         names, len(names), _values.whole("frame", frame), _values.count("tiles", tiles), html is not None
     )
-    if groups is not None or buffers is not None or _kernel.is_kernel(source, options.get("name")):
+    if groups is not None or buffers is not None or _kernel.is_kernel(source, options):
         counts = _kernel.group_counts(_DEFAULT_GROUPS if groups is None else groups)
         arrays = _kernel.plain_buffers(buffers)
         with _kernel.open_to_inspect(source, options, html) as kernel:

@@ -54,7 +54,7 @@ def export(
     _values.check_keywords(options, {*Options.__annotations__, "frame", *_TARGET_OPTIONS[to]})
     if to == "isa" and "machine" not in options:
         raise TypeError("exporting to 'isa' needs a machine; shoal.machines() lists them")
-    if _kernel.is_kernel(source, options.get("name")):
+    if _kernel.is_kernel(source, options):
         return _export_kernel(source, to, path, options)
     frame = _values.whole("frame", options.pop("frame", 0))
     tensors = _native.TensorOptions(

@@ -150,11 +150,12 @@ class Kernel(Closable):
             raise error
 
 
-def is_kernel(source: Source, name: StrPath | None) -> bool:
-    path, text = _options.split_source(source, name)
-    if text is None:
-        return bool(lib.shoal_is_kernel(_values.text(path)))
-    return bool(lib.shoal_is_kernel_source(_values.text(path), text, len(text)))
+def is_kernel(source: Source, options: Mapping[str, Any]) -> bool:
+    path, text = _options.split_source(source, options.get("name"))
+    native = _options.native_options(
+        {"defines": options.get("defines"), "include_dirs": options.get("include_dirs")}, {}
+    )
+    return bool(lib.shoal_is_kernel_with(_values.text(path), text, len(text or b""), native))
 
 
 def open_to_inspect(source: Source, options: Mapping[str, Any], *outputs: StrPath | None) -> Kernel:

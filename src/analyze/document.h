@@ -11,7 +11,7 @@
 json_t *document_parse(const char *name, const char *text, ShoalError *error);
 json_t *document_read(const char *path, ShoalError *error);
 
-/* A JSON string from any bytes: what is not UTF-8 is read as Windows-1252. */
+/* A JSON string from any bytes: what is not UTF-8 becomes U+FFFD. */
 json_t *document_string(const char *bytes, size_t length);
 
 bool document_print(const json_t *root, int indent, Text *text, ShoalError *error);

@@ -6,14 +6,20 @@
 
 #include <stdlib.h>
 
+bool shoal_is_kernel_with(const char *name, const void *source, size_t size, const ShoalOptions *options)
+{
+    return is_compute_kernel(
+        glsl_input((GlslText){name ? name : "", source, size}, options ? options : &(ShoalOptions){0}));
+}
+
 bool shoal_is_kernel(const char *path)
 {
-    return is_compute_kernel((GlslInput){.text = {.name = path}});
+    return shoal_is_kernel_with(path, NULL, 0, NULL);
 }
 
 bool shoal_is_kernel_source(const char *name, const void *source, size_t size)
 {
-    return is_compute_kernel((GlslInput){.text = {name ? name : "", source ? source : "", size}});
+    return shoal_is_kernel_with(name, source ? source : "", size, NULL);
 }
 
 static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)
@@ -79,11 +85,7 @@ static bool apply_setting(ShoalKernel *kernel, const SpirvSetting *setting, Shoa
 static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions *given,
                     const ShoalOptions *options, ShoalError *error)
 {
-    KernelSource source = {.glsl = {.text = text,
-                                    .defines = options->defines,
-                                    .define_count = options->define_count,
-                                    .include_folders = options->include_dirs,
-                                    .include_folder_count = options->include_dir_count},
+    KernelSource source = {.glsl = glsl_input(text, options),
                            .subgroup_size =
                                given->subgroup_size ? given->subgroup_size : SHOAL_DEFAULT_SUBGROUP_SIZE,
                            .settings = arena_array(&kernel->arena, SpirvSetting, given->constant_count),

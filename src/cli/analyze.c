@@ -129,7 +129,9 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
 static int run(void *untyped, Operands operands)
 {
     AnalyzeSettings *settings = untyped;
-    bool is_default = !settings->kernel.groups.given && shoal_is_kernel(operands.items[0]);
+    ShoalOptions options = shader_options(&settings->shader);
+    bool is_default =
+        !settings->kernel.groups.given && shoal_is_kernel_with(operands.items[0], NULL, 0, &options);
     if (is_default)
         settings->kernel.groups = (GroupCounts){true, {DEFAULT_GROUPS, 1, 1}};
     if (check_usage(settings, operands.items[0]) != STATUS_OK)

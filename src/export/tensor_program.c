@@ -84,6 +84,10 @@ static uint32_t uniform_input(const Describer *d, const Dialect *dialect, const 
     TensorInput input = {
         dialect_current_name(dialect, uniform->name), .role = INPUT_UNIFORM, .kind = uniform->kind,
         .defaults = arena_copy(d->arena, words + uniform->offset, uniform->count * sizeof *words)};
+    for (const Dialect *row = NULL; (row = dialect_next(dialect, row));)
+        for (const HostName *entry = row->names; entry->name; entry++)
+            if (entry->value && entry->spelling && strcmp(entry->spelling, input.name) == 0)
+                input.retired_name = entry->name;
     if (uniform->is_array)
         input.shape[input.rank++] = uniform->count / (uniform->rows * uniform->columns);
     if (uniform->columns > 1)

@@ -60,7 +60,7 @@ static bool read_manifest(const Loader *loader)
     json_int_t version;
     if (!manifest)
         return fail_file(loader->error, loader->path, "line %d is not valid JSON: %s", problem.line,
-                         problem.text);
+                         strstr(text, ENCODING_LOST) ? ENCODING_ADVICE : problem.text);
     if (json_unpack(manifest, "{ss sI}", "format", &format, "version", &version) ||
         strcmp(format, "shoal-network") != 0)
         return fail_file(loader->error, loader->path, "this is not the manifest of a baked network");

@@ -5,8 +5,8 @@ import re
 from tests.helpers import ROOT
 
 TABLE = ROOT / "src/front/dialects/table.c"
-# These read or write one name of Shadertoy's, from below the front end.
-EXCEPTIONS = {"bounds.c": {"iFrame"}, "python.c": {"iTime", "iGlobalTime"}}
+# It looks for the idiom min(iFrame, 0), from below the front end.
+EXCEPTIONS = {"bounds.c": {"iFrame"}}
 
 
 def quoted_words(path):

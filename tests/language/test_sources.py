@@ -135,3 +135,15 @@ def test_a_kernel_is_told_by_what_it_includes(shoal):
     kernel = shoal.write("kernel.glsl", '#version 450\n#include "group.glsl"\n' + body)
     shoal("check", kernel)
     assert "this is a compute kernel" in shoal("render", kernel, "-o", "a.png", status=1).stderr
+
+
+def test_options_can_make_a_file_a_kernel(shoal):
+    shoal.write("lib/group.glsl", GROUP)
+    body = "shared int n;\nvoid main() { n = 0; barrier(); }\n"
+    both = shoal.write(
+        "both.glsl", f'#version 450\n#ifdef GROUPS\n#include "group.glsl"\n{body}#else\n{MAIN}#endif\n'
+    )
+    shoal("check", both, "-D", "VALUE=1")
+    shoal("check", both, "-D", "GROUPS", "-I", "lib")
+    shoal("export", both, "-D", "GROUPS", "-I", "lib", "--to", "ir", "-o", "both.ir")
+    assert "barrier" in (shoal.folder / "both.ir").read_text()

@@ -27,6 +27,7 @@ typedef struct {
     uint32_t rank, shape[TENSOR_MAX_RANK];
     const void *defaults; /* words, or bytes that stand for 0 to 1; NULL for zeros */
     bool has_bytes;
+    const char *retired_name; /* which a caller may give it by too */
 } TensorInput;
 
 /* A texture or a buffer. As a tensor it is [height, width, 4], after a cube's faces or a volume's slices. */

@@ -88,8 +88,9 @@ static void add_inputs(PythonWriter *w)
         text_print(&w->setup, ", persistent=False)\n");
         bool is_image = input->role == INPUT_TEXTURE || input->role == INPUT_STATE;
         text_print(&w->reading, "        u.%s = %s(given, ", name, is_image ? "image" : "uniform");
-        if (strcmp(input->name, "iTime") == 0)
-            text_print(&w->reading, "\"iGlobalTime\" if \"iGlobalTime\" in given else ");
+        if (input->retired_name && strcmp(input->name, input->source_name) == 0)
+            text_print(&w->reading, "\"%s\" if \"%s\" in given else ", input->retired_name,
+                       input->retired_name);
         python_string(&w->reading, input->name);
         text_print(&w->reading, ", self.default_%s)\n", name);
     }

@@ -28,6 +28,13 @@ typedef struct {
     bool untrusted;
 } GlslInput;
 
+static inline GlslInput glsl_input(GlslText text, const ShoalOptions *options)
+{
+    return (GlslInput){text, .defines = options->defines, .define_count = options->define_count,
+                       .include_folders = options->include_dirs,
+                       .include_folder_count = options->include_dir_count};
+}
+
 typedef enum {
     GLSL_DIRECTIVE_CHANNEL,  /* #iChannel0 "file://a.png"        value: file://a.png, or self */
     GLSL_DIRECTIVE_OPTION,   /* #iChannel0::WrapMode "Repeat"    key: WrapMode, value: Repeat */

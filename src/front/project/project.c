@@ -21,16 +21,11 @@ RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, 
         fail_file(of_kind(LIMIT, error), project->name, "the project is over the limit of %u passes", limit);
         return NULL;
     }
-    const ShoalOptions *options = project->options;
     RenderPass *pass = arena_new(&project->arena, RenderPass);
     pass->name = name;
     pass->kind = kind;
-    pass->text = (GlslInput){.text = text,
-                             .pass = kind,
-                             .defines = options->defines,
-                             .define_count = options->define_count,
-                             .include_folders = options->include_dirs,
-                             .include_folder_count = options->include_dir_count};
+    pass->text = glsl_input(text, project->options);
+    pass->text.pass = kind;
     list_push(&project->arena, &project->passes, pass);
     return pass;
 }
