@@ -28,6 +28,7 @@ TERMS = {
     "shoal_analysis_report()": "shoal.analyze",
     "shoal_export_vsm()": 'to="vsm"',
     "shoal_kernel_bind()": "buffers=",
+    "shoal_kernel_dispatch()": "shoal.Kernel",
     "shoal_kernel_load()": "buffers=",
     "shoal_kernel_set()": "uniforms=",
     "shoal_matrix_report()": "shoal.matrix",

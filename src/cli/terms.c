@@ -19,6 +19,7 @@ static const struct {
     {"shoal_analysis_report()", "'shoal analyze --json'"},
     {"shoal_export_vsm()", "--to vsm"},
     {"shoal_kernel_bind()", "--zeros"},
+    {"shoal_kernel_dispatch()", "'shoal dispatch'"},
     {"shoal_kernel_load()", "--buffer"},
     {"shoal_kernel_set()", "--set"},
     {"shoal_matrix_report()", "'shoal matrix'"},

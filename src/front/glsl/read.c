@@ -156,7 +156,8 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
                        error->failed || !tell_dialect(&pp)))
         return false;
     if (is_kernel || stage_of(&pp.output) == GLSL_STAGE_COMPUTE)
-        return fail_file(error, input->text.name, "this is a compute kernel, which 'shoal dispatch' runs");
+        return fail_file(error, input->text.name,
+                         "this is a compute kernel, which shoal_kernel_dispatch() runs");
 
     host_register(shader);
     bool has_entry_point = choose_entry(&pp);
