@@ -96,12 +96,9 @@ char *shoal_kernel_export_isa(ShoalKernel *kernel, const char *machine, ShoalErr
     KernelSource source = kernel->source;
     source.subgroup_size = target.wave;
     Module *module = kernel_load(text.arena, &source, error);
-    bool ok =
-        module && gpu_write_assembly(module, NULL, &target,
-                                     &(ShoalOptions){.precise = kernel->is_precise, .cancel = kernel->cancel},
-                                     &text, error);
+    bool ok = module && gpu_write_assembly(module, NULL, &target, &kernel->options, &text, error);
     module_destroy(module);
-    return document_release(&text, cancel_check(kernel->cancel, error) && ok, error);
+    return document_release(&text, cancel_check(kernel->options.cancel, error) && ok, error);
 }
 
 /* Frees the analyzer. */
@@ -155,15 +152,16 @@ ShoalAnalysis *shoal_kernel_analyze(ShoalKernel *kernel, uint32_t x, uint32_t y,
              x, y, z, INT32_MAX);
         return NULL;
     }
-    Analyzer analyzer = {.name = kernel->source.glsl.text.name,
-                         .options = &(ShoalOptions){.precise = kernel->is_precise, .cancel = kernel->cancel},
-                         .pool = pool_create(kernel->threads ? kernel->threads : system_cores(), error)};
+    Analyzer analyzer = {
+        .name = kernel->source.glsl.text.name,
+        .options = &kernel->options,
+        .pool = pool_create(kernel->options.threads ? kernel->options.threads : system_cores(), error)};
     bool ok =
         analyzer.pool &&
         analyzer_take_options(&analyzer, options ? options : &(ShoalAnalyzeOptions){0}, error) &&
         analyzer_add_dispatch(&analyzer, &(Dispatch){&kernel->source, &kernel->bindings, {x, y, z}}, error);
     pool_destroy(analyzer.pool);
-    return conclude(&analyzer, NULL, cancel_check(kernel->cancel, error) && ok, error);
+    return conclude(&analyzer, NULL, cancel_check(kernel->options.cancel, error) && ok, error);
 }
 
 void shoal_analysis_free(ShoalAnalysis *analysis)

@@ -76,9 +76,10 @@ static bool apply_setting(ShoalKernel *kernel, const SpirvSetting *setting, Shoa
         return true;
     if (!*name || name[strspn(name, "0123456789")])
         return shoal_kernel_set(kernel, name, setting->values, setting->count, error);
-    if (kernel->on_warning)
-        kernel->on_warning(kernel->user, arena_format(&kernel->arena,
-                                                      "the kernel uses no specialisation constant %s", name));
+    if (kernel->options.on_warning)
+        kernel->options.on_warning(
+            kernel->options.user,
+            arena_format(&kernel->arena, "the kernel uses no specialisation constant %s", name));
     return true;
 }
 
@@ -96,8 +97,6 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
                                             given->constants[i].count, false};
     if (!check_options(source.subgroup_size, options, error))
         return false;
-    kernel->is_precise = options->precise;
-    kernel->threads = options->threads;
     if (!kernel_keep_source(&kernel->arena, &source, error))
         return false;
     kernel->source = source;
@@ -108,12 +107,13 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
     for (size_t i = 0; i < source.setting_count; i++)
         if (!apply_setting(kernel, &source.settings[i], error))
             return false;
-    if (!cancel_check(kernel->cancel, error))
+    if (!cancel_check(kernel->options.cancel, error))
         return false;
-    kernel->dispatcher = dispatcher_create(kernel->module, options, cancel_flag(kernel->cancel), error);
+    kernel->dispatcher =
+        dispatcher_create(kernel->module, options, cancel_flag(kernel->options.cancel), error);
     if (kernel->dispatcher)
         describe(kernel);
-    return kernel->dispatcher && cancel_check(kernel->cancel, error);
+    return kernel->dispatcher && cancel_check(kernel->options.cancel, error);
 }
 
 ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size_t size,
@@ -125,10 +125,8 @@ ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size
     options = options ? options : &no_options;
     Arena arena = {0};
     ShoalKernel *kernel = arena_new(&arena, ShoalKernel);
-    *kernel = (ShoalKernel){.arena = arena,
-                            .cancel = cancel_share(options->cancel),
-                            .on_warning = options->on_warning,
-                            .user = options->user};
+    *kernel = (ShoalKernel){.arena = arena, .options = *options};
+    cancel_share(options->cancel);
     if (prepare(kernel, (GlslText){name, source, size}, kernel_options ? kernel_options : &no_kernel_options,
                 options, error))
         return kernel;
@@ -149,7 +147,7 @@ void shoal_kernel_close(ShoalKernel *kernel)
     dispatcher_destroy(kernel->dispatcher);
     bindings_free(&kernel->bindings);
     module_destroy(kernel->module);
-    shoal_cancel_destroy(kernel->cancel);
+    shoal_cancel_destroy(kernel->options.cancel);
     Arena arena = kernel->arena;
     arena_free(&arena);
 }
@@ -215,14 +213,16 @@ bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t
                     INT32_MAX);
     if (!bindings_are_complete(&kernel->bindings, error))
         return false;
-    const char *unset = kernel->on_warning ? bindings_unset_fields(&kernel->bindings, &kernel->arena) : "";
+    const char *unset =
+        kernel->options.on_warning ? bindings_unset_fields(&kernel->bindings, &kernel->arena) : "";
     if (*unset)
-        kernel->on_warning(kernel->user, arena_format(&kernel->arena, "not set, and so 0: %s", unset));
-    kernel->on_warning = NULL;
+        kernel->options.on_warning(kernel->options.user,
+                                   arena_format(&kernel->arena, "not set, and so 0: %s", unset));
+    kernel->options.on_warning = NULL;
     dispatcher_run(kernel->dispatcher, (uint32_t[]){x, y, z}, kernel->bindings.memories,
                    kernel->bindings.sizes);
     collect_findings(kernel);
-    return cancel_check(kernel->cancel, error);
+    return cancel_check(kernel->options.cancel, error);
 }
 
 const ShoalFinding *shoal_kernel_findings(const ShoalKernel *kernel, size_t *count)

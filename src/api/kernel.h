@@ -10,15 +10,12 @@ struct ShoalKernel {
     Arena arena;
     Module *module;      /* as imported */
     KernelSource source; /* from which it is imported again for a GPU's waves */
-    bool is_precise;
-    uint32_t threads;
+    ShoalOptions
+        options; /* the caller may have freed its lists and texts; `on_warning` goes at the first dispatch */
     Bindings bindings;
     Dispatcher *dispatcher;
     ShoalKernelInfo info;
     LIST(ShoalFinding) findings;
-    ShoalCancel *cancel;
-    void (*on_warning)(void *user, const char *message); /* until the first dispatch */
-    void *user;
 };
 
 #endif

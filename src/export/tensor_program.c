@@ -226,7 +226,6 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
                              inputs,
                              samplers,
                              images,
-                             options->precise,
                              .is_opaque = !target && !options->alpha,
                              .stores_bytes = target && target->format == TEXELS_RGBA8};
     TensorPass pass = {.target = bind_target(d, stage), .width = draw.width, .height = draw.height};
@@ -274,7 +273,7 @@ bool tensor_program_describe(TensorProgram *program, Pipeline *pipeline, ShoalEr
     if (!go_to_frame(&d, program->options.frame, error))
         return false;
     program->name = path_name(project->name);
-    program->cancel = pipeline->cancel;
+    program->shader_options = pipeline->options;
     if (program->options.tile)
         program->tile_offset =
             add_input(&d, (TensorInput){"tile_offset", .role = INPUT_TILE_OFFSET, .kind = SCALAR_INT,

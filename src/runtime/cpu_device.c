@@ -31,7 +31,7 @@ typedef struct {
     Program program;
     Module *jittered;
     Executable *executable;
-    ProgramOptions options;
+    DrawState options;
     bool discards;
     const uint32_t **textures;
     uint8_t *scratch;
@@ -168,7 +168,7 @@ static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalEr
     return &program->program;
 }
 
-static bool compile(Device *device, Program *base, const ProgramOptions *options, ShoalError *error)
+static bool compile(Device *device, Program *base, const DrawState *options, ShoalError *error)
 {
     CpuDevice *cpu = (CpuDevice *)device;
     CpuProgram *program = (CpuProgram *)base;
@@ -208,7 +208,7 @@ typedef struct {
     bool clears;
 } Job;
 
-static void clear(const DrawArea *area, const ProgramOptions *options)
+static void clear(const DrawArea *area, const DrawState *options)
 {
     const uint8_t bytes[4] = {0, 0, 0, options->opaque ? UINT8_MAX : 0};
     const float floats[4] = {0, 0, 0, options->opaque ? 1.0F : 0.0F};

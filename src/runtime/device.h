@@ -22,8 +22,6 @@ typedef struct {
     const Module *interface; /* its uniforms, their defaults and its samplers */
 } Program;
 
-typedef DrawState ProgramOptions;
-
 typedef struct {
     Program *program;
     const uint32_t *uniforms;
@@ -58,7 +56,7 @@ typedef struct {
 
     /* Translating tells what a pass reads; compiling then specialises it for that. */
     Program *(*translate)(Device *device, RenderPass *pass, bool jitter, ShoalError *error);
-    bool (*compile)(Device *device, Program *program, const ProgramOptions *options, ShoalError *error);
+    bool (*compile)(Device *device, Program *program, const DrawState *options, ShoalError *error);
     void (*destroy_program)(Device *device, Program *program);
 
     bool (*draw)(Device *device, const Draw *draw, ShoalError *error);

@@ -21,7 +21,7 @@ typedef struct {
     Program program;
     Program *translation; /* the CPU device's */
     MncoreProgram *compiled;
-    ProgramOptions options;
+    DrawState options;
     uint32_t *words;
 } DeviceProgram;
 
@@ -59,7 +59,7 @@ static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalEr
     return &program->program;
 }
 
-static bool compile(Device *device, Program *base, const ProgramOptions *options, ShoalError *error)
+static bool compile(Device *device, Program *base, const DrawState *options, ShoalError *error)
 {
     const MncoreDevice *mncore = (MncoreDevice *)device;
     DeviceProgram *program = (DeviceProgram *)base;

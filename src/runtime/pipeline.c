@@ -64,7 +64,7 @@ static bool follows_canvas(const Pipeline *pipeline, const Stage *stage)
 
 static bool compile(Pipeline *pipeline, Stage *stage, ShoalError *error)
 {
-    ProgramOptions options = {
+    DrawState options = {
         .format = target_format(pipeline, stage),
         .opaque = stage->pass == pipeline->project->image && !pipeline->options->alpha,
         .samplers = stage->samplers,

@@ -18,6 +18,7 @@ COMMANDS = {
     "tensors:legalize": "export a.glsl --size 8x8 --to onnx -o a.onnx",
     "mncore2:divide-work": "export a.glsl --to vsm -o a.vsm",
     "gpu:tight-loops": "export a.glsl --to isa --machine rdna3 -o a.s",
+    "rdna3:effects": "export a.comp --to isa --machine rdna3 -o a.s",
     "profile:traces": "analyze a.glsl --size 8x8 --machine arc",
 }
 

@@ -62,7 +62,6 @@ typedef struct {
     LIST(const char *) ignored; /* uniforms and samplers that are no inputs, but may be given */
     LIST(const char *) unbound; /* samplers that are read, but have no channel to give them a size */
     uint32_t tile_offset;       /* the input, in a tile */
-    const atomic_int *cancel;
     const ShoalOptions *shader_options;
 } TensorProgram;
 
@@ -73,7 +72,7 @@ typedef struct {
     const uint32_t *inputs; /* by uniform; with TENSOR_NONE, its words are built in */
     const SamplerState *samplers;
     const uint32_t *images; /* by sampler */
-    bool is_precise, is_opaque, stores_bytes;
+    bool is_opaque, stores_bytes;
 } TensorBinding;
 
 /* Fills in the code and the lanes of a pass that has its target and size. */

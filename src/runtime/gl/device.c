@@ -173,7 +173,7 @@ static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalEr
     return (Program *)gl_program_create(pass, jitter, error);
 }
 
-static bool compile(Device *device, Program *program, const ProgramOptions *options, ShoalError *error)
+static bool compile(Device *device, Program *program, const DrawState *options, ShoalError *error)
 {
     (void)device, (void)error;
     ((GlProgram *)program)->options = *options;
@@ -203,7 +203,7 @@ static void bind_inputs(const GlDevice *gl, const GlProgram *program, const Draw
 }
 
 /* Without an alpha channel the driver may drop the shader's work on it, as the other devices do. */
-static bool attach_screen(GlDevice *gl, const ProgramOptions *options, const Draw *draw, ShoalError *error)
+static bool attach_screen(GlDevice *gl, const DrawState *options, const Draw *draw, ShoalError *error)
 {
     GLenum bytes = options->opaque ? GL_RGB8 : GL_RGBA8;
     GLenum format = options->format == PIXELS_RGBA8 ? bytes : GL_RGBA32F;
@@ -222,7 +222,7 @@ static bool attach_screen(GlDevice *gl, const ProgramOptions *options, const Dra
     return true;
 }
 
-static bool read_back(const ProgramOptions *options, const Draw *draw, ShoalError *error)
+static bool read_back(const DrawState *options, const Draw *draw, ShoalError *error)
 {
     bool floats = options->format != PIXELS_RGBA8;
     size_t row = draw->width * pixel_size(options->format);

@@ -10,7 +10,7 @@ typedef struct {
     Module *interface;     /* sampler N is on texture unit N */
     LIST(GLint) locations; /* of each uniform */
     GLuint name;
-    ProgramOptions options;
+    DrawState options;
     bool discards;
 } GlProgram;
 
