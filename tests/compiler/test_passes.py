@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.helpers import ROOT
+
 SHADER = """void mainImage(out vec4 color, vec2 pixel) {
     color = vec4(0);
     for (int i = 0; i < 3; i++) if (pixel.x > float(i)) color += sin(pixel.y + iTime);
@@ -47,3 +49,10 @@ def test_an_unknown_pass_is_an_error_that_lists_the_real_ones(shoal, sources):
     said = shoal("check", "a.glsl", "--print-pass", "hoits", status=1).stderr
     assert "'hoits'" in said
     assert "cpu:hoist" in said
+
+
+def test_every_shared_pass_is_called():
+    code = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    defined = re.findall(r"^\w+ (pass_\w+)\(", code, re.MULTILINE)
+    assert len(defined) > 20
+    assert [name for name in defined if code.count(f"{name}(") < 2] == []

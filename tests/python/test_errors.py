@@ -9,7 +9,7 @@ import shoal
 from shoal._errors import TERMS
 from tests.helpers import ROOT
 
-ENDLESS = "void mainImage(out vec4 color, vec2 p) { color = vec4(0); while (color.x < p.x) color.x *= 2.; }"
+ENDLESS = "void mainImage(out vec4 c, vec2 p) { c = vec4(0); while (c.x < p.x) c.x = -abs(sin(c.x + p.y)); }"
 TEXTURED = "void mainImage(out vec4 color, vec2 p) { color = texture(iChannel0, p); }"
 
 
@@ -27,7 +27,9 @@ def test_the_library_names_no_flag_and_no_command():
 
 
 def test_each_term_of_the_library_is_translated_for_both():
-    named = r"\bShoal\w+\.\w+|\bshoal_\w+\(\)|\bSHOAL_HOST_\w+"
+    headers = "".join(path.read_text() for path in (ROOT / "include").glob("*.h"))
+    functions = "|".join(set(re.findall(r"\b(shoal_\w+)\(", headers)))
+    named = rf"\bShoal\w+\.\w+|\b(?:{functions})\(\)|\bSHOAL_HOST_\w+"
     used = {term for text in library_strings() for term in re.findall(named, text)}
     assert set(TERMS) == used
     assert set(re.findall(r'\{"(.*?)",', (ROOT / "src/cli/terms.c").read_text())) == used
