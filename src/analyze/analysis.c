@@ -219,11 +219,3 @@ bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const 
     list_push(arena, &analyzer->draws, done);
     return !error->failed;
 }
-
-void analyzer_add_layer(Analyzer *analyzer, const LayerShape *layer)
-{
-    Cost *costs = analyzer->draws.items[analyzer->draws.count - 1].costs;
-    for (uint32_t i = 0; i < analyzer->machines.count; i++)
-        costs[i].on_matrix_units =
-            cost_on_matrix_units(layer, &analyzer->machines.items[i], &analyzer->arena);
-}

@@ -59,9 +59,6 @@ Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workl
 bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const TextureShape *target,
                   double copied_bytes, ShoalError *error);
 
-/* Says that the last draw is such a layer. */
-void analyzer_add_layer(Analyzer *analyzer, const LayerShape *layer);
-
 static inline double texel_bytes_on_gpu(const TextureShape *shape)
 {
     return shape->half ? 8 : (double)texel_size(shape->format);

@@ -28,29 +28,26 @@ json_t *document_read(const char *path, ShoalError *error)
     Arena arena = {0};
     size_t size;
     const char *bytes = file_read_into(&arena, path, MAX_DOCUMENT_BYTES, &size, error);
-    json_t *root =
-        bytes ? document_parse(path, encoding_to_utf8(&arena, (const uint8_t *)bytes, size, NULL), error)
-              : NULL;
+    json_t *root = bytes ? document_parse(path, encoding_to_utf8(&arena, bytes, size, NULL), error) : NULL;
     arena_free(&arena);
     return root;
 }
 
-json_t *document_string(const char *bytes, size_t length)
+json_t *document_string(const char *bytes)
 {
-    json_t *string = json_stringn(length ? bytes : "", length);
-    if (string)
-        return string;
     Arena arena = {0};
-    string = json_string(encoding_to_utf8(&arena, (const uint8_t *)bytes, length, NULL));
+    json_t *string = json_string(bytes);
+    if (!string)
+        string = json_string(encoding_to_utf8(&arena, bytes, strlen(bytes), NULL));
     arena_free(&arena);
-    return string ? string : json_string("");
+    return string;
 }
 
 bool document_print(const json_t *root, int indent, Text *text, ShoalError *error)
 {
     char *json = json_dumps(root, JSON_INDENT(indent) | JSON_REAL_PRECISION(7));
     if (!json)
-        return fail(of_kind(MEMORY, error), "out of memory");
+        return fail_memory(error);
     text_print(text, "%s\n", json);
     free(json);
     return true;
@@ -60,7 +57,7 @@ char *document_release(Text *text, bool ok, ShoalError *error)
 {
     char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
     if (ok && !copy)
-        fail(of_kind(MEMORY, error), "out of memory");
+        fail_memory(error);
     arena_free(text->arena);
     return copy;
 }

@@ -12,7 +12,7 @@ json_t *document_parse(const char *name, const char *text, ShoalError *error);
 json_t *document_read(const char *path, ShoalError *error);
 
 /* A JSON string from any bytes: what is not UTF-8 becomes U+FFFD. */
-json_t *document_string(const char *bytes, size_t length);
+json_t *document_string(const char *bytes);
 
 bool document_print(const json_t *root, int indent, Text *text, ShoalError *error);
 /* A copy from malloc, or NULL unless `ok`. Frees the text's arena. */

@@ -80,8 +80,10 @@ bool analyzer_add_network(Analyzer *analyzer, Network *network, Pipeline *pipeli
         double copied_bytes = is_grabbed ? 2 * texel_bytes_on_gpu(shape) * draw.width * draw.rows : 0;
         if (!analyzer_add(analyzer, network->passes[i].name, &draw, shape, copied_bytes, error))
             return false;
-        if (network->draws[i].product.products)
-            analyzer_add_layer(analyzer, &network->draws[i].product);
+        const LayerShape *layer = &network->draws[i].product;
+        for (uint32_t j = 0; layer->products && j < analyzer->machines.count; j++)
+            analyzer->draws.items[i].costs[j].on_matrix_units =
+                cost_on_matrix_units(layer, &analyzer->machines.items[j], &analyzer->arena);
     }
     return true;
 }

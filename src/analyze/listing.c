@@ -1,3 +1,7 @@
+/* A listing is LLVM's own code where it has a back end for the machine. Elsewhere each op of the lowered IR
+ * is guessed to be a few instructions of one kind, and the registers to be the most values that are live at
+ * once. Either way, the longest chain of dependent ops in each segment says how long a lone wave would wait.
+ */
 #include "analyze/listing.h"
 
 #include "ir/regions.h"

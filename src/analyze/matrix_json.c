@@ -109,8 +109,7 @@ static json_t *describe_machine(const Machine *machine)
 {
     MatrixUnit unit = machine_matrix_unit(machine);
     return json_pack("{si so so ss? si}", "version", MATRIX_REPORT_VERSION, "machine",
-                     document_string(machine->name, strlen(machine->name)), "title",
-                     document_string(machine->title, strlen(machine->title)), "unit",
+                     document_string(machine->name), "title", document_string(machine->title), "unit",
                      generations[unit.generation].name, "wave_size", unit.wave);
 }
 

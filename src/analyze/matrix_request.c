@@ -72,7 +72,7 @@ static bool check_operand(const char *name, MatrixNumber number, uint32_t rows, 
                           ShoalError *error)
 {
     return rows * gemm_row_bytes(number, columns) <= INT32_MAX ||
-           fail(of_kind(ARGUMENT, error),
+           fail(of_kind(LIMIT, error),
                 "%s would be %ux%u of %s, but a kernel's operand must be smaller than 2 GiB", name, rows,
                 columns, matrix_number_name(number));
 }

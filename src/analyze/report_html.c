@@ -45,10 +45,9 @@ static json_t *describe_heat(const Profile *profile)
 static void add_sources(json_t *sources, const SourceMap *map)
 {
     for (const SourceFile *file = map->files.items; file < map->files.items + map->files.count; file++) {
-        json_t *name = document_string(file->name, strlen(file->name));
+        json_t *name = document_string(file->name);
         if (file->text)
-            json_object_set_new(sources, json_string_value(name),
-                                document_string(file->text, strlen(file->text)));
+            json_object_set_new(sources, json_string_value(name), document_string(file->text));
         json_decref(name);
     }
 }
@@ -62,8 +61,8 @@ json_t *report_page(Analyzer *analyzer, const uint8_t *picture)
         json_array_append_new(heat, describe_heat(&analyzer->draws.items[i].work->profile));
     for (uint32_t i = 0; i < analyzer->shaders.count; i++)
         add_sources(sources, &analyzer->shaders.items[i]->original->source);
-    return json_pack("{so so so so}", "name", document_string(name, strlen(name)), "heat", heat, "sources",
-                     sources, "picture",
+    return json_pack("{so so so so}", "name", document_string(name), "heat", heat, "sources", sources,
+                     "picture",
                      picture ? describe_picture(picture, pipeline->width, pipeline->height, &analyzer->arena)
                              : json_null());
 }
@@ -74,7 +73,7 @@ bool report_html(const ShoalAnalysis *analysis, Text *text, ShoalError *error)
     char *json = json_dumps(both, JSON_COMPACT | JSON_REAL_PRECISION(5));
     json_decref(both);
     if (!json)
-        return fail(error, "out of memory");
+        return fail_memory(error);
     /* Only a string can hold a '<', and only that can end the script element. */
     Text data = {.arena = text->arena};
     for (const char *rest = json; *rest; rest += *rest != 0) {

@@ -20,11 +20,6 @@ static void set_count(json_t *object, const char *key, double value)
     json_object_set_new(object, key, json_integer((json_int_t)fmin(value, 0x1p62)));
 }
 
-static json_t *string_of(const char *text)
-{
-    return document_string(text, strlen(text));
-}
-
 static json_t *describe_occupancy(const ShoalOccupancy *occupancy)
 {
     return json_pack("{sf sf ss si si si}", "waves", occupancy->waves, "max_waves", occupancy->max_waves,
@@ -88,9 +83,9 @@ static void describe_code(json_t *entry, const Machine *machine, const Cost *cos
 
 static json_t *describe_pass(const Machine *machine, const Workload *work, const Cost *cost, double start)
 {
-    json_t *entry = json_pack("{so si si sf sf sf sb}", "name", string_of(work->name), "width", work->width,
-                              "height", work->height, "start_ms", 1e3 * start, "draw_ms", 1e3 * cost->seconds,
-                              "fill", cost->fill, "too_small", cost->fill < 1);
+    json_t *entry = json_pack("{so si si sf sf sf sb}", "name", document_string(work->name), "width",
+                              work->width, "height", work->height, "start_ms", 1e3 * start, "draw_ms",
+                              1e3 * cost->seconds, "fill", cost->fill, "too_small", cost->fill < 1);
     describe_time(entry, cost);
     describe_code(entry, machine, cost);
     if (cost->on_matrix_units.form) {
@@ -140,7 +135,7 @@ static void gather_lines(const Workload *work, const Cost *cost, Arena *arena, L
     }
 }
 
-static json_t *describe_lines(LineCosts *lines, double seconds)
+static json_t *describe_lines(LineCosts *lines, double seconds, Arena *arena)
 {
     json_t *list = json_array();
     if (!lines->count)
@@ -157,8 +152,9 @@ static json_t *describe_lines(LineCosts *lines, double seconds)
          line <= last && line->seconds >= least_share_of_a_line * seconds; line++) {
         size_t length;
         const char *text = source_line(line->file, line->line, &length);
-        json_array_append_new(list, json_pack("{so si so sf sf}", "file", string_of(line->file->name), "line",
-                                              line->line, "text", document_string(text, length), "ms",
+        json_array_append_new(list, json_pack("{so si so sf sf}", "file", document_string(line->file->name),
+                                              "line", line->line, "text",
+                                              document_string(arena_string(arena, text, length)), "ms",
                                               1e3 * line->seconds, "share", line->seconds / seconds));
     }
     return list;
@@ -197,7 +193,7 @@ static void add_note(json_t *notes, const char *note)
 {
     if (!note)
         return;
-    json_t *text = string_of(note), *earlier;
+    json_t *text = document_string(note), *earlier;
     size_t index;
     bool is_new = true;
     json_array_foreach(notes, index, earlier) is_new &= !json_equal(earlier, text);
@@ -281,12 +277,13 @@ static json_t *describe_machine(Analyzer *analyzer, uint32_t index)
     }
     add_note(notes, analyzer->note);
     total.lane_utilization /= total.seconds;
-    json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title", string_of(machine->title),
-                              "family", family_names[machine->family]);
+    json_t *entry = json_pack("{si so ss}", "version", REPORT_VERSION, "title",
+                              document_string(machine->title), "family", family_names[machine->family]);
     json_object_update_new(entry, describe_frame(machine, &total, *costliest));
     describe_savings(entry, analyzer, index);
     json_object_set_new(entry, "notes", notes);
-    json_object_set_new(entry, "lines", describe_lines(&lines, total.seconds + total.copy_seconds));
+    json_object_set_new(entry, "lines",
+                        describe_lines(&lines, total.seconds + total.copy_seconds, &analyzer->arena));
     json_object_set_new(entry, "passes", passes);
     return entry;
 }
@@ -295,7 +292,7 @@ json_t *report_machines(Analyzer *analyzer)
 {
     json_t *machines = json_object();
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
-        json_t *name = string_of(analyzer->machines.items[i].name);
+        json_t *name = document_string(analyzer->machines.items[i].name);
         json_object_set_new(machines, json_string_value(name), describe_machine(analyzer, i));
         json_decref(name);
     }

@@ -1,6 +1,8 @@
+/* The public calls that read and print IR as text. */
+#include "analyze/document.h"
 #include "base/encoding.h"
 #include "ir/parse.h"
-#include "os/file.h"
+#include "pass/runner.h"
 
 enum { MAX_BYTES = 1 << 28 };
 
@@ -15,4 +17,11 @@ bool shoal_check_ir(const char *path, ShoalError *error)
     while (!error->failed && !ir_text_is_finished(&text));
     arena_free(&arena);
     return !error->failed;
+}
+
+char *shoal_compiler_pass_ir(const ShoalCompilerPass *pass, ShoalError *error)
+{
+    Text text = {.arena = &(Arena){0}};
+    ir_print(runner_reported_module(pass), &text);
+    return document_release(&text, true, error);
 }

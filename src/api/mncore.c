@@ -18,7 +18,7 @@ ShoalVsm *shoal_export_vsm(ShoalShader *shader, ShoalError *error)
 {
     VsmExport *owned = calloc(1, sizeof *owned);
     if (!owned) {
-        fail(of_kind(MEMORY, error), "out of memory");
+        fail_memory(error);
         return NULL;
     }
     if (shader_enter(shader, error) &&

@@ -25,14 +25,14 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     if (options->format != SHOAL_TORCH && options->format != SHOAL_ONNX)
         return fail(of_kind(ARGUMENT, error), "the format must be SHOAL_TORCH or SHOAL_ONNX");
     if (shader->options.device == SHOAL_DEVICE_GL)
-        return fail(of_kind(ARGUMENT, error), "the gl device has no IR to export; use cpu or interp");
+        return fail(of_kind(UNSUPPORTED, error), "the gl device has no IR to export; use cpu or interp");
     if (shader->options.samples > 1)
         return fail(of_kind(ARGUMENT, error),
                     "an export takes one sample in each pixel; export a larger picture and average it");
     if (options->tile > SHOAL_MAX_TILE_PIXELS)
-        return fail(of_kind(ARGUMENT, error), "a tile may have at most %d pixels", SHOAL_MAX_TILE_PIXELS);
+        return fail(of_kind(LIMIT, error), "a tile may have at most %d pixels", SHOAL_MAX_TILE_PIXELS);
     if (options->max_nodes > MAX_NODES)
-        return fail(of_kind(ARGUMENT, error), "the limit on nodes may be at most %d", MAX_NODES);
+        return fail(of_kind(LIMIT, error), "the limit on nodes may be at most %d", MAX_NODES);
     if (!options->tile && (uint64_t)shader->pipeline.width * shader->pipeline.height > MAX_WHOLE_PIXELS)
         return fail(of_kind(LIMIT, error),
                     "a picture of more than %d pixels must be exported with ShoalTensorOptions.tile",
@@ -45,7 +45,7 @@ ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOp
 {
     Export *made = calloc(1, sizeof *made);
     if (!made) {
-        fail(of_kind(MEMORY, error), "out of memory");
+        fail_memory(error);
         return NULL;
     }
     if (take_options(&made->program, shader, options, error) && shader_enter(shader, error) &&

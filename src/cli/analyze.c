@@ -1,7 +1,6 @@
 /* shoal analyze: what a shader or a baked network would cost on other machines. */
 #include "commands.h"
 #include "kernel_options.h"
-#include "machines.h"
 #include "report.h"
 #include "shader.h"
 
@@ -65,17 +64,6 @@ static ShoalAnalysis *analyze(const AnalyzeSettings *settings, const char *path,
     return analysis;
 }
 
-static bool write_report(const ShoalAnalysis *analysis, ShoalReportFormat format, const char *path,
-                         ShoalError *error)
-{
-    char *text = shoal_analysis_report(analysis, format, error);
-    bool ok = text &&
-              (path ? shoal_write_file(path, text, strlen(text), error)
-                    : fputs(text, stdout) >= 0 || fail_with(error, NULL, "cannot write to standard output"));
-    shoal_free(text);
-    return ok;
-}
-
 /* Standard output holds one kind of data, so the changes go aside when that is JSON or the page. */
 static bool report(const AnalyzeSettings *settings, const ShoalAnalysis *analysis, ShoalError *error)
 {
@@ -83,11 +71,14 @@ static bool report(const AnalyzeSettings *settings, const ShoalAnalysis *analysi
     char *changes =
         settings->baseline ? shoal_analysis_compare(analysis, settings->baseline, &slowdown, error) : NULL;
     bool pipes_page = settings->html && strcmp(settings->html, "-") == 0;
-    bool ok = !error->failed &&
-              (!settings->html ||
-               write_report(analysis, SHOAL_REPORT_HTML, pipes_page ? NULL : settings->html, error)) &&
-              (pipes_page ||
-               write_report(analysis, settings->json ? SHOAL_REPORT_JSON : SHOAL_REPORT_TEXT, NULL, error));
+    ShoalReportFormat printed = pipes_page       ? SHOAL_REPORT_HTML
+                                : settings->json ? SHOAL_REPORT_JSON
+                                                 : SHOAL_REPORT_TEXT;
+    if (!error->failed && settings->html && !pipes_page)
+        write_text(shoal_analysis_report(analysis, SHOAL_REPORT_HTML, error), settings->html, error);
+    char *text = error->failed ? NULL : shoal_analysis_report(analysis, printed, error);
+    bool ok = text && (fputs(text, stdout) >= 0 || fail_with(error, NULL, "cannot write to standard output"));
+    shoal_free(text);
     if (ok && changes)
         fprintf(settings->json || pipes_page ? stderr : stdout, "\nChanges since %s\n%s", settings->baseline,
                 changes);

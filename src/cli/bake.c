@@ -2,7 +2,6 @@
 #include "commands.h"
 #include "report.h"
 #include "values.h"
-#include "vision.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,20 +11,6 @@ typedef struct {
     TextList shapes;
     const char *output;
 } BakeSettings;
-
-static const char *parse_host(const char *text, void *field)
-{
-    int index = choice_index(text, "gl|unity|webgl|mpv");
-    *(ShoalHost *)field = (ShoalHost)index;
-    return index < 0 ? "gl, unity, webgl or mpv" : NULL;
-}
-
-static const char *parse_precision(const char *text, void *field)
-{
-    int index = choice_index(text, "fp16|fp32");
-    *(ShoalPrecision *)field = (ShoalPrecision)index;
-    return index < 0 ? "fp16 or fp32" : NULL;
-}
 
 static const char *parse_shape(const char *text, void *field)
 {
@@ -37,11 +22,6 @@ static const char *parse_shape(const char *text, void *field)
     while (is_size && scan_one_of(&rest, "xX,"));
     return is_size && !*rest ? parse_text_list(text, field)
                              : "sizes such as 1x3x256x480, 480x256 or height=256";
-}
-
-static const char *parse_texture_size(const char *text, void *field)
-{
-    return is_whole_between(text, 64, 16384, field) ? NULL : "a whole number from 64 to 16384";
 }
 
 static void print_summary(const ShoalBakeSummary *summary)
@@ -84,16 +64,18 @@ static int run(void *untyped, Operands operands)
 
 static const Option network_options[] = {
     {"-o", "--output", "DIR", parse_text, FIELD(output), "the folder to write"},
-    {"--to", NULL, "HOST", parse_host, FIELD(options.host), "gl, unity, webgl or mpv (gl)"},
-    {"--precision", NULL, "fp16|fp32", parse_precision, FIELD(options.precision),
-     "of what is stored; arithmetic is fp32 in both (fp16)"},
+    {"--to", NULL, "HOST", NULL, FIELD(options.host), "gl, unity, webgl or mpv (gl)",
+     .choices = "gl, unity, webgl or mpv"},
+    {"--precision", NULL, "fp16|fp32", NULL, FIELD(options.precision),
+     "of what is stored; arithmetic is fp32 in both (fp16)", .choices = "fp16 or fp32"},
     {"--shape", NULL, "[NAME=]SIZES", parse_shape, FIELD(shapes),
      "an input's shape, as 1x3x256x480; a picture's width and height, as 480x256; or a symbolic size, as "
      "height=256"},
-    {"--chain", NULL, "CHAIN", parse_chain, FIELD(options.chain),
-     "how Unity hands the buffer on: grabpass, staged, cameras or crt (grabpass)"},
-    {"--max-texture", NULL, "N", parse_texture_size, FIELD(options.max_texture_size),
-     "the most texels on a side of any texture (16384)"},
+    {"--chain", NULL, "CHAIN", NULL, FIELD(options.chain),
+     "how Unity hands the buffer on: grabpass, staged, cameras or crt (grabpass)",
+     .choices = "grabpass, cameras, crt or staged"},
+    {"--max-texture", NULL, "N", NULL, FIELD(options.max_texture_size),
+     "the most texels on a side of any texture (16384)", .least = 64, .most = 16384},
     {"--one-value-per-texel", NULL, NULL, NULL, FIELD(options.one_value_per_texel),
      "for measurements: the slow layout that packing is compared with"},
     {0},

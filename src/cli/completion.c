@@ -1,7 +1,9 @@
-#include "completion.h"
+/* Completion for shells. Their scripts know no command or option: they run `shoal --complete WORD...`, which
+ * answers from the tables, so they never go stale. */
+#include "commands.h"
+#include "values.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Bash breaks words at '=', which is put back together here only as far as an option's value needs. */
@@ -77,51 +79,6 @@ static void offer(Unfinished word, const char *choice, const char *description)
                description ? description : "");
 }
 
-static const Option *find_option(const Command *command, const char *name, size_t length)
-{
-    for (const OptionGroup *group = command->groups; group->options; group++)
-        for (const Option *option = group->options; option->name; option++)
-            for (int i = 0; i < 2; i++) {
-                const char *spelling = i ? option->alias : option->name;
-                if (spelling && strlen(spelling) == length && strncmp(spelling, name, length) == 0)
-                    return option;
-            }
-    return NULL;
-}
-
-/* What the option's parser expects instead of `value`; NULL when it accepts it. */
-static const char *try_value(const Command *command, const Option *option, const char *value)
-{
-    char text[64];
-    snprintf(text, sizeof text, "%s", value);
-    void *field = calloc(1, command->settings_size);
-    const char *expected = field ? option->parse(text, field) : "";
-    free(field);
-    return expected;
-}
-
-/* A parser that takes one of a few words lists them when it refuses another: "a, b or c", or "one of: a, b".
- */
-static void offer_choices(const Command *command, const Option *option, Unfinished word)
-{
-    const char *expected = try_value(command, option, "?");
-    if (!expected || !(strstr(expected, " or ") || strstr(expected, ": ")))
-        return;
-    enum { MAX_CHOICES = 32 };
-    char list[256], *choices[MAX_CHOICES], *rest = NULL;
-    size_t count = 0;
-    snprintf(list, sizeof list, "%s", strchr(expected, ':') ? strchr(expected, ':') + 1 : expected);
-    for (char *choice = strtok_r(list, ", ", &rest); choice; choice = strtok_r(NULL, ", ", &rest)) {
-        if (strcmp(choice, "or") == 0)
-            continue;
-        if (count == MAX_CHOICES || try_value(command, option, choice))
-            return;
-        choices[count++] = choice;
-    }
-    for (size_t i = 0; i < count; i++)
-        offer(word, choices[i], NULL);
-}
-
 static void offer_paths(const char *placeholder, const char *otherwise)
 {
     bool is_folder = strncmp(placeholder, "DIR", 3) == 0;
@@ -137,7 +94,12 @@ static void offer_values(const Command *command, const Option *option, Unfinishe
         word.kept = (int)(comma + 1 - word.text);
     for (size_t i = 0; takes_machine && shoal_machine_name(i); i++)
         offer(word, shoal_machine_name(i), NULL);
-    offer_choices(command, option, word);
+    const char *choices = option->choices ? option->choices : "";
+    for (size_t length; (length = scan_to_choice(&choices)); choices += length) {
+        char choice[32];
+        snprintf(choice, sizeof choice, "%.*s", (int)length, choices);
+        offer(word, choice, NULL);
+    }
     offer_paths(option->value, "");
 }
 
@@ -155,10 +117,10 @@ static void complete_arguments(const Command *command, int count, char **words)
 {
     Unfinished word = {words[count - 1], 0};
     const Option *option =
-        count > 1 ? find_option(command, words[count - 2], strlen(words[count - 2])) : NULL;
+        count > 1 ? command_option(command, words[count - 2], strlen(words[count - 2]), &(size_t){0}) : NULL;
     size_t name_length = strcspn(word.text, "=");
     if (!(option && option->value) && word.text[name_length]) {
-        option = find_option(command, word.text, name_length);
+        option = command_option(command, word.text, name_length, &(size_t){0});
         word.kept = (int)name_length + 1;
     }
     if (option && option->value)

@@ -80,10 +80,8 @@ static int check_usage(const DispatchSettings *settings, const char *path)
     if (output && settings->json && strcmp(output, "-") == 0)
         return usage_error(&dispatch_command, "--json and -o - cannot share standard output");
     bool replaces = output && is_same_file(path, output);
-    for (size_t i = 0; output && i < settings->kernel.buffers.count; i++) {
-        const char *binding = settings->kernel.buffers.items[i];
-        replaces |= is_same_file(binding + strlen(binding) + 1, output);
-    }
+    for (size_t i = 0; output && i < settings->kernel.buffers.count; i++)
+        replaces |= is_same_file(item_value(settings->kernel.buffers.items[i]), output);
     return replaces ? usage_error(&dispatch_command, "the output would replace the input %s", output)
                     : STATUS_OK;
 }

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { MAX_SHOWN_COMPLAINTS = 50 };
 
@@ -37,7 +36,7 @@ static int run(void *untyped, Operands operands)
     ShoalEmulateOptions *options = &settings->options;
     if (options->skip_check && options->skip_run)
         return usage_error(&emulate_command, "--check and --no-check exclude each other");
-    settings->path = strcmp(operands.items[0], "-") == 0 ? "/dev/stdin" : operands.items[0];
+    settings->path = input_path(operands.items[0]);
     options->cancel = stop_token();
     options->on_complaint = print_complaint;
     options->on_output = print_output;

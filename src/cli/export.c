@@ -1,8 +1,6 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
-#include "export_vsm.h"
 #include "kernel_options.h"
-#include "machines.h"
 #include "report.h"
 #include "shader.h"
 
@@ -25,14 +23,6 @@ struct ExportTarget {
     bool (*write)(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error);
     bool makes_tensors;
 };
-
-/* Takes the text, which is NULL after a failure. */
-static bool write_text(char *text, const char *path, ShoalError *error)
-{
-    bool ok = text && shoal_write_file(path, text, strlen(text), error);
-    shoal_free(text);
-    return ok;
-}
 
 static bool write_ir(ShoalShader *shader, const ExportSettings *settings, const char *path, ShoalError *error)
 {
@@ -85,11 +75,9 @@ static const ExportTarget targets[] = {{"ir", write_ir, false},       {"torch", 
 static const char *parse_target(const char *text, void *field)
 {
     for (const ExportTarget *target = targets; target->name; target++)
-        if (strcmp(text, target->name) == 0) {
+        if (strcmp(text, target->name) == 0)
             *(const ExportTarget **)field = target;
-            return NULL;
-        }
-    return "one of: " TARGET_NAMES;
+    return NULL;
 }
 
 static int check_tensor_options(const ExportSettings *settings, const char *output, const char *shader)
@@ -178,7 +166,8 @@ static int run(void *untyped, Operands operands)
 static const Option export_options[] = {
     {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
      "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph. "
-     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host. isa: AMD assembly or PTX"},
+     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host. isa: AMD assembly or PTX",
+     .choices = "one of: " TARGET_NAMES},
     {"--machine", "-m", "NAME", parse_text, offsetof(ExportSettings, machine),
      "isa: one from 'shoal machines', or a file like theirs"},
     {"--pass", NULL, "NAME", parse_text, offsetof(ExportSettings, pass),

@@ -1,5 +1,5 @@
-#include "export_vsm.h"
-
+/* shoal export --to vsm: the program, the two files that go beside it, and the statistics. */
+#include "commands.h"
 #include "values.h"
 
 #include <ctype.h>

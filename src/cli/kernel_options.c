@@ -18,15 +18,6 @@ static const char *parse_groups(const char *text, void *field)
     return "one to three whole numbers, as in 64 or 8,8";
 }
 
-static const char *parse_subgroup(const char *text, void *field)
-{
-    int index = choice_index(text, "8|16|32|64");
-    if (index < 0)
-        return "8, 16, 32 or 64";
-    *(uint32_t *)field = 8U << index;
-    return NULL;
-}
-
 static const char *parse_buffer(const char *text, void *field)
 {
     char *equals = strchr(text, '=');
@@ -66,15 +57,10 @@ const Option kernel_options[] = {
      "fill a buffer from a .npy file; the binding is a number, SET.NUMBER, or the block's name"},
     {"--zeros", NULL, "BINDING=SHAPE[:TYPE]", parse_zeros, FIELD(zeros),
      "fill a buffer with zeros, as in 2=64x64; the type is the block's own unless given"},
-    {"--subgroup", NULL, "8|16|32|64", parse_subgroup, FIELD(options.subgroup_size),
-     "invocations in a subgroup (32)"},
+    {"--subgroup", NULL, "8|16|32|64", NULL, FIELD(options.subgroup_size), "invocations in a subgroup (32)",
+     .choices = "8, 16, 32 or 64"},
     {0},
 };
-
-static const char *value_of(const char *item)
-{
-    return item + strlen(item) + 1;
-}
 
 static const char *binding_at(const KernelSettings *settings, size_t index)
 {
@@ -92,8 +78,8 @@ static bool bind_all(ShoalKernel *kernel, const KernelSettings *settings, ShoalE
         array = (ShoalArray){0};
         bool is_file = i < settings->buffers.count;
         if (!is_file)
-            scan_shape(value_of(binding), &array);
-        if (!(is_file ? shoal_kernel_load(kernel, binding, value_of(binding), error)
+            scan_shape(item_value(binding), &array);
+        if (!(is_file ? shoal_kernel_load(kernel, binding, item_value(binding), error)
                       : shoal_kernel_bind(kernel, binding, &array, error)))
             return false;
     }
@@ -105,12 +91,12 @@ static ShoalConstant *read_constants(const TextList *list)
 {
     size_t total = 1;
     for (size_t i = 0; i < list->count; i++)
-        total += scan_uniform_values(value_of(list->items[i]), NULL);
+        total += scan_uniform_values(item_value(list->items[i]), NULL);
     ShoalConstant *constants = malloc(list->count * sizeof *constants + total * sizeof(double));
     double *values = constants ? (double *)(constants + list->count) : NULL;
     for (size_t i = 0; constants && i < list->count; values += constants[i++].count)
         constants[i] =
-            (ShoalConstant){list->items[i], values, scan_uniform_values(value_of(list->items[i]), values)};
+            (ShoalConstant){list->items[i], values, scan_uniform_values(item_value(list->items[i]), values)};
     return constants;
 }
 
@@ -125,8 +111,7 @@ ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const K
     }
     own.constants = constants;
     own.constant_count = shader->uniforms.count;
-    ShoalKernel *kernel =
-        shoal_kernel_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &own, options, error);
+    ShoalKernel *kernel = shoal_kernel_open(input_path(path), &own, options, error);
     bool ok = kernel && (!settings || bind_all(kernel, settings, error));
     /* --set outranks a uniform block's file. All that can fail now is a specialisation constant, already set.
      */

@@ -1,6 +1,4 @@
 /* shoal machines: lists the built-in machines, prints a data file, or works out occupancy. */
-#include "machines.h"
-
 #include "commands.h"
 #include "report.h"
 #include "values.h"

@@ -1,7 +1,5 @@
 /* The shoal program: picks a command and runs it. It uses the library only through shoal.h. */
 #include "commands.h"
-#include "completion.h"
-#include "manual.h"
 #include "passes.h"
 #include "report.h"
 #include "stop.h"

@@ -1,4 +1,5 @@
-#include "manual.h"
+/* The man page, made from the tables that the help is made from. */
+#include "commands.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 /* shoal matrix: a machine's matrix instructions, their layouts, and GEMM kernels that use them. */
 #include "commands.h"
-#include "machines.h"
 #include "report.h"
 #include "values.h"
 
@@ -47,9 +46,7 @@ static int run(void *untyped, Operands operands)
     ShoalError error = {0};
     char *text = (settings->emitted.m ? shoal_matrix_gemm : shoal_matrix_report)(
         settings->machine, &options, settings->json ? SHOAL_REPORT_JSON : SHOAL_REPORT_TEXT, &error);
-    bool ok = text && shoal_write_file(output_path(settings->output ? settings->output : "-"), text,
-                                       strlen(text), &error);
-    shoal_free(text);
+    bool ok = write_text(text, output_path(settings->output ? settings->output : "-"), &error);
     return ok ? STATUS_OK : report_error(&error);
 }
 
@@ -65,17 +62,9 @@ static const char *parse_product_size(const char *text, void *field)
 static const char *parse_unsigned(const char *text, void *field)
 {
     ShoalMatrixOptions *options = field;
-    int choice = choice_index(text, "a|b|both");
-    options->a_is_unsigned |= choice != 1;
-    options->b_is_unsigned |= choice != 0;
-    return choice < 0 ? "a, b or both" : NULL;
-}
-
-static const char *parse_accumulators(const char *text, void *field)
-{
-    int choice = choice_index(text, "agpr|vgpr");
-    *(ShoalAccumulators *)field = choice ? SHOAL_ACCUMULATORS_VGPR : SHOAL_ACCUMULATORS_AGPR;
-    return choice < 0 ? "agpr or vgpr" : NULL;
+    options->a_is_unsigned |= strcmp(text, "b") != 0;
+    options->b_is_unsigned |= strcmp(text, "a") != 0;
+    return NULL;
 }
 
 #define FIELD(name) offsetof(MatrixSettings, name)
@@ -98,9 +87,9 @@ static const Option gemm_options[] = {
      "write AMD assembly or PTX for D = A B + C, using --form or the first in the list"},
     {"--transposed-b", NULL, NULL, NULL, FIELD(options.b_is_transposed), "B is given as N rows of K"},
     {"--unsigned", NULL, "a|b|both", parse_unsigned, FIELD(options),
-     "the unsigned inputs of an iu8 or iu4 form"},
-    {"--accumulators", NULL, "agpr|vgpr", parse_accumulators, FIELD(options.accumulators),
-     "where CDNA keeps C and D (agpr)"},
+     "the unsigned inputs of an iu8 or iu4 form", .choices = "a, b or both"},
+    {"--accumulators", NULL, "agpr|vgpr", NULL, FIELD(options.accumulators),
+     "where CDNA keeps C and D (agpr)", .choices = "agpr or vgpr", .least = SHOAL_ACCUMULATORS_AGPR},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "values.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -54,6 +56,22 @@ void suggestion_offer(Suggestion *suggestion, const char *name)
     }
 }
 
+static bool is_spelt(const char *spelling, const char *name, size_t length)
+{
+    return spelling && strlen(spelling) == length && strncmp(spelling, name, length) == 0;
+}
+
+const Option *command_option(const Command *command, const char *name, size_t length, size_t *offset)
+{
+    for (const OptionGroup *group = command->groups; group->options; group++)
+        for (const Option *option = group->options; option->name; option++)
+            if (is_spelt(option->name, name, length) || is_spelt(option->alias, name, length)) {
+                *offset = group->offset + option->offset;
+                return option;
+            }
+    return NULL;
+}
+
 typedef struct {
     const Option *option;
     const char *name; /* the spelling that was used */
@@ -61,28 +79,16 @@ typedef struct {
     char *value; /* when attached, as in --size=8x8 or -DNAME */
 } Match;
 
-static bool match_name(char *argument, const Option *option, const char *name, Match *match)
-{
-    if (!name || strncmp(argument, name, strlen(name)) != 0)
-        return false;
-    char *rest = argument + strlen(name);
-    bool takes_attached = name[1] != '-' && option->value;
-    if (*rest && *rest != '=' && !takes_attached)
-        return false;
-    *match = (Match){.option = option, .name = name, .value = *rest ? rest + (*rest == '=') : NULL};
-    return true;
-}
-
 static bool find_option(const Command *command, char *argument, Match *match)
 {
-    for (const OptionGroup *group = command->groups; group->options; group++)
-        for (const Option *option = group->options; option->name; option++)
-            if (match_name(argument, option, option->name, match) ||
-                match_name(argument, option, option->alias, match)) {
-                match->offset = group->offset + option->offset;
-                return true;
-            }
-    return false;
+    size_t length = argument[1] == '-' ? strcspn(argument, "=") : 2;
+    const Option *option = match->option = command_option(command, argument, length, &match->offset);
+    char *rest = argument + length;
+    if (!option || (*rest && *rest != '=' && !option->value))
+        return false;
+    match->name = is_spelt(option->name, argument, length) ? option->name : option->alias;
+    match->value = *rest ? rest + (*rest == '=') : NULL;
+    return true;
 }
 
 static int unknown_option(const Command *command, char *argument)
@@ -104,6 +110,25 @@ static int unknown_option(const Command *command, char *argument)
     return usage_error(command, "unknown option '%s'", argument);
 }
 
+/* As an OptionParser. */
+static const char *parse_value(const Option *option, const char *text, void *field)
+{
+    static char range[64];
+    const char *word = strcmp(text, "center") == 0 ? "centre" : text; /* the one word with two spellings */
+    int index = option->choices ? choice_index(word, option->choices) : 0;
+    if (index < 0)
+        return option->choices;
+    if (option->parse)
+        return option->parse(text, field);
+    if (option->choices) {
+        if (!is_whole_between(text, 0, UINT32_MAX, field))
+            *(uint32_t *)field = option->least + (uint32_t)index;
+        return NULL;
+    }
+    snprintf(range, sizeof range, "a whole number from %u to %u", option->least, option->most);
+    return is_whole_between(text, option->least, option->most, field) ? NULL : range;
+}
+
 static int apply(const Command *command, const Match *match, void *settings)
 {
     void *field = (char *)settings + match->offset;
@@ -116,7 +141,7 @@ static int apply(const Command *command, const Match *match, void *settings)
                            match->option->value);
     char typed[256];
     snprintf(typed, sizeof typed, "%s", match->value);
-    const char *expected = match->option->parse(match->value, field);
+    const char *expected = parse_value(match->option, match->value, field);
     return expected ? usage_error(command, "%s needs %s, not '%s'", match->name, expected, typed) : STATUS_OK;
 }
 

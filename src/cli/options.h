@@ -13,6 +13,11 @@ enum { STATUS_OK, STATUS_FAILED, STATUS_USAGE };
  * keep it and cut it in pieces. */
 typedef const char *OptionParser(const char *text, void *field);
 
+/* Most rows of a table of options end at their help. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+/* A value with no parser is one of the choices, or else a whole number from `least` to `most`. Its field is a
+ * uint32_t or an enum. The choices count up from `least`, unless they are numbers themselves. */
 typedef struct {
     const char *name;  /* "--size", or "-o" */
     const char *alias; /* may be NULL */
@@ -20,6 +25,8 @@ typedef struct {
     OptionParser *parse;
     size_t offset;
     const char *help;
+    const char *choices; /* all that is allowed, as a complaint says it: "a, b or c", or "one of: a, b" */
+    uint32_t least, most;
 } Option;
 
 typedef struct {
@@ -50,6 +57,9 @@ typedef struct {
 /* Parses what follows the command's name and runs it, or prints its help. Returns the exit status. */
 int command_run(const Command *command, int count, char **arguments);
 void command_print_help(const Command *command);
+
+/* The option with exactly this name or alias, or NULL. `offset` is that of its field in the settings. */
+const Option *command_option(const Command *command, const char *name, size_t length, size_t *offset);
 
 /* Prints the complaint and where to find help, and returns STATUS_USAGE. `command` may be NULL. */
 int usage_error(const Command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -88,7 +88,7 @@ static void show_error(Player *player, const ShoalError *error)
 {
     char text[SHOAL_ERROR_TEXT_SIZE] = "";
     if (error)
-        shoal_error_text(error, text);
+        report_words(*error, text);
     player_lock(player);
     bool changed = strcmp(text, player->view.error) != 0;
     memcpy(player->view.error, text, sizeof text);
@@ -164,11 +164,20 @@ static void load(Player *player)
         show_error(player, error.failed ? &error : NULL);
 }
 
+/* The mouse keeps its place when the picture changes size. */
+static void place_mouse(Player *player)
+{
+    ShoalInfo info = shoal_info(player->shader);
+    Input mouse = player->mouse;
+    if (player->has_mouse)
+        shoal_set_mouse(player->shader, floor(mouse.x * info.width), floor(mouse.y * info.height),
+                        mouse.down);
+}
+
 /* A press and its release go to different frames, or the shader would never see the press. Call with the lock
  * held. */
 static void feed_inputs(Player *player)
 {
-    ShoalInfo info = shoal_info(player->shader);
     bool pressed[256] = {false};
     size_t count = 0;
     for (; count < player->input_count; count++) {
@@ -183,21 +192,10 @@ static void feed_inputs(Player *player)
         }
         player->mouse = input;
         player->has_mouse = true;
-        shoal_set_mouse(player->shader, floor(input.x * info.width), floor(input.y * info.height),
-                        input.down);
+        place_mouse(player);
     }
     player->input_count -= count;
     memmove(player->inputs, player->inputs + count, player->input_count * sizeof(Input));
-}
-
-/* The mouse keeps its place when the picture changes size. */
-static void restore_mouse(Player *player)
-{
-    ShoalInfo info = shoal_info(player->shader);
-    Input mouse = player->mouse;
-    if (!player->has_mouse)
-        return;
-    shoal_set_mouse(player->shader, floor(mouse.x * info.width), floor(mouse.y * info.height), mouse.down);
 }
 
 static bool set_size(Player *player, const Requests *requests, double scale, ShoalError *error)
@@ -207,7 +205,7 @@ static bool set_size(Player *player, const Requests *requests, double scale, Sho
              height = (uint32_t)fmax(round(scale * requests->height), 1);
     if ((width != info.width || height != info.height) && !shoal_resize(player->shader, width, height, error))
         return false;
-    restore_mouse(player);
+    place_mouse(player);
     uint8_t *canvas = realloc(player->canvas, (size_t)width * height * 4);
     player->canvas = canvas ? canvas : player->canvas;
     return canvas || fail_with(error, NULL, "not enough memory for the picture");

@@ -234,13 +234,6 @@ static const char *parse_variable(const char *text, void *field)
     return parse_text(text, field);
 }
 
-static const char *parse_face(const char *text, void *field)
-{
-    int index = choice_index(text, "+x|-x|+y|-y|+z|-z");
-    *(uint32_t *)field = (uint32_t)index;
-    return index < 0 ? "+x, -x, +y, -y, +z or -z" : NULL;
-}
-
 static int run(void *untyped, Operands operands)
 {
     const ProbeSettings *settings = untyped;
@@ -278,7 +271,8 @@ static const Option probe_options[] = {
     {"--pixel", NULL, "X,Y", parse_point, FIELD(pixel), "the pixel, from 0,0 at the bottom left"},
     {"--pass", NULL, "NAME", parse_text, FIELD(probe.pass),
      "a pass such as A, 'Cube A' or blur.glsl (Image)"},
-    {"--face", NULL, "AXIS", parse_face, FIELD(probe.face), "a cubemap pass's face: +x, -x, +y... (+x)"},
+    {"--face", NULL, "AXIS", NULL, FIELD(probe.face), "a cubemap pass's face: +x, -x, +y... (+x)",
+     .choices = "+x, -x, +y, -y, +z or -z"},
     {"--line", NULL, "[FILE:]N", parse_line, FIELD(probe), "show only this line"},
     {"--var", NULL, "NAME", parse_variable, FIELD(probe.variable), "show only this variable"},
     {"--iterations", NULL, "N", parse_count, FIELD(probe.max_values),

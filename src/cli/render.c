@@ -134,11 +134,6 @@ static int run(void *settings, Operands operands)
     return status;
 }
 
-static const char *parse_quality(const char *text, void *field)
-{
-    return is_whole_between(text, 1, 100, field) ? NULL : "a whole number from 1 to 100";
-}
-
 static const Option render_options[] = {
     {"-o", "--output", "FILE", parse_text, offsetof(RenderSettings, output),
      "the file to write, or - for standard output"},
@@ -146,8 +141,8 @@ static const Option render_options[] = {
      "the format, when the name does not tell it"},
     {"--duration", NULL, "S", parse_positive, offsetof(RenderSettings, duration),
      "the length in seconds, in place of --frames"},
-    {"--quality", NULL, "Q", parse_quality, offsetof(RenderSettings, quality),
-     "1 to 100, for .jpg, .mp4 and .webm (90)"},
+    {"--quality", NULL, "Q", NULL, offsetof(RenderSettings, quality),
+     "1 to 100, for .jpg, .mp4 and .webm (90)", .least = 1, .most = 100},
     {0},
 };
 

@@ -16,11 +16,16 @@
 
 static atomic_bool bar_on_screen;
 
+void report_words(ShoalError error, char *text)
+{
+    use_command_line_terms(error.message, sizeof error.message);
+    shoal_error_text(&error, text);
+}
+
 static void print(ShoalError error)
 {
     char text[SHOAL_ERROR_TEXT_SIZE];
-    use_command_line_terms(error.message, sizeof error.message);
-    shoal_error_text(&error, text);
+    report_words(error, text);
     progress_erase();
     fputs(text, stderr);
 }

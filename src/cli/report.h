@@ -8,6 +8,9 @@
 int report_error(const ShoalError *error);
 void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* As shoal_error_text, but in the command line's terms. */
+void report_words(ShoalError error, char *text);
+
 /* Records an error of the program's own, and returns false. `path` may be NULL. */
 bool fail_with(ShoalError *error, const char *path, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

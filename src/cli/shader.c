@@ -81,15 +81,15 @@ static bool take_sampler_setting(const char *setting, ShoalChannel *channel, con
 {
     int index;
     if (strncmp(setting, "filter=", 7) == 0) {
-        index = choice_index(setting + 7, "nearest|linear|mipmap");
+        index = choice_index(setting + 7, "nearest, linear, mipmap");
         channel->filter = (ShoalFilter)(SHOAL_NEAREST + index);
         *expected = index < 0 ? "a filter of nearest, linear or mipmap" : NULL;
     } else if (strncmp(setting, "wrap=", 5) == 0) {
-        index = choice_index(setting + 5, "repeat|clamp");
+        index = choice_index(setting + 5, "repeat, clamp");
         channel->wrap = (ShoalWrap)(SHOAL_REPEAT + index);
         *expected = index < 0 ? "a wrap of clamp or repeat" : NULL;
     } else if (strncmp(setting, "vflip=", 6) == 0) {
-        index = choice_index(setting + 6, "true|false");
+        index = choice_index(setting + 6, "true, false");
         channel->flip = (ShoalFlip)(SHOAL_FLIP + index);
         *expected = index < 0 ? "a vflip of true or false" : NULL;
     } else {
@@ -119,7 +119,6 @@ static const char *parse_channel(const char *text, void *field)
     return *path ? expected : "a file after the equals sign";
 }
 
-/* Reads "V,V...", where `values` may be NULL. Returns how many there are, or 0 when they are malformed. */
 size_t scan_uniform_values(const char *text, double *values)
 {
     for (size_t count = 1;; count++) {
@@ -136,7 +135,6 @@ size_t scan_uniform_values(const char *text, double *values)
     }
 }
 
-/* Leaves the name with its values behind the terminator. */
 const char *parse_uniform(const char *text, void *field)
 {
     char *equals = strchr(text, '=');
@@ -154,38 +152,7 @@ const char *parse_define(const char *text, void *field)
 
 static const char *parse_math(const char *text, void *field)
 {
-    int index = choice_index(text, "fast|precise");
-    *(bool *)field = index == 1;
-    return index < 0 ? "fast or precise" : NULL;
-}
-
-static const char *parse_device(const char *text, void *field)
-{
-    int index = choice_index(text, "cpu|interp|gl|mncore2");
-    if (index < 0)
-        return "cpu, interp, gl or mncore2";
-    *(ShoalDevice *)field = (ShoalDevice)index;
-    return NULL;
-}
-
-static const char *parse_threads(const char *text, void *field)
-{
-    _Static_assert(SHOAL_MAX_THREADS == 1024, "the message states the limit");
-    return is_whole_between(text, 1, SHOAL_MAX_THREADS, field) ? NULL : "a whole number from 1 to 1024";
-}
-
-static const char *parse_samples(const char *text, void *field)
-{
-    _Static_assert(SHOAL_MAX_SAMPLES == 4096, "the message states the limit");
-    return is_whole_between(text, 1, SHOAL_MAX_SAMPLES, field) ? NULL : "a whole number from 1 to 4096";
-}
-
-static const char *parse_lanes(const char *text, void *field)
-{
-    int index = choice_index(text, "4|8|16|32|64");
-    if (index < 0)
-        return "4, 8, 16, 32 or 64";
-    *(uint32_t *)field = 4U << index;
+    *(bool *)field = strcmp(text, "precise") == 0;
     return NULL;
 }
 
@@ -193,8 +160,8 @@ static const char *parse_lanes(const char *text, void *field)
 
 const Option shader_clock_options[] = {
     {"--size", NULL, "WxH", parse_size, FIELD(options), "the picture's size (1280x720)"},
-    {"--samples", NULL, "N", parse_samples, FIELD(options.samples),
-     "average N positions in each pixel, to smooth edges (1)"},
+    {"--samples", NULL, "N", NULL, FIELD(options.samples),
+     "average N positions in each pixel, to smooth edges (1)", .least = 1, .most = SHOAL_MAX_SAMPLES},
     {"--alpha", NULL, NULL, NULL, FIELD(options.alpha), "keep the shader's alpha, rather than making it 1"},
     {"--time", NULL, "T", parse_number, FIELD(options.time), "the clock at frame 0, in seconds (0)"},
     {"--fps", NULL, "F", parse_positive, FIELD(options.fps), "frames a second (60)"},
@@ -220,16 +187,18 @@ const Option shader_input_options[] = {
 };
 
 const Option shader_device_options[] = {
-    {"--device", NULL, "NAME", parse_device, FIELD(options.device),
-     "cpu, interp (the reference interpreter), gl, or mncore2 (emulated) (cpu)"},
+    {"--device", NULL, "NAME", NULL, FIELD(options.device),
+     "cpu, interp (the reference interpreter), gl, or mncore2 (emulated) (cpu)",
+     .choices = "cpu, interp, gl or mncore2"},
     {"--math", NULL, "fast|precise", parse_math, FIELD(options.precise),
-     "as accurate as a GPU, or within a few ulp (fast)"},
-    {"--threads", NULL, "N", parse_threads, FIELD(options.threads),
-     "threads to draw with (one for each core)"},
+     "as accurate as a GPU, or within a few ulp (fast)", .choices = "fast or precise"},
+    {"--threads", NULL, "N", NULL, FIELD(options.threads), "threads to draw with (one for each core)",
+     .least = 1, .most = SHOAL_MAX_THREADS},
     {"--max-iterations", NULL, "N", parse_count, FIELD(options.max_iterations),
      "for exports and mncore2: stop a loop after N turns if it has no bound, or one too large to unroll"},
     {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},
-    {"--lanes", NULL, "N", parse_lanes, FIELD(options.lanes), "for tuning: pixels at a time, 4 to 64"},
+    {"--lanes", NULL, "N", NULL, FIELD(options.lanes), "for tuning: pixels at a time, 4 to 64",
+     .choices = "4, 8, 16, 32 or 64"},
     {"--cpu", NULL, "NAME", parse_text, FIELD(options.cpu), "for tuning: compile for this LLVM processor"},
     {"--no-optimize", NULL, NULL, NULL, FIELD(options.unoptimized),
      "for testing: run only the compiler passes that are needed"},
@@ -267,7 +236,7 @@ ShoalOptions shader_options(const ShaderSettings *settings)
 
 static bool set_uniform(ShoalShader *shader, const char *name, ShoalError *error)
 {
-    const char *text = name + strlen(name) + 1;
+    const char *text = item_value(name);
     double *values = malloc(strlen(text) * sizeof *values);
     bool ok = values ? shoal_set_uniform(shader, name, values, scan_uniform_values(text, values), error)
                      : fail_with(error, NULL, "not enough memory");
@@ -278,7 +247,7 @@ static bool set_uniform(ShoalShader *shader, const char *name, ShoalError *error
 ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const ShoalOptions *options,
                          ShoalError *error)
 {
-    ShoalShader *shader = shoal_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, error);
+    ShoalShader *shader = shoal_open(input_path(path), options, error);
     if (!shader)
         return NULL;
     for (size_t i = 0; i < settings->uniforms.count; i++)

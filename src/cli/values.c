@@ -38,14 +38,19 @@ bool is_whole_between(const char *text, uint32_t least, uint32_t most, uint32_t 
     return scan_whole(&text, most, number) && !*text && *number >= least;
 }
 
+size_t scan_to_choice(const char **choices)
+{
+    *choices = strchr(*choices, ':') ? strchr(*choices, ':') + 1 : *choices;
+    *choices += strncmp(*choices, " or ", 4) == 0 ? 4 : strspn(*choices, ", ");
+    return strcspn(*choices, ", ");
+}
+
 int choice_index(const char *text, const char *choices)
 {
-    for (int index = 0; *choices; index++) {
-        size_t length = strcspn(choices, "|");
+    int index = 0;
+    for (size_t length; (length = scan_to_choice(&choices)); choices += length, index++)
         if (strlen(text) == length && strncmp(text, choices, length) == 0)
             return index;
-        choices += length + (choices[length] == '|');
-    }
     return -1;
 }
 
@@ -95,9 +100,26 @@ const char *parse_point(const char *text, void *field)
     return point->given ? NULL : "two numbers, as in 320,180";
 }
 
+const char *item_value(const char *item)
+{
+    return item + strlen(item) + 1;
+}
+
+const char *input_path(const char *name)
+{
+    return strcmp(name, "-") == 0 ? "/dev/stdin" : name;
+}
+
 const char *output_path(const char *name)
 {
     return strcmp(name, "-") == 0 ? "/dev/stdout" : name;
+}
+
+bool write_text(char *text, const char *path, ShoalError *error)
+{
+    bool ok = text && shoal_write_file(path, text, strlen(text), error);
+    shoal_free(text);
+    return ok;
 }
 
 bool is_same_file(const char *a, const char *b)

@@ -29,11 +29,19 @@ bool scan_whole(const char **text, uint32_t most, uint32_t *number);
 bool scan_number(const char **text, double *number); /* also "inf" and "nan" */
 bool is_whole_between(const char *text, uint32_t least, uint32_t most, uint32_t *number);
 
-/* The position of `text` among words separated by '|', or -1. */
+/* For lists like Option.choices: the length of the next word, 0 at the end; and a word's position, or -1. */
+size_t scan_to_choice(const char **choices);
 int choice_index(const char *text, const char *choices);
 
-/* "-" stands for standard output. */
+/* The value in a TextList's item whose '=' has become a zero byte. */
+const char *item_value(const char *item);
+
+/* "-" stands for standard input or output. */
+const char *input_path(const char *name);
 const char *output_path(const char *name);
+
+/* Frees the library's text, which is NULL after a failure. */
+bool write_text(char *text, const char *path, ShoalError *error);
 
 /* Whether two names lead to one regular file. */
 bool is_same_file(const char *a, const char *b);

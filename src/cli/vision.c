@@ -1,8 +1,8 @@
-#include "vision.h"
+/* The options of `bake` for networks that take pictures. */
+#include "commands.h"
+#include "values.h"
 
 #include <math.h>
-
-#include "values.h"
 
 /* Numbers or fractions between commas. Returns how many, or 0 if there is anything else. */
 static int scan_floats(const char *text, float *values, int most)
@@ -57,48 +57,15 @@ static const char *parse_share(const char *text, void *field)
     return scan_floats(text, share, 1) && *share > 0 && *share <= 1 ? NULL : "a number above 0, up to 1";
 }
 
-static const char *parse_boxes(const char *text, void *field)
-{
-    return is_whole_between(text, 1, SHOAL_MAX_BOXES, field) ? NULL : "a whole number from 1 to 256";
-}
-
-static const char *parse_fit(const char *text, void *field)
-{
-    int index = choice_index(text, "stretch|letterbox|centre|crop|center");
-    *(ShoalFit *)field = index == 4 ? SHOAL_FIT_CENTRE : (ShoalFit)(SHOAL_FIT_STRETCH + index);
-    return index < 0 ? "stretch, letterbox, centre or crop" : NULL;
-}
-
-static const char *parse_order(const char *text, void *field)
-{
-    int index = choice_index(text, "rgb|bgr");
-    *(ShoalChannelOrder *)field = (ShoalChannelOrder)(SHOAL_ORDER_RGB + index);
-    return index < 0 ? "rgb or bgr" : NULL;
-}
-
-static const char *parse_detector(const char *text, void *field)
-{
-    int index = choice_index(text, "yolox|yunet");
-    *(ShoalDetectorKind *)field = (ShoalDetectorKind)(SHOAL_DETECT_YOLOX + index);
-    return index < 0 ? "yolox or yunet" : NULL;
-}
-
-const char *parse_chain(const char *text, void *field)
-{
-    int index = choice_index(text, "grabpass|cameras|crt|staged");
-    if (index < 0)
-        return "grabpass, cameras, crt or staged";
-    *(ShoalChain *)field = (ShoalChain)index;
-    return NULL;
-}
-
 #define PICTURE(field) offsetof(ShoalPictureOptions, field)
 #define DETECT(field) offsetof(ShoalDetectOptions, field)
 
 const Option picture_options[] = {
-    {"--fit", NULL, "HOW", parse_fit, PICTURE(fit), "stretch, letterbox, centre or crop (stretch)"},
+    {"--fit", NULL, "HOW", NULL, PICTURE(fit), "stretch, letterbox, centre or crop (stretch)",
+     .choices = "stretch, letterbox, centre or crop", .least = SHOAL_FIT_STRETCH},
     {"--pad", NULL, "GREY", parse_pad, 0, "what surrounds a letterbox, 0 to 255 (0)"},
-    {"--order", NULL, "rgb|bgr", parse_order, PICTURE(order), "of the model's channels (rgb)"},
+    {"--order", NULL, "rgb|bgr", NULL, PICTURE(order), "of the model's channels (rgb)",
+     .choices = "rgb or bgr", .least = SHOAL_ORDER_RGB},
     {"--mean", NULL, "M[,M,M]", parse_channels, PICTURE(mean), "subtracted from colours of 0 to 255 (0)"},
     {"--scale", NULL, "S[,S,S]", parse_scales, PICTURE(scale), "which are then multiplied by this (1/255)"},
     {"--linear", NULL, NULL, NULL, PICTURE(linear), "the model works on linear light, not on sRGB values"},
@@ -108,12 +75,13 @@ const Option picture_options[] = {
 };
 
 const Option detector_options[] = {
-    {"--detect", NULL, "yolox|yunet", parse_detector, DETECT(kind),
-     "decode boxes; also sets the picture's defaults"},
+    {"--detect", NULL, "yolox|yunet", NULL, DETECT(kind), "decode boxes; also sets the picture's defaults",
+     .choices = "yolox or yunet", .least = SHOAL_DETECT_YOLOX},
     {"--threshold", NULL, "T", parse_share, DETECT(threshold), "the score to exceed (yolox 0.3, yunet 0.5)"},
     {"--overlap", NULL, "IOU", parse_share, DETECT(overlap),
      "the most within a class (yolox 0.45, yunet 0.3)"},
-    {"--max-boxes", NULL, "N", parse_boxes, DETECT(max_boxes), "how many to keep (16)"},
+    {"--max-boxes", NULL, "N", NULL, DETECT(max_boxes), "how many to keep (16)", .least = 1,
+     .most = SHOAL_MAX_BOXES},
     {"--labels", NULL, "FILE", parse_text, DETECT(labels), "the classes' names, one on each line"},
     {0},
 };

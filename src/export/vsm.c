@@ -15,7 +15,7 @@ static bool describe(VsmExport *made, const MncoreProgram *program, const Draw *
     made->vsm.program = arena_string(&made->arena, program->text.data, program->text.length);
     made->vsm.manifest =
         mncore_manifest(program, &made->vsm, draw->uniforms, draw->width, draw->height, &made->arena);
-    return made->vsm.manifest || fail(of_kind(MEMORY, error), "out of memory");
+    return made->vsm.manifest || fail_memory(error);
 }
 
 bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error)
@@ -25,7 +25,7 @@ bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error)
     if (!pass)
         return fail(of_kind(ARGUMENT, error), "the project has no picture to export");
     if (options->device == SHOAL_DEVICE_GL)
-        return fail(of_kind(ARGUMENT, error),
+        return fail(of_kind(UNSUPPORTED, error),
                     "a shader on the gl device cannot be exported; use another device");
     if (!pipeline_require(pipeline, pass, error))
         return false;

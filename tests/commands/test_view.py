@@ -139,7 +139,7 @@ def test_starting_broken_and_creating_the_missing_include(shoal, view):
         window.wait_for_title("error")
         shoal.write("later.glsl", "#define COLOR vec4(0, 1, 0, 1)\n")
         window.wait_for_color(GREEN)
-        window.close()
+        assert "-I DIR adds a folder" in window.close()
 
 
 def test_pause_step_and_rewind(shoal, view):
