@@ -18,6 +18,7 @@ COMMANDS = {
     "cpu:predicate": "render a.glsl --size 8x8 -o a.png",
     "cpu:barriers": "dispatch a.comp --groups 1 --zeros 0=8 -o a.npz",
     "tensors:legalize": "export a.glsl --size 8x8 --to onnx -o a.onnx",
+    "onnx:expand": "export a.glsl --size 8x8 --to onnx -o a.onnx",
     "mncore2:divide-work": "export a.glsl --to vsm -o a.vsm",
     "gpu:tight-loops": "export a.glsl --to isa --machine rdna3 -o a.s",
     "rdna3:effects": "export a.comp --to isa --machine rdna3 -o a.s",

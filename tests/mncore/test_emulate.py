@@ -78,6 +78,7 @@ def test_a_file_as_windows_saves_it(shoal):
         ("d set $lm0 2 0000000000000000", "16 hexadecimal digits"),
         ("d get $lm0n4 1", "no such place"),
         ("fmwrite $t $lx0", "no matrix mode"),
+        ("mvb/n64 $p0@0 $d0@0", "does not support this form of MV"),
     ],
 )
 def test_bad_programs(shoal, line, message):

@@ -63,9 +63,9 @@ static const char *divide(LlvmWriter *w, Value at, const char *const *x)
     Value divisor = ir_operands(w->function, at)[1];
     const char *reciprocal;
     if (ir_inst(w->function, divisor)->op == OP_sqrt)
-        reciprocal = native(w, w->dialect->rsqrt, writer_operand(w, divisor, 0));
-    else if (w->dialect->reciprocal && ir_inst(w->function, divisor)->op != OP_const)
-        reciprocal = native(w, w->dialect->reciprocal, x[1]);
+        reciprocal = native(w, w->names->rsqrt, writer_operand(w, divisor, 0));
+    else if (w->names->reciprocal && ir_inst(w->function, divisor)->op != OP_const)
+        reciprocal = native(w, w->names->reciprocal, x[1]);
     else
         reciprocal = write_value(w, "fdiv afn arcp float 1.0, %s", x[1]);
     return write_value(w, "fmul float %s, %s", x[0], reciprocal);
@@ -74,18 +74,18 @@ static const char *divide(LlvmWriter *w, Value at, const char *const *x)
 static const char *compute(LlvmWriter *w, Value at, const char **x)
 {
     const Inst *inst = ir_inst(w->function, at);
-    const Dialect *dialect = w->dialect;
+    const TargetNames *names = w->names;
     const char *type = writer_type(inst->type);
     switch (inst->op) {
     case OP_fdiv: return divide(w, at, x);
-    case OP_sqrt: return native(w, w->module->is_precise ? "sqrt.f32" : dialect->sqrt, x[0]);
-    case OP_sin: return native(w, dialect->sin, x[0]);
-    case OP_cos: return native(w, dialect->cos, x[0]);
-    case OP_exp2: return native(w, dialect->exp2, x[0]);
-    case OP_log2: return native(w, dialect->log2, x[0]);
+    case OP_sqrt: return native(w, w->module->is_precise ? "sqrt.f32" : names->sqrt, x[0]);
+    case OP_sin: return native(w, names->sin, x[0]);
+    case OP_cos: return native(w, names->cos, x[0]);
+    case OP_exp2: return native(w, names->exp2, x[0]);
+    case OP_log2: return native(w, names->log2, x[0]);
     case OP_fract:
-        return dialect->fract ? native(w, dialect->fract, x[0])
-                              : write_value(w, "fsub float %s, %s", x[0], native(w, "floor.f32", x[0]));
+        return names->fract ? native(w, names->fract, x[0])
+                            : write_value(w, "fsub float %s, %s", x[0], native(w, "floor.f32", x[0]));
     case OP_not: return write_value(w, "xor i1 %s, true", x[0]);
     case OP_select: return write_value(w, "select i1 %s, %s %s, %s %s", x[0], type, x[1], type, x[2]);
     case OP_tohalf:

@@ -59,8 +59,7 @@ static void guard_effect(Rewrite *r, Value at)
 void guard_effects(Module *module)
 {
     Arena arena = {0};
-    rewrite_function(module, &module->functions.items[module->functions.count - 1], guard_effect,
-                     use_counts(module_entry(module), &arena));
+    rewrite_module(module, guard_effect, use_counts(module_entry(module), &arena));
     arena_free(&arena);
 }
 

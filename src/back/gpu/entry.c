@@ -75,7 +75,6 @@ static void write_inst(LlvmWriter *w, Value at)
     case OP_const:
     case OP_param:
     case OP_result:
-    case OP_trace:
     case OP_block: break;
     case OP_if:
         write_effect(w, "br i1 %s, label %%b%u, label %%b%u", writer_operand(w, at, 0), at,
@@ -100,7 +99,7 @@ static void write_inst(LlvmWriter *w, Value at)
 /* From its lowest bit, a lane's number holds x0 y0 x1 x2 y1 y2 y3. */
 static const char *write_coordinate(LlvmWriter *w, uint32_t axis)
 {
-    const char *group = write_call(w, "i32", axis ? w->dialect->group_y : w->dialect->group_x, "%s", "");
+    const char *group = write_call(w, "i32", axis ? w->names->group_y : w->names->group_x, "%s", "");
     const char *origin = write_value(w, "mul i32 %s, %u", group, axis ? gpu_group_size(w->target) / 8 : 8);
     const char *low = write_value(w, "and i32 %s, 1", write_value(w, "lshr i32 %%lane, %u", axis));
     const char *high =
@@ -126,12 +125,12 @@ static void write_pixel(LlvmWriter *w, const char *index)
 
 static const char *write_group(LlvmWriter *w)
 {
-    w->rates = &rates_of(w->module, w->arena).functions[w->module->functions.count - 1];
+    w->rates = &rates_of(w->module, w->arena).functions[0];
     w->forms = matrix_forms(&w->target->matrix_unit, w->arena);
     uint32_t mask = 0;
     while (mask < compute_invocations(&w->module->compute) - 1)
         mask = 2 * mask + 1;
-    write_effect(w, "%%lane = and i32 %s, %u", write_call(w, "i32", w->dialect->lane, "%s", ""), mask);
+    write_effect(w, "%%lane = and i32 %s, %u", write_call(w, "i32", w->names->lane, "%s", ""), mask);
     for (Value at = 0; at < w->function->insts.count; at++)
         write_inst(w, at);
     if (w->regions.first_arrival[0])
@@ -139,12 +138,12 @@ static const char *write_group(LlvmWriter *w)
     return finish_compute(w);
 }
 
-const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
-                             Arena *arena)
+const char *gpu_write_llvm(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                           Arena *arena)
 {
     const Function *function = module_entry(module);
     LlvmWriter w = writer_start(target, arena);
-    const Dialect *dialect = w.dialect;
+    const TargetNames *names = w.names;
     w.module = module;
     w.function = function;
     w.samplers = samplers;
@@ -154,7 +153,7 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
     write_variables(&w);
     if (module_is_compute(module))
         return write_group(&w);
-    write_effect(&w, "%%lane = and i32 %s, %u", write_call(&w, "i32", dialect->lane, "%s", ""),
+    write_effect(&w, "%%lane = and i32 %s, %u", write_call(&w, "i32", names->lane, "%s", ""),
                  gpu_group_size(target) - 1);
     const char *x = write_coordinate(&w, 0), *y = write_coordinate(&w, 1);
     const char *index = write_value(&w, "add i32 %s, %s", write_value(&w, "mul i32 %s, %%stride", y), x);
@@ -165,7 +164,7 @@ const char *gpu_write_kernel(const Module *module, const GpuTarget *target, cons
     const char *parameters = arena_format(arena,
                                           "ptr addrspace(1) noalias %%pixels, %s noalias %%uniforms, "
                                           "%s noalias %%textures, i32 %%stride",
-                                          dialect->arguments, dialect->arguments);
+                                          names->arguments, names->arguments);
     return writer_finish(&w, "shade", parameters, gpu_group_size(target),
                          "\"amdgpu-no-workgroup-id-z\" \"amdgpu-no-agpr\"");
 }

@@ -1,4 +1,8 @@
-/* Moving matrices between memory and the layouts of a matrix unit.
+/* Moving matrices between memory and the layouts of a matrix unit. Each lane holds a few elements, its
+ * "fragment". An element's row and column are the sum of two things: a part made from the bits of the
+ * lane's number, and a constant for the slot. In AMD's 16x16 MFMA, for example, slot s of lane l holds the
+ * sum at row 4 (l / 16) + s and column l % 16. So each lane works out one address, and the rest are
+ * offsets from it.
  *
  * PTX does not say where WMMA keeps an element. Where that matters, the kernel finds out as it runs, by
  * loading a matrix whose elements are their own numbers. */
@@ -28,13 +32,11 @@ typedef struct {
 
 static Value emit_wmma_load(const Part *p, uint32_t memory, bool is_column_major, Value address, Value stride)
 {
-    Module *module = p->b->module;
     MatrixForm form = p->instruction;
     form.memory = memory;
     form.is_column_major = is_column_major;
-    list_push(&module->arena, &module->compute.matrix_forms, form);
     uint8_t *types = memset(arena_alloc(p->arena, p->shape.registers), TYPE_I, p->shape.registers);
-    return ir_emit_with_results(p->b, OP_matrix_load, module->compute.matrix_forms.count - 1,
+    return ir_emit_with_results(p->b, OP_matrix_load, add_form(p->b->module, form),
                                 (Value[]){address, stride, ir_int(p->b, p->operand)}, 3, types,
                                 p->shape.registers);
 }

@@ -1,5 +1,10 @@
-/* Four waves, two by two, share a panel of A and one of B in local memory. Both panels run along K, as matrix
- * units want, and hold zeros beyond the operands' edges, so only C and D need further care there. */
+/* D = A B + C, written straight as LLVM's text. A work group makes one square of D, and keeps its sums in
+ * registers. It goes along K in steps: all lanes copy the next strip of A and of B into "panels" in local
+ * memory, and then each of four waves, two by two, multiplies the panels' halves into its quarter of the
+ * square.
+ *
+ * Both panels run along K, as matrix units want, and hold zeros beyond the operands' edges, so only C and
+ * D need further care there. */
 #include "back/gpu/gemm.h"
 
 #include "back/gpu/product.h"
@@ -87,6 +92,19 @@ static const char *load_if(LlvmWriter *w, const char *is_inside, const char *bas
         global_address(w, base, write_value(w, "select i1 %s, i32 %s, i32 0", is_inside, offset));
     const char *value = write_value(w, "load i%u, ptr addrspace(1) %s, align %u", bits, address, bits / 8);
     return write_value(w, "select i1 %s, i%u %s, i%u 0", is_inside, bits, value, bits);
+}
+
+static void store_if(LlvmWriter *w, const char *is_inside, const char *base, const char *offset,
+                     uint32_t bits, const char *value)
+{
+    bool is_guarded = strcmp(is_inside, "true") != 0;
+    uint32_t label = ++w->labels;
+    if (is_guarded)
+        text_print(&w->body, "  br i1 %s, label %%guarded%u, label %%past%u\nguarded%u:\n", is_inside, label,
+                   label, label);
+    write_effect(w, "store i%u %s, ptr addrspace(1) %s", bits, value, global_address(w, base, offset));
+    if (is_guarded)
+        text_print(&w->body, "  br label %%past%u\npast%u:\n", label, label);
 }
 
 /* Filling the panels */
@@ -299,10 +317,7 @@ static void store_sum(GemmWriter *g, uint32_t tile, const char *words)
             g->scratch
                 ? write_value(w, "load i%u, ptr addrspace(3) %s", f.bits, scratch_slot(g, slot, f.bits))
                 : write_value(w, "extractelement %s %s, i32 %u", type, slots, slot * f.stride / f.bits);
-        Guard guard = write_guard(w, element.is_inside);
-        write_effect(w, "store i%u %s, ptr addrspace(1) %s", f.bits, value,
-                     global_address(w, "%d", element.offset));
-        write_guard_end(w, guard);
+        store_if(w, element.is_inside, "%d", element.offset, f.bits, value);
     }
 }
 
@@ -314,7 +329,7 @@ static void write_places(GemmWriter *g)
     const Gemm *gemm = g->gemm;
     MatrixNumber input = g->form->numbers[OPERAND_A];
     uint32_t edge = g->tiling.edge, along = (uint32_t)gemm_row_bytes(input, gemm->k);
-    write_effect(w, "%%thread = and i32 %s, %u", write_call(w, "i32", w->dialect->lane, "%s", ""),
+    write_effect(w, "%%thread = and i32 %s, %u", write_call(w, "i32", w->names->lane, "%s", ""),
                  g->tiling.group_size - 1);
     write_effect(w, "%%lane = urem i32 %%thread, %u", g->form->wave);
     const char *wave = write_value(w, "udiv i32 %%thread, %u", g->form->wave);
@@ -325,7 +340,7 @@ static void write_places(GemmWriter *g)
     Position at = write_lane_position(w, g->form, OPERAND_D, "%lane");
     for (int i = 0; i < 2; i++) {
         Source *source = &g->sources[i];
-        const char *group = write_call(w, "i32", i ? w->dialect->group_x : w->dialect->group_y, "%s", "");
+        const char *group = write_call(w, "i32", i ? w->names->group_x : w->names->group_y, "%s", "");
         source->first_line = write_value(w, "mul i32 %s, %u", group, edge);
         g->wave_line[i] = write_value(w, "mul i32 %s, %u",
                                       write_value(w, "%s i32 %s, 2", i ? "urem" : "udiv", wave), edge / 2);
@@ -384,13 +399,13 @@ bool gemm_compile(const Gemm *gemm, const GpuTarget *target, const atomic_int *c
     g.across = g.tiling.edge / 2 / matrix_tile_columns(form);
     g.w.is_converged = true;
     write_gemm(&g);
-    const char *kernel = writer_finish(
+    const char *llvm = writer_finish(
         &g.w, "gemm",
         "ptr addrspace(1) noalias %a, ptr addrspace(1) noalias %b, ptr addrspace(1) %c, ptr addrspace(1) %d",
         g.tiling.group_size,
         gemm->uses_accumulator_registers ? "\"amdgpu-no-workgroup-id-z\""
                                          : "\"amdgpu-no-workgroup-id-z\" " SUMS_IN_VGPRS);
-    bool ok = gpu_compile_text(kernel, target, cancel, arena, code, error);
+    bool ok = gpu_compile_text(llvm, target, cancel, arena, code, error);
     arena_free(&scratch);
     return ok;
 }

@@ -1,16 +1,51 @@
-/* The command lines of llc and ptxas, and the assembly as a person reads it. */
+/* Running llc and ptxas, and the assembly as a person reads it. */
 #include "back/gpu/gpu.h"
 
 #include "back/gpu/listing.h"
-#include "back/gpu/tool.h"
 #include "back/gpu/writer.h"
 #include "os/file.h"
+#include "os/process.h"
 
+#include <errno.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 /* LLVM's r600 target loops for ever on some large compute kernels, and takes a second on the others. */
-enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10 };
+enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10, TOOL_SECONDS = 120 };
+
+typedef struct {
+    char *output, *messages;
+} ToolResult;
+
+/* Runs a compiler as a filter. Its input and output are files in memory, so nothing has to be drained
+ * meanwhile. One that is missing, fails, crashes or takes too long is an error that quotes its complaint. */
+static bool tool_run(const char *const *words, const char *input, int seconds, const atomic_int *cancel,
+                     Arena *arena, ToolResult *result, ShoalError *error)
+{
+    Process process;
+    int from = file_in_memory(input), to = from < 0 ? -1 : file_in_memory("");
+    int cause = to < 0 ? errno : process_start(&process, words, from, to, PROCESS_NOTHING);
+    descriptor_close(from);
+    if (to < 0 || cause) {
+        descriptor_close(to);
+        return fail(of_kind(SYSTEM, error), "cannot run %s: %s", words[0], strerror(cause));
+    }
+    bool is_in_time = process_wait_within(&process, seconds, cancel);
+    int status = process_finish(&process, arena, &result->messages);
+    result->output = file_take_text(to, arena);
+
+    const char *name = path_name(words[0]), *complaint = strcasestr(result->messages, "error");
+    if (!is_in_time && atomic_load(cancel))
+        return fail(of_kind(INTERRUPTED, error), "cancelled");
+    if (!is_in_time)
+        return fail(of_kind(LIMIT, error), "%s did not finish within %d seconds", name, seconds);
+    if (!complaint && WIFSIGNALED(status))
+        return fail(of_kind(SYSTEM, error), "%s crashed with signal %d", name, WTERMSIG(status));
+    complaint = complaint ? complaint : result->messages;
+    return status == 0 ||
+           fail(of_kind(SYSTEM, error), "%s failed: %.*s", name, (int)strcspn(complaint, "\n"), complaint);
+}
 
 static const char *program(const char *variable, const char *otherwise)
 {
@@ -28,7 +63,7 @@ static const char *features(const GpuTarget *target)
 }
 
 /* `option` may be NULL. */
-static bool run_llc(const char *kernel, const GpuTarget *target, const char *option, int seconds,
+static bool run_llc(const char *llvm, const GpuTarget *target, const char *option, int seconds,
                     const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
 {
     /* Later releases sink a loop's body past its test, and drop the places that say how often it runs. */
@@ -42,7 +77,7 @@ static bool run_llc(const char *kernel, const GpuTarget *target, const char *opt
                            option,
                            NULL};
     ToolResult result = {0};
-    bool ok = tool_run(words, kernel, seconds, cancel, arena, &result, error);
+    bool ok = tool_run(words, llvm, seconds, cancel, arena, &result, error);
     /* That is only a warning to LLVM, which goes on to fail elsewhere or to make code for no real machine. */
     if (result.messages && strstr(result.messages, "not a recognized processor")) {
         *error = (ShoalError){0};
@@ -53,7 +88,7 @@ static bool run_llc(const char *kernel, const GpuTarget *target, const char *opt
     *code = (GpuCode){.assembly = result.output};
     listing_read(code, target, arena);
     return code->instructions.count || strstr(code->assembly, "func_end0") ||
-           fail(error, "llc wrote no instructions");
+           fail(of_kind(SYSTEM, error), "llc wrote no instructions");
 }
 
 static uint32_t count_bundles(const GpuCode *code)
@@ -64,25 +99,25 @@ static uint32_t count_bundles(const GpuCode *code)
     return count;
 }
 
-bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
+bool gpu_compile_text(const char *llvm, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
                       GpuCode *code, ShoalError *error)
 {
-    return run_llc(kernel, target, NULL, TOOL_SECONDS, cancel, arena, code, error);
+    return run_llc(llvm, target, NULL, TOOL_SECONDS, cancel, arena, code, error);
 }
 
 /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. On a
  * compute kernel's tiles of sums it can also spend minutes running out of registers, so it is tried only on
  * small ones. */
-static bool compile_vliw(const char *kernel, bool is_compute, const GpuTarget *target,
-                         const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
+static bool compile_vliw(const char *llvm, bool is_compute, const GpuTarget *target, const atomic_int *cancel,
+                         Arena *arena, GpuCode *code, ShoalError *error)
 {
     static const char unscheduled[] = "-enable-misched=false";
     int seconds = is_compute ? VLIW_KERNEL_SECONDS : TOOL_SECONDS;
-    if (!run_llc(kernel, target, is_compute ? unscheduled : NULL, seconds, cancel, arena, code, error))
+    if (!run_llc(llvm, target, is_compute ? unscheduled : NULL, seconds, cancel, arena, code, error))
         return false;
     GpuCode other = {0};
     if ((!is_compute || code->registers <= MOST_SCHEDULED_REGISTERS) &&
-        run_llc(kernel, target, is_compute ? NULL : unscheduled, seconds, cancel, arena, &other,
+        run_llc(llvm, target, is_compute ? NULL : unscheduled, seconds, cancel, arena, &other,
                 &(ShoalError){0}) &&
         count_bundles(&other) < count_bundles(code))
         *code = other;
@@ -93,10 +128,10 @@ bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerSta
                  const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error)
 {
     Arena scratch = {0};
-    const char *kernel = gpu_write_kernel(module, target, samplers, &scratch);
+    const char *llvm = gpu_write_llvm(module, target, samplers, &scratch);
     bool ok = target->architecture == GPU_R600
-                  ? compile_vliw(kernel, module_is_compute(module), target, cancel, arena, code, error)
-                  : gpu_compile_text(kernel, target, cancel, arena, code, error);
+                  ? compile_vliw(llvm, module_is_compute(module), target, cancel, arena, code, error)
+                  : gpu_compile_text(llvm, target, cancel, arena, code, error);
     arena_free(&scratch);
     return ok;
 }
@@ -106,12 +141,12 @@ bool gpu_count_ptx_registers(const GpuTarget *target, const atomic_int *cancel, 
 {
     const char *words[] = {
         program("SHOAL_PTXAS", "ptxas"), "-v", "-arch", target->processor, "-o", "/dev/stdout", "-", NULL};
-    ToolResult result;
+    ToolResult result = {0};
     if (!tool_run(words, code->assembly, TOOL_SECONDS, cancel, arena, &result, error))
         return false;
     code->registers = listing_figure(result.messages, "Used ");
     code->scratch_bytes = listing_figure(result.messages, "properties for shade");
-    return code->registers || fail(error, "ptxas counted no registers");
+    return code->registers || fail(of_kind(SYSTEM, error), "ptxas counted no registers");
 }
 
 /* ptxas takes only ASCII, even in a comment, and a stray line end would turn the user's text into code. */

@@ -1,6 +1,6 @@
-/* A pixel or compute kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
+/* A fragment shader or a compute kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
  *
- * Those targets abort on what they cannot select, so the kernel is written as LLVM's text and compiled by the
+ * Those targets abort on what they cannot select, so the code is written as LLVM's text and compiled by the
  * llc program. docs/analyze.md describes the arguments of the result. Nothing here keeps state, so several
  * threads may compile at once. */
 #ifndef SHOAL_BACK_GPU_GPU_H
@@ -71,13 +71,13 @@ typedef struct {
 /* Pixels in a work group, which is 8 wide. */
 uint32_t gpu_group_size(const GpuTarget *target);
 
-/* Makes the module one function, with short loops unrolled. */
+/* Makes the module one function, as everything below expects, with short loops unrolled. */
 bool gpu_optimize(Module *module, const ShoalOptions *options, ShoalError *error);
 
 /* Then leaves what the target has instructions for. Places are kept. A compute kernel's subgroup must be the
  * target's wave. `note` is NULL, or text in the module's arena on a matrix product that became arithmetic. */
-bool gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers, const ShoalOptions *options,
-               const char **note, ShoalError *error);
+bool gpu_lower(Module *module, const GpuTarget *target, const SamplerState *samplers,
+               const ShoalOptions *options, const char **note, ShoalError *error);
 
 /* Whether a lowered compute kernel is within the target's limits. `places` is as for gpu_annotate. */
 bool gpu_check_kernel(const Module *module, const GpuTarget *target, const uint32_t *places,
@@ -92,7 +92,7 @@ bool gpu_compile(const Module *module, const GpuTarget *target, const SamplerSta
                  const atomic_int *cancel, Arena *arena, GpuCode *code, ShoalError *error);
 
 /* The same from LLVM's text. */
-bool gpu_compile_text(const char *kernel, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
+bool gpu_compile_text(const char *llvm, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
                       GpuCode *code, ShoalError *error);
 
 /* Fills in the registers and scratch of PTX. It fails where ptxas is missing or refuses the code. */

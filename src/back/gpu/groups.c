@@ -45,20 +45,6 @@ static const char *write_address(LlvmWriter *w, uint32_t index, Value address, c
         write_value(w, "getelementptr i8, ptr addrspace(%u) %s, i32 %u", space, pointer, offset));
 }
 
-static const char *as_word(LlvmWriter *w, Value value)
-{
-    Type type = ir_inst(w->function, value)->type;
-    return write_value(w, "%s %s %s to i32", type == TYPE_B ? "zext" : "bitcast", writer_type(type),
-                       writer_name(w, value));
-}
-
-static void define_from_word(LlvmWriter *w, Value at, const char *word)
-{
-    Type type = ir_inst(w->function, at)->type;
-    write_effect(w, "%%v%u = %s i32 %s to %s", at, type == TYPE_B ? "trunc" : "bitcast", word,
-                 writer_type(type));
-}
-
 static void write_read(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
@@ -72,15 +58,14 @@ static void write_read(LlvmWriter *w, Value at)
                                    inst->op == OP_fetch ? ", !invariant.load !{}" : "");
     if (bytes < 4)
         word = write_value(w, "zext i%u %s to i32", 8 * bytes, word);
-    define_from_word(w, at,
-                     condition ? write_value(w, "select i1 %s, i32 %s, i32 0", condition, word) : word);
+    write_from_word(w, at, condition ? write_value(w, "select i1 %s, i32 %s, i32 0", condition, word) : word);
 }
 
 static void write_write(LlvmWriter *w, Value at)
 {
     uint32_t imm = ir_inst(w->function, at)->imm, bytes = ACCESS_BYTES(imm);
     const Value *operands = ir_operands(w->function, at);
-    const char *word = as_word(w, operands[1]);
+    const char *word = write_as_word(w, operands[1]);
     if (bytes < 4)
         word = write_value(w, "trunc i32 %s to i%u", word, 8 * bytes);
     write_effect(w, "store i%u %s, %s, align %u", 8 * bytes, word,
@@ -96,17 +81,16 @@ static void write_atomic(LlvmWriter *w, Value at)
     const Inst *inst = ir_inst(w->function, at);
     const Value *operands = ir_operands(w->function, at);
     uint32_t how = ACCESS_HOW(inst->imm), memory = ACCESS_MEMORY(inst->imm);
-    const char *address = write_address(w, memory, operands[0], NULL), *word = as_word(w, operands[1]);
+    const char *address = write_address(w, memory, operands[0], NULL), *word = write_as_word(w, operands[1]);
     const char *scope = w->target->architecture != GPU_AMDGCN ? ""
                         : space_of(w, memory) == 3            ? "syncscope(\"workgroup\") "
                                                               : "syncscope(\"agent\") ";
     if (how == ATOMIC_COMPARE) {
         const char *pair = write_value(w, "cmpxchg %s, i32 %s, i32 %s %smonotonic monotonic", address,
-                                       as_word(w, operands[2]), word, scope);
-        define_from_word(w, at, write_value(w, "extractvalue {i32, i1} %s, 0", pair));
+                                       write_as_word(w, operands[2]), word, scope);
+        write_from_word(w, at, write_value(w, "extractvalue {i32, i1} %s, 0", pair));
     } else if (how == ATOMIC_EXCHANGE) {
-        define_from_word(w, at,
-                         write_value(w, "atomicrmw xchg %s, i32 %s %smonotonic", address, word, scope));
+        write_from_word(w, at, write_value(w, "atomicrmw xchg %s, i32 %s %smonotonic", address, word, scope));
     } else {
         write_effect(w, "%%v%u = atomicrmw %s %s, %s %s %smonotonic", at, names[how], address,
                      writer_type(inst->type), writer_name(w, operands[1]), scope);
@@ -153,7 +137,7 @@ static const char *write_opaque(LlvmWriter *w, const char *word)
 
 static const char *write_builtin(LlvmWriter *w, Builtin builtin)
 {
-    const char *const groups[] = {w->dialect->group_x, w->dialect->group_y, w->dialect->group_z};
+    const char *const groups[] = {w->names->group_x, w->names->group_y, w->names->group_z};
     if (builtin == BUILTIN_INVOCATION)
         return "%lane";
     return builtin < BUILTIN_GROUP_COUNT
@@ -206,10 +190,10 @@ void write_compute(LlvmWriter *w, Value at)
     case OP_barrier: write_wait(w, inst->imm); break;
     case OP_ballot: write_result(w, at, write_ballot(w, writer_name(w, operands[0]), inst->imm)); break;
     case OP_shuffle:
-        define_from_word(w, at,
-                         inst->imm == SHUFFLE_INDEX
-                             ? write_shuffle(w, as_word(w, operands[0]), writer_name(w, operands[1]))
-                             : write_opaque(w, as_word(w, operands[0])));
+        write_from_word(w, at,
+                        inst->imm == SHUFFLE_INDEX
+                            ? write_shuffle(w, write_as_word(w, operands[0]), writer_name(w, operands[1]))
+                            : write_opaque(w, write_as_word(w, operands[0])));
         break;
     case OP_matrix_load:
     case OP_matrix_mad: write_matrix(w, at); break;

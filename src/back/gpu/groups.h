@@ -34,6 +34,12 @@ static inline Value emit_opaque(Builder *b, Value x)
     return ir_emit(b, OP_shuffle, TYPE_I, SHUFFLE_XOR, (Value[]){x, ir_int(b, 0), ir_bool(b, true)}, 3);
 }
 
+static inline uint32_t add_form(Module *module, MatrixForm form)
+{
+    list_push(&module->arena, &module->compute.matrix_forms, form);
+    return module->compute.matrix_forms.count - 1;
+}
+
 /* subgroups.c */
 
 /* Whether every lane of a wave gets to this instruction together. */

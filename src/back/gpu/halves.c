@@ -2,22 +2,12 @@
  * halves therefore carries those bits, so that the conversions between two products cancel. */
 #include "back/gpu/groups.h"
 
-static Value widen(Builder *b, Value bits)
-{
-    return ir_op1(b, OP_fromhalf, bits);
-}
-
-static Value narrow(Builder *b, Value x)
-{
-    return ir_op1(b, OP_tohalf, x);
-}
-
 static bool is_half(Builder *b, Value x)
 {
     uint32_t before, after;
     if (!ir_is_const(b->function, x, &before))
         return ir_inst(b->function, x)->op == OP_fromhalf;
-    Value rounded = widen(b, narrow(b, x));
+    Value rounded = ir_op1(b, OP_fromhalf, ir_op1(b, OP_tohalf, x));
     return ir_is_const(b->function, rounded, &after) && before == after;
 }
 
@@ -50,7 +40,7 @@ static void pack(Builder *b, const Carriage *ways, Value *values, uint32_t count
 {
     for (uint32_t i = 0; i < count; i++) {
         if (ways[i] != AS_IT_IS)
-            values[i] = narrow(b, values[i]);
+            values[i] = ir_op1(b, OP_tohalf, values[i]);
         if (ways[i] == AS_HIGH_BITS) {
             Value word = word_of(b->function, values[i - 1], values[i]);
             values[i - 1] =
@@ -84,7 +74,7 @@ static void carry_bits(Rewrite *r, Value at)
     Value loop = r->map[at] = ir_loop(b, values, count);
     for (uint32_t i = 0; i < count; i++) {
         Value x = ways[i] == AS_HIGH_BITS ? emit_with_constant(b, OP_ushr, loop + i, 16) : loop + 1 + i;
-        r->map[at + 1 + i] = ways[i] == AS_IT_IS ? x : widen(b, x);
+        r->map[at + 1 + i] = ways[i] == AS_IT_IS ? x : ir_op1(b, OP_fromhalf, x);
     }
     rewrite_arm(r, at + 1 + count);
     values = rewrite_operands(r, end, 0);
@@ -95,5 +85,5 @@ static void carry_bits(Rewrite *r, Value at)
 
 void carry_halves_as_bits(Module *module)
 {
-    rewrite_function(module, &module->functions.items[module->functions.count - 1], carry_bits, NULL);
+    rewrite_module(module, carry_bits, NULL);
 }

@@ -107,6 +107,6 @@ void gpu_lower_textures(Module *module, const GpuTarget *target, const SamplerSt
 void gpu_lower_math(Module *module)
 {
     if (!module->is_precise)
-        rewrite_function(module, &module->functions.items[module->functions.count - 1], reduce_math, NULL);
+        rewrite_module(module, reduce_math, NULL);
     pass_lower_other_math(module, module->is_precise ? NULL : is_native_math, NULL);
 }

@@ -1,6 +1,11 @@
-/* Cooperative matrices on a matrix unit. Sums stay in the unit's layout from their load to their store. A
- * factor that comes straight from a load is read in the unit's layout there; any other goes through local
- * memory.
+/* Cooperative matrices on a matrix unit. The IR deals a matrix's elements to the lanes in turn, and
+ * multiplies any shape. A unit multiplies one shape, and wants each element in a particular lane and
+ * "slot" of its registers: its "layout". So D = A B + C of 32x32x32, on a unit of 16x16x16, becomes four
+ * parts of D with two instructions each, the second adding to what the first gave.
+ *
+ * Moving elements between lanes is slow, so the sums, C and D, stay in the unit's layout from their load
+ * to their store. A factor, A or B, that comes straight from a load is read in the unit's layout there;
+ * any other goes through local memory.
  *
  * Where a work group has been repeated to fill a wave, each of its lanes holds the slots of all of its
  * copies, one copy after another. */
@@ -91,12 +96,6 @@ static void load_factors(Rewrite *r, Value load)
             p->factors[at][operand] = (Factor){words, matrix.form.is_column_major};
         }
     }
-}
-
-static uint32_t add_form(Module *module, MatrixForm form)
-{
-    list_push(&module->arena, &module->compute.matrix_forms, form);
-    return module->compute.matrix_forms.count - 1;
 }
 
 static Factor stage_factor(Rewrite *r, Value at, MatrixOperand operand)
@@ -260,9 +259,9 @@ typedef struct {
     uint32_t first_form;
 } Made;
 
-static bool is_instruction(const Function *function, Value at, const void *machine)
+static bool is_instruction(const Function *function, Value at, const void *target)
 {
-    const Made *made = machine;
+    const Made *made = target;
     return ir_inst(function, at)->imm >= made->first_form && form_of(made->module, function, at).depth;
 }
 
@@ -282,9 +281,9 @@ void lower_matrices(Module *module, const MatrixPlan *plan)
         Products p = {.plan = plan,
                       .factors = arena_alloc(&arena, module_entry(module)->insts.count * sizeof *p.factors)};
         add_staging(module, &p);
-        rewrite_function(module, &module->functions.items[module->functions.count - 1], lower_products, &p);
+        rewrite_module(module, lower_products, &p);
         pass_simplify(module);
-        rewrite_function(module, &module->functions.items[module->functions.count - 1], lower_transfers, &p);
+        rewrite_module(module, lower_transfers, &p);
         if (has_half_sums(&module->compute, made.first_form))
             carry_halves_as_bits(module);
         arena_free(&arena);

@@ -47,7 +47,7 @@ static const char *load_fixed(LlvmWriter *w, const char *pointer, const char *ba
 
 static const char *load_record(LlvmWriter *w, const char *type, uint32_t sampler, uint32_t offset)
 {
-    const char *pointer = w->dialect->arguments;
+    const char *pointer = w->names->arguments;
     const char *field =
         write_value(w, "getelementptr i8, %s %%textures, i32 %u", pointer, sampler * RECORD_BYTES + offset);
     return write_value(w, "load %s, %s %s, align 16, !invariant.load !{}", type, pointer, field);
@@ -61,7 +61,7 @@ static const char *load_uniform(LlvmWriter *w, Value at)
         return load_fixed(w, constant_memory, "@uniforms", at);
     if (w->target->architecture != GPU_R600 ||
         !ir_is_const(w->function, ir_operands(w->function, at)[0], &index))
-        return load_fixed(w, w->dialect->arguments, "%uniforms", at);
+        return load_fixed(w, w->names->arguments, "%uniforms", at);
     const char *row = write_value(
         w, "load <4 x i32>, ptr addrspace(9) getelementptr (<4 x i32>, ptr addrspace(9) null, i32 %u)",
         index / 4);
@@ -70,10 +70,8 @@ static const char *load_uniform(LlvmWriter *w, Value at)
 
 static void store(LlvmWriter *w, Value at, const char *array)
 {
-    const char *stack = w->dialect->stack, *address = element(w, stack, array, at);
-    Type type = ir_inst(w->function, ir_operands(w->function, at)[1])->type;
-    const char *word = write_value(w, "%s %s %s to i32", type == TYPE_B ? "zext" : "bitcast",
-                                   writer_type(type), writer_operand(w, at, 1));
+    const char *stack = w->names->stack, *address = element(w, stack, array, at);
+    const char *word = write_as_word(w, ir_operands(w->function, at)[1]);
     const char *old = write_value(w, "load i32, %s %s", stack, address);
     word = write_value(w, "select i1 %s, i32 %s, i32 %s", writer_operand(w, at, 2), word, old);
     write_effect(w, "store i32 %s, %s %s", word, stack, address);
@@ -82,7 +80,7 @@ static void store(LlvmWriter *w, Value at, const char *array)
 void write_memory(LlvmWriter *w, Value at)
 {
     const Inst *inst = ir_inst(w->function, at);
-    const char *array = arena_format(w->arena, "%%array%u", inst->imm), *stack = w->dialect->stack, *word;
+    const char *array = arena_format(w->arena, "%%array%u", inst->imm), *stack = w->names->stack, *word;
     switch (inst->op) {
     case OP_store: store(w, at, array); return;
     case OP_clear:
@@ -98,8 +96,7 @@ void write_memory(LlvmWriter *w, Value at)
         break;
     default: word = write_value(w, "load i32, %s %s", stack, element(w, stack, array, at));
     }
-    write_effect(w, "%%v%u = %s i32 %s to %s", at, inst->type == TYPE_B ? "trunc" : "bitcast", word,
-                 writer_type(inst->type));
+    write_from_word(w, at, word);
 }
 
 /* Textures */
@@ -166,7 +163,7 @@ static const char *sample_nvptx(LlvmWriter *w, Read *read)
         name = "level.v4f32.f32";
         rest = arena_format(w->arena, ", float %s", read->level);
     } else if (read->kind == READ_IMPLICIT || read->kind == READ_GRADIENT) {
-        const char *scale = write_call(w, "float", w->dialect->exp2, "float %s", read->level);
+        const char *scale = write_call(w, "float", w->names->exp2, "float %s", read->level);
         for (size_t i = 0; i < COUNT_OF(read->slopes) && read->is_biased; i++)
             read->slopes[i] = write_value(w, "fmul float %s, %s", read->slopes[i], scale);
         name = "grad.v4f32.f32";

@@ -1,4 +1,10 @@
-/* Which products of cooperative matrices go to the matrix unit, and with which instruction. */
+/* Which products of cooperative matrices go to the matrix unit, and with which instruction.
+ *
+ * Code may add two matrices element by element, which is right only if both keep each element in the same
+ * lane. So every shape gets one layout, from the first product that gives that shape, and later ones must
+ * find an instruction that agrees. A product with none becomes ordinary arithmetic, which puts its three
+ * shapes in the IR's own layout. That can push other products off the unit, so it is repeated until
+ * nothing changes. */
 #include "back/gpu/groups.h"
 
 static bool takes(MatrixNumber number, Numeric numeric)
@@ -143,8 +149,6 @@ MatrixPlan plan_matrices(Module *module, const GpuTarget *target)
             list_push(&module->arena, &products, ir_inst(function, at)->imm);
             choose_for(&plan, module, ir_inst(function, at)->imm);
         }
-    /* Arithmetic knows only the IR's layout, so it takes with it every product whose result shares a shape.
-     */
     for (bool changed = true; changed;) {
         changed = plan.uses_unit = false;
         for (uint32_t i = 0; i < products.count; i++) {

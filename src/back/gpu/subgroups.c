@@ -1,4 +1,8 @@
-/* Subgroup operations in terms of two that most GPUs have: a ballot, and a read of another lane's value. */
+/* Subgroup operations in terms of two that most GPUs have: a ballot, and a "shuffle", which reads another
+ * lane's value. To total eight lanes, each adds the value of the lane whose number differs in bit 0, then
+ * in bit 1, then in bit 2, and all end with the sum. Where a branch leaves some lanes idle, each active
+ * one follows a link to the active lane below it instead. A GPU that cannot shuffle goes through local
+ * memory. */
 #include "back/gpu/groups.h"
 
 #include "ir/elements.h"
@@ -129,10 +133,9 @@ void lower_subgroups(Module *module, bool fills_wave)
 {
     Compute *compute = &module->compute;
     Arena arena = {0};
-    uint32_t entry = module->functions.count - 1, wave = compute->subgroup_size;
-    Subgroups s = {&rates_of(module, &arena).functions[entry], wave,
-                   fills_wave ? compute->matrix_lanes : wave};
-    rewrite_function(module, &module->functions.items[entry], lower_subgroup, &s);
+    uint32_t wave = compute->subgroup_size;
+    Subgroups s = {&rates_of(module, &arena).functions[0], wave, fills_wave ? compute->matrix_lanes : wave};
+    rewrite_module(module, lower_subgroup, &s);
     if (s.originals < wave)
         memcpy(compute->group_size, (uint32_t[]){wave, 1, 1}, sizeof compute->group_size);
     arena_free(&arena);
@@ -197,6 +200,5 @@ void lower_exchanges(Module *module, const GpuTarget *target)
     Memory exchange = {
         "lanes", "", MEMORY_SHARED, .size = 4 * waves * wave, .is_writable = true, .is_internal = true};
     list_push(&module->arena, &module->compute.memories, exchange);
-    GpuTarget copy = *target;
-    rewrite_function(module, &module->functions.items[module->functions.count - 1], lower_exchange, &copy);
+    rewrite_module(module, lower_exchange, (void *)target);
 }

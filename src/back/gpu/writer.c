@@ -6,7 +6,7 @@
 
 enum { MAX_LINE = 1024 }; /* a line holds a few operands, and never a user's text */
 
-static const Dialect dialects[] = {
+static const TargetNames target_names[] = {
     [GPU_R600] = {"r600--", "amdgpu_kernel", "r600.read.tidig.x", "r600.read.tgid.x", "r600.read.tgid.y",
                   "r600.read.tgid.z", "sin.f32", "cos.f32", "exp2.f32", "log2.f32", "sqrt.f32",
                   "r600.recipsqrt.ieee.f32", NULL, NULL, "ptr addrspace(1)", "ptr addrspace(5)"},
@@ -40,7 +40,7 @@ static const char debug_information[] =
 LlvmWriter writer_start(const GpuTarget *target, Arena *arena)
 {
     return (LlvmWriter){.target = target,
-                        .dialect = &dialects[target->architecture],
+                        .names = &target_names[target->architecture],
                         .arena = arena,
                         .body = {.arena = arena},
                         .declarations = {.arena = arena}};
@@ -52,7 +52,7 @@ const char *writer_finish(LlvmWriter *w, const char *name, const char *parameter
     return arena_format(w->arena,
                         "target triple = \"%s\"\n%sdefine %s void @%s(%s) %s "
                         "\"amdgpu-flat-work-group-size\"=\"%u,%u\" %s%s {\nb0:\n%s}\n%s",
-                        w->dialect->triple, w->declarations.data, w->dialect->convention, name, parameters,
+                        w->names->triple, w->declarations.data, w->names->convention, name, parameters,
                         attributes, group_size, group_size, more_attributes, w->module ? " !dbg !3" : "",
                         w->body.data, w->module ? debug_information : "");
 }
@@ -108,24 +108,6 @@ const char *write_call(LlvmWriter *w, const char *result, const char *intrinsic,
     return NULL;
 }
 
-Guard write_guard(LlvmWriter *w, const char *condition)
-{
-    if (strcmp(condition, "true") == 0)
-        return (Guard){0};
-    Guard guard = {++w->guards};
-    write_effect(w, "br i1 %s, label %%guarded%u, label %%past%u", condition, guard.number, guard.number);
-    text_print(&w->body, "guarded%u:\n", guard.number);
-    return guard;
-}
-
-void write_guard_end(LlvmWriter *w, Guard guard)
-{
-    if (!guard.number)
-        return;
-    write_effect(w, "br label %%past%u", guard.number);
-    text_print(&w->body, "past%u:\n", guard.number);
-}
-
 void declare_local(LlvmWriter *w, const char *name, uint32_t bytes)
 {
     text_print(&w->declarations, "%s = internal addrspace(3) global [%u x i8] undef, align %d\n", name, bytes,
@@ -165,6 +147,20 @@ void write_result(LlvmWriter *w, Value at, const char *operand)
 {
     const char *type = writer_type(ir_inst(w->function, at)->type);
     write_effect(w, "%%v%u = bitcast %s %s to %s", at, type, operand, type);
+}
+
+const char *write_as_word(LlvmWriter *w, Value value)
+{
+    Type type = ir_inst(w->function, value)->type;
+    return write_value(w, "%s %s %s to i32", type == TYPE_B ? "zext" : "bitcast", writer_type(type),
+                       writer_name(w, value));
+}
+
+void write_from_word(LlvmWriter *w, Value at, const char *word)
+{
+    Type type = ir_inst(w->function, at)->type;
+    write_effect(w, "%%v%u = %s i32 %s to %s", at, type == TYPE_B ? "trunc" : "bitcast", word,
+                 writer_type(type));
 }
 
 const char *writer_type(Type type)

@@ -13,20 +13,20 @@ typedef struct {
     const char *sin, *cos, *exp2, *log2, *sqrt, *rsqrt;
     const char *reciprocal, *fract; /* NULL where there is none */
     const char *arguments, *stack;  /* pointer types */
-} Dialect;
+} TargetNames;
 
 typedef struct {
     const Module *module; /* NULL for a kernel that does not come from the IR */
     const Function *function;
     const GpuTarget *target;
     const SamplerState *samplers;
-    const Dialect *dialect;
+    const TargetNames *names;
     Arena *arena;
     Text body, declarations;
     Regions regions;
     Value *block_of; /* the instruction after which each one's basic block starts */
     Value *partner;  /* the other half of a packed pair */
-    uint32_t place, temporaries, guards;
+    uint32_t place, temporaries, labels;
 
     /* Of a compute kernel. */
     const FunctionRates *rates;
@@ -45,14 +45,6 @@ const char *write_value(LlvmWriter *w, const char *format, ...) __attribute__((f
 /* Declares the intrinsic too. The arguments are typed, and none has a comma inside. */
 const char *write_call(LlvmWriter *w, const char *result, const char *intrinsic, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-
-typedef struct {
-    uint32_t number;
-} Guard;
-
-/* What is written between these two runs only where the condition holds. */
-Guard write_guard(LlvmWriter *w, const char *condition);
-void write_guard_end(LlvmWriter *w, Guard guard);
 void declare_local(LlvmWriter *w, const char *name, uint32_t bytes);
 /* Each also makes earlier stores visible, to the work group or to the wave. */
 void write_barrier(LlvmWriter *w);
@@ -61,13 +53,16 @@ void write_wave_barrier(LlvmWriter *w);
 const char *write_warp_mask(LlvmWriter *w);
 /* Makes `operand` the IR's value `at`. */
 void write_result(LlvmWriter *w, Value at, const char *operand);
+/* Between the IR's values and the 32-bit words that memories hold. */
+const char *write_as_word(LlvmWriter *w, Value value);
+void write_from_word(LlvmWriter *w, Value at, const char *word);
 const char *writer_type(Type type);
 const char *writer_name(const LlvmWriter *w, Value value);
 const char *writer_operand(const LlvmWriter *w, Value at, uint32_t index);
 
 /* entry.c */
-const char *gpu_write_kernel(const Module *module, const GpuTarget *target, const SamplerState *samplers,
-                             Arena *arena);
+const char *gpu_write_llvm(const Module *module, const GpuTarget *target, const SamplerState *samplers,
+                           Arena *arena);
 
 /* arithmetic.c */
 void write_arithmetic(LlvmWriter *w, Value at);

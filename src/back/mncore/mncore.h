@@ -32,7 +32,8 @@ typedef struct {
 } MncoreProgram;
 
 /* Works on a copy of the module, which must outlive the program. */
-MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options, ShoalError *error);
+MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options,
+                              ShoalError *error);
 void mncore_destroy(MncoreProgram *program); /* accepts NULL */
 
 /* host.c */

@@ -36,8 +36,10 @@ static void count_opcodes(const VsmProgram *program, ShoalVsm *vsm, Arena *arena
                                        examples.items[at].precision != expression->precision))
             at++;
         if (at == examples.count) {
-            char *name = arena_array(arena, char, VSM_MNEMONIC_SIZE);
-            vsm_mnemonic(expression, name);
+            const VsmOpcodeInfo *info = &vsm_opcodes[expression->opcode];
+            const char *name =
+                arena_format(arena, "%s%.*s%s", expression->flags & EXPRESSION_UNSIGNED ? "u" : "",
+                             *info->precisions != 0, &expression->precision, info->name);
             list_push(arena, &examples, *expression);
             list_push(arena, &opcodes, (ShoalVsmOpcode){name, 0});
         }

@@ -1,10 +1,9 @@
 /* Rewrites the ops that ONNX or its runtime lacks, or defines otherwise, as ops that it has. */
 #include "back/tensor/graph.h"
 
-#include "back/tensor/steps.h"
 #include "ir/emit.h"
-#include "ir/eval.h"
 #include "ir/fold.h"
+#include "ir/rewrite.h"
 
 #include <math.h>
 
@@ -62,7 +61,7 @@ static Value expansion(Builder *b, const Inst *inst, const Value *x)
             b, value,
             ir_isub(b, ir_int(b, UINT32_MAX), ir_ushr(b, ir_isub(b, ir_int(b, UINT32_MAX), x[0]), x[1])),
             ir_ushr(b, x[0], x[1]));
-    case OP_select: /* Where has no kernel for bools */
+    case OP_select: /* ONNX Runtime has no Where for bools */
         return inst->type == TYPE_B ? ir_or(b, ir_and(b, x[0], x[1]), ir_and(b, ir_not(b, x[0]), x[2])) : 0;
     case OP_ddx:
     case OP_ddy:

@@ -5,13 +5,12 @@
  * instruction. */
 #include "back/tensor/graph.h"
 
-#include "back/tensor/steps.h"
-#include "ir/emit.h"
-#include "ir/eval.h"
-#include "ir/fold.h"
+#include "ir/builder.h"
 #include "pass/rates.h"
+#include "pass/runner.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* How many operations after a sine its last bit can still turn into a jump. */
 enum { HASH_DEPTH = 4 };
@@ -28,7 +27,7 @@ static uint8_t *find_sensitive_values(const Function *function, Arena *arena)
             (op_has(inst->op, FOUR_RULES) || inst->op == OP_fneg || inst->op == OP_fabs) && reach[at];
         uint8_t given = jumps ? HASH_DEPTH : passes_on ? reach[at] - 1 : 0;
         for (uint32_t i = 0; i < inst->operand_count; i++)
-            reach[x[i]] = reach[x[i]] > given ? reach[x[i]] : given;
+            reach[x[i]] = MAX(reach[x[i]], given);
     }
     return reach;
 }
@@ -93,11 +92,6 @@ static Wire shift(const Translator *t, Value at, const char *direction)
         t->flow,
         unsigned_op(t, at, "BitShift", AS_UINT32, AS_UINT32, (Attribute){"direction", .text = direction}),
         AS_INT32);
-}
-
-static void need_opset(Dataflow *flow, uint32_t opset)
-{
-    flow->opset = opset > flow->opset ? opset : flow->opset;
 }
 
 static Wire read_uniform(const Translator *t, Value at)
@@ -204,7 +198,7 @@ static Wire bitwise(const Translator *t, Value at)
                              dataflow_binary(t->flow, "Mod", unsigned_operand(t, at, 0, AS_UINT32), divisor),
                              AS_INT32);
     }
-    need_opset(t->flow, OPSET_BITWISE);
+    t->flow->opset = MAX(t->flow->opset, OPSET_BITWISE);
     return plain_node(t, at);
 }
 
@@ -239,7 +233,7 @@ static Wire translate_inst(const Translator *t, Value at)
     case OP_utof: return dataflow_cast(flow, unsigned_operand(t, at, 0, AS_UINT32), element);
     case OP_asfloat:
     case OP_asint:
-        need_opset(flow, OPSET_BIT_CAST);
+        flow->opset = MAX(flow->opset, OPSET_BIT_CAST);
         return dataflow_with(flow, "BitCast", element, (Wire[]){operand(t, at, 0)}, 1,
                              (Attribute){"to", .number = element});
     case OP_ddx:
@@ -427,13 +421,11 @@ static Wire *translate(GraphScope *scope, const Module *module, Wire lanes, Shoa
 Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, ShoalError *error)
 {
     Module *module = module_clone(original);
-    FloatMode float_mode = float_mode_enter();
-    pass_inline(module, UINT32_MAX, false);
-    pass_simplify(module);
-    tensor_graph_expand(module);
-    pass_simplify(module);
-    float_mode_leave(float_mode);
-    Wire *results = tensor_check_loops(module, error) ? translate(scope, module, lanes, error) : NULL;
+    Runner runner = runner_start("onnx", module, scope->program->shader_options, error);
+    RUN_PASS(&runner, "inline", pass_inline(module, UINT32_MAX, false), pass_simplify(module));
+    RUN_PASS(&runner, "expand", tensor_graph_expand(module), pass_simplify(module),
+             tensor_check_loops(module, error));
+    Wire *results = error->failed ? NULL : translate(scope, module, lanes, error);
     module_destroy(module);
     return results;
 }

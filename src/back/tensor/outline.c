@@ -1,4 +1,6 @@
-/* New functions go before all the others, since callees come first. */
+/* The opposite of inlining. A texture read lowers to hundreds of operations, so ten reads of iChannel0
+ * first become ten calls of one new function, texture_iChannel0, which is then lowered once. New functions
+ * go before all the others, since callees come first. */
 #include "back/tensor/steps.h"
 
 typedef struct {

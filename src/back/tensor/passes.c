@@ -153,7 +153,7 @@ static void lower_textures(Module *module, Binder *binder, Arena *arena)
         if (binder->binding->images[i] != TENSOR_NONE)
             binder->headers[i] =
                 add_header(module, &binder->program->images.items[binder->binding->images[i]]);
-    tensor_rewrite(module, bind_image_inst, binder);
+    rewrite_module(module, bind_image_inst, binder);
 }
 
 /* The colour that is stored */
@@ -206,13 +206,13 @@ static bool run_passes(const TensorProgram *program, TensorPass *pass, Binder *b
     Runner runner = runner_start("tensors", module, program->shader_options, error);
     RUN_PASS(&runner, "fix-meaning", pass_fix_meaning(module));
     RUN_PASS(&runner, "color", finish_color(program, pass, binder->binding, arena));
-    RUN_PASS(&runner, "sizes", tensor_rewrite(module, build_in_inst, binder));
+    RUN_PASS(&runner, "sizes", rewrite_module(module, build_in_inst, binder));
     RUN_PASS(&runner, "textures", lower_textures(module, binder, arena));
     if (options->is_static)
         RUN_PASS(&runner, "bounds", tensor_reveal_bounds(module));
     RUN_PASS(&runner, "loops", pass_resolve_loops(module, &plan, error));
     pass->largest_loop = plan.largest_loop;
-    RUN_PASS(&runner, "inputs", tensor_rewrite(module, bind_input_inst, binder));
+    RUN_PASS(&runner, "inputs", rewrite_module(module, bind_input_inst, binder));
     RUN_PASS(&runner, "flatten",
              pass_flatten(module, !options->tile, error) && tensor_check_loops(module, error));
     RUN_PASS(&runner, "legalize", tensor_legalize(module, options->lower_math));

@@ -33,7 +33,8 @@ bool tensor_check_loops(const Module *module, ShoalError *error)
         const Function *function = module->functions.items[i];
         for (Value at = 0; at < function->insts.count; at++)
             if (ir_inst(function, at)->op == OP_loop && !loop_next_exit(function, at, at))
-                return fail_at(of_kind(UNSUPPORTED, error), &module->source, ir_inst(function, at)->place, "this loop never ends");
+                return fail_at(of_kind(UNSUPPORTED, error), &module->source, ir_inst(function, at)->place,
+                               "this loop never ends");
     }
     return true;
 }

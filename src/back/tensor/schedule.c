@@ -1,6 +1,11 @@
-/* Ordering nodes so that few tensors are live at once. The best order is NP-hard to find (Sethi, 1975), so
- * each block gets the best of three. Each demands some of the nodes in source order, running what they need
- * first; and in all of them a node runs as soon as it can if it frees as many tensors as it makes. */
+/* Orders a graph's nodes so that few tensors are live at once, since each is as large as the picture. To
+ * add up eight sines, computing them all first holds eight tensors, while adding each as it comes holds
+ * two.
+ *
+ * The best order is NP-hard to find (Sethi, 1975), so each block gets the best of three. Each "demands"
+ * some nodes in source order, which runs whatever they need first: every node, or those that join two
+ * tensors, or only the outputs. In all three, a node runs as soon as it can if it frees as many tensors as
+ * it makes. */
 #include "back/tensor/dataflow.h"
 
 typedef enum { DEMAND_ALL, DEMAND_JOINS, DEMAND_OUTPUTS, DEMANDS } Demand;

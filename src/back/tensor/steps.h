@@ -5,8 +5,6 @@
 #include "back/tensor/program.h"
 #include "ir/rewrite.h"
 
-#define tensor_rewrite(module, rule, pass) rewrite_module(module, rule, (void *)(pass))
-
 /* Returns the name of the function that an instruction is to become, or NULL to leave it. */
 typedef const char *OutlineRule(const Module *module, const Function *function, Value at, Arena *arena);
 

@@ -1,12 +1,12 @@
 /* From a module to checked text: the passes, then selection, scheduling and writing. */
-#include "back/mncore/compiler/emit.h"
-#include "back/mncore/compiler/passes.h"
+#include "back/mncore/compiler/steps.h"
 #include "back/mncore/vsm/check.h"
 #include "os/cancel.h"
 
 enum { SURELY_FITTING_VALUES = 256 };
 
-static bool generate(MncoreProgram *program, const LoopPlan *plan, const ShoalCancel *cancel, ShoalError *error)
+static bool generate(MncoreProgram *program, const LoopPlan *plan, const ShoalCancel *cancel,
+                     ShoalError *error)
 {
     Tile tile = {0};
     Schedule schedule = {0};
@@ -17,8 +17,9 @@ static bool generate(MncoreProgram *program, const LoopPlan *plan, const ShoalCa
         tile_tidy(&tile, MAX_RESIDENT_LONGS - LANE_NUMBER_LONGS - program->input_count);
         program->planes = tile.planes;
         program->discards = tile.discards;
-        ok = schedule_build(&schedule, &tile, plan->cancel) ? mncore_emit(program, &schedule, error)
-                                                            : cancel_check(cancel, error) && mncore_refuse_length(program->module, plan, error);
+        ok = schedule_build(&schedule, &tile, plan->cancel)
+                 ? mncore_emit(program, &schedule, error)
+                 : cancel_check(cancel, error) && mncore_refuse_length(program->module, plan, error);
     }
     arena_free(&schedule.arena);
     arena_free(&tile.arena);
@@ -27,10 +28,12 @@ static bool generate(MncoreProgram *program, const LoopPlan *plan, const ShoalCa
 
 static void blame_compiler(void *error, uint32_t line, const char *rule, const char *message)
 {
-    fail(of_kind(INTERNAL, error), "internal error: line %u of the generated vsm breaks the rule '%s': %s", line, rule, message);
+    fail(of_kind(INTERNAL, error), "internal error: line %u of the generated vsm breaks the rule '%s': %s",
+         line, rule, message);
 }
 
-MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options, ShoalError *error)
+MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options,
+                              ShoalError *error)
 {
     Arena arena = {0};
     MncoreProgram *program = arena_new(&arena, MncoreProgram);
@@ -40,7 +43,8 @@ MncoreProgram *mncore_compile(const Module *module, const DrawState *state, cons
                      .max_iterations = options->max_iterations,
                      .max_size = SHOAL_VSM_MAX_STEPS,
                      .cancel = cancel_flag(options->cancel)};
-    if (mncore_lower(program, state, options, &plan, error) && generate(program, &plan, options->cancel, error) &&
+    if (mncore_lower(program, state, options, &plan, error) &&
+        generate(program, &plan, options->cancel, error) &&
         vsm_parse(&program->parsed, (SourceFile){"generated vsm", program->text.data}, error) &&
         vsm_check(&(VsmChecker){.program = &program->parsed, .complain = blame_compiler, .user = error}))
         return program;

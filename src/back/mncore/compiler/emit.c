@@ -1,9 +1,10 @@
 /* Both LMs start with the same resident values: the host's words, the lane numbers, and the literals.
  * Every other value is a slot of eight words, which is taken when it is written and returned at its last
  * read. The scheduler keeps the GRFs from overflowing. */
-#include "back/mncore/compiler/emit.h"
+#include "back/mncore/compiler/steps.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     SLOT_WORDS = VSM_LANES_PER_PE,
@@ -26,11 +27,6 @@ typedef struct {
     uint32_t resident_words;
 } Emitter;
 
-static uint32_t round_up(uint32_t count, uint32_t unit)
-{
-    return (count + unit - 1) / unit * unit;
-}
-
 /* Before and after */
 
 static void idle(Emitter *e, uint32_t steps)
@@ -40,7 +36,7 @@ static void idle(Emitter *e, uint32_t steps)
 
 static void load_literals(Emitter *e)
 {
-    uint32_t first = 2 * round_up(e->program->input_count, VSM_CYCLES), word = first + SLOT_WORDS;
+    uint32_t first = 2 * roundup(e->program->input_count, VSM_CYCLES), word = first + SLOT_WORDS;
     for (uint32_t lane = 0; lane < VSM_LANES_PER_PE; lane++)
         text_print(e->text, "imm i\"%u\" $n%u\n", lane, first + lane);
     for (uint32_t at = 1; at < e->schedule->tile->nodes.count; at++) {
@@ -67,7 +63,7 @@ static void load_inputs(Emitter *e)
 {
     uint32_t count = e->program->input_count;
     text_print(e->text, "# The host's words come down while the literals are loaded.\n");
-    text_print(e->text, "mvb/n%ui01 $p%d@0 $lc0\n", round_up(count, BROADCAST_LONGS), MNCORE_PDM_INPUT);
+    text_print(e->text, "mvb/n%ui01 $p%d@0 $lc0\n", roundup(count, BROADCAST_LONGS), MNCORE_PDM_INPUT);
     load_literals(e);
     text_print(e->text, "nop; wait i01\n");
     for (uint32_t at = 0; at < count; at += BROADCAST_LONGS)
@@ -76,9 +72,8 @@ static void load_inputs(Emitter *e)
     for (uint32_t at = 0; at < count; at += VSM_CYCLES)
         text_print(e->text, "l1bmp $lb%u $lm%uv $ln%uv\n", at, 2 * at, 2 * at);
     idle(e, 2);
-    e->program->input_steps =
-        5 + round_up(count, BROADCAST_LONGS) / BROADCAST_LONGS + round_up(count, VSM_CYCLES) / VSM_CYCLES;
-    e->program->input_longs = round_up(count, BROADCAST_LONGS);
+    e->program->input_steps = 5 + howmany(count, BROADCAST_LONGS) + howmany(count, VSM_CYCLES);
+    e->program->input_longs = roundup(count, BROADCAST_LONGS);
 }
 
 static void store_planes(Emitter *e)

@@ -1,11 +1,12 @@
 /* The ALU has no multiply, divide or conversion to float, so these are built from exact float arithmetic.
  * They are written as IR, before hoisting, so that the part of each that depends only on constants or on
  * uniforms folds or goes to the host. Bounds on the integers choose shorter forms. */
-#include "back/mncore/compiler/expand.h"
+#include "back/mncore/compiler/steps.h"
 
 #include "ir/emit.h"
 #include "ir/rewrite.h"
-#include "pass/pass.h"
+
+#include <sys/param.h>
 
 static const float rounder = 0x1.8p23F;
 enum { SMALL = 1 << 22, PIECE_BITS = 11, PIECES = 3, MOST_SHIFTED_TERMS = 6 };
@@ -29,16 +30,6 @@ typedef struct {
 
 /* Bounds */
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static bool is_within(Range range, int64_t low, int64_t high)
 {
     return range.low >= low && range.high <= high;
@@ -47,8 +38,8 @@ static bool is_within(Range range, int64_t low, int64_t high)
 static Range product_range(Range x, Range y)
 {
     int64_t corners[] = {x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high};
-    return (Range){least(least(corners[0], corners[1]), least(corners[2], corners[3])),
-                   most(most(corners[0], corners[1]), most(corners[2], corners[3]))};
+    return (Range){MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3])),
+                   MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3]))};
 }
 
 /* A result that is no larger, as unsigned, than either operand. */
@@ -56,7 +47,7 @@ static Range below_both(Range x, Range y)
 {
     if (x.low < 0 && y.low < 0)
         return any;
-    return (Range){0, least(x.low < 0 ? INT32_MAX : x.high, y.low < 0 ? INT32_MAX : y.high)};
+    return (Range){0, MIN(x.low < 0 ? INT32_MAX : x.high, y.low < 0 ? INT32_MAX : y.high)};
 }
 
 static Range binary_range(Op op, Range x, Range y)
@@ -66,8 +57,8 @@ static Range binary_range(Op op, Range x, Range y)
     case OP_iadd: return (Range){x.low + y.low, x.high + y.high};
     case OP_isub: return (Range){x.low - y.high, x.high - y.low};
     case OP_imul: return product_range(x, y);
-    case OP_smin: return (Range){least(x.low, y.low), least(x.high, y.high)};
-    case OP_smax: return (Range){most(x.low, y.low), most(x.high, y.high)};
+    case OP_smin: return (Range){MIN(x.low, y.low), MIN(x.high, y.high)};
+    case OP_smax: return (Range){MAX(x.low, y.low), MAX(x.high, y.high)};
     case OP_umin:
     case OP_iand: return below_both(x, y);
     case OP_ior:
@@ -77,9 +68,8 @@ static Range binary_range(Op op, Range x, Range y)
                    : (Range){0, (int64_t)(UINT64_MAX >> __builtin_clzll(x.high | y.high | 1))};
     case OP_shl: return shift < 0 ? any : product_range(x, (Range){1LL << shift, 1LL << shift});
     case OP_sshr:
-        return shift < 0 ? (Range){least(x.low, 0), most(x.high, 0)}
-                         : (Range){x.low >> shift, x.high >> shift};
-    case OP_ushr: return (Range){0, (x.low < 0 ? UINT32_MAX : x.high) >> most(shift, 0)};
+        return shift < 0 ? (Range){MIN(x.low, 0), MAX(x.high, 0)} : (Range){x.low >> shift, x.high >> shift};
+    case OP_ushr: return (Range){0, (x.low < 0 ? UINT32_MAX : x.high) >> MAX(shift, 0)};
     case OP_sdiv:
     case OP_udiv: return x.low >= 0 && y.low > 0 ? (Range){0, x.high / y.low} : any;
     case OP_srem: return y.low > 0 ? (Range){x.low < 0 ? 1 - y.high : 0, y.high - 1} : any;
@@ -95,7 +85,7 @@ static Range range_of(const Function *function, Value at, const Range *ranges)
     if (inst->op == OP_const)
         return (Range){(int32_t)inst->imm, (int32_t)inst->imm};
     if (inst->op == OP_select)
-        return (Range){least(ranges[x[1]].low, ranges[x[2]].low), most(ranges[x[1]].high, ranges[x[2]].high)};
+        return (Range){MIN(ranges[x[1]].low, ranges[x[2]].low), MAX(ranges[x[1]].high, ranges[x[2]].high)};
     Range range = inst->operand_count == 2 ? binary_range(inst->op, ranges[x[0]], ranges[x[1]]) : any;
     return is_within(range, INT32_MIN, INT32_MAX) ? range : any;
 }
@@ -240,7 +230,7 @@ static Value take_sign(Builder *b, Integer *x)
         return ir_int(b, 0);
     Value sign = ir_sshr(b, x->value, ir_int(b, 31));
     *x = (Integer){apply_sign(b, x->value, sign),
-                   x->range.low == INT32_MIN ? any : (Range){0, most(-x->range.low, x->range.high)}};
+                   x->range.low == INT32_MIN ? any : (Range){0, MAX(-x->range.low, x->range.high)}};
     return sign;
 }
 
@@ -282,8 +272,8 @@ static Value expand(Builder *b, const Inst *inst, Integer x, Integer y, bool is_
 {
     switch (inst->op) {
     case OP_uniform: {
-        int64_t last = least(x.range.high, b->module->uniform_defaults.count - 1);
-        return look_up(b, inst->type, x.value, (uint32_t)least(most(x.range.low, 0), last), (uint32_t)last);
+        int64_t last = MIN(x.range.high, b->module->uniform_defaults.count - 1);
+        return look_up(b, inst->type, x.value, (uint32_t)MIN(MAX(x.range.low, 0), last), (uint32_t)last);
     }
     case OP_fdiv: return is_y_varying ? 0 : divide_by_uniform(b, x.value, y.value);
     case OP_ceil: return ir_fneg(b, ir_floor(b, ir_fneg(b, x.value)));
@@ -347,7 +337,7 @@ void mncore_expand(Module *module, bool is_host_idle)
 {
     Arena arena = {0};
     Facts facts = find_facts(module_entry(module), is_host_idle, &arena);
-    rewrite_function(module, &module->functions.items[module->functions.count - 1], expand_inst, &facts);
+    rewrite_module(module, expand_inst, &facts);
     if (is_host_idle)
         hoist_uniforms(module, &arena);
     else

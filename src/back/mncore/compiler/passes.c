@@ -1,7 +1,5 @@
-#include "back/mncore/compiler/passes.h"
+#include "back/mncore/compiler/steps.h"
 
-#include "back/mncore/compiler/expand.h"
-#include "back/mncore/compiler/tile.h"
 #include "pass/runner.h"
 
 enum { MAX_INPUTS = 1280 };

@@ -1,4 +1,11 @@
-/* Fitting operands to ports, by backtracking. schedule.h explains how earlier steps gain destinations. */
+/* Finds where each operand of a step comes from. A PE has five "banks" of memory: two register files
+ * (GRFs), two local memories (LMs) and the register T. Each has one "port", so it gives only one value in
+ * a step. The results of the step before need no port: they are "forwarded".
+ *
+ * So `a * b + c` with nothing forwarded needs three banks. If a and b are both in GRF0, the step that made
+ * b is told to write it to GRF1 as well, as schedule.h explains. Banks are tried for one operand after
+ * another. Every change goes into a log, so that it can be undone when a later operand finds no bank
+ * ("backtracking"). */
 #include "back/mncore/compiler/schedule.h"
 
 #include <assert.h>

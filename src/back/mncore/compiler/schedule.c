@@ -1,10 +1,12 @@
-/* Chooses what runs in each step. A step can hold one operation of the MAU and one of the ALU, so in `a *
- * b + floor(c)` the product and the floor may share one. Of the operations whose inputs are ready, the
- * best pair that the ports allow is issued, step after step ("list scheduling"). Only a window that slides
- * over the source order is looked at, which keeps few values alive.
+/* Chooses what runs in each step. A step can hold one operation of the MAU and one of the ALU, so in `a*b
+ * + floor(c)` the product and the floor may share one, and the sum follows in the next. Of the operations
+ * whose inputs are ready, the earliest pair that the ports allow is issued, step after step ("list
+ * scheduling"). Only a window that slides over the source order is looked at, which keeps down the
+ * "pressure": the number of values that are alive in registers.
  *
- * An operation whose inputs can never meet gets a copy of one, and values whose next use is far off are
- * "spilled": moved to an LM, from where they are read directly. */
+ * An operation whose inputs can never meet, such as two that are stuck in one bank, is "repaired" with a
+ * copy of one. As the pressure rises, the values whose next use is furthest off are "spilled": moved to an
+ * LM, from where they are read directly. */
 #include "back/mncore/compiler/schedule.h"
 
 enum {

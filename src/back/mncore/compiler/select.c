@@ -1,6 +1,12 @@
-/* Instruction selection. A negation travels with the reference to a value, since the MAU does it for
- * nothing, and is carried out only for the ALU. C leaves the order of arguments open, so no call below has
- * two that make operations: the program must not depend on the compiler that built shoal. */
+/* Turns each instruction of the IR into the operations of a PE's two units: the MAU, which multiplies and
+ * adds floats, and the ALU, which does the rest. Most become one. What the machine lacks becomes a few: `x
+ * / y` is a rough reciprocal from `frsqrt`, two rounds of Newton's method, and a correction.
+ *
+ * The MAU negates its inputs for nothing, so a negation is only noted in the reference to a value, and is
+ * carried out if the ALU needs it. `-a * b` is therefore one operation, and `floor(-a)` two.
+ *
+ * C leaves the order of arguments open, so no call below has two that make operations: the program must
+ * not depend on the compiler that built shoal. */
 #include "back/mncore/compiler/tile.h"
 
 #include <float.h>

@@ -1,3 +1,7 @@
+/* Two clean-ups before scheduling, each of which copies the nodes to a new tile. Recomputing trades steps
+ * for memory: a value that was last used thousands of operations ago is made again, if a few operations
+ * can do that from values that are alive anyway. Tidying keeps the most used literals in the LMs, and
+ * makes each of the others just before its user. */
 #include "back/mncore/compiler/tile.h"
 
 const NodeInfo node_infos[] = {

@@ -110,17 +110,17 @@ static uint32_t stretch_end(const VsmProgram *program, uint32_t first)
 static bool run_across(Board *board, const VsmProgram *program, const VsmStatement *statement,
                        const BoardRun *run, ShoalError *error)
 {
-    const char *problem = NULL;
-    if (!statement->count && !debug_run(board, &program->debugs.items[statement->first], run))
-        problem = "out of memory";
-    for (uint32_t i = 0; !problem && i < statement->count; i++) {
+    if (!statement->count)
+        return debug_run(board, &program->debugs.items[statement->first], run) || fail_memory(error);
+    for (uint32_t i = 0; i < statement->count; i++) {
         const VsmExpression *expression = &vsm_expressions(program, statement)[i];
-        if (vsm_opcodes[expression->opcode].unit == UNIT_L2BM)
+        VsmUnit unit = vsm_opcodes[expression->opcode].unit;
+        if (unit == UNIT_L2BM)
             transfer_l2bm(board, run->l1b_count, program, expression);
-        if (vsm_opcodes[expression->opcode].unit == UNIT_MV)
-            problem = transfer_mv(board, program, expression);
+        if (unit == UNIT_MV && !transfer_mv(board, program, expression, statement->line, error))
+            return false;
     }
-    return !problem || fail_in(error, &program->file, statement->line, 0, "%s", problem);
+    return true;
 }
 
 bool board_run(Board *board, const VsmProgram *program, const BoardRun *options, ShoalError *error)

@@ -75,8 +75,8 @@ uint64_t alu_reduce(const VsmExpression *expression, uint64_t x, uint64_t y);
 void transfer_l1bm(L1b *l1b, const Operation *operation, bool goes_down);
 void transfer_l2bm(Board *board, uint32_t l1b_count, const VsmProgram *program,
                    const VsmExpression *expression);
-/* NULL, or why it could not be done. */
-const char *transfer_mv(Board *board, const VsmProgram *program, const VsmExpression *mv);
+bool transfer_mv(Board *board, const VsmProgram *program, const VsmExpression *mv, uint32_t line,
+                 ShoalError *error);
 
 /* debug.c. It fails only when memory runs out. */
 bool debug_run(Board *board, const VsmDebug *debug, const BoardRun *run);

@@ -143,7 +143,8 @@ static bool move_with_all(Board *board, const VsmOperand ends[2], uint32_t many,
     return true;
 }
 
-const char *transfer_mv(Board *board, const VsmProgram *program, const VsmExpression *mv)
+bool transfer_mv(Board *board, const VsmProgram *program, const VsmExpression *mv, uint32_t line,
+                 ShoalError *error)
 {
     const VsmOperand *ends = vsm_inputs(program, mv);
     uint32_t many = ends[1].place == AT_L2BM;
@@ -153,8 +154,8 @@ const char *transfer_mv(Board *board, const VsmProgram *program, const VsmExpres
                        !names_one_memory(&ends[many]) && ends[many].group == VSM_ALL &&
                        ends[!many].place != AT_L2BM && ends[!many].group != VSM_ALL;
     if (!is_direct && !is_with_all)
-        return "the emulator does not support this form of MV";
-    return (is_direct ? move_directly(board, ends, mv->argument) : move_with_all(board, ends, many, mv))
-               ? NULL
-               : "out of memory";
+        return fail_in(of_kind(UNSUPPORTED, error), &program->file, line, 0,
+                       "the emulator does not support this form of MV");
+    return (is_direct ? move_directly(board, ends, mv->argument) : move_with_all(board, ends, many, mv)) ||
+           fail_memory(error);
 }

@@ -2,9 +2,10 @@
  * addend. It is the definition; number_fma_lanes works in doubles and hands it the hard cases. */
 #include "back/mncore/vsm/numbers.h"
 
-#include "ir/ir.h"
+#include "base/bits.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 static const uint32_t sign_bit = 0x80000000U, infinity = 0x7f800000U;
 

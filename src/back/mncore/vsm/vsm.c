@@ -1,7 +1,5 @@
 #include "back/mncore/vsm/vsm.h"
 
-#include <stdio.h>
-
 const VsmOpcodeInfo vsm_opcodes[] = {
 #define OPCODE(name, unit, precisions, inputs) {#name, precisions, UNIT_##unit, inputs},
 #include "back/mncore/vsm/opcodes.h"
@@ -62,11 +60,4 @@ uint32_t vsm_steps(const VsmProgram *program, const VsmStatement *statement)
             return 0;
     }
     return statement->count != 0;
-}
-
-void vsm_mnemonic(const VsmExpression *expression, char text[VSM_MNEMONIC_SIZE])
-{
-    const VsmOpcodeInfo *info = &vsm_opcodes[expression->opcode];
-    snprintf(text, VSM_MNEMONIC_SIZE, "%s%.*s%s", expression->flags & EXPRESSION_UNSIGNED ? "u" : "",
-             *info->precisions != 0, &expression->precision, info->name);
 }

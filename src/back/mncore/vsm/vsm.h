@@ -214,8 +214,4 @@ uint32_t vsm_memory_size(VsmPlace place);
 /* The steps that a statement takes. */
 uint32_t vsm_steps(const VsmProgram *program, const VsmStatement *statement);
 
-enum { VSM_MNEMONIC_SIZE = 24 };
-/* Its precision and name, without masks or arguments. */
-void vsm_mnemonic(const VsmExpression *expression, char text[VSM_MNEMONIC_SIZE]);
-
 #endif

@@ -1,8 +1,8 @@
 #include "back/mncore/vsm/words.h"
 
 #include "back/mncore/vsm/numbers.h"
+#include "base/bits.h"
 #include "base/format.h"
-#include "ir/ir.h"
 
 #include <ctype.h>
 #include <stdlib.h>
