@@ -6,11 +6,6 @@
 
 #include <stdio.h>
 
-static size_t value_count(const Picture *picture)
-{
-    return (size_t)4 * picture->width * picture->height;
-}
-
 /* An opaque copy, in floats. */
 static bool copy_as_floats(const Picture *picture, Picture *copy, ShoalError *error)
 {
@@ -18,7 +13,7 @@ static bool copy_as_floats(const Picture *picture, Picture *copy, ShoalError *er
     if (!picture_allocate(copy, NULL, error))
         return false;
     float *values = copy->texels;
-    for (size_t i = 0; i < value_count(copy); i++) {
+    for (size_t i = 0; i < 4 * picture_texel_count(copy); i++) {
         float value = picture->format == TEXELS_RGBA8 ? (float)((const uint8_t *)picture->texels)[i] / 255
                                                       : ((const float *)picture->texels)[i];
         values[i] = i % 4 == 3 ? 1 : value;
@@ -75,7 +70,7 @@ static bool write_picture(const Picture *picture, const char *path, ShoalError *
         return fail_file(of_kind(ARGUMENT, error), path,
                          "the result is one picture, so it needs a name such as out.png");
     if (!format.floats)
-        picture_floats_to_bytes(picture->texels, value_count(picture));
+        picture_floats_to_bytes(picture->texels, 4 * picture_texel_count(picture));
     ShoalWriter *writer = shoal_writer_open(
         path, &(ShoalWriterOptions){.width = picture->width, .height = picture->height}, error);
     bool ok = writer && shoal_writer_add_rows(writer, picture->texels, picture->height, error) &&

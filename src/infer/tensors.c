@@ -24,7 +24,7 @@ static int find_input(const Network *network, const char *name, ShoalError *erro
         text_print(&names, i ? ", '%s'" : "'%s'", info->inputs[i].name);
     fail(of_kind(ARGUMENT, error), "%s; the inputs are: %s",
          name ? arena_format(names.arena, "there is no input '%s'", name)
-              : "say which input is meant, as NAME=FILE",
+              : "say by its name which input is meant",
          names.length ? names.data : "none");
     return -1;
 }

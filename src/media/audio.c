@@ -98,8 +98,7 @@ static bool start_decoder(Audio *audio, ShoalError *error)
     if (audio->scratch < 0)
         return false;
     FfmpegCommand command = ffmpeg_command("ffmpeg", audio->path);
-    if (!ffmpeg_add_input(&command, error))
-        return false;
+    ffmpeg_add_input(&command);
     ffmpeg_add(&command, "-map 0:a:0 -ac 1 -ar %d -f s16le pipe:1", SHOAL_SAMPLE_RATE);
     return ffmpeg_start(&audio->decoder, &command, error) && decode_until(audio, 1, error);
 }
@@ -237,8 +236,7 @@ void audio_close(Audio *audio)
     if (!audio)
         return;
     ffmpeg_stop(&audio->decoder);
-    if (audio->scratch >= 0)
-        close(audio->scratch);
+    descriptor_close(audio->scratch);
     free(audio->path);
     free(audio);
 }

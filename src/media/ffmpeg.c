@@ -18,13 +18,6 @@ FfmpegCommand ffmpeg_command(const char *program, const char *path)
     return command;
 }
 
-static void free_command(FfmpegCommand *command)
-{
-    if (command->owns_extra)
-        close(command->extra);
-    arena_free(&command->arena);
-}
-
 void ffmpeg_add(FfmpegCommand *command, const char *format, ...)
 {
     char line[1024];
@@ -44,23 +37,16 @@ void ffmpeg_add_file(FfmpegCommand *command, const char *path)
     list_push(&command->arena, &command->words, word);
 }
 
-bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error)
+void ffmpeg_add_input(FfmpegCommand *command)
 {
     /* ffmpeg can tell these formats only by their extensions. */
     if (path_has_extension(command->path, ".tga") || path_has_extension(command->path, ".pam")) {
         ffmpeg_add(command, "-protocol_whitelist file -f image2 -pattern_type none -i");
         ffmpeg_add_file(command, command->path);
-        return true;
+    } else {
+        command->opens_path = true;
+        ffmpeg_add(command, "-protocol_whitelist file -i " FFMPEG_EXTRA_FILE);
     }
-    command->extra = open(command->path, O_RDONLY | O_CLOEXEC);
-    if (command->extra < 0) {
-        fail_to("open", command->path, errno, error);
-        free_command(command);
-        return false;
-    }
-    command->owns_extra = true;
-    ffmpeg_add(command, "-protocol_whitelist file -i " FFMPEG_EXTRA_FILE);
-    return true;
 }
 
 static bool fail_missing(const char *program, const char *path, bool writing, ShoalError *error)
@@ -74,11 +60,18 @@ static bool fail_missing(const char *program, const char *path, bool writing, Sh
 bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error)
 {
     *process = (Ffmpeg){.program = command->program, .path = command->path, .feed = command->feed};
+    if (command->opens_path && (command->extra = open(command->path, O_RDONLY | O_CLOEXEC)) < 0) {
+        fail_to("open", command->path, errno, error);
+        arena_free(&command->arena);
+        return false;
+    }
     list_push(&command->arena, &command->words, NULL);
     int cause =
         process_start(&process->child, command->words.items, command->feed ? PROCESS_PIPE : PROCESS_NOTHING,
                       command->feed ? command->output : PROCESS_PIPE, command->extra);
-    free_command(command);
+    if (command->opens_path)
+        close(command->extra);
+    arena_free(&command->arena);
     if (cause == ENOENT)
         return fail_missing(process->program, process->path, process->feed, error);
     return !cause || fail_file(of_kind(SYSTEM, error), process->path, "cannot start %s: %s", process->program,

@@ -19,7 +19,7 @@ typedef struct {
     const char *path;  /* the file to blame */
     bool feed;         /* the pipe goes to its standard input, rather than from its standard output */
     int output, extra; /* its standard output when feeding, and its descriptor 3; -1 for none */
-    bool owns_extra;
+    bool opens_path;   /* as `extra` */
 } FfmpegCommand;
 
 /* A zeroed Ffmpeg is not running. */
@@ -38,8 +38,8 @@ void ffmpeg_add(FfmpegCommand *command, const char *format, ...) __attribute__((
 /* Adds a name that can only be taken for a file's. */
 void ffmpeg_add_file(FfmpegCommand *command, const char *path);
 
-/* Adds the words that make the command's path its input. Frees the command on failure. */
-bool ffmpeg_add_input(FfmpegCommand *command, ShoalError *error);
+/* Adds the words that make the command's path its input. */
+void ffmpeg_add_input(FfmpegCommand *command);
 
 /* For finding out before a long render. `path` is the video to be written. */
 bool ffmpeg_check_installed(const char *path, ShoalError *error);

@@ -1,4 +1,5 @@
 /* Asking ffprobe what a file holds. */
+#include "base/format.h"
 #include "media/ffmpeg.h"
 
 #include <jansson.h>
@@ -11,8 +12,9 @@ static json_t *ask(const char *path, const char *question, ShoalError *error)
 {
     FfmpegCommand command = ffmpeg_command("ffprobe", path);
     ffmpeg_add(&command, "-of json %s", question);
+    ffmpeg_add_input(&command);
     FileContents answer;
-    if (!ffmpeg_add_input(&command, error) || !ffmpeg_collect(&command, 16 << 20, &answer, error))
+    if (!ffmpeg_collect(&command, 16 << 20, &answer, error))
         return NULL;
     json_t *root = json_loadb((const char *)answer.bytes, answer.size, 0, NULL);
     free(answer.bytes);
@@ -30,10 +32,9 @@ static const char *text_of(const json_t *object, const char *key)
 /* ffprobe writes some numbers as strings, and always with a point, whatever the locale. */
 static double number_of(const json_t *object, const char *key)
 {
-    json_t *parsed = json_loads(text_of(object, key), JSON_DECODE_ANY, NULL);
-    double number = json_number_value(parsed ? parsed : json_object_get(object, key));
-    json_decref(parsed);
-    return number;
+    const json_t *value = json_object_get(object, key);
+    return json_is_string(value) ? format_read_double(json_string_value(value), NULL)
+                                 : json_number_value(value);
 }
 
 static bool take_rate(const char *fraction, MediaFacts *facts)

@@ -64,7 +64,7 @@ size_t picture_texel_count(const Picture *picture)
     return (size_t)picture->width * picture->height * picture->depth;
 }
 
-bool picture_check_size(const Picture *picture, const char *path, ShoalError *error)
+static bool check_size(const Picture *picture, const char *path, ShoalError *error)
 {
     if (!picture->width || !picture->height || !picture->depth)
         return fail_file(error, path, "the picture has no pixels");
@@ -84,12 +84,20 @@ bool picture_check_size(const Picture *picture, const char *path, ShoalError *er
 bool picture_allocate(Picture *picture, const char *path, ShoalError *error)
 {
     path = path ? path : "";
-    if (!picture_check_size(picture, path, error))
+    if (!check_size(picture, path, error))
         return false;
     picture->texels = calloc(picture_texel_count(picture), texel_size(picture->format));
     return picture->texels ||
            fail_file(of_kind(MEMORY, error), path, "not enough memory for a picture of %ux%u", picture->width,
                      picture->height);
+}
+
+bool picture_allocate_from(const EncodedPicture *file, size_t start, Picture *picture, size_t pixel_size,
+                           ShoalError *error)
+{
+    return check_size(picture, file->path, error) &&
+           (start + picture_texel_count(picture) * pixel_size <= file->size || fail_truncated(file, error)) &&
+           picture_allocate(picture, file->path, error);
 }
 
 void picture_store(Picture *picture, size_t index, const float *values, uint32_t count)
@@ -184,12 +192,11 @@ static bool convert(const char *path, FileContents *contents, ShoalError *error)
         return false;
     if (facts.kind == MEDIA_AUDIO)
         return fail_file(error, path, "this is a sound, where a picture is needed");
-    if (!picture_check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
+    if (!check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
         return false;
     FfmpegCommand command = ffmpeg_command("ffmpeg", path);
     ffmpeg_add(&command, "-xerror");
-    if (!ffmpeg_add_input(&command, error))
-        return false;
+    ffmpeg_add_input(&command);
     ffmpeg_add(&command,
                "-map 0:%d -frames:v 1 -sws_flags accurate_rnd+full_chroma_int -c:v %s -f image2pipe pipe:1",
                facts.stream, facts.floats ? "pfm" : "png -compression_level 0");

@@ -30,6 +30,8 @@ bool media_identify(const char *path, MediaKind *kind, ShoalError *error);
 /* Reads a picture or a volume. On failure, `picture` is left zeroed. */
 bool picture_read(const char *path, Picture *picture, ShoalError *error);
 
+size_t picture_texel_count(const Picture *picture);
+
 /* Gives zeroed texels to a picture whose size and format are set. `path` is blamed, and may be NULL. */
 bool picture_allocate(Picture *picture, const char *path, ShoalError *error);
 

@@ -80,8 +80,7 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
     ffmpeg_add(&command, "-copyts -start_at_zero");
     if (facts->indexed && microseconds > 1000000)
         ffmpeg_add(&command, "-noaccurate_seek -ss %" PRId64 "us", microseconds - 1000000);
-    if (!ffmpeg_add_input(&command, error))
-        return false;
+    ffmpeg_add_input(&command);
     ffmpeg_add(&command,
                "-map 0:%d -vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS,"
                "scale=%u:%u:flags=bicubic+accurate_rnd+full_chroma_int -pix_fmt rgba -f rawvideo pipe:1",

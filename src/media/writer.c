@@ -68,6 +68,8 @@ struct ShoalWriter {
     bool encoding;        /* the thread is at work */
     bool file_unfinished; /* `file` is open, and its names will not change while this is set */
     ShoalError error;
+
+    max_align_t state[]; /* the encoder's */
 };
 
 static const OutputType *find_type(const char *path, const char *extension, ShoalError *error)
@@ -234,18 +236,15 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     if (!shoal_output_format(path, options->extension, &format, error))
         return NULL;
     const EncoderType *type = find_type(path, options->extension, error)->encoder;
-    ShoalWriter *writer = calloc(1, sizeof *writer);
-    void *state = malloc(type->state_size + 1);
-    if (!writer || !state) {
-        free(writer);
-        free(state);
+    ShoalWriter *writer = calloc(1, sizeof *writer + type->state_size);
+    if (!writer) {
         fail_memory(error);
         return NULL;
     }
     writer->format = format;
     writer->type = type;
     writer->encoder = (Encoder){.file = &writer->file,
-                                .state = state,
+                                .state = writer->state,
                                 .error = &writer->encoder_error,
                                 .sound = -1,
                                 .lock = &writer->lock};
@@ -415,7 +414,6 @@ void shoal_writer_free(ShoalWriter *writer)
     for (size_t i = 0; i < SLOT_COUNT; i++)
         free(writer->slots[i].items);
     descriptor_close(writer->encoder.sound);
-    free(writer->encoder.state);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free(writer);

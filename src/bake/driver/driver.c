@@ -42,14 +42,16 @@ static ShoalBakeSummary summarize(const Plan *plan)
     ShoalBakeSummary summary = {.passes = plan->passes.count,
                                 .shaders = plan->passes.count,
                                 .grabs = plan->step_count - 1,
-                                .decoding_grabs = plan->step_count - 1 - plan_network_grabs(plan),
                                 .buffer_width = plan->width,
                                 .buffer_height = plan->height,
                                 .buffer_bytes = (uint64_t)plan->width * plan->height * TEXEL_BYTES,
                                 .weight_bytes = plan->weights.count * sizeof *plan->weights.items};
     for (uint32_t i = 0; i < plan->passes.count; i++) {
-        summary.multiply_adds += plan->passes.items[i]->multiply_adds;
-        summary.texel_reads += plan->passes.items[i]->texel_reads;
+        const PlanPass *pass = plan->passes.items[i];
+        summary.multiply_adds += pass->multiply_adds;
+        summary.texel_reads += pass->texel_reads;
+        if (!pass->is_decoding)
+            summary.decoding_grabs = summary.grabs - pass->step;
     }
     return summary;
 }

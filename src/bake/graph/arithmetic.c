@@ -1,4 +1,5 @@
-/* Nodes that compute. */
+/* Nodes that compute. Each is spelled in a form that one shader does well: a batch becomes more channels, a
+ * product with a constant becomes a 1x1 convolution, and a long sum becomes two short ones. */
 #include "bake/graph/build.h"
 
 #include <math.h>

@@ -1,9 +1,8 @@
 /* Shapes, constants, and the limits that keep an absurd model from exhausting memory. */
 #include "bake/graph/build.h"
+#include "base/format.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_GIB = 3, SAFE_NAME_LENGTH = 48 };
@@ -13,7 +12,7 @@ void graph_refuse_as(Graph *graph, ShoalErrorKind kind, const char *format, ...)
     char reason[400];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
+    format_list(reason, sizeof reason, format, arguments);
     va_end(arguments);
     graph->refusal = arena_string(graph->arena, reason, strlen(reason));
     graph->refusal_kind = kind;

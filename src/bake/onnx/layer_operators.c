@@ -43,8 +43,9 @@ static int window_number(Call *call, const char *name, int half, int axis, int l
         graph_refuse(call->graph, "'%s' has %d numbers for %d spatial axes", name, list.count, axes);
     int64_t value = list.items[half * axes + index];
     if (value < least || value > MAX_WINDOW_NUMBER)
-        graph_exceeds(call->graph, "%lld in '%s' is not from %d to %d", (long long)value, name, least,
-                      MAX_WINDOW_NUMBER);
+        graph_refuse_as(call->graph, value < least ? SHOAL_ERROR_INPUT : SHOAL_ERROR_LIMIT,
+                        "%lld in '%s' is not from %d to %d", (long long)value, name, least,
+                        MAX_WINDOW_NUMBER);
     return (int)value;
 }
 

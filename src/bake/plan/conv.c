@@ -1,6 +1,10 @@
 /* A convolution's pass: the choice among its three shaders, and its weights in the order that each reads
  * them.
  *
+ * Two of the shaders compute a block of 2x2 pixels at once, so that each texel that they read serves several
+ * sums: conv_point for 1x1 layers, and conv_window, whose reads are listed here. conv_plain takes the rest, a
+ * value at a time.
+ *
  * The weights follow the input's planes to wherever they lie, so a dense layer reads any Concat, Split or
  * shuffle in place. */
 #include "bake/plan/lowering.h"
@@ -157,8 +161,8 @@ static void add_block_weights(const Layer *layer, Turn turn, int reads_per_turn)
     int64_t stride = 1 + turns * turn_texels(layer, turn);
     if (!lowering_has_room(layer->lowering, stride * layer->output.sheets))
         return;
-    plan_argument(plan, layer->pass, "WEIGHTS", (int)(plan->weights.count / 4));
-    plan_argument(plan, layer->pass, "WEIGHTS_STRIDE", (int)stride);
+    plan_argument(layer->pass, "WEIGHTS", (int)(plan->weights.count / 4));
+    plan_argument(layer->pass, "WEIGHTS_STRIDE", (int)stride);
     for (int sheet = 0; sheet < layer->output.sheets; sheet++)
         push_sheet_weights(layer, sheet, turn, (int)turns);
     layer->pass->texel_reads += (uint64_t)layer->pass->texels * (uint64_t)(stride + turns * reads_per_turn);
@@ -211,11 +215,10 @@ static void list_window(const Layer *layer, int taps, WindowMacro *macro)
 
 static void add_block_parts(const Layer *layer, const char *file)
 {
-    Plan *plan = layer->lowering->plan;
     plan_define(layer->pass, "DEPTHWISE", "%d", layer->is_depthwise);
     plan_define(layer->pass, "GROUPED", "%d", layer->conv->groups > 1);
-    plan_add_part(plan, layer->pass, plan_library("conv.glsl"));
-    plan_add_part(plan, layer->pass, plan_library(file));
+    plan_add_library(layer->pass, "conv.glsl");
+    plan_add_library(layer->pass, file);
 }
 
 static bool add_point(const Layer *layer)
@@ -244,7 +247,7 @@ static bool add_window(const Layer *layer, bool whole)
     lowering_define_windows(layer->pass, layer->conv->windows);
     plan_define(layer->pass, "STRIPS", "%d", turn.strips);
     plan_define(layer->pass, "WINDOW", "%s", macro.text.data);
-    plan_argument(layer->lowering->plan, layer->pass, "SPAN", layer->span);
+    plan_argument(layer->pass, "SPAN", layer->span);
     add_block_weights(layer, turn, macro.block_count);
     add_block_parts(layer, "conv_window.glsl");
     return true;
@@ -257,14 +260,14 @@ static void add_plain(const Layer *layer)
     int64_t count = (int64_t)layer->taps * span, stride = 1 + (count + 3) / 4;
     if (!lowering_has_room(layer->lowering, stride * layer->output.planes))
         return;
-    plan_argument(plan, layer->pass, "WEIGHTS", (int)(plan->weights.count / 4));
-    plan_argument(plan, layer->pass, "WEIGHTS_STRIDE", (int)stride);
-    plan_argument(plan, layer->pass, "SPAN", span);
-    plan_argument(plan, layer->pass, "INPUT_ROWS", layer->input.rows);
-    plan_argument(plan, layer->pass, "INPUT_COLUMNS", layer->input.columns);
+    plan_argument(layer->pass, "WEIGHTS", (int)(plan->weights.count / 4));
+    plan_argument(layer->pass, "WEIGHTS_STRIDE", (int)stride);
+    plan_argument(layer->pass, "SPAN", span);
+    plan_argument(layer->pass, "INPUT_ROWS", layer->input.rows);
+    plan_argument(layer->pass, "INPUT_COLUMNS", layer->input.columns);
     plan_define(layer->pass, "CHUNK", "%d", chunk);
     lowering_define_windows(layer->pass, layer->conv->windows);
-    plan_add_part(plan, layer->pass, plan_library("conv_plain.glsl"));
+    plan_add_library(layer->pass, "conv_plain.glsl");
 
     float *values = arena_array(plan->arena, float, 4 * stride);
     for (int output = 0; output < layer->output.planes; output++) {
@@ -301,12 +304,12 @@ bool conv_add_layer(Lowering *lowering, PlanPass *pass, const Node *node, const 
         follow_places(&layer, input);
     layer.span = find_span(&layer);
 
-    sheets_add_function(lowering, pass, "input_sheet", input, layer.input);
-    plan_argument(lowering->plan, pass, "INPUT_SHEETS", (int)input->list.count);
-    plan_argument(lowering->plan, pass, "INPUT_DOWN", layer.input.down);
-    plan_argument(lowering->plan, pass, "INPUT_ACROSS", layer.input.across);
-    plan_argument(lowering->plan, pass, "GROUP_INPUTS", layer.group_inputs);
-    plan_argument(lowering->plan, pass, "GROUP_OUTPUTS", layer.group_outputs);
+    sheets_add_function(pass, "input_sheet", input, layer.input);
+    plan_argument(pass, "INPUT_SHEETS", (int)input->list.count);
+    plan_argument(pass, "INPUT_DOWN", layer.input.down);
+    plan_argument(pass, "INPUT_ACROSS", layer.input.across);
+    plan_argument(pass, "GROUP_INPUTS", layer.group_inputs);
+    plan_argument(pass, "GROUP_OUTPUTS", layer.group_outputs);
     if (lowering->side == 2 && (add_point(&layer) || add_window(&layer, true) || add_window(&layer, false)))
         return true;
     add_plain(&layer);

@@ -65,10 +65,9 @@ static void fill_by_values(Lowering *lowering, PlanPass *pass, const Node *node,
     plan_define(pass, "PLAIN", "%d", is_plain);
     plan_define(pass, "ROWS", "%d", grid.rows);
     plan_define(pass, "COLUMNS", "%d", grid.columns);
-    plan_argument(lowering->plan, pass, "PLANES", grid.planes);
-    plan_argument(lowering->plan, pass, "SLOTS",
-                  is_plain ? 4 : lowering->depth * lowering->side * lowering->side);
-    plan_add_part(lowering->plan, pass, plan_library("values.glsl"));
+    plan_argument(pass, "PLANES", grid.planes);
+    plan_argument(pass, "SLOTS", is_plain ? 4 : lowering->depth * lowering->side * lowering->side);
+    plan_add_library(pass, "values.glsl");
     pass->texel_reads += reads * (uint64_t)shape_count(node->shape);
 }
 
@@ -76,10 +75,10 @@ static void fill_by_blocks(Lowering *lowering, PlanPass *pass, const Node *node)
 {
     Grid grid = lowering_grid(lowering, node->shape);
     pass->texel_reads += (uint64_t)reader_add_block_result(lowering, pass, node) * pass->texels;
-    plan_argument(lowering->plan, pass, "PLANES", grid.planes);
-    plan_argument(lowering->plan, pass, "ROWS", grid.rows);
-    plan_argument(lowering->plan, pass, "COLUMNS", grid.columns);
-    plan_add_part(lowering->plan, pass, plan_library("blocks.glsl"));
+    plan_argument(pass, "PLANES", grid.planes);
+    plan_argument(pass, "ROWS", grid.rows);
+    plan_argument(pass, "COLUMNS", grid.columns);
+    plan_add_library(pass, "blocks.glsl");
 }
 
 /* The layers that give one value at a time. Each returns the texels that it reads for one. */
@@ -109,7 +108,7 @@ static uint64_t add_resample(Lowering *lowering, PlanPass *pass, const Node *nod
         if (!lowering_has_room(lowering, count))
             return 0;
         plan_define(pass, axis ? "TAPS_X" : "TAPS_Y", "%d", filter->taps);
-        plan_argument(plan, pass, axis ? "TABLE_X" : "TABLE_Y", (int)(plan->weights.count / 4));
+        plan_argument(pass, axis ? "TABLE_X" : "TABLE_Y", (int)(plan->weights.count / 4));
         for (int64_t i = 0; i < count; i++)
             plan_add_floats(plan, (const float[]){(float)filter->indices[i], filter->weights[i]}, 2);
     }
@@ -121,14 +120,14 @@ static uint64_t add_reduce(Lowering *lowering, PlanPass *pass, const Node *node)
 {
     int length = (int)(shape_count(node->inputs.items[0]->shape) / shape_count(node->shape));
     plan_define(pass, "REDUCTION", "%d", node->reduce.kind);
-    plan_argument(lowering->plan, pass, "LENGTH", length);
+    plan_argument(pass, "LENGTH", length);
     return (uint64_t)length * reader_add_reduction_source(lowering, pass, node);
 }
 
 static uint64_t add_matmul(Lowering *lowering, PlanPass *pass, const Node *node)
 {
     int length = node->inputs.items[0]->shape.sizes[2];
-    plan_argument(lowering->plan, pass, "LENGTH", length);
+    plan_argument(pass, "LENGTH", length);
     pass->multiply_adds = (uint64_t)shape_count(node->shape) * length;
     pass->product = (LayerShape){node->shape.sizes[0], node->shape.sizes[1], node->shape.sizes[2], length,
                                  shape_count(node->inputs.items[0]->shape)};
@@ -158,9 +157,9 @@ static uint64_t add_dense(Lowering *lowering, PlanPass *pass, const Node *node)
     pass->product = (LayerShape){1, 1, outputs, length, length};
     if (!lowering_has_room(lowering, (int64_t)pass->multiply_adds))
         return 0;
-    plan_argument(plan, pass, "LENGTH", length);
-    plan_argument(plan, pass, "BIASES", plan_add_floats(plan, node->conv.biases, (size_t)outputs));
-    plan_argument(plan, pass, "WEIGHTS", plan_add_floats(plan, node->conv.weights, pass->multiply_adds));
+    plan_argument(pass, "LENGTH", length);
+    plan_argument(pass, "BIASES", plan_add_floats(plan, node->conv.biases, (size_t)outputs));
+    plan_argument(pass, "WEIGHTS", plan_add_floats(plan, node->conv.weights, pass->multiply_adds));
     return 1 + (uint64_t)length * (1 + reader_add_source(lowering, pass, "source", node->inputs.items[0]));
 }
 
@@ -172,7 +171,7 @@ static PlanPass *lower_layer(Lowering *lowering, const Node *node, bool is_plain
 {
     PlanPass *pass = new_pass(lowering, node, kind, is_plain);
     uint64_t reads = add(lowering, pass, node);
-    plan_add_part(lowering->plan, pass, plan_library(arena_format(lowering->arena, "%s.glsl", kind)));
+    plan_add_library(pass, arena_format(lowering->arena, "%s.glsl", kind));
     fill_by_values(lowering, pass, node, is_plain, reads + reader_add_value_result(lowering, pass, node));
     return pass;
 }
@@ -204,7 +203,7 @@ static PlanPass *lower_copy(Lowering *lowering, const Node *node, bool is_plain)
 {
     PlanPass *pass = new_pass(lowering, node, node->kind == NODE_MAP ? "map" : "copy", is_plain);
     if (!is_plain && suits_blocks(lowering, node)) {
-        plan_add_part(lowering->plan, pass, plan_library("map.glsl"));
+        plan_add_library(pass, "map.glsl");
         fill_by_blocks(lowering, pass, node);
     } else {
         fill_by_values(lowering, pass, node, is_plain, reader_add_source(lowering, pass, "result", node));

@@ -55,8 +55,7 @@ typedef struct {
  * planes may lie anywhere in them. */
 bool sheets_find(Lowering *lowering, const Node *node, bool in_order, Sheets *sheets);
 /* Adds `int NAME(int index)`, the address of each. */
-void sheets_add_function(Lowering *lowering, PlanPass *pass, const char *name, const Sheets *sheets,
-                         Grid grid);
+void sheets_add_function(PlanPass *pass, const char *name, const Sheets *sheets, Grid grid);
 
 /* reader.c: each of these adds a function to the pass, and returns the texels that one call of it reads. */
 

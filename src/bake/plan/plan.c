@@ -9,7 +9,8 @@
 PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t texels)
 {
     PlanPass *pass = arena_new(plan->arena, PlanPass);
-    *pass = (PlanPass){.name = graph_safe_name(plan->arena, name),
+    *pass = (PlanPass){.arena = plan->arena,
+                       .name = graph_safe_name(plan->arena, name),
                        .kind = kind,
                        .texels = texels,
                        .defines = {.arena = plan->arena},
@@ -19,23 +20,23 @@ PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t
     return pass;
 }
 
-void plan_argument(Plan *plan, PlanPass *pass, const char *name, int value)
+void plan_argument(PlanPass *pass, const char *name, int value)
 {
-    list_push(plan->arena, &pass->arguments, (PlanArgument){name, value, NULL});
+    list_push(pass->arena, &pass->arguments, (PlanArgument){name, value, NULL});
 }
 
-void plan_read(Plan *plan, PlanPass *pass, const char *name, PlanPass *source, int offset)
+void plan_read(PlanPass *pass, const char *name, PlanPass *source, int offset)
 {
-    list_push(plan->arena, &pass->arguments, (PlanArgument){name, offset, source});
+    list_push(pass->arena, &pass->arguments, (PlanArgument){name, offset, source});
     for (uint32_t i = 0; i < pass->reads.count; i++)
         if (pass->reads.items[i] == source)
             return;
-    list_push(plan->arena, &pass->reads, source);
+    list_push(pass->arena, &pass->reads, source);
 }
 
-void plan_add_part(Plan *plan, PlanPass *pass, PlanPart part)
+void plan_add_part(PlanPass *pass, PlanPart part)
 {
-    list_push(plan->arena, &pass->parts, part);
+    list_push(pass->arena, &pass->parts, part);
 }
 
 int plan_add_floats(Plan *plan, const float *values, size_t count)
@@ -53,13 +54,13 @@ PlanPart plan_library(const char *file)
     return (PlanPart){file, embedded_text(path)};
 }
 
-uint32_t plan_network_grabs(const Plan *plan)
+void plan_add_library(PlanPass *pass, const char *file)
 {
-    uint32_t grabs = 0;
-    for (uint32_t i = 0; i < plan->passes.count; i++)
-        if (!plan->passes.items[i]->is_decoding)
-            grabs = plan->passes.items[i]->step;
-    return grabs;
+    PlanPart part = plan_library(file);
+    for (uint32_t i = 0; i < pass->parts.count; i++)
+        if (pass->parts.items[i].text == part.text)
+            return;
+    plan_add_part(pass, part);
 }
 
 /* Printing. */

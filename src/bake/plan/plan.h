@@ -42,6 +42,7 @@ typedef struct {
 } PlanArgument;
 
 struct PlanPass {
+    Arena *arena;
     const char *name; /* safe anywhere */
     const char *kind; /* "conv 3x3", "output"... */
     uint32_t texels;  /* that it writes */
@@ -96,10 +97,12 @@ Plan *plan_create(const Graph *graph, Packing packing, ShoalError *error);
 PlanPass *plan_add_pass(Plan *plan, const char *name, const char *kind, uint32_t texels);
 #define plan_define(pass, name, format, ...) \
     text_print(&(pass)->defines, "#define %s " format "\n", name, __VA_ARGS__)
-void plan_argument(Plan *plan, PlanPass *pass, const char *name, int value);
+void plan_argument(PlanPass *pass, const char *name, int value);
 /* Makes NAME the address of a pass's first texel plus `offset`, and notes that it is read. */
-void plan_read(Plan *plan, PlanPass *pass, const char *name, PlanPass *source, int offset);
-void plan_add_part(Plan *plan, PlanPass *pass, PlanPart part);
+void plan_read(PlanPass *pass, const char *name, PlanPass *source, int offset);
+void plan_add_part(PlanPass *pass, PlanPart part);
+/* A file from layers/, unless the pass has it already. */
+void plan_add_library(PlanPass *pass, const char *file);
 /* Returns the address of the first texel in the weights. */
 int plan_add_floats(Plan *plan, const float *values, size_t count);
 /* Any file in layers/, by its name there. */
@@ -107,9 +110,6 @@ PlanPart plan_library(const char *file);
 
 /* Orders and places the passes. No texture will be larger than `max_size` on a side. */
 bool plan_schedule(Plan *plan, uint32_t max_size, ShoalError *error);
-
-/* Grabs before the steps that hold a pass of the network proper. */
-uint32_t plan_network_grabs(const Plan *plan);
 
 typedef struct {
     bool from_picture;      /* input 0 comes from plan->picture, rather than from fetch_input_0 */

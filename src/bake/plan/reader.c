@@ -93,7 +93,7 @@ static Indices grid_position(ElementReader *reader, Shape shape, const char *pla
 static const char *source_address(ElementReader *reader, PlanPass *source)
 {
     const char *name = FORMAT(reader, "SOURCE_%u", reader->pass->arguments.count);
-    plan_read(reader->lowering->plan, reader->pass, name, source, 0);
+    plan_read(reader->pass, name, source, 0);
     return name;
 }
 
@@ -126,7 +126,7 @@ static const char *read_table(ElementReader *reader, const Node *node, int count
         *table = 1 + plan_add_floats(lowering->plan, values, (size_t)count);
     }
     const char *name = FORMAT(reader, "TABLE_%u", reader->pass->arguments.count);
-    plan_argument(lowering->plan, reader->pass, name, *table - 1);
+    plan_argument(reader->pass, name, *table - 1);
     return read_texel(reader, FORMAT(reader, "weights_float(%s, %s)", name, index));
 }
 
@@ -238,20 +238,11 @@ static const char *read_concat(ElementReader *reader, const Node *node, Indices 
 
 /* Formulas. */
 
-static void include_operators(ElementReader *reader)
-{
-    PlanPart operators = plan_library("operators.glsl");
-    for (uint32_t i = 0; i < reader->pass->parts.count; i++)
-        if (reader->pass->parts.items[i].text == operators.text)
-            return;
-    plan_add_part(reader->lowering->plan, reader->pass, operators);
-}
-
 static const char *apply_formula(ElementReader *reader, const Node *node, const char *type, const char *own,
                                  const char *const *operands)
 {
     if (node->formula.count)
-        include_operators(reader);
+        plan_add_library(reader->pass, "operators.glsl");
     FormulaNames names = {type, FORMAT(reader, "t%u_", reader->variables++), own, operands, reader->indent};
     return formula_print(&reader->code, &node->formula, &names);
 }
@@ -306,7 +297,7 @@ static ElementReader begin_function(Lowering *lowering, PlanPass *pass, const ch
 static uint32_t end_function(ElementReader *reader, const char *result)
 {
     text_print(&reader->code, "    return %s;\n}\n", result);
-    plan_add_part(reader->lowering->plan, reader->pass, (PlanPart){.text = reader->code.data});
+    plan_add_part(reader->pass, (PlanPart){.text = reader->code.data});
     return reader->reads;
 }
 
@@ -350,13 +341,12 @@ static const char *read_block_operand(ElementReader *reader, const Node *node, u
     Sheets sheets;
     if (shape_equal(operand->shape, node->shape) && sheets_find(lowering, operand, true, &sheets)) {
         const char *name = FORMAT(reader, "operand_%u_sheet", index);
-        sheets_add_function(lowering, reader->pass, name, &sheets, grid);
+        sheets_add_function(reader->pass, name, &sheets, grid);
         reader->reads++;
         return FORMAT(
             reader,
             "block_plane(unpack_block(buffer_texel(%s(sheet) + y * ((COLUMNS + 1) >> 1) + x)), plane)", name);
     }
-    uint32_t before = reader->reads;
     const char *plane = declare(reader, "int", "min(sheet * DEPTH + plane, PLANES - 1)");
     const char *name = FORMAT(reader, "operand_%u", index);
     ElementReader inner =
@@ -364,7 +354,7 @@ static const char *read_block_operand(ElementReader *reader, const Node *node, u
     Indices at = grid_position(&inner, node->shape, "plane", "y", "x");
     uint32_t reads = end_function(&inner, read_node(&inner, operand, at)) * (uint32_t)lowering->depth;
     bool is_flat = grid.rows == 1 && grid.columns == 1;
-    reader->reads = before + (is_flat ? reads : 4 * reads);
+    reader->reads += is_flat ? reads : 4 * reads;
     if (is_flat)
         return FORMAT(reader, "splat(%s(%s, 0, 0))", name, plane);
     const char *bottom = declare(reader, "int", "min(2 * y + 1, ROWS - 1)");

@@ -128,27 +128,26 @@ bool sheets_find(Lowering *lowering, const Node *node, bool in_order, Sheets *sh
     return runs <= MAX_RUNS;
 }
 
-void sheets_add_function(Lowering *lowering, PlanPass *pass, const char *name, const Sheets *sheets,
-                         Grid grid)
+void sheets_add_function(PlanPass *pass, const char *name, const Sheets *sheets, Grid grid)
 {
-    Arena *arena = lowering->arena;
+    Arena *arena = pass->arena;
     int area = grid.down * grid.across;
     Text code = {.arena = arena};
     text_print(&code, "int %s(int index)\n{\n    return index * %s_area + (", name, name);
-    plan_argument(lowering->plan, pass, arena_format(arena, "%s_area", name), area);
+    plan_argument(pass, arena_format(arena, "%s_area", name), area);
     for (uint32_t i = 0, run = 0; i < sheets->list.count; i++) {
         if (!ends_run(sheets, i))
             continue;
         const Sheet *sheet = &sheets->list.items[i];
         const char *base = arena_format(arena, "%s_base_%u", name, run);
         const char *end = arena_format(arena, "%s_end_%u", name, run++);
-        plan_read(lowering->plan, pass, base, sheet->pass, (sheet->index - (int)i) * area);
+        plan_read(pass, base, sheet->pass, (sheet->index - (int)i) * area);
         if (i + 1 == sheets->list.count) {
             text_print(&code, "%s);\n}\n", base);
         } else {
-            plan_argument(lowering->plan, pass, end, (int)i + 1);
+            plan_argument(pass, end, (int)i + 1);
             text_print(&code, "index < %s ? %s :\n        ", end, base);
         }
     }
-    plan_add_part(lowering->plan, pass, (PlanPart){.text = code.data});
+    plan_add_part(pass, (PlanPart){.text = code.data});
 }

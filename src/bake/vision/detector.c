@@ -134,11 +134,11 @@ static PlanPass *add_pass(const Decoding *decoding, const char *name, int texels
         plan_define(pass, "CLASSES", "%d", decoding->detector->classes);
         plan_define(pass, "THRESHOLD", "%s", formula_literal(plan->arena, decoding->threshold));
         for (uint32_t i = 0; i < decoding->heads.count; i++)
-            plan_read(plan, pass, decoding->heads.items[i].macro, decoding->heads.items[i].pass, 0);
-        plan_add_part(plan, pass, plan_library("vision/grids.glsl"));
-        plan_add_part(plan, pass, plan_library(decoding->decoder));
+            plan_read(pass, decoding->heads.items[i].macro, decoding->heads.items[i].pass, 0);
+        plan_add_library(pass, "vision/grids.glsl");
+        plan_add_library(pass, decoding->decoder);
     }
-    plan_add_part(plan, pass, plan_library(arena_format(plan->arena, "vision/%s.glsl", name)));
+    plan_add_library(pass, arena_format(plan->arena, "vision/%s.glsl", name));
     return pass;
 }
 
@@ -149,15 +149,15 @@ static PlanPass *add_passes(const Decoding *decoding)
     PlanPass *scores = add_pass(decoding, "score", score_texels(decoding), true);
 
     PlanPass *ranks = add_pass(decoding, "rank", score_texels(decoding) + 1, false);
-    plan_read(plan, ranks, "SCORES", scores, 0);
+    plan_read(ranks, "SCORES", scores, 0);
 
     PlanPass *sorted = add_pass(decoding, "sort", 2 * decoding->candidates, true);
-    plan_read(plan, sorted, "RANKS", ranks, 0);
+    plan_read(sorted, "RANKS", ranks, 0);
 
     PlanPass *boxes =
         add_pass(decoding, "suppress", detector->max_boxes * detector->box_texels, detector->key_points > 0);
-    plan_read(plan, boxes, "RANKS", ranks, 0);
-    plan_read(plan, boxes, "SORTED", sorted, 0);
+    plan_read(boxes, "RANKS", ranks, 0);
+    plan_read(boxes, "SORTED", sorted, 0);
     plan_define(boxes, "OVERLAP", "%s", formula_literal(plan->arena, decoding->overlap));
     plan_define(boxes, "MAX_BOXES", "%d", detector->max_boxes);
     plan_define(boxes, "BOX_TEXELS", "%d", detector->box_texels);

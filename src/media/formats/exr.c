@@ -246,7 +246,7 @@ static bool begin(Encoder *encoder)
     setup.zip_level = 1;
     int part;
     bool ok =
-        write_ok(encoder, writer->rows ? EXR_ERR_SUCCESS : EXR_ERR_OUT_OF_MEMORY) &&
+        (writer->rows || fail_memory(encoder->error)) &&
         write_ok(encoder,
                  exr_start_write(&writer->context, encoder->file->path, EXR_WRITE_FILE_DIRECTLY, &setup)) &&
         write_ok(encoder, exr_add_part(writer->context, NULL, EXR_STORAGE_SCANLINE, &part)) &&

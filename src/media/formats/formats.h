@@ -23,10 +23,9 @@ bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *err
 /* Decodes any of the formats above, told by content. */
 bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 
-/* Refuses a size beyond the limits. */
-bool picture_check_size(const Picture *picture, const char *path, ShoalError *error);
-
-size_t picture_texel_count(const Picture *picture);
+/* Allocates, once it is sure that the file has `pixel_size` bytes for each pixel from `start` on. */
+bool picture_allocate_from(const EncodedPicture *file, size_t start, Picture *picture, size_t pixel_size,
+                           ShoalError *error);
 
 /* Stores 1 (grey), 2 (grey and alpha), 3 or 4 values, which for TEXELS_RGBA8 run from 0 to 255. */
 void picture_store(Picture *picture, size_t index, const float *values, uint32_t count);

@@ -14,7 +14,7 @@
 typedef struct {
     struct jpeg_error_mgr manager; /* first, so that libjpeg's pointer to it leads here */
     jmp_buf landing;
-    const char *path, *what_failed;
+    const char *path;
     ShoalError *error;
 } Trap;
 
@@ -23,9 +23,15 @@ static void on_error(j_common_ptr codec)
     Trap *trap = (Trap *)codec->err;
     char message[JMSG_LENGTH_MAX];
     codec->err->format_message(codec, message);
-    if (codec->err->msg_code == JWRN_JPEG_EOF)
+    int code = codec->err->msg_code;
+    if (code == JWRN_JPEG_EOF)
         fail_truncated(&(EncodedPicture){.path = trap->path}, trap->error);
-    fail_file(trap->error, trap->path, "%s: %s", trap->what_failed, message);
+    ShoalErrorKind kind = code == JERR_OUT_OF_MEMORY   ? SHOAL_ERROR_MEMORY
+                          : code == JERR_IMAGE_TOO_BIG ? SHOAL_ERROR_LIMIT
+                          : codec->is_decompressor     ? SHOAL_ERROR_INPUT
+                                                       : SHOAL_ERROR_INTERNAL;
+    fail_file(error_of_kind(kind, trap->error), trap->path, "cannot %s: %s",
+              codec->is_decompressor ? "read the JPEG file" : "write JPEG", message);
     longjmp(trap->landing, 1);
 }
 
@@ -38,10 +44,9 @@ static void on_message(j_common_ptr codec, int level)
         on_error(codec);
 }
 
-static struct jpeg_error_mgr *set_trap(Trap *trap, const char *path, const char *what_failed,
-                                       ShoalError *error)
+static struct jpeg_error_mgr *set_trap(Trap *trap, const char *path, ShoalError *error)
 {
-    *trap = (Trap){.path = path, .what_failed = what_failed, .error = error};
+    *trap = (Trap){.path = path, .error = error};
     jpeg_std_error(&trap->manager);
     trap->manager.error_exit = on_error;
     trap->manager.emit_message = on_message;
@@ -132,8 +137,7 @@ static bool try_reading(struct jpeg_decompress_struct *codec, Trap *trap, const 
 bool jpeg_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
 {
     Trap trap;
-    struct jpeg_decompress_struct codec = {
-        .err = set_trap(&trap, file->path, "cannot read the JPEG file", error)};
+    struct jpeg_decompress_struct codec = {.err = set_trap(&trap, file->path, error)};
     bool ok = try_reading(&codec, &trap, file, picture);
     jpeg_destroy_decompress(&codec);
     return ok;
@@ -177,7 +181,7 @@ static bool begin(Encoder *encoder)
 {
     JpegWriter *writer = encoder->state;
     struct jpeg_compress_struct *codec = &writer->codec;
-    codec->err = set_trap(&writer->trap, encoder->file->path, "cannot write JPEG", encoder->error);
+    codec->err = set_trap(&writer->trap, encoder->file->path, encoder->error);
     if (setjmp(writer->trap.landing))
         return false;
 

@@ -45,16 +45,6 @@ static bool scan_number(Scanner *scanner, uint32_t *number)
                      start);
 }
 
-/* Checks that the samples are all there before memory is set aside for them. */
-static bool allocate(const Scanner *scanner, Picture *picture, size_t least_pixel_size)
-{
-    if (!picture_check_size(picture, scanner->file->path, scanner->error))
-        return false;
-    if (scanner->position + picture_texel_count(picture) * least_pixel_size > scanner->file->size)
-        return fail_truncated(scanner->file, scanner->error);
-    return picture_allocate(picture, scanner->file->path, scanner->error);
-}
-
 /* The sign of the scale gives the byte order, and the bottom row comes first. */
 static bool read_floats(Scanner *scanner, Picture *picture, uint32_t channels)
 {
@@ -64,7 +54,8 @@ static bool read_floats(Scanner *scanner, Picture *picture, uint32_t channels)
         scanner->position++;
     scanner->position++;
     picture->format = TEXELS_RGBA32F;
-    if (!allocate(scanner, picture, sizeof(float) * channels))
+    if (!picture_allocate_from(scanner->file, scanner->position, picture, sizeof(float) * channels,
+                               scanner->error))
         return false;
 
     for (size_t y = picture->height; y-- > 0;)
@@ -88,7 +79,8 @@ static bool read_integers(Scanner *scanner, Picture *picture, uint32_t channels,
     size_t sample_size = white > 255 && !text ? 2 : 1;
     scanner->position++;
     picture->format = 255 % white == 0 ? TEXELS_RGBA8 : TEXELS_RGBA32F;
-    if (!allocate(scanner, picture, sample_size * channels))
+    if (!picture_allocate_from(scanner->file, scanner->position, picture, sample_size * channels,
+                               scanner->error))
         return false;
 
     float full = picture->format == TEXELS_RGBA8 ? 255 : 1;

@@ -19,11 +19,7 @@ bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *err
     *picture = (Picture){
         (uint32_t)load_integer(file->bytes + 4, 4, false), (uint32_t)load_integer(file->bytes + 8, 4, false),
         (uint32_t)load_integer(file->bytes + 12, 4, false), floats ? TEXELS_RGBA32F : TEXELS_RGBA8, NULL};
-    if (!picture_check_size(picture, file->path, error))
-        return false;
-    if (picture_texel_count(picture) * channels * sample_size > file->size - HEADER_SIZE)
-        return fail_truncated(file, error);
-    if (!picture_allocate(picture, file->path, error))
+    if (!picture_allocate_from(file, HEADER_SIZE, picture, channels * sample_size, error))
         return false;
 
     const uint8_t *sample = file->bytes + HEADER_SIZE;

@@ -12,27 +12,20 @@ static const uint32_t max_data_size = (UINT32_MAX - HEADER_SIZE) / PAIR_SIZE * P
 
 typedef struct {
     uint64_t data_size;
-    uint8_t batch[BATCH_PAIRS * PAIR_SIZE];
+    int16_t batch[2 * BATCH_PAIRS];
 } WavWriter;
 
-static void store(uint8_t *bytes, uint32_t value, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)(value >> 8 * i);
-}
-
+/* The system is little-endian, like WAV. */
 static bool write_header(Encoder *encoder, uint32_t data_size)
 {
-    uint8_t header[HEADER_SIZE + 1] = "RIFF....WAVEfmt ....................data";
-    store(header + 4, data_size + HEADER_SIZE - 8, 4);
-    store(header + 16, 16, 4); /* the size of the format chunk */
-    store(header + 20, 1, 2);  /* integer samples */
-    store(header + 22, 2, 2);  /* channels */
-    store(header + 24, encoder->options.sample_rate, 4);
-    store(header + 28, encoder->options.sample_rate * PAIR_SIZE, 4);
-    store(header + 32, PAIR_SIZE, 2);
-    store(header + 34, 16, 2); /* bits a sample */
-    store(header + 40, data_size, 4);
+    enum { FORMAT_SIZE = 16, INTEGER_SAMPLES = 1, CHANNELS = 2, BITS = 16 };
+    uint32_t rate = encoder->options.sample_rate, file_size = data_size + HEADER_SIZE - 8;
+    uint32_t format[] = {FORMAT_SIZE, INTEGER_SAMPLES | CHANNELS << 16, rate, rate * PAIR_SIZE,
+                         PAIR_SIZE | BITS << 16};
+    char header[HEADER_SIZE + 1] = "RIFF....WAVEfmt ....................data";
+    memcpy(header + 4, &file_size, sizeof file_size);
+    memcpy(header + 16, format, sizeof format);
+    memcpy(header + 40, &data_size, sizeof data_size);
     return output_write(encoder->file, header, HEADER_SIZE, encoder->error);
 }
 
@@ -53,7 +46,7 @@ static bool add(Encoder *encoder, const void *pairs, size_t count)
         size_t batch = count < BATCH_PAIRS ? count : BATCH_PAIRS;
         for (size_t i = 0; i < 2 * batch; i++, sample++) {
             float level = isnan(*sample) ? 0 : fminf(fmaxf(*sample, -1), 1);
-            store(writer->batch + 2 * i, (uint32_t)lrintf(32767 * level), 2);
+            writer->batch[i] = (int16_t)lrintf(32767 * level);
         }
         if (!output_write(encoder->file, writer->batch, batch * PAIR_SIZE, encoder->error))
             return false;

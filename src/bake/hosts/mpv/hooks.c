@@ -151,7 +151,9 @@ TiledSheet *hook_end(Hook *hook)
     else
         text_print(&hooks->passes, "#define finish layer\n");
     text_print(&hooks->passes, "%s\n", mpv_file(arena, "hook"));
-    hooks->bytes += 8ull * columns_of(sheet) * rows_of(sheet) * sheet->sizes[0] * sheet->sizes[1];
+    /* As halves, at the graph's own size. */
+    hooks->bake->summary.buffer_bytes +=
+        8ull * columns_of(sheet) * rows_of(sheet) * sheet->sizes[0] * sheet->sizes[1];
     return arena_copy(arena, sheet, sizeof *sheet);
 }
 

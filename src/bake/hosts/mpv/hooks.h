@@ -11,7 +11,6 @@ typedef struct {
     Text passes;
     LIST(float) weights;
     uint32_t count;
-    uint64_t bytes; /* of the sheets, as halves, at the graph's own size */
 } Hooks;
 
 /* A pass being made. */

@@ -13,7 +13,6 @@ typedef struct {
     Hooks hooks;
     Arena *arena;
     TiledSheet **sheets; /* by node; those that only move values get one when it is needed */
-    uint64_t multiply_adds, texel_reads;
     ShoalError *error;
 } MpvBake;
 
@@ -43,8 +42,6 @@ static TiledSheet *add_gather(MpvBake *mpv, TiledSheet layout, const Gather *gat
     Hook hook = hook_begin(&mpv->hooks, "gather", layout);
     Text returns = {.arena = mpv->arena};
     text_print(&returns, "#define RETURN_FROM_SOURCES");
-    for (int axis = 0; axis < 2; axis++)
-        hook.sheet.extents[axis] = (VideoExtent){0, 1, layout.sizes[axis]};
     for (int i = 0; i < gather->source_count; i++) {
         const GatherSource *source = &gather->sources[i];
         hook_read(&hook, arena_format(mpv->arena, "SOURCE_%d", i), source->sheet);
@@ -149,8 +146,6 @@ static TiledSheet *add_map(MpvBake *mpv, const Node *node)
         channels_last |= sheet && sheet->channels_last;
     }
     Hook hook = hook_begin(&mpv->hooks, "map", sheet_of_shape(node->shape, channels_last));
-    for (int axis = 0; axis < 2; axis++)
-        hook.sheet.extents[axis] = (VideoExtent){0, 1, hook.sheet.sizes[axis]};
     return end_with_formula(mpv, &hook, node);
 }
 
@@ -206,8 +201,8 @@ static TiledSheet *add_conv(MpvBake *mpv, const Node *node, TiledSheet layout, c
     text_print(&hook.code, "#define TABLE %d\n#define SPAN %d\n", address, span);
 
     uint64_t taps = (uint64_t)layout.sizes[0] * layout.sizes[1] * windows[0].size * windows[1].size;
-    mpv->multiply_adds += taps * layout.channels * (source->channels / node->conv.groups);
-    mpv->texel_reads += taps * ((layout.channels + 3) / 4) * span * 5;
+    mpv->hooks.bake->summary.multiply_adds += taps * layout.channels * (source->channels / node->conv.groups);
+    mpv->hooks.bake->summary.texel_reads += taps * ((layout.channels + 3) / 4) * span * 5;
     return end_with_formula(mpv, &hook, node);
 }
 
@@ -321,16 +316,11 @@ static const bool *nodes_behind(const Graph *graph, const Node *output)
     return is_needed;
 }
 
-static void summarise(Bake *bake, const MpvBake *mpv)
+static void summarise(Bake *bake, const Hooks *hooks)
 {
     enum { OLD_GPU_NEXT_PASSES = 50 };
-    const Hooks *hooks = &mpv->hooks;
-    bake->summary = (ShoalBakeSummary){.passes = hooks->count,
-                                       .shaders = hooks->count,
-                                       .buffer_bytes = hooks->bytes,
-                                       .weight_bytes = hooks->weights.count * sizeof(float),
-                                       .multiply_adds = mpv->multiply_adds,
-                                       .texel_reads = mpv->texel_reads};
+    bake->summary.passes = bake->summary.shaders = hooks->count;
+    bake->summary.weight_bytes = hooks->weights.count * sizeof(float);
     text_print(&bake->notes, "It works at the video's size; these figures are for %dx%d.\n",
                bake->pictures->input.width, bake->pictures->input.height);
     if (hooks->count > OLD_GPU_NEXT_PASSES)
@@ -366,6 +356,6 @@ bool host_mpv(Bake *bake, ShoalError *error)
         return false;
     const char *text = hooks_finish(&mpv.hooks, result);
     bake_add_file(bake, arena_format(bake->arena, "%s.glsl", bake->name), text, strlen(text));
-    summarise(bake, &mpv);
+    summarise(bake, &mpv.hooks);
     return true;
 }

@@ -152,12 +152,9 @@ bool gather_find(Arena *arena, const Node *node, const TiledSheet *result, Tiled
             !repeats(result->sizes[1], gather->periods[1]) || !read_middle(&view, gather))
             continue;
         /* Clamping comes first: where nothing is read outside, it also mends a video of odd size. */
-        static const Border borders[] = {BORDER_CLAMP, BORDER_FILL, BORDER_REFLECT};
-        for (size_t j = 0; j < COUNT_OF(borders); j++) {
-            gather->border = borders[j];
+        for (gather->border = BORDER_CLAMP; gather->border <= BORDER_REFLECT; gather->border++)
             if (predicts_all(&view, gather))
                 return true;
-        }
     }
     return false;
 }

@@ -10,7 +10,7 @@
 
 enum { GATHER_MAX_SOURCES = 12 }; /* a pass may bind 16 textures */
 
-typedef enum { BORDER_FILL, BORDER_CLAMP, BORDER_REFLECT } Border;
+typedef enum { BORDER_CLAMP, BORDER_FILL, BORDER_REFLECT } Border;
 
 typedef struct {
     const TiledSheet *sheet;

@@ -25,12 +25,12 @@ typedef struct {
     int channel, at[2];
 } Place;
 
+/* Its extents do not yet follow the video's size. */
 static inline TiledSheet sheet_of_shape(Shape shape, bool channels_last)
 {
-    const int *sizes = shape.sizes;
-    return channels_last
-               ? (TiledSheet){.channels = sizes[3], .sizes = {sizes[1], sizes[2]}, .channels_last = true}
-               : (TiledSheet){.channels = sizes[1], .sizes = {sizes[2], sizes[3]}};
+    int rows = shape.sizes[channels_last ? 1 : 2], columns = shape.sizes[channels_last ? 2 : 3];
+    int channels = shape.sizes[channels_last ? 3 : 1];
+    return (TiledSheet){NULL, channels, {rows, columns}, channels_last, {{0, 1, rows}, {0, 1, columns}}};
 }
 
 #endif

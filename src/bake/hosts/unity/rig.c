@@ -55,7 +55,7 @@ static const char *indented(Arena *arena, const char *code)
     return text.data;
 }
 
-static void add_target(Package *package, TargetTexture *target, AssetKind kind, const char *path)
+void rig_add_target(Package *package, TargetTexture *target, AssetKind kind, const char *path)
 {
     Arena *arena = package->bake->arena;
     bool is_custom = kind == ASSET_CUSTOM_TEXTURE, is_filmed = target->format == FORMAT_SRGB8;
@@ -65,11 +65,6 @@ static void add_target(Package *package, TargetTexture *target, AssetKind kind, 
                {"width", decimal(arena, target->width)}, {"height", decimal(arena, target->height)},
                {"format", decimal(arena, target->format)}, {"depth", is_filmed ? "2" : "0"},
                {"srgb", is_filmed ? "1" : "0"}, {"filter", target->format == FORMAT_FLOATS ? "0" : "1"});
-}
-
-void rig_add_render_texture(Package *package, TargetTexture *target, const char *path)
-{
-    add_target(package, target, ASSET_RENDER_TEXTURE, path);
 }
 
 static bool is_custom(const Rig *rig)
@@ -162,19 +157,13 @@ static void add_stage(Rig *rig, const char *name, const LabPasses *draws, const 
         prefab_add_stage(&rig->prefab, material, target->asset);
 }
 
-static LabPass copy_rows(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row,
-                         uint32_t rows)
+LabPass rig_copy(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row, uint32_t rows)
 {
     Text code = {.arena = plan->arena};
     text_print(&code, "#define COPIED %u\n", from_row * plan->width);
     pictures_print_storage(&code, plan, &rig_style);
     include_layer(&code, "unity/copy");
     return (LabPass){name, code.data, to_row, rows, 0};
-}
-
-LabPass rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows)
-{
-    return copy_rows(rig->plan, pass->name, pass->first_row, first_row, rows);
 }
 
 static const char *print_pass(const Rig *rig, const PlanPass *pass)
@@ -195,8 +184,8 @@ static LabPasses stage_draws(const Rig *rig, const ChainStage *stage)
     LabPasses draws = {0};
     if (stage->carried_to)
         list_push(plan->arena, &draws,
-                  copy_rows(plan, "carry", stage->carried_from, stage->carried_from,
-                            stage->carried_to - stage->carried_from));
+                  rig_copy(plan, "carry", stage->carried_from, stage->carried_from,
+                           stage->carried_to - stage->carried_from));
     for (uint32_t i = 0; i < plan->passes.count; i++) {
         const PlanPass *pass = plan->passes.items[i];
         if (pass->step >= stage->first_step && pass->step < stage->end_step)
@@ -215,7 +204,7 @@ void rig_add_stages(Rig *rig, const LabPasses *last)
     TargetTexture *buffers = arena_array(arena, TargetTexture, chain.heights.count);
     for (uint32_t i = 0; i < chain.heights.count; i++) {
         buffers[i] = (TargetTexture){rig->plan->width, chain.heights.items[i], FORMAT_FLOATS, NULL};
-        add_target(rig->package, &buffers[i], kind, arena_format(arena, "%s/Buffer%u", rig->stages, i));
+        rig_add_target(rig->package, &buffers[i], kind, arena_format(arena, "%s/Buffer%u", rig->stages, i));
     }
 
     const TargetTexture *previous = NULL;
@@ -225,7 +214,7 @@ void rig_add_stages(Rig *rig, const LabPasses *last)
         add_stage(rig, arena_format(arena, "Stage%u", i), &draws, previous, &buffers[stage->texture]);
         previous = &buffers[stage->texture];
     }
-    add_target(rig->package, &rig->result, kind, arena_format(arena, "%sResult", rig->folder));
+    rig_add_target(rig->package, &rig->result, kind, arena_format(arena, "%sResult", rig->folder));
     add_stage(rig, "Finish", last, previous, &rig->result);
 }
 

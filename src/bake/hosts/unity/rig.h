@@ -35,10 +35,10 @@ typedef struct {
 /* Prints a pass for a shader in a folder beside Layers. */
 extern const PlanStyle rig_style;
 
-/* Copies what a pass of the plan left in the buffer to the result. */
-LabPass rig_copy(const Rig *rig, const PlanPass *pass, uint32_t first_row, uint32_t rows);
+/* Copies rows of the previous stage's texture. */
+LabPass rig_copy(const Plan *plan, const char *name, uint32_t from_row, uint32_t to_row, uint32_t rows);
 
-void rig_add_render_texture(Package *package, TargetTexture *target, const char *path);
+void rig_add_target(Package *package, TargetTexture *target, AssetKind kind, const char *path);
 
 /* Adds every stage. `last` draws the result, whose size and format must be set. */
 void rig_add_stages(Rig *rig, const LabPasses *last);

@@ -38,7 +38,8 @@ static void finish_with_boxes(Rig *rig, const Detector *detector, double aspect)
     Arena *arena = rig->plan->arena;
     rig->result =
         (TargetTexture){(uint32_t)detector->box_texels, (uint32_t)detector->max_boxes, FORMAT_FLOATS, NULL};
-    LabPass copy = rig_copy(rig, detector->boxes, 0, rig->result.height);
+    LabPass copy =
+        rig_copy(rig->plan, detector->boxes->name, detector->boxes->first_row, 0, rig->result.height);
     rig_add_stages(rig, &(LabPasses){&copy, 1, 0});
     text_print(&package_asset(rig->package, ASSET_INCLUDE, "Detections")->text, "%s",
                detector_include(arena, detector, "bake/hosts/unity/detections.cginc"));
@@ -65,7 +66,9 @@ static void finish_with_tensors(Rig *rig)
     rig->result = (TargetTexture){plan->width, 0, FORMAT_FLOATS, NULL};
     for (uint32_t i = 0; i < plan->outputs.count; i++) {
         const PlanOutput *output = &plan->outputs.items[i];
-        list_push(plan->arena, &copies, rig_copy(rig, output->pass, rig->result.height, output->pass->rows));
+        list_push(plan->arena, &copies,
+                  rig_copy(plan, output->pass->name, output->pass->first_row, rig->result.height,
+                           output->pass->rows));
         text_print(&defines, "#define OUTPUT_%u %uu // %s, %s\n", i, rig->result.height,
                    graph_safe_name(plan->arena, output->name), shape_text(plan->arena, output->shape));
         text_print(&defines, "#define OUTPUT_%u_COUNT %uu\n", i, (uint32_t)shape_count(output->shape));
@@ -94,7 +97,7 @@ static const char *add_network(Package *package, const Asset *weights)
         if (!bake->detector)
             film = (TargetTexture){(uint32_t)bake->pictures->input.width,
                                    (uint32_t)bake->pictures->input.height, FORMAT_SRGB8, NULL};
-        rig_add_render_texture(package, &film, "Input");
+        rig_add_target(package, &film, ASSET_RENDER_TEXTURE, "Input");
         prefab_add_eye(&rig.prefab, film.asset);
         rig.picture = film.asset;
     }
@@ -145,7 +148,7 @@ static Plan *plan_self_test(const Plan *network)
         plan_define(pass, "WEIGHTS_TEXELS", "%u", is_last ? texels : 0);
         plan_define(pass, "WEIGHTS_STRIDE", "%u", stride);
         plan_define(pass, "WEIGHTS_CHECKSUM", "%uu", is_last ? weights_checksum(network, stride) : 0);
-        plan_add_part(plan, pass, plan_library("self_test.glsl"));
+        plan_add_library(pass, "self_test.glsl");
     }
     return plan;
 }
@@ -162,7 +165,7 @@ static void add_self_test(Package *package, const Asset *weights)
                .prefab = {package_asset(package, ASSET_PREFAB, "SelfTest/SelfTest"),
                           package_asset(package, ASSET_CLIP, "SelfTest/Enable"), .starts_enabled = true},
                .result = {verdicts->texels, 1, FORMAT_FLOATS, NULL}};
-    LabPass copy = rig_copy(&rig, verdicts, 0, 1);
+    LabPass copy = rig_copy(plan, verdicts->name, verdicts->first_row, 0, 1);
     rig_add_stages(&rig, &(LabPasses){&copy, 1, 0});
     add_preview(&rig, "result", 2);
     prefab_finish(&rig.prefab);

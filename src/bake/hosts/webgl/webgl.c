@@ -38,15 +38,9 @@ static json_t *describe_model(Bake *bake)
 static const char *as_script(Arena *arena, const char *json)
 {
     Text script = {.arena = arena};
-    while (*json) {
-        size_t length = strcspn(json, "<");
-        text_append(&script, json, length);
-        json += length;
-        if (*json) {
-            text_print(&script, "\\u003c");
-            json++;
-        }
-    }
+    for (const char *open; (open = strchr(json, '<')); json = open + 1)
+        text_print(&script, "%.*s\\u003c", (int)(open - json), json);
+    text_append(&script, json, strlen(json));
     return script.data;
 }
 
