@@ -1,12 +1,12 @@
 #include "front/load_kernel.h"
 
 #include "front/spirv/validate.h"
+#include "front/spirv/words.h"
 #include "os/file.h"
 
-#include <spirv/unified1/spirv.h>
 #include <sys/stat.h>
 
-enum { MAX_KERNEL_BYTES = 64 << 20, SPIRV_HEADER_BYTES = 20 };
+enum { MAX_KERNEL_BYTES = 64 << 20 };
 
 /* The compiler's complaint about a fragment shader would be of some name that only those have. */
 static void blame_stage(const GlslInput *glsl, ShoalError *error)
@@ -80,13 +80,13 @@ static bool has_only_compute_entries(const char *bytes, size_t size)
     uint32_t magic, words[2];
     memcpy(&magic, bytes, sizeof magic);
     bool has_compute = false;
-    for (size_t at = SPIRV_HEADER_BYTES; at + sizeof words <= size;
-         at += 4 * (size_t)(words[0] >> SpvWordCountShift)) {
+    for (size_t at = HEADER_WORDS * sizeof magic; at + sizeof words <= size;
+         at += 4 * (size_t)length_of(words)) {
         memcpy(words, bytes + at, sizeof words);
         for (size_t i = 0; magic != SpvMagicNumber && i < 2; i++)
             words[i] = __builtin_bswap32(words[i]);
-        bool is_entry = (words[0] & SpvOpCodeMask) == SpvOpEntryPoint;
-        if (!(words[0] >> SpvWordCountShift) || (is_entry && words[1] == SpvExecutionModelFragment))
+        bool is_entry = opcode_of(words) == SpvOpEntryPoint;
+        if (!length_of(words) || (is_entry && words[1] == SpvExecutionModelFragment))
             return false;
         has_compute |= is_entry && words[1] == SpvExecutionModelGLCompute;
     }

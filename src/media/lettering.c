@@ -14,14 +14,6 @@ typedef struct {
     uint32_t cell_width, cell_height;
 } Page;
 
-static uint32_t next_character(const char **text)
-{
-    size_t size;
-    uint32_t code = encoding_character(*text, &size);
-    *text += size;
-    return code;
-}
-
 static void draw_character(const Page *page, uint32_t code, uint32_t left, uint32_t top)
 {
     Glyph glyph;
@@ -46,8 +38,8 @@ uint32_t shoal_draw_text(void *pixels, uint32_t width, uint32_t height, const ch
     uint32_t margin = page.cell_width,
              columns = width / page.cell_width > 3 ? width / page.cell_width - 2 : 1;
     uint32_t column = 0, top = margin;
-    while (*text && top < height) {
-        uint32_t code = next_character(&text);
+    for (size_t size; *text && top < height; text += size) {
+        uint32_t code = encoding_character(text, &size);
         if (code == '\n' || column >= columns) {
             column = 0;
             top += line_height;

@@ -255,3 +255,19 @@ def test_the_mipmaps_of_a_large_odd_buffer_match_mesas(shoal: Shoal) -> None:
     )
     assert ours.std() > 1
     np.testing.assert_allclose(ours, mesas, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    ("comment", "encoding", "status"),
+    [("café", "latin-1", 0), ("表\r", "shift_jis", 0), ("表", "shift_jis", 1), ("成功了", "big5", 1)],
+)
+def test_json_that_is_not_unicode_loses_no_line(shoal, tmp_path, comment, encoding, status):
+    code = f"void mainImage(out vec4 c, vec2 p) {{ // {comment}\nc = vec4(0, 1, 0, 1);\n}}"
+    text = json.dumps({"renderpass": [{"type": "image", "code": code}]}, ensure_ascii=False)
+    path, picture = tmp_path / "a.json", tmp_path / "a.ppm"
+    path.write_bytes(text.encode(encoding))
+    result = shoal("render", path, "--size", "1x1", "-o", picture, status=status)
+    if status:
+        assert "save the file as UTF-8" in result.stderr
+    else:
+        assert picture.read_bytes().endswith(bytes([0, 255, 0]))

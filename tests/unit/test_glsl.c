@@ -211,15 +211,15 @@ static void directives_are_listed_with_their_places(void **state)
                                           "#iUniform color3 tint = color3(1, -.5, 2e1) in {0, 1} step .1\n"
                                           "#pragma map old=builtin:Back Buffer\n"
                                           "#iKeyboard\n" IMAGE);
-    assert_int_equal(shader.directives.count, 5);
+    assert_int_equal(shader.directives.count, 4);
     const GlslDirective *d = shader.directives.items;
     assert_string_equal(d[0].name, "iChannel1");
     assert_string_equal(d[0].value, "file://a b.png");
     assert_string_equal(d[1].key, "WrapMode");
     assert_int_equal(source_place(&shader.source, d[1].place).line, 5);
-    assert_memory_equal(d[2].numbers, ((float[]){1, -.5F, 20}), 3 * sizeof(float));
-    assert_string_equal(d[3].value, "Back Buffer");
-    assert_int_equal(d[4].kind, GLSL_DIRECTIVE_KEYBOARD);
+    assert_int_not_equal(glsl_first_mention(&shader, "tint"), UINT32_MAX);
+    assert_string_equal(d[2].value, "Back Buffer");
+    assert_int_equal(d[3].kind, GLSL_DIRECTIVE_KEYBOARD);
     arena_free(&arena);
 }
 

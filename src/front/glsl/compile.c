@@ -3,12 +3,10 @@
  * glslang's first use of a version parses that version's built-ins, which dwarfs most shaders: 330 takes
  * three times as long as 130, and 450 ten times. So it gets the lowest version that has the words used,
  * and a higher one only if that fails. */
-#include <spirv/unified1/spirv.h>
+#include "front/glsl/program.h"
+#include "front/spirv/words.h"
 
-#include "front/glsl/glslang.h"
-#include "front/glsl/messages.h"
-
-enum { COMMON_VERSION = 330, HIGHEST_VERSION = 460, SPIRV_HEADER_WORDS = 5 };
+enum { COMMON_VERSION = 330, HIGHEST_VERSION = 460 };
 
 /* Returns the place of the first line. */
 static uint32_t add_places(Arena *arena, SourceMap *map, const Emitted *emitted)
@@ -21,8 +19,8 @@ static uint32_t add_places(Arena *arena, SourceMap *map, const Emitted *emitted)
 
 static void lines_to_places(uint32_t *words, size_t count, uint32_t first_place)
 {
-    for (size_t at = SPIRV_HEADER_WORDS; at < count; at += words[at] >> SpvWordCountShift)
-        if ((words[at] & SpvOpCodeMask) == SpvOpLine && words[at + 2])
+    for (size_t at = HEADER_WORDS; at < count; at += length_of(words + at))
+        if (opcode_of(words + at) == SpvOpLine && words[at + 2])
             words[at + 2] += first_place - 1;
 }
 

@@ -39,19 +39,15 @@ typedef enum {
     GLSL_DIRECTIVE_CHANNEL,  /* #iChannel0 "file://a.png"        value: file://a.png, or self */
     GLSL_DIRECTIVE_OPTION,   /* #iChannel0::WrapMode "Repeat"    key: WrapMode, value: Repeat */
     GLSL_DIRECTIVE_KEYBOARD, /* #iKeyboard                       name: the sampler that isKeyDown reads */
-    GLSL_DIRECTIVE_UNIFORM,  /* #iUniform vec2 a = vec2(1, 2)    key: vec2, numbers: the default */
     GLSL_DIRECTIVE_MAP,      /* #pragma map a=image:b.png        key: image, value: b.png */
 } GlslDirectiveKind;
 
-/* The front end declares what a directive names. The default of an #iUniform is also the uniform's
- * initialiser in the translation. `#pragma map a` declares `sampler2D a` and `vec3 aSize`. */
+/* The front end declares what a directive names. `#pragma map a` declares `sampler2D a` and `vec3 aSize`. */
 typedef struct {
     GlslDirectiveKind kind;
     const char *name;        /* of the uniform: iChannel0, a */
     const char *key, *value; /* without quotes; empty when the kind has none */
-    float numbers[4];
-    uint32_t number_count;
-    uint32_t place; /* in `source`; a path is relative to that place's file */
+    uint32_t place;          /* in `source`; a path is relative to that place's file */
 } GlslDirective;
 
 typedef struct GlslProgram GlslProgram;

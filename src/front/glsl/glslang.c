@@ -23,11 +23,6 @@ static void start_glslang(void)
     glslang_initialize_process();
 }
 
-static char *copy_log(Arena *arena, const char *log)
-{
-    return arena_string(arena, log, strlen(log));
-}
-
 static Compilation generate(Arena *arena, glslang_shader_t *shader, glslang_stage_t stage, int messages)
 {
     Compilation result = {0};
@@ -41,19 +36,20 @@ static Compilation generate(Arena *arena, glslang_shader_t *shader, glslang_stag
         result.words = arena_array(arena, uint32_t, result.word_count);
         glslang_program_SPIRV_get(program, result.words);
     } else {
-        result.log = copy_log(arena, glslang_program_get_info_log(program));
+        result.log = arena_format(arena, "%s", glslang_program_get_info_log(program));
     }
     glslang_program_delete(program);
     return result;
 }
 
-static Compilation compile(Arena *arena, const char *text, int version, Stage stage)
+static void *compile(void *data)
 {
+    Job *job = data;
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
 
     /* OpenGL takes no SPIR-V from before 330, though glslang can make it. */
-    bool for_opengl = version >= 330;
+    bool for_opengl = job->version >= 330;
     int messages = GLSLANG_MSG_SUPPRESS_WARNINGS_BIT | (for_opengl ? GLSLANG_MSG_SPV_RULES_BIT : 0);
     glslang_input_t input = {
         .language = GLSLANG_SOURCE_GLSL,
@@ -62,17 +58,17 @@ static Compilation compile(Arena *arena, const char *text, int version, Stage st
         .client_version = GLSLANG_TARGET_OPENGL_450,
         .target_language = GLSLANG_TARGET_SPV,
         .target_language_version = GLSLANG_TARGET_SPV_1_0,
-        .code = text,
-        .default_version = version,
+        .code = job->text,
+        .default_version = job->version,
         .default_profile = GLSLANG_NO_PROFILE,
         .messages = (glslang_messages_t)messages,
         .resource = glslang_default_resource(),
     };
-    if (stage != STAGE_FRAGMENT) {
+    if (job->stage != STAGE_FRAGMENT) {
         input.stage = GLSLANG_STAGE_COMPUTE;
         input.target_language_version = GLSLANG_TARGET_SPV_1_3;
     }
-    if (stage == STAGE_VULKAN_KERNEL) {
+    if (job->stage == STAGE_VULKAN_KERNEL) {
         messages |= GLSLANG_MSG_VULKAN_RULES_BIT;
         input.messages = (glslang_messages_t)messages;
         input.client = GLSLANG_CLIENT_VULKAN;
@@ -80,19 +76,11 @@ static Compilation compile(Arena *arena, const char *text, int version, Stage st
     }
     glslang_shader_t *shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
-    Compilation result = {0};
     if (glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input))
-        result = generate(arena, shader, input.stage, messages);
+        job->result = generate(job->arena, shader, input.stage, messages);
     else
-        result.log = copy_log(arena, glslang_shader_get_info_log(shader));
+        job->result.log = arena_format(job->arena, "%s", glslang_shader_get_info_log(shader));
     glslang_shader_delete(shader);
-    return result;
-}
-
-static void *run_job(void *data)
-{
-    Job *job = data;
-    job->result = compile(job->arena, job->text, job->version, job->stage);
     return NULL;
 }
 
@@ -100,9 +88,9 @@ Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage
 {
     Job job = {arena, text, .version = version, .stage = stage};
     pthread_t thread;
-    if (thread_start(&thread, STACK_MIB, run_job, &job))
+    if (thread_start(&thread, STACK_MIB, compile, &job))
         pthread_join(thread, NULL);
     else
-        run_job(&job);
+        compile(&job);
     return job.result;
 }

@@ -1,11 +1,10 @@
 /* glslang's log names a line but no column, so the shader is compiled again with one token on each line.
  * Nor does it name the argument types of a call that fits no overload: they are drawn from it by making
  * each argument in turn an error of its own. A message that is not known here is passed on as it is. */
-#include "front/glsl/messages.h"
+#include "front/glsl/program.h"
 
 #include <stdlib.h>
 
-#include "front/glsl/glslang.h"
 #include "front/spirv/import.h"
 
 enum { MAX_QUESTIONED_ARGUMENTS = 12 };
@@ -218,11 +217,7 @@ static const Token *find_declaration(const Inquiry *inquiry, const char *name, s
     return NULL;
 }
 
-static bool blame(const Inquiry *inquiry, const Token *token, const char *message)
-{
-    const Token nowhere = {0};
-    return fail_on(inquiry->error, &inquiry->shader->source, token ? token : &nowhere, "%s", message);
-}
+#define blame(inquiry, token, ...) fail_on((inquiry)->error, &(inquiry)->shader->source, token, __VA_ARGS__)
 
 static bool is_kernel_function(const Inquiry *inquiry, const char *name)
 {
@@ -238,38 +233,31 @@ static bool explain_call(const Inquiry *inquiry, const Token *closing)
     const Token *callee = find_callee(inquiry, closing);
     const Name *name = callee->name;
     const Token *declared = find_declaration(inquiry, name->text, name->length);
-    Arena *arena = inquiry->arena;
-    if (strcmp(name->text, "coopMatLoad") == 0 || strcmp(name->text, "coopMatStore") == 0)
-        return blame(
-            inquiry, callee,
-            arena_format(arena,
-                         "no overload of '%s' takes these arguments; glslang 12 wants an array of the "
-                         "matrix's own type, uint, uvec2 or uvec4, and SPIR-V from a newer one may have any",
-                         name->text));
+    if (token_is(callee, "coopMatLoad") || token_is(callee, "coopMatStore"))
+        return blame(inquiry, callee,
+                     "no overload of '%s' takes these arguments; glslang 12 wants an array of the "
+                     "matrix's own type, uint, uvec2 or uvec4, and SPIR-V from a newer one may have any",
+                     name->text);
     bool is_withheld = name->word.since == VERSION_NEVER;
     if (is_withheld && !declared)
-        return blame(inquiry, callee,
-                     arena_format(arena, "the built-in '%s' is not supported; the shader may define its own",
-                                  name->text));
+        return fail_on(of_kind(UNSUPPORTED, inquiry->error), &inquiry->shader->source, callee,
+                       "the built-in '%s' is not supported; the shader may define its own", name->text);
     bool is_built_in = (name->word.kind == WORD_FUNCTION && !is_withheld) || name->word.kind == WORD_HOST ||
                        is_kernel_function(inquiry, name->text);
-    if (!is_built_in && (!declared || declared > callee))
-        return blame(inquiry, callee,
-                     arena_format(arena,
-                                  declared ? "function '%s' is called before it is declared"
-                                           : "undeclared function '%s'",
-                                  name->text));
-    return blame(
-        inquiry, callee,
-        arena_format(arena, "no overload of '%s' takes %s", name->text, argument_types(inquiry, callee)));
+    if (!is_built_in && !declared)
+        return blame(inquiry, callee, "undeclared function '%s'", name->text);
+    if (!is_built_in && declared > callee)
+        return blame(inquiry, callee, "function '%s' is called before it is declared", name->text);
+    return blame(inquiry, callee, "no overload of '%s' takes %s", name->text,
+                 argument_types(inquiry, callee));
 }
 
 /* The function is the first word of `mangled`, and is blamed where it is declared. */
 static bool explain_function(const Inquiry *inquiry, const char *mangled, const char *fault)
 {
     size_t length = strcspn(mangled, "(");
-    return blame(inquiry, find_declaration(inquiry, mangled, length),
-                 arena_format(inquiry->arena, "function '%.*s' %s", (int)length, mangled, fault));
+    const Token *declared = find_declaration(inquiry, mangled, length), nowhere = {0};
+    return blame(inquiry, declared ? declared : &nowhere, "function '%.*s' %s", (int)length, mangled, fault);
 }
 
 static bool is_fixed_function_state(const char *name)
@@ -306,15 +294,12 @@ bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options
     if (strstr(c.message, "function does not return a value"))
         return explain_function(&inquiry, after(c.message, "value: "), "never returns a value");
     if (c.token && strstr(c.message, "undeclared identifier") && is_fixed_function_state(c.subject))
-        return of_kind(UNSUPPORTED, error) &&
-               blame(&inquiry, c.token,
-                     arena_format(arena,
-                                  "'%s' is fixed-function state, which is not supported; use a uniform",
-                                  c.subject));
+        return fail_on(of_kind(UNSUPPORTED, error), &shader->source, c.token,
+                       "'%s' is fixed-function state, which is not supported; use a uniform", c.subject);
 
     bool about_call = c.token && (strcmp(c.subject, "constructor") == 0 || strstr(c.message, "function"));
     if (about_call)
-        return blame(&inquiry, find_callee(&inquiry, c.token), reword(arena, &c));
+        return blame(&inquiry, find_callee(&inquiry, c.token), "%s", reword(arena, &c));
     return fail_in(error, &shader->source.files.items[c.place.file], c.place.line, c.place.column, "%s",
                    reword(arena, &c));
 }

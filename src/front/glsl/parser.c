@@ -217,7 +217,6 @@ static bool is_number(const Parser *p, const Token *token)
 
 static void check_tokens(Parser *p)
 {
-
     for (uint32_t i = 0; i < p->program->tokens.count && !p->error->failed; i++) {
         Name *name = p->tokens[i].name;
         TokenKind kind = p->tokens[i].kind;

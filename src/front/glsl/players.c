@@ -1,6 +1,6 @@
 /* The directives that players add to GLSL: VS Code Shader Toy's #iChannel, #iKeyboard and #iUniform, and
- * shady's #pragma use and #pragma map. They are listed for the project reader, which gives them meaning;
- * only their declarations are made here. */
+ * shady's #pragma use and #pragma map. Their declarations are made here. Those that bind a channel are also
+ * listed for the project reader, which gives them meaning. */
 #include "front/glsl/preprocess.h"
 
 static const char keyboard_functions[] =
@@ -76,19 +76,18 @@ static void read_keyboard(Preprocessor *pp, const Token *where)
         declare(pp, where, arena_format(pp->arena, "const int Key_%c = %d;", key, key));
 }
 
-/* Reads `1`, `-2.5` or `vec2(1, 2)` into the directive, and gives the numbers as text. */
-static const char *read_default(Preprocessor *pp, TokenSpan span, GlslDirective *directive)
+/* Reads `1`, `-2.5` or `vec2(1, 2)` and gives the numbers as text, and how many they are. */
+static const char *read_default(Preprocessor *pp, TokenSpan span, uint32_t *count)
 {
     bool bracketed = span_has(span, 1, "(");
     uint32_t start = bracketed ? 2 : 0, at = start;
     for (;; at++) {
-        bool negative = span_has(span, at, "-"), is_float;
-        at += negative || span_has(span, at, "+");
+        at += span_has(span, at, "-") || span_has(span, at, "+");
+        bool is_float;
         double value;
-        if (at >= span.count || directive->number_count == COUNT_OF(directive->numbers) ||
-            !lexer_number(&span.items[at], &value, &is_float))
+        if (at >= span.count || !lexer_number(&span.items[at], &value, &is_float))
             return NULL;
-        directive->numbers[directive->number_count++] = (float)(negative ? -value : value);
+        ++*count;
         at++;
         if (!bracketed || !span_has(span, at, ","))
             break;
@@ -108,18 +107,14 @@ static bool read_uniform(Preprocessor *pp, TokenSpan line)
         return preprocess_fail(pp, &line.items[1], "#iUniform takes a number or a vector, not '%s'",
                                type->text);
 
-    GlslDirective directive = {GLSL_DIRECTIVE_UNIFORM, .name = line.items[2].name->text, .key = type->text};
-    uint32_t start = span_has(line, 3, "=") ? 4 : span_has(line, 3, "in") ? 5 : 0;
-    const char *numbers = start ? read_default(pp, span_after(line, start), &directive) : "0";
-    if (!numbers || (directive.number_count > 1 && directive.number_count != type->word.scalars))
+    const char *name = line.items[2].name->text;
+    uint32_t start = span_has(line, 3, "=") ? 4 : span_has(line, 3, "in") ? 5 : 0, count = 0;
+    const char *numbers = start ? read_default(pp, span_after(line, start), &count) : "0";
+    if (!numbers || (count > 1 && count != type->word.scalars))
         return preprocess_fail(pp, &line.items[2], "the default of '%s' must be a %s made of plain numbers",
-                               directive.name, type->text);
-    for (; directive.number_count < type->word.scalars; directive.number_count++)
-        directive.numbers[directive.number_count] = directive.numbers[0];
-    record(pp, line.items, directive);
-    declare(
-        pp, &line.items[2],
-        arena_format(pp->arena, "uniform %s %s = %s(%s);", type->text, directive.name, type->text, numbers));
+                               name, type->text);
+    declare(pp, &line.items[2],
+            arena_format(pp->arena, "uniform %s %s = %s(%s);", type->text, name, type->text, numbers));
     return true;
 }
 

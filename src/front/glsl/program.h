@@ -88,4 +88,7 @@ typedef struct {
 bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *options, Emitted *emitted,
                   ShoalError *error);
 
+/* Reports why glslang refuses the shader under these options, in the author's terms, and returns false. */
+bool explain_failure(Arena *arena, const GlslShader *shader, EmitOptions options, ShoalError *error);
+
 #endif

@@ -131,7 +131,6 @@ static bool obey(Project *project, RenderPass *pass, const GlslDirective *direct
     case GLSL_DIRECTIVE_OPTION: return check_option(pass, directive, error);
     case GLSL_DIRECTIVE_KEYBOARD: return bind_directive(project, pass, directive, "stock:keyboard", error);
     case GLSL_DIRECTIVE_MAP: return map(project, pass, directive, error);
-    case GLSL_DIRECTIVE_UNIFORM: break;
     }
     return true;
 }

@@ -64,8 +64,8 @@ struct RenderPass {
     Source *target; /* NULL for Image and Sound */
 
     GlslInput text;  /* only its name when the pass came as SPIR-V */
-    GlslShader glsl; /* after pass_read */
-    GlslSpirv spirv; /* after pass_import, */
+    GlslShader glsl; /* after render_pass_read */
+    GlslSpirv spirv; /* after render_pass_import, */
     Module *module;  /* as is this */
     bool is_read, is_spirv;
 };

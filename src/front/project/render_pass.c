@@ -2,10 +2,7 @@
 #include "front/project/project.h"
 
 #include "front/spirv/import.h"
-
-#include <spirv/unified1/spirv.h>
-
-enum { SPIRV_HEADER_WORDS = 5 };
+#include "front/spirv/words.h"
 
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 {
@@ -98,8 +95,8 @@ bool render_pass_discards(const RenderPass *pass)
     if (!pass->is_spirv)
         return render_pass_first_mention(pass, "discard") != UINT32_MAX;
     const uint32_t *words = pass->spirv.words;
-    for (size_t at = SPIRV_HEADER_WORDS; at < pass->spirv.word_count; at += words[at] >> SpvWordCountShift) {
-        uint32_t op = words[at] & SpvOpCodeMask;
+    for (size_t at = HEADER_WORDS; at < pass->spirv.word_count; at += length_of(words + at)) {
+        SpvOp op = opcode_of(words + at);
         if (op == SpvOpKill || op == SpvOpTerminateInvocation || op == SpvOpDemoteToHelperInvocation)
             return true;
     }

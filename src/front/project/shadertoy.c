@@ -4,6 +4,7 @@
  * media folder. Passes are connected by their ids, since their names are unreliable. */
 #include "front/project/readers.h"
 
+#include "base/encoding.h"
 #include "os/file.h"
 
 #include <jansson.h>
@@ -303,15 +304,29 @@ static void mend_surrogates(char *text)
     }
 }
 
+/* In Shift-JIS, Big5 and GBK a character's second byte can be a backslash. Before \n it spoils that escape
+ * and leaves valid JSON, in which a comment runs on over the next line. */
+static bool hides_line_end(const char *text)
+{
+    for (const char *at = text + 1; (at = strstr(at, "\\\\")); at++)
+        if (at[-1] & 0x80 && (at[2] == 'n' || (at[2] == 'r' && strncmp(at + 3, "\\n", 2) != 0)))
+            return true;
+    return false;
+}
+
 bool shadertoy_read(Project *project, char *text, size_t length, ShoalError *error)
 {
+    bool has_lost_bytes = strstr(text, ENCODING_LOST);
+    if (has_lost_bytes && hides_line_end(text))
+        return fail_file(error, project->name, "a line's end cannot be told, as " ENCODING_ADVICE);
     mend_surrogates(text);
     json_error_t problem;
     json_t *root = json_loadb(text, length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);
     if (!root)
         return fail_in(error, &(SourceFile){project->name, text},
                        problem.line > 0 ? (uint32_t)problem.line : 0,
-                       problem.column > 0 ? (uint32_t)problem.column : 0, "not valid JSON: %s", problem.text);
+                       problem.column > 0 ? (uint32_t)problem.column : 0, "not valid JSON: %s%s",
+                       problem.text, has_lost_bytes ? "; " ENCODING_ADVICE : "");
     Reader reader = {.project = project, .error = error};
     const json_t *passes = json_object_get(find_shader(project, root), "renderpass");
     bool ok = false;

@@ -35,15 +35,13 @@ static Scalars emit_atomic(Importer *im, uint32_t pointer, uint32_t how, Value v
 {
     const SpirvType *type = type_at(im, pointer)->element;
     Scalars old = new_scalars(im, type->size);
-    Address at = address_in_memory(im, pointer);
+    Address at = address_to_write(im, pointer);
     if (ir_elements[type->number].bytes != 4)
         import_fail_as(UNSUPPORTED, im, "atomics on %s are not supported, only those on 32 bits",
                        ir_elements[type->number].name);
     if (im->b->unreachable)
         return old;
     uint32_t memory = id_at(im, pointer)->pointer.memory - 1;
-    if (!im->module->compute.memories.items[memory].is_writable)
-        import_fail(im, "this block is read-only");
     old.at[0] = ir_emit(im->b, OP_atomic, element_type(type->number), ACCESS_IMM(memory, 4, how),
                         (Value[]){at.address, value, expected, at.is_inside}, 4);
     return old;

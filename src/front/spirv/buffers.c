@@ -2,11 +2,6 @@
  * of its address, and whether every subscript on the way was in range. */
 #include "front/spirv/kernel_import.h"
 
-static bool points_to_memory(Importer *im, uint32_t id)
-{
-    return id_at(im, id)->pointer.memory != 0;
-}
-
 static Address moving_address(Importer *im, uint32_t pointer)
 {
     if (!id_at(im, pointer)->scalar_count) {
@@ -21,13 +16,21 @@ Address address_in_memory(Importer *im, uint32_t pointer)
 {
     const Pointer *place = &id_at(im, pointer)->pointer;
     if (!place->memory) {
-        const char *reason = type_at(im, place->root)->element->unsupported;
-        import_fail(im, "%s", reason ? reason : "this operation needs a buffer or shared memory");
+        if (check_supported(im, type_at(im, place->root)->element->unsupported))
+            import_fail(im, "this operation needs a buffer or shared memory");
         return (Address){0};
     }
     im->module->compute.memories.items[place->memory - 1].is_used = true;
     Address moving = moving_address(im, pointer);
     return (Address){ir_iadd(im->b, moving.address, ir_int(im->b, place->offset)), moving.is_inside};
+}
+
+Address address_to_write(Importer *im, uint32_t pointer)
+{
+    uint32_t memory = id_at(im, pointer)->pointer.memory;
+    if (memory && !im->module->compute.memories.items[memory - 1].is_writable)
+        import_fail(im, "this block is read-only");
+    return address_in_memory(im, pointer);
 }
 
 Value emit_extent(Importer *im, uint32_t index)
@@ -112,9 +115,7 @@ static StoredScalars stored_at(Importer *im, uint32_t id)
     Pointer pointer = id_at(im, id)->pointer;
     StoredScalars scalars = {0};
     pointer.offset = 0;
-    if (type->unsupported)
-        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
-    else
+    if (check_supported(im, type->unsupported))
         list_stored_scalars(im, type, pointer, &scalars);
     return scalars;
 }
@@ -137,10 +138,8 @@ void store_in_memory(Importer *im, uint32_t id, Scalars value)
 {
     Builder *b = im->b;
     uint32_t memory = id_at(im, id)->pointer.memory - 1;
-    Address at = address_in_memory(im, id);
+    Address at = address_to_write(im, id);
     StoredScalars stored = stored_at(im, id);
-    if (!im->module->compute.memories.items[memory].is_writable)
-        import_fail(im, "this block is read-only");
     for (uint32_t i = 0; i < stored.count && !b->unreachable; i++)
         ir_write_element(b, memory, stored.items[i].element,
                          ir_iadd(b, at.address, ir_int(b, stored.items[i].offset)), at.is_inside,
@@ -175,20 +174,20 @@ bool import_buffer_access(Importer *im, const uint32_t *words)
     switch (opcode_of(words)) {
     case SpvOpArrayLength: import_length(im, words); return true;
     case SpvOpLoad:
-        if (!points_to_memory(im, words[3]))
+        if (!id_at(im, words[3])->pointer.memory)
             return false;
         note_memory_operands(im, words);
         define_result(im, words, load_from_memory(im, words[3]));
         return true;
     case SpvOpStore:
-        if (!points_to_memory(im, words[1]))
+        if (!id_at(im, words[1])->pointer.memory)
             return false;
         store_in_memory(im, words[1], value_of(im, words[2]));
         return true;
     case SpvOpCopyObject:
     case SpvOpAccessChain:
     case SpvOpInBoundsAccessChain:
-        if (!points_to_memory(im, words[3]))
+        if (!id_at(im, words[3])->pointer.memory)
             return false;
         import_chain(im, words);
         return true;

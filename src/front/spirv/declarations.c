@@ -2,7 +2,7 @@
  * module-level variables, and where functions and blocks start. */
 #include "front/spirv/kernel_import.h"
 
-enum { HEADER_WORDS = 5, HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22, MAX_MEMBERS = 16384 };
+enum { HEADER_ID_BOUND = 3, MAX_IDS = 1 << 22, MAX_MEMBERS = 16384 };
 
 static const char *string_at(Importer *im, const uint32_t *words, uint32_t first)
 {

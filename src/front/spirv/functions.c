@@ -87,10 +87,8 @@ static TypeList result_types(Importer *im, const Id *function)
 
 static Scalars take_values(Importer *im, Value *first, uint32_t count)
 {
-    Scalars value = new_scalars(im, count);
-    for (uint32_t i = 0; i < count && !im->b->unreachable; i++)
-        value.at[i] = (*first)++;
-    return value;
+    *first += count;
+    return scalars_from(im, *first - count, count);
 }
 
 /* Calls */

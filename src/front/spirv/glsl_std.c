@@ -313,8 +313,7 @@ void import_glsl_std(Importer *im, const uint32_t *words)
         if (is_value && builtin_reads_signed(words[4]))
             x[i] = extend_scalars(im, type_at(im, words[5 + i]), x[i]);
     }
-    if (type->unsupported)
-        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
+    check_supported(im, type->unsupported);
     if (!im->b->unreachable)
         emit_function(im, words, x, result);
     narrow_scalars(im, type, result);

@@ -29,10 +29,7 @@ static Scalars finish_read(const Read *read)
     Value first =
         ir_emit_with_results(read->im->b, OP_sample, SAMPLE_IMM(read->form, texture_kind(read->image)),
                              read->operands, SAMPLE_OPERANDS, (uint8_t[]){type, type, type, type}, 4);
-    Scalars result = new_scalars(read->im, 4);
-    for (uint32_t i = 0; i < 4 && first; i++)
-        result.at[i] = first + i;
-    return result;
+    return scalars_from(read->im, first, 4);
 }
 
 static void set_operands(Read *read, SampleOperand first, uint32_t id, uint32_t count)

@@ -8,9 +8,8 @@
 #define SHOAL_FRONT_SPIRV_IMPORTER_H
 
 #include "front/spirv/import.h"
+#include "front/spirv/words.h"
 #include "ir/emit.h"
-
-#include <spirv/unified1/spirv.h>
 
 enum {
     MAX_TYPE_SCALARS = 1 << 18,
@@ -128,16 +127,6 @@ typedef struct {
     uint32_t count;
 } Scalars;
 
-static inline SpvOp opcode_of(const uint32_t *words)
-{
-    return (SpvOp)(words[0] & SpvOpCodeMask);
-}
-
-static inline uint32_t length_of(const uint32_t *words)
-{
-    return words[0] >> SpvWordCountShift;
-}
-
 static inline bool has_failed(const Importer *im)
 {
     return im->error->failed;
@@ -149,15 +138,18 @@ const char *spvOpcodeString(uint32_t opcode);
 /* values.c */
 bool import_fail(Importer *im, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define import_fail_as(kind, im, ...) (of_kind(kind, (im)->error), import_fail(im, __VA_ARGS__))
+/* Fails with `reason`, such as a type's `unsupported`, unless that is NULL. */
+bool check_supported(Importer *im, const char *reason);
 bool import_unsupported(Importer *im, const uint32_t *words);
 Id *id_at(Importer *im, uint32_t id);
 const SpirvType *type_at(Importer *im, uint32_t id);
 Scalars new_scalars(Importer *im, uint32_t count);
+/* An instruction's results, which follow one another from `first`. */
+Scalars scalars_from(Importer *im, Value first, uint32_t count);
 Scalars zero_scalars(Importer *im, const SpirvType *type);
 Scalars value_of(Importer *im, uint32_t id);
 /* Gives the instruction's result (type in word 1, id in word 2) its value. */
 void define_result(Importer *im, const uint32_t *words, Scalars value);
-void define_id(Importer *im, uint32_t id, const SpirvType *type, Scalars value);
 void store_scalars(Importer *im, uint32_t variable, Scalars value);
 Scalars load_scalars(Importer *im, uint32_t variable);
 void set_line(Importer *im, const uint32_t *words);
@@ -169,6 +161,7 @@ void declare_type(Importer *im, const uint32_t *words);
 void declare_constant(Importer *im, const uint32_t *words);
 /* Steps into a composite, adding the part's position to `*offset`. */
 const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset);
+const SpirvType *part_type(const SpirvType *type, uint32_t index);
 const char *member_name(Importer *im, const SpirvType *type, uint32_t index);
 
 /* declarations.c */

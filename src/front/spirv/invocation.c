@@ -37,7 +37,7 @@ void specialize_constant(Importer *im, const uint32_t *words, uint32_t *bits)
             continue;
         setting->is_taken = true;
         if (setting->count != 1)
-            import_fail(im, "the constant '%s' takes 1 value, not %zu", name, setting->count);
+            import_fail_as(ARGUMENT, im, "the constant '%s' takes 1 value, not %zu", name, setting->count);
         else if (!element_encode(element, setting->values[0], &encoded))
             import_fail_as(ARGUMENT, im, "the constant '%s' has the type %s, and cannot be set to %.17g",
                            name, ir_elements[element].name, setting->values[0]);

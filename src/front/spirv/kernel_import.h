@@ -3,7 +3,6 @@
 #define SHOAL_FRONT_SPIRV_KERNEL_IMPORT_H
 
 #include "front/spirv/importer.h"
-#include "front/spirv/newer.h"
 #include "ir/elements.h"
 #include "ir/wide.h"
 
@@ -49,6 +48,8 @@ typedef struct {
 } Address;
 
 Address address_in_memory(Importer *im, uint32_t pointer);
+/* The same, for a store or an atomic. */
+Address address_to_write(Importer *im, uint32_t pointer);
 Value emit_extent(Importer *im, uint32_t index);
 /* A subscript as 32 bits. */
 Value index_at(Importer *im, uint32_t id);

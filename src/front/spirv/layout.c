@@ -83,7 +83,7 @@ void list_stored_scalars(Importer *im, const SpirvType *type, Pointer pointer, S
         Pointer inner = pointer;
         uint32_t stride = layout_step(type, i, &inner);
         inner.offset += i * stride;
-        list_stored_scalars(im, type->members ? type->members[i] : type->element, inner, list);
+        list_stored_scalars(im, part_type(type, i), inner, list);
     }
 }
 

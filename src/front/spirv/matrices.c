@@ -34,8 +34,8 @@ void declare_matrix(Importer *im, SpirvType *type, const uint32_t *words)
 static bool check_matrix(Importer *im, const SpirvType *type)
 {
     const Compute *compute = &im->module->compute;
-    if (type->unsupported)
-        return import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
+    if (!check_supported(im, type->unsupported))
+        return false;
     if (!is_cooperative(type))
         return import_fail(im, "invalid SPIR-V: this operation needs a cooperative matrix");
     return compute_invocations(compute) % compute->matrix_lanes == 0 ||
@@ -56,10 +56,7 @@ static void define_matrix(Importer *im, const uint32_t *words, Op op, uint32_t f
     const SpirvType *type = type_at(im, words[1]);
     Value first =
         ir_emit_with_results(im->b, op, form, operands.at, operands.count, type->scalar_types, type->size);
-    Scalars result = new_scalars(im, type->size);
-    for (uint32_t i = 0; first && i < result.count; i++)
-        result.at[i] = first + i;
-    define_result(im, words, result);
+    define_result(im, words, scalars_from(im, first, type->size));
 }
 
 static void import_transfer(Importer *im, const uint32_t *words, bool is_store, bool is_khr)
@@ -73,7 +70,7 @@ static void import_transfer(Importer *im, const uint32_t *words, bool is_store, 
     uint32_t pointer = words[is_store ? 1 : 3], stride = words[first + is_khr];
     const SpirvType *type = type_at(im, words[is_store ? 2 : 1]);
     uint32_t layout = constant_at(im, words[first + !is_khr], "a cooperative matrix's layout");
-    Address at = address_in_memory(im, pointer);
+    Address at = is_store ? address_to_write(im, pointer) : address_in_memory(im, pointer);
     if (layout > 1)
         import_fail_as(UNSUPPORTED, im,
                        "the cooperative matrix layout %u is not supported, only rows and columns", layout);
@@ -93,8 +90,6 @@ static void import_transfer(Importer *im, const uint32_t *words, bool is_store, 
         define_matrix(im, words, OP_matrix_load, form, operands);
         return;
     }
-    if (!im->module->compute.memories.items[place->memory - 1].is_writable)
-        import_fail(im, "this block is read-only");
     memcpy(operands.at + MATRIX_VALUES, value_of(im, words[2]).at, type->size * sizeof *operands.at);
     ir_emit(b, OP_matrix_store, TYPE_V, form, operands.at, operands.count);
 }

@@ -109,7 +109,7 @@ static void list_members(Importer *im, const SpirvType *type, const char *path, 
                             : type->op == SpvOpTypeVector && i < 4
                                 ? arena_format(arena, "%s.%c", path, "xyzw"[i])
                                 : arena_format(arena, "%s[%u]", path, i);
-        const SpirvType *part = type->members ? type->members[i] : type->element;
+        const SpirvType *part = part_type(type, i);
         if (part->size)
             list_members(im, part, inner, members, kinds);
     }
@@ -174,11 +174,9 @@ static Value address(Importer *im, Value moving, uint32_t offset)
 
 static const SpirvType *pointee(Importer *im, uint32_t pointer)
 {
-    const SpirvType *type = type_at(im, pointer)->element,
-                    *whole = type_at(im, id_at(im, pointer)->pointer.root);
-    if (type->unsupported || whole->element->unsupported)
-        import_fail_as(UNSUPPORTED, im, "%s",
-                       whole->element->unsupported ? whole->element->unsupported : type->unsupported);
+    const SpirvType *type = type_at(im, pointer)->element;
+    check_supported(im, type_at(im, id_at(im, pointer)->pointer.root)->element->unsupported);
+    check_supported(im, type->unsupported);
     return type;
 }
 
@@ -229,7 +227,7 @@ void store_pointer(Importer *im, uint32_t id, Scalars value)
     pointee(im, id);
     Pointer pointer = id_at(im, id)->pointer;
     if (pointer.is_uniform)
-        import_fail(im, "storage buffers cannot be written by a fragment shader here");
+        import_fail_as(UNSUPPORTED, im, "storage buffers cannot be written by a fragment shader here");
     if (im->b->unreachable || !value.count)
         return;
     Value moving = moving_offset(im, id);
@@ -249,7 +247,8 @@ Location location_of(Importer *im, uint32_t pointer)
 {
     Pointer place = id_at(im, pointer)->pointer;
     if (place.memory)
-        import_fail(im, "a large array in a buffer or in shared memory cannot be passed by reference");
+        import_fail_as(UNSUPPORTED, im,
+                       "a large array in a buffer or in shared memory cannot be passed by reference");
     return (Location){place.variable, address(im, moving_offset(im, pointer), place.offset)};
 }
 

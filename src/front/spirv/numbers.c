@@ -6,19 +6,10 @@
 
 bool reads_signed(SpvOp opcode)
 {
-    switch (opcode) {
-    case SpvOpSDiv:
-    case SpvOpSRem:
-    case SpvOpSMod:
-    case SpvOpShiftRightArithmetic:
-    case SpvOpConvertSToF:
-    case SpvOpSConvert:
-    case SpvOpSLessThan:
-    case SpvOpSGreaterThan:
-    case SpvOpSLessThanEqual:
-    case SpvOpSGreaterThanEqual: return true;
-    default: return false;
-    }
+    const DirectOp *direct = find_direct(opcode);
+    Op op = direct ? direct->op : OP_const;
+    return opcode == SpvOpSConvert || op == OP_sdiv || op == OP_srem || op == OP_sshr || op == OP_stof ||
+           op == OP_slt;
 }
 
 bool builtin_reads_signed(uint32_t function)
@@ -103,8 +94,7 @@ bool import_conversion(Importer *im, const uint32_t *words)
         return false;
     Scalars x = value_of(im, words[3]), result = new_scalars(im, to->size);
     if (opcode == SpvOpBitcast && x.count * scalar_bits(from->number) != to->size * scalar_bits(to->number))
-        import_fail_as(UNSUPPORTED, im, "%s",
-                       to->unsupported ? to->unsupported : "this bit cast is not supported");
+        check_supported(im, to->unsupported ? to->unsupported : "this bit cast is not supported");
     if (im->b->unreachable || to->unsupported) {
         define_result(im, words, result);
         return true;

@@ -48,7 +48,7 @@ static void declare_float(const Importer *im, SpirvType *type, const uint32_t *w
     type->numbers = 1U << NUMERIC_BF16;
 }
 
-static const SpirvType *part_type(const SpirvType *type, uint32_t index)
+const SpirvType *part_type(const SpirvType *type, uint32_t index)
 {
     return type->members ? type->members[index] : type->element;
 }
@@ -166,8 +166,7 @@ void declare_type(Importer *im, const uint32_t *words)
 const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset)
 {
     if (type->unsupported || !type->length) {
-        import_fail_as(UNSUPPORTED, im, "%s",
-                       type->unsupported ? type->unsupported : "this value has no parts");
+        check_supported(im, type->unsupported ? type->unsupported : "this value has no parts");
         return type_at(im, 0);
     }
     index = (int32_t)index < 0 ? 0 : index < type->length ? index : type->length - 1;

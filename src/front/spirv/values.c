@@ -19,6 +19,14 @@ bool import_fail(Importer *im, const char *format, ...)
     return result;
 }
 
+bool check_supported(Importer *im, const char *reason)
+{
+    if (!reason)
+        return true;
+    error_of_kind(strstr(reason, "the limit is") ? SHOAL_ERROR_LIMIT : SHOAL_ERROR_UNSUPPORTED, im->error);
+    return import_fail(im, "%s", reason);
+}
+
 bool import_unsupported(Importer *im, const uint32_t *words)
 {
     if (opcode_of(words) == SpvOpImageTexelPointer)
@@ -51,6 +59,14 @@ Scalars new_scalars(Importer *im, uint32_t count)
     /* The padding lets a built-in read a mat4's worth even from a value that failed to import. */
     enum { PADDED = 16 };
     return (Scalars){arena_array(&im->arena, Value, count < PADDED ? PADDED : count), count};
+}
+
+Scalars scalars_from(Importer *im, Value first, uint32_t count)
+{
+    Scalars value = new_scalars(im, count);
+    for (uint32_t i = 0; i < count && !im->b->unreachable; i++)
+        value.at[i] = first + i;
+    return value;
 }
 
 Scalars zero_scalars(Importer *im, const SpirvType *type)
@@ -93,9 +109,7 @@ Scalars value_of(Importer *im, uint32_t id_number)
 {
     Id *id = id_at(im, id_number);
     const SpirvType *type = type_at(im, id_number);
-    if (type->unsupported)
-        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
-    else if (!id->constant && !id->scalars)
+    if (check_supported(im, type->unsupported) && !id->constant && !id->scalars)
         import_fail(im, "SPIR-V id %u has no value here", id_number);
     if (im->b->unreachable || (!id->constant && !id->scalars))
         return new_scalars(im, type->size);
@@ -112,21 +126,15 @@ Scalars value_of(Importer *im, uint32_t id_number)
     return (Scalars){id->scalars, id->scalar_count};
 }
 
-void define_id(Importer *im, uint32_t id_number, const SpirvType *type, Scalars value)
+void define_result(Importer *im, const uint32_t *words, Scalars value)
 {
-    Id *id = id_at(im, id_number);
-    if (type->unsupported)
-        import_fail_as(UNSUPPORTED, im, "%s", type->unsupported);
-    id->type = type;
+    Id *id = id_at(im, words[2]);
+    id->type = type_at(im, words[1]);
+    check_supported(im, id->type->unsupported);
     id->scalars = value.at;
     id->scalar_count = value.count;
     if (id->carrier)
         store_scalars(im, id->carrier - 1, value);
-}
-
-void define_result(Importer *im, const uint32_t *words, Scalars value)
-{
-    define_id(im, words[2], type_at(im, words[1]), value);
 }
 
 static uint32_t file_named(Importer *im, const char *name)

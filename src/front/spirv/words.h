@@ -1,0 +1,38 @@
+/* SPIR-V is a header and then instructions, each of which gives its length and opcode in its first word. */
+#ifndef SHOAL_FRONT_SPIRV_WORDS_H
+#define SHOAL_FRONT_SPIRV_WORDS_H
+
+#include <spirv/unified1/spirv.h>
+#include <stdint.h>
+
+enum { HEADER_WORDS = 5 };
+
+static inline SpvOp opcode_of(const uint32_t *words)
+{
+    return (SpvOp)(words[0] & SpvOpCodeMask);
+}
+
+static inline uint32_t length_of(const uint32_t *words)
+{
+    return words[0] >> SpvWordCountShift;
+}
+
+/* Numbers from SPV_KHR_cooperative_matrix and SPV_KHR_bfloat16, which Debian 12's headers lack. */
+enum {
+    KHR_MATRIX_TYPE = 4456,
+    KHR_MATRIX_LOAD,
+    KHR_MATRIX_STORE,
+    KHR_MATRIX_MUL_ADD,
+    KHR_MATRIX_LENGTH,
+
+    KHR_CAPABILITY_BFLOAT_TYPE = 5116,
+    KHR_CAPABILITY_BFLOAT_DOT,
+    KHR_CAPABILITY_BFLOAT_MATRIX,
+    KHR_CAPABILITY_MATRIX = 6022,
+
+    KHR_ENCODING_BFLOAT = 0,
+    KHR_A_IS_SIGNED = 1, /* the next three bits are for B, C and the result */
+    KHR_SATURATES = 16
+};
+
+#endif
