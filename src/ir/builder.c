@@ -1,3 +1,6 @@
+/* No value is made twice. Each pure instruction is kept in a hash table by its op and operands, so a second
+ * `a + b` finds the first and returns it. That is only right while the first is visible: each value knows the
+ * arm that it was made in, and one whose arm has closed is made anew. */
 #include "ir/builder.h"
 
 #include "ir/fold.h"
@@ -11,14 +14,9 @@ static OpenRegion *innermost(const Builder *b)
 
 static Value append(Builder *b, Inst inst, const Value *operands)
 {
-    Function *function = b->function;
-    inst.first_operand = function->operands.count;
     inst.place = b->place;
-    for (uint32_t i = 0; i < inst.operand_count; i++)
-        list_push(&function->arena, &function->operands, operands[i]);
-    list_push(&function->arena, &function->insts, inst);
     list_push(&b->scratch, &b->arm_of, innermost(b)->arm);
-    return function->insts.count - 1;
+    return function_append(b->function, inst, operands);
 }
 
 static void append_followers(Builder *b, Op op, Value owner, const uint8_t *types, uint32_t count)
@@ -288,11 +286,7 @@ void ir_exit(Builder *b, Value label, const Value *values, uint32_t count)
 
 void builder_start(Builder *b, Module *module, const char *name, const uint8_t *param_types, uint32_t count)
 {
-    Arena arena = {0};
-    Function *function = arena_new(&arena, Function);
-    *function = (Function){.name = name, .arena = arena};
-    function->operands.items = arena_new(&function->arena, Value); /* never NULL, even with no operands */
-    *b = (Builder){.module = module, .function = function};
+    *b = (Builder){.module = module, .function = function_create(name)};
     OpenRegion outside = {.opener = UINT32_MAX, .arm = new_arm(b)};
     list_push(&b->scratch, &b->open, outside);
     ir_block(b);

@@ -75,12 +75,6 @@ static inline Type ir_type(const Builder *b, Value value)
     return (Type)ir_inst(b->function, value)->type;
 }
 
-static inline bool ir_is_const(const Function *function, Value value, uint32_t *bits)
-{
-    *bits = ir_inst(function, value)->imm;
-    return ir_inst(function, value)->op == OP_const;
-}
-
 static inline void ir_close(Builder *b)
 {
     ir_end(b, NULL, 0, NULL, 0);

@@ -42,4 +42,11 @@ typedef struct {
     ptrdiff_t stride; /* bytes to the row above; negative for a picture stored top row first */
 } DrawArea;
 
+static inline void copy_pixels(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride,
+                               size_t row_bytes, uint32_t rows)
+{
+    for (uint32_t y = 0; y < rows; y++)
+        memcpy((uint8_t *)to + y * to_stride, (const uint8_t *)from + y * from_stride, row_bytes);
+}
+
 #endif

@@ -20,6 +20,24 @@ Module *module_create(void)
     return module;
 }
 
+Function *function_create(const char *name)
+{
+    Arena arena = {0};
+    Function *function = arena_new(&arena, Function);
+    *function = (Function){.name = name, .arena = arena};
+    function->operands.items = arena_new(&function->arena, Value); /* never NULL, even with no operands */
+    return function;
+}
+
+Value function_append(Function *function, Inst inst, const Value *operands)
+{
+    inst.first_operand = function->operands.count;
+    for (uint32_t i = 0; i < inst.operand_count; i++)
+        list_push(&function->arena, &function->operands, operands[i]);
+    list_push(&function->arena, &function->insts, inst);
+    return function->insts.count - 1;
+}
+
 static Function *function_clone(const Function *function)
 {
     Arena arena = {0};
@@ -147,4 +165,17 @@ uint32_t module_cost(const Module *module)
     for (uint32_t i = 0; i < module->functions.count; i++)
         cost += ir_cost(module->functions.items[i], 0, module->functions.items[i]->insts.count);
     return cost;
+}
+
+bool *module_functions_with(const Module *module, bool (*test)(const Module *, const Inst *), Arena *arena)
+{
+    bool *has = arena_array(arena, bool, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        for (Value at = 0; at < function->insts.count && !has[i]; at++) {
+            const Inst *inst = ir_inst(function, at);
+            has[i] = inst->op == OP_call ? has[inst->imm] : test(module, inst);
+        }
+    }
+    return has;
 }

@@ -200,7 +200,10 @@ Module *module_create(void);
 Module *module_clone(const Module *module);
 void module_destroy(Module *module);
 
+Function *function_create(const char *name);
 void function_destroy(Function *function);
+/* Adds an instruction just as it is. Passes go through a builder instead, unless they cannot. */
+Value function_append(Function *function, Inst inst, const Value *operands);
 
 /* Returns the new variable's index. `types` is copied. */
 uint32_t module_add_variable(Module *module, const char *name, uint32_t size, const uint8_t *types);
@@ -234,6 +237,12 @@ static inline bool ir_has(const Function *function, Value value, unsigned traits
     return op_has(ir_inst(function, value)->op, traits);
 }
 
+static inline bool ir_is_const(const Function *function, Value value, uint32_t *bits)
+{
+    *bits = ir_inst(function, value)->imm;
+    return ir_inst(function, value)->op == OP_const;
+}
+
 /* The parameters of a loop or of block 0 are the instructions that follow it. */
 uint32_t ir_param_count(const Function *function, Value opener);
 /* The results of an end, a call or a sample are the instructions that follow it. */
@@ -251,6 +260,9 @@ uint32_t ir_cost(const Function *function, Value first, Value last);
 uint32_t module_cost(const Module *module);
 /* For each variable, whether any code names it. */
 bool *module_used_variables(const Module *module, Arena *arena);
+
+/* For each function, whether it or any that it calls has an instruction that passes the test. */
+bool *module_functions_with(const Module *module, bool (*test)(const Module *, const Inst *), Arena *arena);
 
 void ir_print(const Module *module, Text *text);
 /* Reports, as a fault in shoal, that `target` has no code for the instruction. */

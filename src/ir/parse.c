@@ -1,7 +1,6 @@
 /* A module's heading and declarations, and the checks that need all of its functions. */
 #include "ir/parse.h"
 
-#include "ir/builder.h"
 #include "ir/parser.h"
 #include "ir/spelling.h"
 

@@ -21,13 +21,8 @@ typedef struct {
 
 static Value append(Body *body, Inst inst, const Value *operands)
 {
-    Function *function = body->function;
-    inst.first_operand = function->operands.count;
     inst.place = body->p->lines.places.count - 1;
-    for (uint32_t i = 0; i < inst.operand_count; i++)
-        list_push(&function->arena, &function->operands, operands[i]);
-    list_push(&function->arena, &function->insts, inst);
-    return function->insts.count - 1;
+    return function_append(body->function, inst, operands);
 }
 
 /* A constant becomes an instruction just before its user. */
@@ -200,10 +195,7 @@ static void parse_inst(Body *body)
 
 Function *ir_parse_function(IrParser *p)
 {
-    Arena arena = {0};
-    Function *function = arena_new(&arena, Function);
-    *function = (Function){.name = scanner_string(&p->s, &p->module->arena), .arena = arena};
-    function->operands.items = arena_new(&function->arena, Value);
+    Function *function = function_create(scanner_string(&p->s, &p->module->arena));
     Body body = {p, &p->s, .function = function};
     scanner_next_line(&p->s);
     do {

@@ -49,10 +49,19 @@ static void print_operands(const Printer *p, Value at)
     }
 }
 
-static void print_compute_immediate(const Module *module, const Inst *inst, Text *text)
+static void print_immediate(const Module *module, const Inst *inst, Text *text)
 {
     uint32_t imm = inst->imm, how = ACCESS_HOW(imm);
     switch (inst->op) {
+    case OP_table:
+    case OP_load:
+    case OP_store:
+    case OP_clear: text_print(text, " $%u", imm); break;
+    case OP_call: text_print(text, " @%u", imm); break;
+    case OP_exit: text_print(text, " ^%u", imm); break;
+    case OP_sample:
+        text_print(text, " %s %s", sample_names[SAMPLE_FORM(imm)], texture_names[SAMPLE_KIND(imm)]);
+        break;
     case OP_fetch:
     case OP_read:
     case OP_write:
@@ -86,34 +95,17 @@ static void print_compute_immediate(const Module *module, const Inst *inst, Text
             text_print(text, " &%u %s", form->memory, form->is_column_major ? "columns" : "rows");
         break;
     }
+    case OP_hoisted:
+    case OP_word:
+    case OP_ddx:
+    case OP_ddy:
+    case OP_trace:
     case OP_builtin:
     case OP_bounds:
     case OP_ballot: text_print(text, " #%u", imm); break;
     default:
         if (imm && !op_has(inst->op, CONTROL_FLOW))
             text_print(text, " #%u", imm);
-    }
-}
-
-static void print_immediate(const Printer *p, const Inst *inst)
-{
-    switch (inst->op) {
-    case OP_table:
-    case OP_load:
-    case OP_store:
-    case OP_clear: text_print(p->text, " $%u", inst->imm); break;
-    case OP_call: text_print(p->text, " @%u", inst->imm); break;
-    case OP_exit: text_print(p->text, " ^%u", inst->imm); break;
-    case OP_hoisted:
-    case OP_word:
-    case OP_ddx:
-    case OP_ddy:
-    case OP_trace: text_print(p->text, " #%u", inst->imm); break;
-    case OP_sample:
-        text_print(p->text, " %s %s", sample_names[SAMPLE_FORM(inst->imm)],
-                   texture_names[SAMPLE_KIND(inst->imm)]);
-        break;
-    default: print_compute_immediate(p->module, inst, p->text);
     }
 }
 
@@ -127,7 +119,7 @@ static void print_inst(const Printer *p, Value at, int depth)
         text_print(p->text, "%%%u: %s = ", at, type_names[inst->type]);
     text_print(p->text, "%s%s%s", ir_ops[inst->op].name, inst->flags & INST_EXACT ? ".exact" : "",
                inst->flags & INST_UNREACHED ? ".unreached" : "");
-    print_immediate(p, inst);
+    print_immediate(p->module, inst, p->text);
     print_operands(p, at);
 
     SourcePlace place = source_place(&p->module->source, inst->place);

@@ -48,7 +48,9 @@ Value loop_next_exit(const Function *function, Value loop, Value after)
     return 0;
 }
 
-/* Trip bounds. Only what the builder would also fold is known, so unrolling that often ends the loop. */
+/* Trip bounds. A loop is run here with only its constants known, until a trip is sure to leave it: in
+ * `for (i = 0; i < 8; i++)` that is the ninth, whatever else the body does. Only what the builder would also
+ * fold is known, so unrolling that often ends the loop. */
 
 typedef struct {
     bool is_known;

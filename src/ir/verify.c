@@ -1,5 +1,5 @@
 /* Checks the invariants that passes and back ends assume. A failure is a bug in shoal. */
-#include "ir/builder.h"
+#include "ir/ir.h"
 
 typedef struct {
     const Module *module;

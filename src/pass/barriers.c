@@ -32,24 +32,15 @@ static Value kept_part(const Keeper *k, Value value)
     return is_offset ? x[0] : value;
 }
 
-static Value append(const Keeper *k, Inst inst, const Value *operands)
-{
-    inst.first_operand = k->to->operands.count;
-    for (uint32_t i = 0; i < inst.operand_count; i++)
-        list_push(&k->to->arena, &k->to->operands, operands[i]);
-    list_push(&k->to->arena, &k->to->insts, inst);
-    return k->to->insts.count - 1;
-}
-
 static Value reload(const Keeper *k, Value value)
 {
     Value kept = kept_part(k, value);
     Inst load = {OP_load, ir_inst(k->from, kept)->type, .imm = k->variables[kept] - 1, .operand_count = 1};
-    Value loaded = append(k, load, &k->zero);
+    Value loaded = function_append(k->to, load, &k->zero);
     if (kept == value)
         return loaded;
-    return append(k, (Inst){OP_iadd, TYPE_I, .operand_count = 2},
-                  (Value[]){loaded, k->map[ir_operands(k->from, value)[1]]});
+    return function_append(k->to, (Inst){OP_iadd, TYPE_I, .operand_count = 2},
+                           (Value[]){loaded, k->map[ir_operands(k->from, value)[1]]});
 }
 
 static void choose_variables(Keeper *k)
@@ -67,27 +58,26 @@ static void choose_variables(Keeper *k)
 static void copy_function(Keeper *k, Arena *arena)
 {
     const Function *from = k->from;
-    k->map[0] = append(k, (Inst){.op = OP_block}, NULL);
-    k->zero = append(k, (Inst){.op = OP_const, .type = TYPE_I}, NULL);
-    k->always = append(k, (Inst){.op = OP_const, .type = TYPE_B, .imm = true}, NULL);
+    k->map[0] = function_append(k->to, (Inst){.op = OP_block}, NULL);
+    k->zero = function_append(k->to, (Inst){.op = OP_const, .type = TYPE_I}, NULL);
+    k->always = function_append(k->to, (Inst){.op = OP_const, .type = TYPE_B, .imm = true}, NULL);
     for (Value at = 1, unstored = 1; at < from->insts.count; at++) {
         const Inst *inst = ir_inst(from, at);
         for (; unstored < at && inst->op != OP_param && inst->op != OP_result; unstored++)
             if (k->variables[unstored])
-                append(k, (Inst){OP_store, .imm = k->variables[unstored] - 1, .operand_count = 3},
-                       (Value[]){k->zero, k->map[unstored], k->always});
+                function_append(k->to,
+                                (Inst){OP_store, .imm = k->variables[unstored] - 1, .operand_count = 3},
+                                (Value[]){k->zero, k->map[unstored], k->always});
         Value *operands = arena_array(arena, Value, inst->operand_count);
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Value operand = ir_operands(from, at)[i];
             operands[i] = crosses_barrier(k, operand, at) ? reload(k, operand) : k->map[operand];
         }
-        k->map[at] = append(k, *inst, operands);
+        k->map[at] = function_append(k->to, *inst, operands);
     }
-    for (Value at = 0; at < from->insts.count; at++) {
-        Op op = ir_inst(from, at)->op;
-        if (ir_has(from, at, OPENS | CLOSES) || op == OP_exit || op == OP_param || op == OP_result)
+    for (Value at = 0; at < from->insts.count; at++)
+        if (ir_has(from, at, CONTROL_FLOW))
             k->to->insts.items[k->map[at]].imm = k->map[ir_inst(from, at)->imm];
-    }
 }
 
 bool pass_keep_across_barriers(Module *module)

@@ -209,7 +209,7 @@ bool pass_resolve_loops(Module *module, LoopPlan *plan, ShoalError *error)
     Resolver s = {module, plan, .error = error};
     for (bool changed = true; changed && !error->failed;) {
         if (plan->cancel && atomic_load(plan->cancel))
-            return fail(error, "cancelled");
+            return fail(of_kind(INTERRUPTED, error), "cancelled");
         pass_make_values(module);
         pass_trim_calls(module);
         changed = unroll_round(&s, false);

@@ -19,19 +19,16 @@ void pass_lower_halves(Module *module)
     rewrite_module(module, lower_half, NULL);
 }
 
+static bool is_group_barrier(const Module *module, const Inst *inst)
+{
+    (void)module;
+    return inst->op == OP_barrier && inst->imm == BARRIER_GROUP;
+}
+
 void pass_inline_barriers(Module *module)
 {
     Arena arena = {0};
-    bool *waits = arena_array(&arena, bool, module->functions.count);
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count; at++) {
-            const Inst *inst = ir_inst(function, at);
-            waits[i] |=
-                inst->op == OP_call ? waits[inst->imm] : inst->op == OP_barrier && inst->imm == BARRIER_GROUP;
-        }
-    }
-    pass_inline_chosen(module, waits);
+    pass_inline_chosen(module, module_functions_with(module, is_group_barrier, &arena));
     arena_free(&arena);
 }
 

@@ -4,6 +4,7 @@
  * function is inlined at all of its call sites or at none. */
 #include "pass/pass.h"
 
+#include "ir/regions.h"
 #include "ir/rewrite.h"
 
 /* A call costs its arguments and a spill of every register, which a smaller function does not repay. */
@@ -51,19 +52,10 @@ static uint32_t pass_on_changes(const Function *caller, Value call, const bool *
     return constants;
 }
 
-/* The functions that read global arrays, so that their results may change though their arguments do not. */
-static bool *find_state_readers(const Module *module, Arena *arena)
+/* A function that does this may have other results though its arguments are the same. */
+static bool reads_global(const Module *module, const Inst *inst)
 {
-    bool *reads = arena_array(arena, bool, module->functions.count);
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count && !reads[i]; at++) {
-            const Inst *inst = ir_inst(function, at);
-            reads[i] = (inst->op == OP_call && reads[inst->imm]) ||
-                       (inst->op == OP_load && module->variables.items[inst->imm].is_global);
-        }
-    }
-    return reads;
+    return inst->op == OP_load && module->variables.items[inst->imm].is_global;
 }
 
 /* Discounts what is the same all frame at every call. */
@@ -71,7 +63,7 @@ static void discount_per_frame_work(const Module *module, Node *nodes, Arena *ar
 {
     uint32_t count = module->functions.count;
     bool *is_specialized = arena_array(arena, bool, count);
-    const bool *reads_state = find_state_readers(module, arena);
+    const bool *reads_state = module_functions_with(module, reads_global, arena);
     bool **all_changes = (bool **)arena_array(arena, void *, count);
     for (uint32_t i = 0; i < count; i++)
         all_changes[i] = arena_array(arena, bool, module->functions.items[i]->insts.count);
@@ -132,19 +124,11 @@ static void choose_kept(Node *nodes, uint32_t count, uint32_t budget)
     }
 }
 
-static bool has_early_return(const Function *function)
-{
-    for (Value at = 0; at < function->insts.count; at++)
-        if (ir_inst(function, at)->op == OP_exit && ir_inst(function, at)->imm == 0)
-            return true;
-    return false;
-}
-
 static void inline_inst(Rewrite *r, Value at)
 {
-    const Node *nodes = r->pass;
+    const bool *is_chosen = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    if (inst->op != OP_call || nodes[inst->imm].is_kept) {
+    if (inst->op != OP_call || !is_chosen[inst->imm]) {
         rewrite_copy(r, at);
         return;
     }
@@ -153,7 +137,7 @@ static void inline_inst(Rewrite *r, Value at)
     Rewrite body = rewrite_start(r->b, callee, inline_inst, r->pass, &arena);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         body.map[1 + i] = rewrite_operand(r, at, i);
-    if (has_early_return(callee)) {
+    if (loop_next_exit(callee, 0, 0)) { /* an early return */
         body.map[0] = ir_block(r->b);
         rewrite_end(&body, rewrite_arm(&body, 1));
     } else {
@@ -166,21 +150,11 @@ static void inline_inst(Rewrite *r, Value at)
     arena_free(&arena);
 }
 
-static void inline_into_kept(Module *module, Node *nodes)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        if (nodes[i].is_kept)
-            rewrite_function(module, &module->functions.items[i], inline_inst, nodes);
-}
-
 void pass_inline_chosen(Module *module, const bool *is_chosen)
 {
-    Arena arena = {0};
-    Node *nodes = call_graph(module, &arena);
     for (uint32_t i = 0; i < module->functions.count; i++)
-        nodes[i].is_kept |= !is_chosen[i];
-    inline_into_kept(module, nodes);
-    arena_free(&arena);
+        if (!is_chosen[i] || i + 1 == module->functions.count)
+            rewrite_function(module, &module->functions.items[i], inline_inst, (void *)is_chosen);
 }
 
 void pass_inline(Module *module, uint32_t budget, bool will_hoist)
@@ -196,6 +170,9 @@ void pass_inline(Module *module, uint32_t budget, bool will_hoist)
             nodes[i].is_kept = discounted[i].is_kept;
     }
     choose_kept(nodes, count, will_hoist ? MAX_OVERDRAFT * budget : budget);
-    inline_into_kept(module, nodes);
+    bool *is_chosen = arena_array(&arena, bool, count);
+    for (uint32_t i = 0; i < count; i++)
+        is_chosen[i] = !nodes[i].is_kept;
+    pass_inline_chosen(module, is_chosen);
     arena_free(&arena);
 }

@@ -259,7 +259,7 @@ static void predicate_inst(Rewrite *r, Value at)
         leave(r);
     } else if (inst->op == OP_call && p->module_rates->functions[inst->imm].is_called_divergently) {
         predicate_call(r, at);
-    } else if ((inst->op == OP_ddx || inst->op == OP_ddy) && is_divergent) {
+    } else if (op_has(inst->op, DERIVATIVE) && is_divergent) {
         r->map[at] =
             ir_emit(r->b, inst->op, TYPE_F, inst->imm | DERIVATIVE_FINITE, rewrite_operands(r, at, 0), 1);
     } else {
@@ -270,19 +270,10 @@ static void predicate_inst(Rewrite *r, Value at)
 }
 
 /* With no arms to skip, only loops and stores care which lanes a function was called for. */
-static bool *find_mask_users(const Module *module, PredicateMode mode, Arena *arena)
+static bool needs_mask(const Module *module, const Inst *inst)
 {
-    bool *uses_mask = arena_array(arena, bool, module->functions.count);
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        uses_mask[i] = mode == PREDICATE_VARYING;
-        for (Value at = 0; at < function->insts.count && !uses_mask[i]; at++) {
-            const Inst *inst = ir_inst(function, at);
-            uses_mask[i] = inst->op == OP_loop || inst->op == OP_store || ir_has(function, at, SPARES_IDLE) ||
-                           (inst->op == OP_call && uses_mask[inst->imm]);
-        }
-    }
-    return uses_mask;
+    (void)module;
+    return inst->op == OP_loop || inst->op == OP_store || op_has(inst->op, SPARES_IDLE);
 }
 
 static void predicate_function(Module *module, uint32_t index, const Rates *rates, PredicateMode mode,
@@ -321,8 +312,8 @@ void pass_predicate(Module *module, PredicateMode mode)
 {
     Arena arena = {0};
     Rates rates = mode == PREDICATE_ALL ? rates_without_branches(module, &arena) : rates_of(module, &arena);
-    const bool *uses_mask = find_mask_users(module, mode, &arena);
+    const bool *uses_mask = module_functions_with(module, needs_mask, &arena);
     for (uint32_t i = 0; i < module->functions.count; i++)
-        predicate_function(module, i, &rates, mode, uses_mask[i]);
+        predicate_function(module, i, &rates, mode, mode == PREDICATE_VARYING || uses_mask[i]);
     arena_free(&arena);
 }

@@ -3,8 +3,6 @@
  * parameters' strides, and that is weakened until nothing changes. */
 #include "pass/strides.h"
 
-#include "ir/builder.h"
-
 typedef struct {
     const Function *function;
     const FunctionRates *rates;

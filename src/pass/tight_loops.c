@@ -1,8 +1,9 @@
 /* Reshapes loops as a graphics driver does. A trip of a short loop spends much of its time on the test and
- * the branch, so widening gives each test several copies of the body:
+ * the branch, so widening gives each test several copies of the body, turning the first of these into the
+ * second:
  *
- *     for (i = 0; i < 100; i++) s += a[i];     becomes     do { s += a[i]; s += a[i + 1]; i += 2; } while (i
- * < 100);
+ *     for (i = 0; i < 100; i++) s += a[i];
+ *     do { s += a[i]; s += a[i + 1]; i += 2; } while (i < 100);
  *
  * That needs a count that is known here. Rotating needs none: it only moves a loop's test from the top to the
  * bottom, and leaves one copy of the test in front for a loop that makes no trip. */
@@ -47,6 +48,12 @@ static void copy_body(Rewrite *r, Value loop, Value omitted)
             rewrite_inst(r, body);
 }
 
+static void copy_test(Rewrite *r, Value loop, Value test)
+{
+    for (Value at = loop + 1 + ir_inst(r->from, loop)->operand_count; at <= test; at++)
+        rewrite_inst(r, at);
+}
+
 /* Gives the loop's parameters the operands of `from`, which is the loop or its end. */
 static void bind_parameters(Rewrite *r, Value loop, Value from)
 {
@@ -70,10 +77,8 @@ static void test_next_trip(Rewrite *r, Value loop, Value test)
 {
     const Inst *inst = ir_inst(r->from, loop);
     bind_parameters(r, loop, inst->imm);
-    for (Value at = loop + 1 + inst->operand_count; at <= test; at++)
-        rewrite_inst(r, at);
-    Value *next = arena_array(r->arena, Value, inst->operand_count);
-    memcpy(next, r->map + loop + 1, inst->operand_count * sizeof *next);
+    copy_test(r, loop, test);
+    const Value *next = arena_copy(r->arena, r->map + loop + 1, inst->operand_count * sizeof *next);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         r->map[ir_operands(r->from, inst->imm)[i]] = next[i];
 }
@@ -120,12 +125,6 @@ static Value leading_test(const Function *function, Value loop)
     return is_exit && tests_first(function, loop, test) && !(ir_inst(function, end)->flags & INST_UNREACHED)
                ? test
                : 0;
-}
-
-static void copy_test(Rewrite *r, Value loop, Value test)
-{
-    for (Value at = loop + 1 + ir_inst(r->from, loop)->operand_count; at <= test; at++)
-        rewrite_inst(r, at);
 }
 
 /* A loop that tests at its top keeps two copies of what it carries, and tiles of sums have no room for that.

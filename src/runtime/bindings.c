@@ -31,7 +31,7 @@ bool bindings_init(Bindings *bindings, const Module *module, Arena *arena, Shoal
         bindings->sizes[i] = memory->size;
         bindings->memories[i] = memory_allocate(memory->size);
         if (!bindings->memories[i])
-            return fail(of_kind(MEMORY, error), "out of memory");
+            return fail_memory(error);
         if (memory->initial)
             memcpy(bindings->memories[i], memory->initial, memory->size);
     }

@@ -14,14 +14,6 @@
 enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128 };
 
 typedef struct {
-    Device device;
-    const ShoalOptions *options;
-    Pool *pool;
-    const atomic_int *cancel;
-    uint64_t memory, memory_used;
-} CpuDevice;
-
-typedef struct {
     Texture texture;
     uint32_t *words;
     size_t bytes;
@@ -85,7 +77,7 @@ const uint32_t *cpu_texture_words(const Texture *texture)
     return texture ? ((const CpuTexture *)texture)->words : NULL;
 }
 
-TexelLevel cpu_texture_level(Texture *texture)
+static TexelLevel first_level(Texture *texture)
 {
     return texels_level(&texture->shape, ((CpuTexture *)texture)->words, 0);
 }
@@ -94,33 +86,31 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
                    ShoalError *error)
 {
     (void)device, (void)error;
-    TexelLevel level = cpu_texture_level(texture);
-    for (uint32_t y = 0; y < level.height; y++)
-        memcpy(texel_at(&level, 0, y, slice), (const uint8_t *)texels + y * stride,
-               level.width * (size_t)level.texel_bytes);
+    TexelLevel level = first_level(texture);
+    copy_pixels(texel_at(&level, 0, 0, slice), level.row_bytes, texels, stride,
+                level.width * (size_t)level.texel_bytes, level.height);
     return true;
 }
 
 static void copy(Device *device, Texture *from, Texture *to)
 {
     (void)device;
-    TexelLevel source = cpu_texture_level(from), target = cpu_texture_level(to);
-    for (uint32_t y = 0; y < source.height && y < target.height; y++)
-        memcpy(texel_at(&target, 0, y, 0), texel_at(&source, 0, y, 0),
-               (size_t)(source.width < target.width ? source.row_bytes : target.row_bytes));
+    TexelLevel source = first_level(from), target = first_level(to);
+    copy_pixels(target.origin, target.row_bytes, source.origin, source.row_bytes,
+                (size_t)MIN(source.row_bytes, target.row_bytes), MIN(source.height, target.height));
 }
 
 static void download(Device *device, Texture *texture, uint32_t y, uint32_t rows, float *texels)
 {
     (void)device;
-    TexelLevel level = cpu_texture_level(texture);
+    TexelLevel level = first_level(texture);
     if (rows)
         memcpy(texels, texel_at(&level, 0, y, 0), rows * (size_t)level.row_bytes);
 }
 
 static void copy_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
 {
-    TexelLevel level = cpu_texture_level(to);
+    TexelLevel level = first_level(to);
     download(device, from, y, rows, (float *)texel_at(&level, 0, y, 0));
 }
 
@@ -187,8 +177,7 @@ static void destroy_program(Device *device, Program *base)
 {
     (void)device;
     CpuProgram *program = (CpuProgram *)base;
-    if (program->executable)
-        executable_destroy(program->executable);
+    executable_destroy(program->executable);
     module_destroy(program->jittered);
     free(program->scratch);
 }
@@ -208,7 +197,7 @@ typedef struct {
     bool clears;
 } Job;
 
-static void clear(const DrawArea *area, const DrawState *options)
+void cpu_clear_area(const DrawArea *area, const DrawState *options)
 {
     const uint8_t bytes[4] = {0, 0, 0, options->opaque ? UINT8_MAX : 0};
     const float floats[4] = {0, 0, 0, options->opaque ? 1.0F : 0.0F};
@@ -238,7 +227,7 @@ static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thre
                                    x * pixel_size(program->options.format),
                          .stride = job->area.stride};
         if (job->clears)
-            clear(&area, &program->options);
+            cpu_clear_area(&area, &program->options);
         executable_draw(program->executable, &area, program->scratch + thread * program->scratch_stride);
         cell += run;
     }
@@ -253,8 +242,7 @@ static void draw_area(CpuDevice *cpu, const CpuProgram *program, DrawArea area, 
 static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, DrawArea area, bool clears,
                       ShoalError *error)
 {
-    if (!area.pixels)
-        return fail(of_kind(ARGUMENT, error), "there is no memory to draw into");
+
     if (area.y % 2) {
         /* 2x2 blocks stay whole, so this row is drawn with the one below, which has no place in the band. */
         size_t row = area.width * pixel_size(program->options.format);
@@ -272,6 +260,17 @@ static bool draw_rows(CpuDevice *cpu, const CpuProgram *program, DrawArea area, 
     return true;
 }
 
+bool cpu_draw_area(const Draw *draw, DrawArea *area, ShoalError *error)
+{
+    *area = (DrawArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride};
+    if (draw->target) {
+        TexelLevel level = first_level(draw->target);
+        *area = (DrawArea){
+            0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
+    }
+    return area->pixels || fail(of_kind(ARGUMENT, error), "there is no memory to draw into");
+}
+
 static bool draw(Device *device, const Draw *draw, ShoalError *error)
 {
     CpuDevice *cpu = (CpuDevice *)device;
@@ -280,19 +279,9 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
         program->textures[i] = cpu_texture_words(draw->textures[i]);
     RunInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
     executable_begin_frame(program->executable, &inputs, program->scratch);
-    if (!draw->target)
-        return draw_rows(cpu, program,
-                         (DrawArea){0, draw->y, draw->width, draw->rows, draw->pixels, draw->stride},
-                         program->discards, error);
-    TexelLevel level = cpu_texture_level(draw->target);
-    DrawArea area = {
-        0, draw->y, level.width, draw->rows, texel_at(&level, 0, draw->y, draw->face), level.row_bytes};
-    return draw_rows(cpu, program, area, false, error);
-}
-
-static void destroy(Device *device)
-{
-    free(device);
+    DrawArea area;
+    return cpu_draw_area(draw, &area, error) &&
+           draw_rows(cpu, program, area, !draw->target && program->discards, error);
 }
 
 static bool enter(Device *device, ShoalError *error)
@@ -301,25 +290,20 @@ static bool enter(Device *device, ShoalError *error)
     return true;
 }
 
-static void leave(Device *device)
+static void do_nothing(Device *device)
 {
     (void)device;
 }
 
-Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
-                          ShoalError *error)
+CpuDevice *cpu_device_create(Arena *arena, const ShoalOptions *options, Pool *pool, const atomic_int *cancel)
 {
-    static const DeviceOps ops = {true,   destroy,   enter,   leave,     create_texture, destroy_texture,
-                                  upload, copy,      finish,  translate, compile,        destroy_program,
-                                  draw,   copy_rows, download};
-    CpuDevice *cpu = malloc(sizeof *cpu);
-    if (!cpu) {
-        fail_memory(error);
-        return NULL;
-    }
+    static const DeviceOps ops = {true,   do_nothing, enter,   do_nothing, create_texture, destroy_texture,
+                                  upload, copy,       finish,  translate,  compile,        destroy_program,
+                                  draw,   copy_rows,  download};
+    CpuDevice *cpu = arena_new(arena, CpuDevice);
     *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = system_memory()};
     snprintf(cpu->device.name, sizeof cpu->device.name, "%s, %u thread%s",
              options->device == SHOAL_DEVICE_INTERP ? "interpreter" : "cpu", pool_threads(pool),
              pool_threads(pool) == 1 ? "" : "s");
-    return &cpu->device;
+    return cpu;
 }

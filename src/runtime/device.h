@@ -76,19 +76,29 @@ static inline size_t pixel_size(PixelFormat format)
     return format == PIXELS_RGBA8 ? 4 : 16;
 }
 
-/* Machine code or the interpreter, as the options say. The arguments must outlive the device. */
-Device *cpu_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
-                          ShoalError *error);
+/* Machine code or the interpreter, as the options say. */
+typedef struct {
+    Device device;
+    const ShoalOptions *options;
+    Pool *pool;
+    const atomic_int *cancel;
+    uint64_t memory, memory_used;
+} CpuDevice;
+
+/* Each device lives in its arena. The arguments must outlive it. */
+CpuDevice *cpu_device_create(Arena *arena, const ShoalOptions *options, Pool *pool, const atomic_int *cancel);
+
 /* These take only that device's objects. */
 const uint32_t *cpu_texture_words(const Texture *texture);
-TexelLevel cpu_texture_level(Texture *texture); /* level 0 */
+/* Where a draw's pixels go, and what a discarded one becomes when that is main memory. */
+bool cpu_draw_area(const Draw *draw, DrawArea *area, ShoalError *error);
+void cpu_clear_area(const DrawArea *area, const DrawState *options);
 const Module *cpu_program_module(const Program *program);
 
-Device *gl_device_create(ShoalError *error);
+Device *gl_device_create(Arena *arena, ShoalError *error);
 
-/* An emulated MN-Core 2. The arguments must outlive the device. */
-Device *mncore_device_create(const ShoalOptions *options, Pool *pool, const atomic_int *cancel,
-                             ShoalError *error);
+/* An emulated MN-Core 2, made from a copy of a CPU device, whose operations on textures it keeps. */
+Device *mncore_device_create(Arena *arena, const CpuDevice *cpu, ShoalError *error);
 /* pool_run, in the form that the emulator takes. */
 void mncore_share(void *pool, uint32_t count, PoolTask *task, void *context);
 

@@ -60,7 +60,7 @@ static bool set_field(Bindings *bindings, uint32_t index, const Field *field, co
         bindings->sizes[index] = memory->size;
     }
     if (!bindings->memories[index])
-        return fail(of_kind(MEMORY, error), "out of memory");
+        return fail_memory(error);
     for (size_t i = 0; i < count; i++) {
         element_encode(field->element, values[i], &bits);
         memcpy(bindings->memories[index] + field->offsets.items[i], &bits, type->bytes);

@@ -218,7 +218,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     }
     free(block);
     if (!ok)
-        return fail(of_kind(MEMORY, error), "out of memory");
+        return fail_memory(error);
     return !has_inputs || !pipeline->is_drawable ||
            pipeline_advance_feeds(pipeline, &pipeline->moment, error);
 }

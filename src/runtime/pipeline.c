@@ -261,18 +261,19 @@ bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error)
                             error);
 }
 
-static bool create_device(Pipeline *pipeline, ShoalError *error)
+static Device *create_device(Pipeline *pipeline, ShoalError *error)
 {
     const ShoalOptions *options = pipeline->options;
     bool is_gl = options->device == SHOAL_DEVICE_GL;
     uint32_t threads = options->threads ? options->threads : system_cores();
     pipeline->pool = pool_create(is_gl ? 1 : threads, error);
-    if (pipeline->pool && options->device == SHOAL_DEVICE_MNCORE2)
-        pipeline->device = mncore_device_create(options, pipeline->pool, pipeline->cancel, error);
-    else if (pipeline->pool)
-        pipeline->device = is_gl ? gl_device_create(error)
-                                 : cpu_device_create(options, pipeline->pool, pipeline->cancel, error);
-    return pipeline->device;
+    if (!pipeline->pool)
+        return NULL;
+    if (is_gl)
+        return gl_device_create(&pipeline->arena, error);
+    CpuDevice *cpu = cpu_device_create(&pipeline->arena, options, pipeline->pool, pipeline->cancel);
+    return options->device == SHOAL_DEVICE_MNCORE2 ? mncore_device_create(&pipeline->arena, cpu, error)
+                                                   : &cpu->device;
 }
 
 bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cancel, ShoalError *error)
@@ -294,7 +295,8 @@ bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cance
             if (pass->inputs.items[j].filter == FILTER_MIPMAP)
                 pipeline->feeds[pass->inputs.items[j].source->index].mipmapped = true;
     }
-    return create_device(pipeline, error);
+    pipeline->device = create_device(pipeline, error);
+    return pipeline->device;
 }
 
 void pipeline_free(Pipeline *pipeline)

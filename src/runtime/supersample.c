@@ -1,7 +1,7 @@
 /* The picture is drawn N times, each time at another position within the pixel, and the draws are averaged.
  * Think of the pixel as a board of N by N squares. Draw i takes column i, and the row that is i-th when the
  * rows' numbers are read with their bits reversed (a Hammersley set), which scatters the positions evenly.
- * Each row and each column then holds one, so an edge along an axis then gets N + 1 levels, and the mean is
+ * Each row and each column then holds one, so an edge along an axis gets N + 1 levels, and the mean is
  * the pixel's centre. */
 #include "runtime/supersample.h"
 

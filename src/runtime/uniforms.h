@@ -1,8 +1,7 @@
 /* The values of one pass's uniforms: the shader's defaults, what hosts supply, and what the user sets.
  *
- * A host's value is matched by name alone, through the table of dialects.
- * It is converted to the declared type, and fills as many
- * components as both have. */
+ * A host's value is matched by name alone, through the table of dialects. It is converted to the declared
+ * type, and fills as many components as both have. */
 #ifndef SHOAL_RUNTIME_UNIFORMS_H
 #define SHOAL_RUNTIME_UNIFORMS_H
 

@@ -21,9 +21,16 @@ static LLVMValueRef compare(const Codegen *g, LLVMRealPredicate predicate, LLVMV
     return LLVMBuildFCmp(g->builder, predicate, x, y, "");
 }
 
-static LLVMValueRef equals(const Codegen *g, LLVMValueRef x, uint32_t value)
+static uint32_t bits_in(LLVMValueRef integer)
 {
-    return LLVMBuildICmp(g->builder, LLVMIntEQ, x, gen_int(g, value, is_vector(x)), "");
+    LLVMTypeRef type = LLVMTypeOf(integer);
+    return LLVMGetIntTypeWidth(is_vector(integer) ? LLVMGetElementType(type) : type);
+}
+
+static LLVMValueRef int_like(const Codegen *g, uint32_t value, LLVMValueRef model)
+{
+    LLVMValueRef scalar = LLVMConstInt(LLVMIntTypeInContext(g->context, bits_in(model)), value, false);
+    return is_vector(model) ? gen_splat(g, scalar) : scalar;
 }
 
 /* LLVM would push a later multiply into both sides of a select with 1, and lose the min or max instruction.
@@ -45,11 +52,10 @@ static LLVMValueRef min_or_max(const Codegen *g, Value at, LLVMRealPredicate pre
 static LLVMValueRef divide(const Codegen *g, bool is_signed, LLVMValueRef x, LLVMValueRef y)
 {
     LLVMBuilderRef b = g->builder;
-    bool is_wide = is_vector(x);
-    LLVMValueRef by_zero = equals(g, y, 0), negates = is_signed ? equals(g, y, UINT32_MAX) : by_zero;
-    LLVMValueRef divisor = choose(g, LLVMBuildOr(b, by_zero, negates, ""), gen_int(g, 1, is_wide), y),
-                 quotient;
-    if (!is_wide || LLVMIsConstant(divisor)) {
+    LLVMValueRef all = LLVMConstAllOnes(LLVMTypeOf(x)), by_zero = LLVMBuildIsNull(b, y, ""), quotient;
+    LLVMValueRef negates = is_signed ? LLVMBuildICmp(b, LLVMIntEQ, y, all, "") : by_zero;
+    LLVMValueRef divisor = choose(g, LLVMBuildOr(b, by_zero, negates, ""), int_like(g, 1, x), y);
+    if (!is_vector(x) || LLVMIsConstant(divisor) || bits_in(x) > 32) {
         quotient = LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, divisor, "");
     } else {
         LLVMTypeRef doubles = gen_shape_like(g, LLVMDoubleTypeInContext(g->context), x);
@@ -60,7 +66,7 @@ static LLVMValueRef divide(const Codegen *g, bool is_signed, LLVMValueRef x, LLV
     }
     if (is_signed)
         quotient = choose(g, negates, LLVMBuildNeg(b, x, ""), quotient);
-    return choose(g, by_zero, gen_int(g, UINT32_MAX, is_wide), quotient);
+    return choose(g, by_zero, all, quotient);
 }
 
 static LLVMValueRef remainder_of(const Codegen *g, bool is_signed, LLVMValueRef x, LLVMValueRef y)
@@ -70,7 +76,7 @@ static LLVMValueRef remainder_of(const Codegen *g, bool is_signed, LLVMValueRef 
 
 static LLVMValueRef shift(const Codegen *g, LLVMOpcode opcode, LLVMValueRef *x)
 {
-    LLVMValueRef count = LLVMBuildAnd(g->builder, x[1], gen_int(g, 31, is_vector(x[1])), "");
+    LLVMValueRef count = LLVMBuildAnd(g->builder, x[1], int_like(g, bits_in(x[1]) - 1, x[1]), "");
     return LLVMBuildBinOp(g->builder, opcode, x[0], count, "");
 }
 
@@ -138,11 +144,10 @@ static LLVMValueRef select_of(const Codegen *g, Value at, LLVMValueRef *x)
     return is_bound ? fenced(g, result) : result;
 }
 
-static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRef type)
+LLVMValueRef gen_basic(const Codegen *g, Value at, Op op, LLVMValueRef *x, LLVMTypeRef type)
 {
     LLVMBuilderRef b = g->builder;
-    const Inst *inst = ir_inst(g->function, at);
-    switch ((Op)inst->op) {
+    switch (op) {
     case OP_fadd: return LLVMBuildFAdd(b, x[0], x[1], "");
     case OP_fsub: return LLVMBuildFSub(b, x[0], x[1], "");
     case OP_fmul: return LLVMBuildFMul(b, x[0], x[1], "");
@@ -163,9 +168,9 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
     case OP_isub: return LLVMBuildSub(b, x[0], x[1], "");
     case OP_imul: return LLVMBuildMul(b, x[0], x[1], "");
     case OP_sdiv:
-    case OP_udiv: return divide(g, inst->op == OP_sdiv, x[0], x[1]);
+    case OP_udiv: return divide(g, op == OP_sdiv, x[0], x[1]);
     case OP_srem:
-    case OP_urem: return remainder_of(g, inst->op == OP_srem, x[0], x[1]);
+    case OP_urem: return remainder_of(g, op == OP_srem, x[0], x[1]);
     case OP_smin: return gen_intrinsic(g, "llvm.smin", x, 2);
     case OP_smax: return gen_intrinsic(g, "llvm.smax", x, 2);
     case OP_umin: return gen_intrinsic(g, "llvm.umin", x, 2);
@@ -192,17 +197,17 @@ static LLVMValueRef emit(const Codegen *g, Value at, LLVMValueRef *x, LLVMTypeRe
     case OP_stof: return LLVMBuildSIToFP(b, x[0], type, "");
     case OP_utof: return LLVMBuildUIToFP(b, x[0], type, "");
     case OP_ftos:
-    case OP_ftou: return to_integer(g, inst->op == OP_ftos, x[0]);
+    case OP_ftou: return to_integer(g, op == OP_ftos, x[0]);
     case OP_asfloat:
     case OP_asint: return LLVMBuildBitCast(b, x[0], type, "");
     case OP_tohalf:
-    case OP_fromhalf: return convert_half(g, inst->op == OP_tohalf, x[0], type);
+    case OP_fromhalf: return convert_half(g, op == OP_tohalf, x[0], type);
 #define OP OP_CASE
 #define BASIC_OP OP_NOTHING
 #include "ir/ops.h"
         break;
     }
-    return derivative(g, inst, x[0]);
+    return derivative(g, ir_inst(g->function, at), x[0]);
 }
 
 void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end)
@@ -217,11 +222,12 @@ void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end)
         for (uint32_t i = 0; i < inst->operand_count; i++)
             if (!x[i] || is_varying(g, operands[i]))
                 x[i] = gen_value(g, operands[i], part, is_wide);
-        gen_slot(g, at)[part] = emit(g, at, x, gen_type(g, inst->type, is_wide));
+        gen_slot(g, at)[part] = gen_basic(g, at, inst->op, x, gen_type(g, inst->type, is_wide));
     }
 }
 
-void gen_refuse(const Codegen *g, Value at)
+/* Fails the compilation for want of code for an op. Its values are zeros, so that emitting can finish. */
+static void refuse(const Codegen *g, Value at)
 {
     ir_fail_op(g->module, ir_inst(g->function, at), "the CPU back end", g->error);
     for (Value end = ir_skip(g->function, at); at < end; at++)
@@ -242,7 +248,7 @@ void gen_arithmetic(const Codegen *g, Value at)
         gen_slot(g, at)[0] = LLVMBuildExtractElement(g->builder, gen_value(g, operands[0], 0, true),
                                                      LLVMConstNull(g->i32), "");
     else if (!op_has(inst->op, BASIC | DERIVATIVE))
-        gen_refuse(g, at);
+        refuse(g, at);
     else
         gen_parts(g, at, 0, g->tile.parts);
 }

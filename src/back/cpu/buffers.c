@@ -5,8 +5,6 @@
  * masked store. All other writes, and atomics, take the active lanes one after another. */
 #include "back/cpu/waves.h"
 
-#include "ir/builder.h"
-
 enum { WORD = 4, MAX_STEP_ELEMENTS = 4, MAX_LOADED_BYTES = 256, SCALAR_DEPTH = 4, MAX_OFFSET = 1 << 24 };
 enum { PREFETCH_AHEAD_BYTES = 512 };
 enum { ROW_ADDRESS, ROW_VALUE, ROW_EXPECTED, ROW_RESULT };
@@ -39,11 +37,6 @@ static LLVMTypeRef stored_type(const Codegen *g, const Access *access)
     return LLVMIntTypeInContext(g->context, 8 * access->bytes);
 }
 
-static LLVMValueRef byte_at(const Codegen *g, LLVMValueRef base, LLVMValueRef offset)
-{
-    return LLVMBuildGEP2(g->builder, LLVMInt8TypeInContext(g->context), base, &offset, 1, "");
-}
-
 /* Computed in scalar registers as far as that is cheap, so that the vectors often need not be. */
 static LLVMValueRef first_lane(const Codegen *g, Value value, uint32_t part, int depth)
 {
@@ -68,9 +61,9 @@ static LLVMValueRef pointer_to(const Codegen *g, const Access *access, uint32_t 
     uint32_t offset;
     if (ir_inst(g->function, access->address)->op != OP_iadd || !ir_is_const(g->function, x[1], &offset) ||
         offset > MAX_OFFSET)
-        return byte_at(g, access->base, first_lane(g, access->address, part, SCALAR_DEPTH));
-    return byte_at(g, byte_at(g, access->base, first_lane(g, x[0], part, SCALAR_DEPTH)),
-                   gen_int(g, offset, false));
+        return gen_element(g, g->i8, access->base, first_lane(g, access->address, part, SCALAR_DEPTH));
+    return gen_element(g, g->i8, gen_element(g, g->i8, access->base, first_lane(g, x[0], part, SCALAR_DEPTH)),
+                       gen_int(g, offset, false));
 }
 
 /* Reading */
@@ -83,7 +76,7 @@ static void prefetch_for_later_waves(const Codegen *g, const Access *access, LLV
     const Memory *memory = &g->module->compute.memories.items[ACCESS_MEMORY(access->inst->imm)];
     if (memory->kind != MEMORY_STORAGE || !access->stride.step)
         return;
-    LLVMValueRef arguments[] = {byte_at(g, pointer, gen_int(g, PREFETCH_AHEAD_BYTES, false)),
+    LLVMValueRef arguments[] = {gen_element(g, g->i8, pointer, gen_int(g, PREFETCH_AHEAD_BYTES, false)),
                                 gen_int(g, FOR_READING, false), gen_int(g, INTO_NEAREST_CACHE, false),
                                 gen_int(g, AS_DATA, false)};
     gen_intrinsic(g, "llvm.prefetch", arguments, COUNT_OF(arguments));
@@ -100,7 +93,8 @@ static LLVMValueRef load_near(const Codegen *g, const Access *access, uint32_t p
                      reach = gen_int(g, MAX_LOADED_BYTES, false);
         LLVMValueRef limit = LLVMBuildAdd(b, gen_extent(g, ACCESS_MEMORY(access->inst->imm)), reach, "");
         LLVMValueRef is_near = LLVMBuildICmp(b, LLVMIntULE, LLVMBuildAdd(b, address, reach, ""), limit, "");
-        pointer = byte_at(g, access->base, LLVMBuildSelect(b, is_near, address, gen_int(g, 0, false), ""));
+        pointer = gen_element(g, g->i8, access->base,
+                              LLVMBuildSelect(b, is_near, address, gen_int(g, 0, false), ""));
     }
     prefetch_for_later_waves(g, access, pointer);
     LLVMValueRef load = LLVMBuildLoad2(b, type, pointer, "");
@@ -115,7 +109,8 @@ static LLVMValueRef gather(const Codegen *g, const Access *access, uint32_t part
     LLVMValueRef is_inside = gen_condition(g, gen_value(g, access->condition, part, true));
     LLVMValueRef addresses =
         LLVMBuildSelect(b, is_inside, gen_value(g, access->address, part, true), gen_int(g, 0, true), "");
-    LLVMValueRef words = gen_gather_words(g, access->base, addresses);
+    LLVMValueRef words =
+        gen_gather(g, LLVMTypeOf(addresses), gen_element(g, g->i8, access->base, addresses), 1);
     return LLVMBuildAnd(b, words, gen_int(g, UINT32_MAX >> (32 - 8 * access->bytes), true), "");
 }
 
@@ -162,8 +157,7 @@ typedef struct {
 
 static LLVMValueRef in_row(const Codegen *g, const LaneLoop *loop, uint32_t row)
 {
-    LLVMValueRef lane = loop->lane;
-    return LLVMBuildGEP2(g->builder, g->i32, gen_row(g, row), &lane, 1, "");
+    return gen_element(g, g->i32, gen_row(g, row), loop->lane);
 }
 
 static LLVMValueRef lane_word(const Codegen *g, const LaneLoop *loop, uint32_t row)
@@ -187,7 +181,7 @@ static LaneLoop start_lanes(const Codegen *g, Value at, const Access *access, ui
     loop.remaining = LLVMBuildPhi(b, g->i64, "");
     LLVMAddIncoming(loop.remaining, &lanes, &before, 1);
     loop.lane = gen_intrinsic(g, "llvm.cttz", (LLVMValueRef[]){loop.remaining, LLVMConstAllOnes(g->i1)}, 2);
-    loop.pointer = byte_at(g, access->base, lane_word(g, &loop, ROW_ADDRESS));
+    loop.pointer = gen_element(g, g->i8, access->base, lane_word(g, &loop, ROW_ADDRESS));
     return loop;
 }
 

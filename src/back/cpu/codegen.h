@@ -53,7 +53,7 @@ typedef struct {
     LLVMContextRef context;
     LLVMModuleRef output;
     LLVMBuilderRef builder;
-    LLVMTypeRef i1, i32, i64, f32, pointer;
+    LLVMTypeRef i1, i8, i32, i64, f32, pointer;
     LLVMValueRef *functions, *tables;
     size_t *variable_offsets, scratch_size;
     Waves *waves; /* of a compute kernel */
@@ -72,6 +72,8 @@ LLVMTypeRef gen_type(const Codegen *g, Type type, bool is_wide);
 LLVMTypeRef gen_shape_like(const Codegen *g, LLVMTypeRef element, LLVMValueRef model);
 LLVMValueRef gen_int(const Codegen *g, uint32_t value, bool is_wide);
 LLVMValueRef gen_int_vector(const Codegen *g, const uint32_t *values, uint32_t count);
+/* The vector of `count` integers from `first` upward. */
+LLVMValueRef gen_range(const Codegen *g, uint32_t first, uint32_t count);
 LLVMValueRef gen_splat(const Codegen *g, LLVMValueRef scalar);
 LLVMValueRef gen_value(const Codegen *g, Value value, uint32_t part, bool is_wide);
 LLVMValueRef gen_operand(const Codegen *g, Value at, uint32_t index, uint32_t part, bool is_wide);
@@ -84,6 +86,7 @@ LLVMValueRef gen_intrinsic(const Codegen *g, const char *name, LLVMValueRef *arg
 /* Loads what does not change while the code runs. */
 LLVMValueRef gen_load_fixed(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, size_t offset);
 LLVMValueRef gen_offset(const Codegen *g, LLVMValueRef base, size_t bytes);
+LLVMValueRef gen_element(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, LLVMValueRef index);
 
 static inline bool is_vector(LLVMValueRef value)
 {
@@ -137,8 +140,9 @@ bool gen_packed_logic(const Codegen *g, Value at);
 
 /* arithmetic.c */
 void gen_arithmetic(const Codegen *g, Value at);
-/* Fails the compilation for want of code for an op. Its values are zeros, so that emitting can finish. */
-void gen_refuse(const Codegen *g, Value at);
+/* A BASIC op on numbers of 32 or 64 bits, which gives `type`. */
+LLVMValueRef gen_basic(const Codegen *g, Value at, Op op, LLVMValueRef *x, LLVMTypeRef type);
+
 /* Some parts of an op that works lane by lane. Earlier parts come first. */
 void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end);
 
@@ -153,7 +157,7 @@ void gen_memory(const Codegen *g, Value at);
 /* Calls a masked gather, scatter or store. From LLVM 22 the alignment is not an argument. */
 LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LLVMValueRef arguments[4],
                         uint32_t alignment_at);
-LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses);
+LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses, uint32_t alignment);
 
 /* A word from memory as a value of this type. */
 LLVMValueRef gen_from_word(const Codegen *g, LLVMValueRef word, Type type);

@@ -24,7 +24,10 @@ static const LLVMCodeGenOptLevel llvm_level = LLVMCodeGenLevelLess;
 
 struct CpuCode {
     LLVMOrcLLJITRef jit;
-    DrawFunction *draw;
+    union {
+        DrawFunction *draw;
+        WaveFunction *run_wave;
+    };
     TileShape tile;
     size_t pixel_bytes, scratch_size;
 };
@@ -98,6 +101,7 @@ static void generate(Codegen *g, LLVMTargetMachineRef generator)
     LLVMDisposeTargetData(layout);
     LLVMSetTarget(g->output, g->target->triple);
     g->i1 = LLVMInt1TypeInContext(g->context);
+    g->i8 = LLVMInt8TypeInContext(g->context);
     g->i32 = LLVMInt32TypeInContext(g->context);
     g->i64 = LLVMInt64TypeInContext(g->context);
     g->f32 = LLVMFloatTypeInContext(g->context);
@@ -188,7 +192,7 @@ CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lan
     const Function *entry = module_entry(module);
     CpuCode *code = calloc(1, sizeof *code);
     if (!code) {
-        fail(of_kind(MEMORY, error), "out of memory");
+        fail_memory(error);
         return NULL;
     }
     code->tile = tile_shape(target, lanes);
@@ -210,18 +214,6 @@ void cpu_destroy(CpuCode *code)
 size_t cpu_scratch_size(const CpuCode *code)
 {
     return code->scratch_size;
-}
-
-CpuEntry *cpu_entry(const CpuCode *code)
-{
-    return (CpuEntry *)code->draw;
-}
-
-static void copy_rows(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t bytes,
-                      uint32_t rows)
-{
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++)
-        memcpy(to + row * to_stride, from + row * from_stride, bytes);
 }
 
 void cpu_draw(const CpuCode *code, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
@@ -247,9 +239,26 @@ void cpu_draw(const CpuCode *code, const RunInputs *inputs, const uint32_t *hois
             char *corner = line + left * code->pixel_bytes;
             run = (TileRun){aside, sizeof aside[0],  area->x + left,  run.y,
                             1,     run.last_block_x, run.last_block_y};
-            copy_rows((char *)aside, sizeof aside[0], corner, area->stride, bytes, rows);
+            copy_pixels(aside, sizeof aside[0], corner, area->stride, bytes, rows);
             code->draw(inputs, hoisted, scratch, &run);
-            copy_rows(corner, area->stride, (const char *)aside, sizeof aside[0], bytes, rows);
+            copy_pixels(corner, area->stride, aside, sizeof aside[0], bytes, rows);
+        }
+    }
+}
+
+/* A wave that has ended is not waited for, so a barrier that only some reach does no harm. */
+void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *plan, void *scratch)
+{
+    uint32_t barriers[MAX_GROUP_SIZE / 4], waiting = 0;
+    for (bool is_first = true; is_first || waiting; is_first = false) {
+        waiting = 0;
+        for (uint32_t wave = 0; wave < plan->count; wave++) {
+            if (!is_first && !barriers[wave])
+                continue;
+            inputs->builtins[BUILTIN_INVOCATION] = wave * plan->lanes;
+            barriers[wave] = code->run_wave(inputs, inputs, (char *)scratch + wave * plan->scratch_stride,
+                                            is_first ? 0 : barriers[wave]);
+            waiting |= barriers[wave];
         }
     }
 }

@@ -6,8 +6,6 @@
  * are made in scratch, lane by lane, with one plain load for all the words that lie side by side. */
 #include "back/cpu/codegen.h"
 
-#include "ir/builder.h"
-
 enum { MAX_WORDS = 4, SEARCHED_INSTS = 128, LANES_PER_TURN = 8, WORD = 4, INDEX_BYTES = 64 * WORD };
 
 /* Where the two rows of a part find their words. */
@@ -61,11 +59,6 @@ static Group find_group(const Codegen *g, Value first)
     return group;
 }
 
-static LLVMValueRef element_at(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, LLVMValueRef index)
-{
-    return LLVMBuildGEP2(g->builder, type, base, &index, 1, "");
-}
-
 /* The stores are volatile so that LLVM does not merge them into vectors, built by slow inserts. */
 static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, uint32_t words)
 {
@@ -81,10 +74,10 @@ static void copy_lanes(const Codegen *g, LLVMValueRef source, uint32_t lanes, ui
     uint32_t step = lanes < LANES_PER_TURN ? lanes : LANES_PER_TURN;
     for (uint32_t i = 0; i < step; i++) {
         LLVMValueRef lane = LLVMBuildAdd(b, first, LLVMConstInt(g->i64, i, false), "");
-        LLVMValueRef index = LLVMBuildLoad2(b, g->i32, element_at(g, g->i32, indices, lane), "");
-        LLVMValueRef copy = LLVMBuildLoad2(b, texel, element_at(g, g->i32, source, index), "");
+        LLVMValueRef index = LLVMBuildLoad2(b, g->i32, gen_element(g, g->i32, indices, lane), "");
+        LLVMValueRef copy = LLVMBuildLoad2(b, texel, gen_element(g, g->i32, source, index), "");
         LLVMSetAlignment(copy, WORD);
-        LLVMSetVolatile(LLVMBuildStore(b, copy, element_at(g, texel, copies, lane)), true);
+        LLVMSetVolatile(LLVMBuildStore(b, copy, gen_element(g, texel, copies, lane)), true);
     }
     next = LLVMBuildAdd(b, first, LLVMConstInt(g->i64, step, false), "");
     LLVMAddIncoming(first, &next, &body, 1);
@@ -175,7 +168,7 @@ static void if_windows_fit(const Codegen *g, Loads *loads, Windows *windows)
         for (uint32_t row = 0; row < 2; row++) {
             LLVMValueRef lane = gen_int(g, row * g->tile.vector_lanes / 2, false);
             windows[part].rows[row] =
-                element_at(g, g->i32, loads->source, LLVMBuildExtractElement(b, starts[part], lane, ""));
+                gen_element(g, g->i32, loads->source, LLVMBuildExtractElement(b, starts[part], lane, ""));
         }
     }
 }
@@ -268,7 +261,7 @@ static void permute_or_gather(const Codegen *g, Loads *loads, LLVMValueRef (*sor
     end_arm(g, loads, 0);
     FOR_EACH_PART (part, g, loads->axes) {
         LLVMValueRef index = gen_value(g, loads->base, part, true);
-        gathered[part] = gen_gather(g, LLVMTypeOf(index), element_at(g, g->i32, loads->source, index));
+        gathered[part] = gen_gather(g, LLVMTypeOf(index), gen_element(g, g->i32, loads->source, index), WORD);
     }
     end_arm(g, loads, 1);
     FOR_EACH_PART (part, g, loads->axes)
@@ -300,7 +293,7 @@ bool gen_gather_neighbours(const Codegen *g, Value at, LLVMValueRef memory)
         return false;
     int32_t first = group.highest + 1 - (int32_t)words;
     Loads loads = {axes_of(g, at), group.base,
-                   element_at(g, g->i32, memory, gen_int(g, (uint32_t)first, false)), .words = words};
+                   gen_element(g, g->i32, memory, gen_int(g, (uint32_t)first, false)), .words = words};
     LLVMValueRef sorted[MAX_PARTS][MAX_WORDS];
     load_words(g, &loads, sorted);
     for (const Value *member = group.members; member < group.members + group.count; member++) {

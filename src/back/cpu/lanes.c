@@ -1,8 +1,6 @@
 /* Moving values between the lanes of a wave. */
 #include "back/cpu/waves.h"
 
-#include "ir/builder.h"
-
 enum { WORD = 4 };
 
 LLVMValueRef gen_row(const Codegen *g, uint32_t row)
@@ -28,16 +26,6 @@ LLVMValueRef gen_lane_bits(const Codegen *g, Value mask)
         all = LLVMBuildOr(b, all, LLVMBuildShl(b, LLVMBuildZExt(b, bits, g->i64, ""), first, ""), "");
     }
     return all;
-}
-
-LLVMValueRef gen_gather_words(const Codegen *g, LLVMValueRef base, LLVMValueRef offsets)
-{
-    LLVMValueRef addresses =
-        LLVMBuildGEP2(g->builder, LLVMInt8TypeInContext(g->context), base, &offsets, 1, "");
-    LLVMTypeRef type = LLVMTypeOf(offsets);
-    LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, offsets));
-    return gen_masked(g, "llvm.masked.gather", type,
-                      (LLVMValueRef[]){addresses, gen_int(g, 1, false), everywhere, LLVMGetPoison(type)}, 1);
 }
 
 /* For each lane of a part, the first lane of its subgroup, or its place in that subgroup. */
@@ -99,7 +87,8 @@ static LLVMValueRef shuffle_by_value(const Codegen *g, uint32_t part, ShuffleKin
     source =
         LLVMBuildSelect(b, LLVMBuildICmp(b, LLVMIntULT, source, gen_int(g, size, true), ""), source, own, "");
     source = LLVMBuildAdd(b, source, lanes_masked(g, part, 0 - size), "");
-    return gen_gather_words(g, gen_row(g, 0), LLVMBuildMul(b, source, gen_int(g, WORD, true), ""));
+    LLVMValueRef row = gen_row(g, 0), offsets = LLVMBuildMul(b, source, gen_int(g, WORD, true), "");
+    return gen_gather(g, LLVMTypeOf(offsets), gen_element(g, g->i8, row, offsets), 1);
 }
 
 void gen_shuffle(const Codegen *g, Value at)

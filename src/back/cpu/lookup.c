@@ -3,8 +3,6 @@
  * taken one column at a time. */
 #include "back/cpu/codegen.h"
 
-#include "ir/builder.h"
-
 enum { MAX_VECTORS = 8 };
 
 /* The index is `row * stride + first`. */

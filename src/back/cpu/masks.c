@@ -15,21 +15,13 @@ static bool is_packed(const Codegen *g, Value value)
     return is_varying(g, value) && first && !is_vector(first);
 }
 
-static LLVMValueRef lane_range(const Codegen *g, uint32_t first, uint32_t count)
-{
-    uint32_t lanes[MAX_TILE_LANES];
-    for (uint32_t i = 0; i < count; i++)
-        lanes[i] = first + i;
-    return gen_int_vector(g, lanes, count);
-}
-
 static LLVMValueRef join_parts(const Codegen *g, Value value, uint32_t first, uint32_t count)
 {
     if (count == 1)
         return gen_value(g, value, first, true);
     LLVMValueRef low = join_parts(g, value, first, count / 2);
     return LLVMBuildShuffleVector(g->builder, low, join_parts(g, value, first + count / 2, count / 2),
-                                  lane_range(g, 0, count * g->tile.vector_lanes), "");
+                                  gen_range(g, 0, count * g->tile.vector_lanes), "");
 }
 
 LLVMValueRef gen_pack(const Codegen *g, Value value)
@@ -45,7 +37,7 @@ LLVMValueRef gen_unpack(const Codegen *g, LLVMValueRef bits, uint32_t part)
 {
     uint32_t count = g->tile.vector_lanes;
     LLVMValueRef all = LLVMBuildBitCast(g->builder, bits, LLVMVectorType(g->i1, count * g->tile.parts), "");
-    return LLVMBuildShuffleVector(g->builder, all, all, lane_range(g, part * count, count), "");
+    return LLVMBuildShuffleVector(g->builder, all, all, gen_range(g, part * count, count), "");
 }
 
 bool gen_follows_packed(const Codegen *g, Value at)

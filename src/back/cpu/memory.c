@@ -72,11 +72,8 @@ static LLVMValueRef address_of(const Codegen *g, Value at, uint32_t part)
     const Inst *inst = ir_inst(g->function, at);
     LLVMValueRef index = gen_operand(g, at, 0, part, false);
     if (op_has(inst->op, PRIVATE_MEMORY) && is_per_lane(g, inst->imm)) {
-        uint32_t lanes[MAX_VECTOR_LANES] = {0};
-        for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
-            lanes[lane] = part * g->tile.vector_lanes + lane;
-        LLVMValueRef lane =
-            is_vector(index) ? gen_int_vector(g, lanes, g->tile.vector_lanes) : gen_int(g, lanes[0], false);
+        uint32_t count = g->tile.vector_lanes, first = part * count;
+        LLVMValueRef lane = is_vector(index) ? gen_range(g, first, count) : gen_int(g, first, false);
         index = LLVMBuildNSWMul(g->builder, index, gen_int(g, all_lanes(g), is_vector(index)), "");
         index = LLVMBuildNSWAdd(g->builder, index, lane, "");
     }
@@ -95,12 +92,12 @@ LLVMValueRef gen_masked(const Codegen *g, const char *name, LLVMTypeRef type, LL
     return LLVMBuildCall2(g->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
 }
 
-LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses)
+LLVMValueRef gen_gather(const Codegen *g, LLVMTypeRef type, LLVMValueRef addresses, uint32_t alignment)
 {
     LLVMValueRef everywhere = LLVMConstAllOnes(gen_shape_like(g, g->i1, addresses));
-    return gen_masked(g, "llvm.masked.gather", type,
-                      (LLVMValueRef[]){addresses, gen_int(g, WORD, false), everywhere, LLVMGetPoison(type)},
-                      1);
+    return gen_masked(
+        g, "llvm.masked.gather", type,
+        (LLVMValueRef[]){addresses, gen_int(g, alignment, false), everywhere, LLVMGetPoison(type)}, 1);
 }
 
 LLVMValueRef gen_from_word(const Codegen *g, LLVMValueRef word, Type type)
@@ -115,8 +112,8 @@ static LLVMValueRef load(const Codegen *g, Value at, uint32_t part)
     const Inst *inst = ir_inst(g->function, at);
     LLVMTypeRef type = gen_type(g, inst->type == TYPE_B ? TYPE_I : inst->type, is_varying(g, at));
     LLVMValueRef address = address_of(g, at, part);
-    LLVMValueRef word =
-        is_vector(address) ? gen_gather(g, type, address) : LLVMBuildLoad2(g->builder, type, address, "");
+    LLVMValueRef word = is_vector(address) ? gen_gather(g, type, address, WORD)
+                                           : LLVMBuildLoad2(g->builder, type, address, "");
     return gen_from_word(g, word, inst->type);
 }
 
@@ -139,8 +136,7 @@ static void store(const Codegen *g, Value at, uint32_t part, bool is_wide)
 
 static void clear(const Codegen *g, uint32_t variable)
 {
-    LLVMBuildMemSet(g->builder, base_of(g, &(Inst){.op = OP_clear, .imm = variable}),
-                    LLVMConstNull(LLVMInt8TypeInContext(g->context)),
+    LLVMBuildMemSet(g->builder, base_of(g, &(Inst){.op = OP_clear, .imm = variable}), LLVMConstNull(g->i8),
                     LLVMConstInt(g->i64, variable_bytes(g, variable), false), SCRATCH_ALIGNMENT);
 }
 

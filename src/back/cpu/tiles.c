@@ -1,8 +1,6 @@
 /* The function that is called from outside: it runs the shader on a row of tiles and stores the pixels. */
 #include "back/cpu/codegen.h"
 
-#include "ir/builder.h"
-
 /* As square as can be, because near pixels tend to take the same branches. */
 TileShape tile_shape(const CpuTarget *target, uint32_t lanes)
 {
@@ -105,8 +103,7 @@ static void store_tile(const Codegen *g, LLVMValueRef pixels, LLVMValueRef strid
         for (uint32_t row = 0; row < 2; row++) {
             LLVMValueRef rows = LLVMConstInt(g->i64, part_origin(&g->tile, part, 1) + row, false);
             LLVMValueRef offset = LLVMBuildMul(g->builder, stride, rows, "");
-            LLVMValueRef line =
-                LLVMBuildGEP2(g->builder, LLVMInt8TypeInContext(g->context), pixels, &offset, 1, "");
+            LLVMValueRef line = gen_element(g, g->i8, pixels, offset);
             store_row(g, part, row, gen_offset(g, line, part_origin(&g->tile, part, 0) * pixel_bytes(g)));
         }
     }
@@ -152,8 +149,8 @@ void gen_draw_function(Codegen *g)
     if (!gen_body(g))
         return;
 
-    LLVMTypeRef pixel = LLVMArrayType2(LLVMInt8TypeInContext(g->context), pixel_bytes(g));
-    store_tile(g, LLVMBuildGEP2(b, pixel, FIELD(pointer, pixels), &left, 1, ""), FIELD(i64, stride));
+    LLVMTypeRef pixel = LLVMArrayType2(g->i8, pixel_bytes(g));
+    store_tile(g, gen_element(g, pixel, FIELD(pointer, pixels), left), FIELD(i64, stride));
     next = LLVMBuildAdd(b, index, gen_int(g, 1, false), "");
     from = LLVMGetInsertBlock(b);
     LLVMAddIncoming(index, &next, &from, 1);

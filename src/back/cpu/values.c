@@ -36,6 +36,14 @@ LLVMValueRef gen_int_vector(const Codegen *g, const uint32_t *values, uint32_t c
     return LLVMConstVector(elements, count);
 }
 
+LLVMValueRef gen_range(const Codegen *g, uint32_t first, uint32_t count)
+{
+    uint32_t values[MAX_TILE_LANES];
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = first + i;
+    return gen_int_vector(g, values, count);
+}
+
 LLVMValueRef gen_condition(const Codegen *g, LLVMValueRef mask)
 {
     if (!is_vector(mask) || g->target->has_mask_registers)
@@ -57,7 +65,12 @@ LLVMValueRef gen_any(const Codegen *g, LLVMValueRef conditions)
 LLVMValueRef gen_offset(const Codegen *g, LLVMValueRef base, size_t bytes)
 {
     LLVMValueRef offset = LLVMConstInt(g->i64, bytes, false);
-    return LLVMBuildInBoundsGEP2(g->builder, LLVMInt8TypeInContext(g->context), base, &offset, 1, "");
+    return LLVMBuildInBoundsGEP2(g->builder, g->i8, base, &offset, 1, "");
+}
+
+LLVMValueRef gen_element(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, LLVMValueRef index)
+{
+    return LLVMBuildGEP2(g->builder, type, base, &index, 1, "");
 }
 
 LLVMValueRef gen_load_fixed(const Codegen *g, LLVMTypeRef type, LLVMValueRef base, size_t offset)

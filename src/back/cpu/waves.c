@@ -1,6 +1,5 @@
-/* The function that runs a wave of a compute kernel, and the loop that takes a work group's waves in turn. */
+/* The function that runs a wave of a compute kernel. */
 #include "back/cpu/waves.h"
-
 
 void gen_prepare_waves(Codegen *g)
 {
@@ -51,12 +50,8 @@ static void gen_builtin(const Codegen *g, Value at, uint32_t builtin)
                                         offsetof(GroupInputs, builtins) + builtin * sizeof(uint32_t));
     gen_slot(g, at)[0] = value;
     for (uint32_t part = 0; builtin == BUILTIN_INVOCATION && part < g->tile.parts; part++) {
-        uint32_t lanes[MAX_VECTOR_LANES];
-        for (uint32_t lane = 0; lane < g->tile.vector_lanes; lane++)
-            lanes[lane] = part * g->tile.vector_lanes + lane;
-        LLVMValueRef first = gen_splat(g, value);
-        gen_slot(g, at)[part] =
-            LLVMBuildAdd(g->builder, first, gen_int_vector(g, lanes, g->tile.vector_lanes), "");
+        LLVMValueRef lanes = gen_range(g, part * g->tile.vector_lanes, g->tile.vector_lanes);
+        gen_slot(g, at)[part] = LLVMBuildAdd(g->builder, gen_splat(g, value), lanes, "");
     }
 }
 
@@ -75,23 +70,5 @@ void gen_compute(const Codegen *g, Value at)
     case OP_ballot: gen_ballot(g, at); break;
     case OP_shuffle: gen_shuffle(g, at); break;
     default: gen_arithmetic(g, at);
-    }
-}
-
-/* A wave that has ended is not waited for, so a barrier that only some reach does no harm. */
-void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *plan, void *scratch)
-{
-    WaveFunction *run = (WaveFunction *)cpu_entry(code);
-    uint32_t barriers[MAX_GROUP_SIZE / 4], waiting = 0;
-    for (bool is_first = true; is_first || waiting; is_first = false) {
-        waiting = 0;
-        for (uint32_t wave = 0; wave < plan->count; wave++) {
-            if (!is_first && !barriers[wave])
-                continue;
-            inputs->builtins[BUILTIN_INVOCATION] = wave * plan->lanes;
-            barriers[wave] = run(inputs, inputs, (char *)scratch + wave * plan->scratch_stride,
-                                 is_first ? 0 : barriers[wave]);
-            waiting |= barriers[wave];
-        }
     }
 }

@@ -20,10 +20,6 @@ struct Waves {
     uint32_t barriers;
 };
 
-/* cpu.c */
-typedef void CpuEntry(void);
-CpuEntry *cpu_entry(const CpuCode *code);
-
 /* waves.c */
 void gen_prepare_waves(Codegen *g);
 void gen_wave_function(Codegen *g);
@@ -34,8 +30,7 @@ LLVMValueRef gen_row(const Codegen *g, uint32_t row);
 void gen_store_row(const Codegen *g, uint32_t row, uint32_t part, LLVMValueRef vector);
 /* A bool as an i64 with a bit for each lane. */
 LLVMValueRef gen_lane_bits(const Codegen *g, Value mask);
-/* The words at these byte offsets from `base`. */
-LLVMValueRef gen_gather_words(const Codegen *g, LLVMValueRef base, LLVMValueRef offsets);
+
 void gen_ballot(const Codegen *g, Value at);
 void gen_shuffle(const Codegen *g, Value at);
 

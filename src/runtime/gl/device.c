@@ -111,13 +111,6 @@ static Texture *create_texture(Device *device, const TextureShape *shape, ShoalE
     return NULL;
 }
 
-static void copy_rows(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride, size_t row,
-                      uint32_t count)
-{
-    for (uint32_t y = 0; y < count; y++)
-        memcpy((uint8_t *)to + y * to_stride, (const uint8_t *)from + y * from_stride, row);
-}
-
 static bool upload(Device *device, Texture *texture, uint32_t slice, const void *texels, ptrdiff_t stride,
                    ShoalError *error)
 {
@@ -127,7 +120,7 @@ static bool upload(Device *device, Texture *texture, uint32_t slice, const void 
     void *packed = malloc(row * shape->height);
     if (!packed)
         return fail_memory(error);
-    copy_rows(packed, (ptrdiff_t)row, texels, stride, row, shape->height);
+    copy_pixels(packed, (ptrdiff_t)row, texels, stride, row, shape->height);
     GLsizei width = (GLsizei)shape->width, height = (GLsizei)shape->height;
     GLenum type = shape->format == TEXELS_RGBA8 ? GL_UNSIGNED_BYTE : GL_FLOAT;
     if (bind_texture(texture) == GL_TEXTURE_3D)
@@ -147,7 +140,7 @@ static void copy(Device *device, Texture *from, Texture *to)
                         (GLsizei)(a->height < b->height ? a->height : b->height));
 }
 
-static void copy_texture_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
+static void copy_rows(Device *device, Texture *from, Texture *to, uint32_t y, uint32_t rows)
 {
     (void)device;
     attach(from, 0);
@@ -235,8 +228,8 @@ static bool read_back(const DrawState *options, const Draw *draw, ShoalError *er
                      floats ? GL_FLOAT : GL_UNSIGNED_BYTE, staging);
         for (size_t i = 0; floats && options->opaque && i < (size_t)count * draw->width; i++)
             staging[4 * i + 3] = 1;
-        copy_rows((uint8_t *)draw->pixels + y * draw->stride, draw->stride, staging, (ptrdiff_t)row, row,
-                  count);
+        copy_pixels((uint8_t *)draw->pixels + y * draw->stride, draw->stride, staging, (ptrdiff_t)row, row,
+                    count);
     }
     free(staging);
     return true;
@@ -285,7 +278,6 @@ static void leave(Device *device)
 static void destroy(Device *device)
 {
     gl_context_destroy(&((GlDevice *)device)->context);
-    free(device);
 }
 
 static GLuint create_sampler(TextureFilter filter, TextureWrap wrap)
@@ -319,17 +311,14 @@ static void set_up(GlDevice *gl)
              (const char *)glGetString(GL_VERSION));
 }
 
-Device *gl_device_create(ShoalError *error)
+Device *gl_device_create(Arena *arena, ShoalError *error)
 {
-    static const DeviceOps ops = {
-        false,  destroy,   enter,   leave,           create_texture, destroy_texture,   upload,  copy,
-        finish, translate, compile, destroy_program, draw,           copy_texture_rows, download};
-    GlDevice *gl = calloc(1, sizeof *gl);
-    if (!gl || !gl_context_create(&gl->context, error)) {
-        free(gl);
-        fail_memory(error);
+    static const DeviceOps ops = {false,           destroy,         enter, leave,     create_texture,
+                                  destroy_texture, upload,          copy,  finish,    translate,
+                                  compile,         destroy_program, draw,  copy_rows, download};
+    GlDevice *gl = arena_new(arena, GlDevice);
+    if (!gl_context_create(&gl->context, error))
         return NULL;
-    }
     gl->device.ops = &ops;
     if (!enter(&gl->device, error)) {
         destroy(&gl->device);

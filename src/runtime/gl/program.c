@@ -83,44 +83,21 @@ static bool build(GLuint program, RenderPass *pass, bool jitter, ShoalError *err
 /* What the program reads. */
 
 static const struct {
-    GLenum type;
     ScalarKind kind;
-    uint32_t rows, columns;
+    uint32_t columns;
+    GLenum by_rows[4];
 } value_types[] = {
-    {GL_FLOAT, SCALAR_FLOAT, 1, 1},
-    {GL_FLOAT_VEC2, SCALAR_FLOAT, 2, 1},
-    {GL_FLOAT_VEC3, SCALAR_FLOAT, 3, 1},
-    {GL_FLOAT_VEC4, SCALAR_FLOAT, 4, 1},
-    {GL_INT, SCALAR_INT, 1, 1},
-    {GL_INT_VEC2, SCALAR_INT, 2, 1},
-    {GL_INT_VEC3, SCALAR_INT, 3, 1},
-    {GL_INT_VEC4, SCALAR_INT, 4, 1},
-    {GL_UNSIGNED_INT, SCALAR_UINT, 1, 1},
-    {GL_UNSIGNED_INT_VEC2, SCALAR_UINT, 2, 1},
-    {GL_UNSIGNED_INT_VEC3, SCALAR_UINT, 3, 1},
-    {GL_UNSIGNED_INT_VEC4, SCALAR_UINT, 4, 1},
-    {GL_BOOL, SCALAR_BOOL, 1, 1},
-    {GL_BOOL_VEC2, SCALAR_BOOL, 2, 1},
-    {GL_BOOL_VEC3, SCALAR_BOOL, 3, 1},
-    {GL_BOOL_VEC4, SCALAR_BOOL, 4, 1},
-    {GL_FLOAT_MAT2, SCALAR_FLOAT, 2, 2},
-    {GL_FLOAT_MAT2x3, SCALAR_FLOAT, 3, 2},
-    {GL_FLOAT_MAT2x4, SCALAR_FLOAT, 4, 2},
-    {GL_FLOAT_MAT3x2, SCALAR_FLOAT, 2, 3},
-    {GL_FLOAT_MAT3, SCALAR_FLOAT, 3, 3},
-    {GL_FLOAT_MAT3x4, SCALAR_FLOAT, 4, 3},
-    {GL_FLOAT_MAT4x2, SCALAR_FLOAT, 2, 4},
-    {GL_FLOAT_MAT4x3, SCALAR_FLOAT, 3, 4},
-    {GL_FLOAT_MAT4, SCALAR_FLOAT, 4, 4},
+    {SCALAR_FLOAT, 1, {GL_FLOAT, GL_FLOAT_VEC2, GL_FLOAT_VEC3, GL_FLOAT_VEC4}},
+    {SCALAR_INT, 1, {GL_INT, GL_INT_VEC2, GL_INT_VEC3, GL_INT_VEC4}},
+    {SCALAR_UINT, 1, {GL_UNSIGNED_INT, GL_UNSIGNED_INT_VEC2, GL_UNSIGNED_INT_VEC3, GL_UNSIGNED_INT_VEC4}},
+    {SCALAR_BOOL, 1, {GL_BOOL, GL_BOOL_VEC2, GL_BOOL_VEC3, GL_BOOL_VEC4}},
+    {SCALAR_FLOAT, 2, {GL_NONE, GL_FLOAT_MAT2, GL_FLOAT_MAT2x3, GL_FLOAT_MAT2x4}},
+    {SCALAR_FLOAT, 3, {GL_NONE, GL_FLOAT_MAT3x2, GL_FLOAT_MAT3, GL_FLOAT_MAT3x4}},
+    {SCALAR_FLOAT, 4, {GL_NONE, GL_FLOAT_MAT4x2, GL_FLOAT_MAT4x3, GL_FLOAT_MAT4}},
 };
 
-static const struct {
-    GLenum type;
-    TextureKind kind;
-} sampler_types[] = {{GL_SAMPLER_2D, TEXTURE_2D},
-                     {GL_SAMPLER_3D, TEXTURE_3D},
-                     {GL_SAMPLER_CUBE, TEXTURE_CUBE},
-                     {GL_SAMPLER_2D_ARRAY, TEXTURE_2D_ARRAY}};
+/* By TextureKind. */
+static const GLenum sampler_types[] = {GL_SAMPLER_2D, GL_SAMPLER_3D, GL_SAMPLER_CUBE, GL_SAMPLER_2D_ARRAY};
 
 typedef struct {
     const char *name, *user_name; /* an array's are without "[0]" */
@@ -198,16 +175,18 @@ static bool add_active(GlProgram *program, const RenderPass *pass, GLuint index,
         return fail_file(of_kind(UNSUPPORTED, error), pass->text.text.name,
                          "the gl device takes no uniform blocks, and '%s' is in one", name);
     for (size_t i = 0; i < COUNT_OF(sampler_types); i++) {
-        if (sampler_types[i].type == type) {
-            add_samplers(program, &active, sampler_types[i].kind);
+        if (sampler_types[i] == type) {
+            add_samplers(program, &active, (TextureKind)i);
             return true;
         }
     }
     for (size_t i = 0; i < COUNT_OF(value_types); i++) {
-        if (value_types[i].type == type) {
+        for (uint32_t rows = 1; rows <= 4; rows++) {
+            if (value_types[i].by_rows[rows - 1] != type)
+                continue;
             add_uniform(program, &active,
-                        (Uniform){active.user_name, value_types[i].kind, value_types[i].rows,
-                                  value_types[i].columns, .is_array = active.is_array, .is_used = true});
+                        (Uniform){active.user_name, value_types[i].kind, rows, value_types[i].columns,
+                                  .is_array = active.is_array, .is_used = true});
             return true;
         }
     }
