@@ -167,7 +167,7 @@ Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workl
 {
     const Machine *machine = &analyzer->machines.items[index];
     if (machine->family == FAMILY_MNCORE)
-        return cost_on_mncore(work, machine, analyzer->options, &analyzer->arena);
+        return cost_on_mncore(work, machine, analyzer->options, &analyzer->arena, error);
     Cost cost = cost_on_gpu(work, machine, shader->listings[index], &analyzer->arena);
     if (machine->family == FAMILY_INTEL)
         add_other_math(analyzer, work, machine, &cost, error);

@@ -73,7 +73,8 @@ Cost cost_on_gpu(const Workload *work, const Machine *machine, const Listing *li
 MatrixEstimate cost_on_matrix_units(const LayerShape *layer, const Machine *machine, Arena *arena);
 
 /* mncore_cost.c */
-Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena);
+Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena,
+                    ShoalError *error);
 
 static inline double workload_pixels(const Workload *work)
 {

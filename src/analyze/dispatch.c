@@ -82,7 +82,7 @@ static bool measure(const Analyzer *analyzer, const Dispatch *dispatch, Workload
             memcpy(memories[i], dispatch->bindings->memories[i], sizes[i]);
     }
     GroupInputs inputs = {
-        .kernel.cancel = cancel_flag(analyzer->options->cancel), .memories = memories, .sizes = sizes};
+        .run.cancel = cancel_flag(analyzer->options->cancel), .memories = memories, .sizes = sizes};
     memcpy(inputs.builtins + BUILTIN_GROUP_COUNT, dispatch->groups, sizeof dispatch->groups);
     work->memory_bytes = sizes;
     ok = ok &&

@@ -1,7 +1,6 @@
 #include "analyze/document.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -51,13 +50,4 @@ bool document_print(const json_t *root, int indent, Text *text, ShoalError *erro
     text_print(text, "%s\n", json);
     free(json);
     return true;
-}
-
-char *document_release(Text *text, bool ok, ShoalError *error)
-{
-    char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
-    if (ok && !copy)
-        fail_memory(error);
-    arena_free(text->arena);
-    return copy;
 }

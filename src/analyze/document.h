@@ -15,9 +15,6 @@ json_t *document_read(const char *path, ShoalError *error);
 json_t *document_string(const char *bytes);
 
 bool document_print(const json_t *root, int indent, Text *text, ShoalError *error);
-/* A copy from malloc, or NULL unless `ok`. Frees the text's arena. */
-char *document_release(Text *text, bool ok, ShoalError *error);
-
 static inline double document_number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));

@@ -6,7 +6,7 @@
  * writes back, and so on. */
 #include "analyze/profile.h"
 
-#include "back/cpu/passes.h"
+#include "back/cpu/cpu.h"
 #include "ir/emit.h"
 #include "ir/rewrite.h"
 #include "pass/groups.h"

@@ -4,7 +4,6 @@
 #include "analyze/document.h"
 #include "base/embedded.h"
 
-#include <math.h>
 #include <stdio.h>
 
 enum {

@@ -2,7 +2,7 @@
  * cost of a tile is the length of its schedule. */
 #include "analyze/cost.h"
 
-#include "back/mncore/report.h"
+#include "back/mncore/mncore.h"
 #include "ir/regions.h"
 
 #include <math.h>
@@ -81,18 +81,21 @@ static void estimate(const GpuProgram *program, const Payment *payment, Cost *co
     cost->steps = fmax(1, cost->mau_ops + cost->alu_ops);
 }
 
-Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena)
+Cost cost_on_mncore(const Workload *work, const Machine *machine, const ShoalOptions *options, Arena *arena,
+                    ShoalError *error)
 {
     Payment payment = find_payment(work, arena);
     Cost cost = {.work = work,
                  .flops = workload_flops(work),
                  .lane_utilization = payment.paid ? fmin(1, payment.used / payment.paid) : 1,
                  .by_place = arena_array(arena, double, work->original->source.places.count + 1)};
-    ShoalError error = {0};
-    cost.is_compiled = schedule(work, &payment, options, &cost, &error);
+    ShoalError refusal = {0};
+    cost.is_compiled = schedule(work, &payment, options, &cost, &refusal);
+    if (refusal.kind == SHOAL_ERROR_INTERNAL)
+        *error = refusal;
     if (!cost.is_compiled) {
         estimate(work->program, &payment, &cost);
-        cost.note = arena_format(arena, "steps are estimated from the IR: %s", error.message);
+        cost.note = arena_format(arena, "steps are estimated from the IR: %s", refusal.message);
     } else if (payment.longest_unbound) {
         cost.note = arena_format(
             arena, "loops with no bound are unrolled %u times, the longest run that was measured",

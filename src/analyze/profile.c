@@ -136,7 +136,7 @@ bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const S
     interp_observe(interpreter, observe, &counter);
 
     void *scratch = calloc(1, interp_scratch_size(interpreter));
-    bool ok = scratch || fail(of_kind(MEMORY, error), "out of memory");
+    bool ok = scratch || fail_memory(error);
     FloatMode float_mode = float_mode_enter();
     for (uint32_t cell = 0; ok && cell < profile->columns * profile->rows; cell++)
         run_cell(interpreter, draw, cell, &counter, scratch);
@@ -177,11 +177,11 @@ bool profile_groups(const GpuProgram *program, const Module *module, const Group
     Interpreter *interpreter = interp_create(module, arena);
     interp_observe(interpreter, most_trips ? observe_within_limit : observe, &counter);
     counter.most_runs = most_trips;
-    counter.cancel = inputs->kernel.cancel;
-    group.kernel.cancel = most_trips ? &counter.stop : counter.cancel;
+    counter.cancel = inputs->run.cancel;
+    group.run.cancel = most_trips ? &counter.stop : counter.cancel;
     void *scratch = calloc(1, interp_scratch_size(interpreter));
     if (!scratch)
-        return fail(of_kind(MEMORY, error), "out of memory");
+        return fail_memory(error);
     FloatMode float_mode = float_mode_enter();
     for (uint32_t cell = 0; cell < profile->columns * profile->rows && !counter.stop; cell++) {
         counter.weight = 1;
@@ -207,5 +207,5 @@ bool profile_groups(const GpuProgram *program, const Module *module, const Group
     for (uint32_t i = 0, parts = (invocations + 63) / 64; i < program->segments.count; i++)
         profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;
     count_product_loops(program, profile);
-    return !*inputs->kernel.cancel || fail(error, "cancelled");
+    return !*inputs->run.cancel || fail(error, "cancelled");
 }

@@ -1,7 +1,6 @@
 /* include/shoal_analyze.h */
 #include "analyze/analysis.h"
-#include "api/kernel.h"
-#include "api/network.h"
+#include "api/handles.h"
 #include "os/cancel.h"
 #include "os/system.h"
 
@@ -81,10 +80,10 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
 char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return document_release(&text,
-                            shader_enter(shader, error) &&
-                                shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
-                            error);
+    return text_release(&text,
+                        shader_enter(shader, error) &&
+                            shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
+                        error);
 }
 
 char *shoal_kernel_export_isa(ShoalKernel *kernel, const char *machine, ShoalError *error)
@@ -92,13 +91,13 @@ char *shoal_kernel_export_isa(ShoalKernel *kernel, const char *machine, ShoalErr
     Text text = {.arena = &(Arena){0}};
     GpuTarget target;
     if (!load_target(machine, text.arena, &target, error))
-        return document_release(&text, false, error);
+        return text_release(&text, false, error);
     KernelSource source = kernel->source;
     source.subgroup_size = target.wave;
     Module *module = kernel_load(text.arena, &source, error);
     bool ok = module && gpu_write_assembly(module, NULL, &target, &kernel->options, &text, error);
     module_destroy(module);
-    return document_release(&text, cancel_check(kernel->options.cancel, error) && ok, error);
+    return text_release(&text, cancel_check(kernel->options.cancel, error) && ok, error);
 }
 
 /* Frees the analyzer. */
@@ -108,7 +107,7 @@ static ShoalAnalysis *conclude(Analyzer *analyzer, const uint8_t *picture, bool 
     if (analysis)
         *analysis = (ShoalAnalysis){report_machines(analyzer), report_page(analyzer, picture)};
     else
-        fail(of_kind(MEMORY, error), "out of memory");
+        fail_memory(error);
     analyzer_free(analyzer);
     return analysis;
 }
@@ -179,17 +178,16 @@ char *shoal_analysis_report(const ShoalAnalysis *analysis, ShoalReportFormat for
 {
     Text text = {.arena = &(Arena){0}};
     if (format == SHOAL_REPORT_JSON)
-        return document_release(&text, document_print(analysis->machines, 2, &text, error), error);
+        return text_release(&text, document_print(analysis->machines, 2, &text, error), error);
     if (format == SHOAL_REPORT_HTML)
-        return document_release(&text, report_html(analysis, &text, error), error);
+        return text_release(&text, report_html(analysis, &text, error), error);
     report_text(analysis->machines, &text);
-    return document_release(&text, true, error);
+    return text_release(&text, true, error);
 }
 
 char *shoal_analysis_compare(const ShoalAnalysis *analysis, const char *baseline, double *slowdown,
                              ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return document_release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error),
-                            error);
+    return text_release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error), error);
 }

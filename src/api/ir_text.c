@@ -23,5 +23,5 @@ char *shoal_compiler_pass_ir(const ShoalCompilerPass *pass, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
     ir_print(runner_reported_module(pass), &text);
-    return document_release(&text, true, error);
+    return text_release(&text, true, error);
 }

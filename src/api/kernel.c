@@ -1,10 +1,7 @@
 /* include/shoal_compute.h */
-#include "api/kernel.h"
+#include "api/handles.h"
 
-#include "front/load_kernel.h"
 #include "os/cancel.h"
-
-#include <stdlib.h>
 
 bool shoal_is_kernel_with(const char *name, const void *source, size_t size, const ShoalOptions *options)
 {
@@ -236,9 +233,5 @@ char *shoal_kernel_export_ir(const ShoalKernel *kernel, ShoalError *error)
     Arena arena = {0};
     Text text = {.arena = &arena};
     ir_print(dispatcher_module(kernel->dispatcher), &text);
-    char *copy = strdup(text.data);
-    arena_free(&arena);
-    if (!copy)
-        fail(of_kind(MEMORY, error), "out of memory");
-    return copy;
+    return text_release(&text, true, error);
 }

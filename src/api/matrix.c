@@ -5,7 +5,7 @@ char *shoal_matrix_report(const char *machine, const ShoalMatrixOptions *options
                           ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return document_release(
+    return text_release(
         &text, matrix_report(machine, options ? options : &(ShoalMatrixOptions){0}, format, &text, error),
         error);
 }
@@ -14,7 +14,7 @@ char *shoal_matrix_gemm(const char *machine, const ShoalMatrixOptions *options, 
                         ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return document_release(
+    return text_release(
         &text, matrix_emit_gemm(machine, options ? options : &(ShoalMatrixOptions){0}, format, &text, error),
         error);
 }

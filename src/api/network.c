@@ -1,7 +1,6 @@
 /* Opening and running a baked network. */
-#include "api/network.h"
+#include "api/handles.h"
 
-#include "base/error.h"
 #include "os/cancel.h"
 
 #include <stdlib.h>

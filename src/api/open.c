@@ -1,5 +1,5 @@
 /* Opening a shader. */
-#include "api/shader.h"
+#include "api/handles.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* A caller's options, checked once and copied, so that nothing later has to doubt them or outlive them. */
-#include "api/shader.h"
+#include "api/handles.h"
 
 #include "os/cancel.h"
 #include "os/file.h"

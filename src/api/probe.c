@@ -1,6 +1,6 @@
 /* The shader's own device runs everything up to the pass. Then a copy of the pass, imported with traces,
  * is interpreted over the 2x2 block that holds the pixel, so that derivatives are right. */
-#include "api/shader.h"
+#include "api/handles.h"
 
 #include "os/file.h"
 #include "runtime/executable.h"
@@ -46,7 +46,7 @@ static bool interpret(Executable *executable, const Draw *draw, const ShoalProbe
     void *scratch =
         aligned_alloc(ALIGNMENT, (executable_scratch_size(executable) / ALIGNMENT + 1) * ALIGNMENT);
     if (!scratch)
-        return fail(of_kind(MEMORY, error), "out of memory");
+        return fail_memory(error);
 
     /* A discarded pixel keeps this NaN, whose payload no operation makes. */
     const uint32_t untouched[4] = {0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2};
@@ -81,7 +81,8 @@ static bool probe_pass(Pipeline *pipeline, RenderPass *pass, const Module *trace
     ShoalOptions plain = *pipeline->options;
     plain.device = SHOAL_DEVICE_INTERP;
     plain.unoptimized = true;
-    Executable *executable = executable_create(traced, &(DrawState){PIXELS_RGBA32F, .samplers = stage->samplers}, &plain, error);
+    Executable *executable =
+        executable_create(traced, &(DrawState){PIXELS_RGBA32F, .samplers = stage->samplers}, &plain, error);
     if (!executable)
         return false;
     result->probe.pass = arena_string(&result->arena, pass->name, strlen(pass->name));

@@ -1,5 +1,5 @@
 /* The public calls on an open shader: they check their arguments and hand over to the pipeline. */
-#include "api/shader.h"
+#include "api/handles.h"
 
 #include <math.h>
 #include <stdlib.h>

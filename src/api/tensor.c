@@ -1,7 +1,6 @@
 /* The public calls that export a shader as a tensor program. */
-#include "api/shader.h"
-#include "export/tensor_files.h"
-#include "export/tensor_program.h"
+#include "api/handles.h"
+#include "export/export.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "base/half.h"
+#include "base/bits.h"
 
 #include <math.h>
 

@@ -58,3 +58,12 @@ void text_append_base64(Text *text, const void *bytes, size_t length)
         text_append(text, group, 4);
     }
 }
+
+char *text_release(Text *text, bool ok, ShoalError *error)
+{
+    char *copy = ok ? strdup(text->data ? text->data : "") : NULL;
+    if (ok && !copy)
+        fail_memory(error);
+    arena_free(text->arena);
+    return copy;
+}

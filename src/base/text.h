@@ -2,7 +2,7 @@
 #ifndef SHOAL_BASE_TEXT_H
 #define SHOAL_BASE_TEXT_H
 
-#include "base/arena.h"
+#include "base/error.h"
 
 /* Start with (Text){.arena = ...}. After any append, `data` ends in a zero byte. */
 typedef struct {
@@ -17,5 +17,8 @@ void text_print(Text *text, const char *format, ...) __attribute__((format(print
 /* Two lower-case digits for each byte. */
 void text_append_hex(Text *text, const void *bytes, size_t length);
 void text_append_base64(Text *text, const void *bytes, size_t length);
+
+/* A copy from malloc, or NULL unless `ok`. Frees the text's arena. */
+char *text_release(Text *text, bool ok, ShoalError *error);
 
 #endif

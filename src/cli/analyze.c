@@ -1,6 +1,5 @@
 /* shoal analyze: what a shader or a baked network would cost on other machines. */
 #include "commands.h"
-#include "kernel_options.h"
 #include "report.h"
 #include "shader.h"
 

@@ -1,7 +1,7 @@
 /* shoal check: compiles shaders without running them. */
 #include "commands.h"
-#include "kernel_options.h"
 #include "report.h"
+#include "shader.h"
 
 #include <stdio.h>
 #include <string.h>

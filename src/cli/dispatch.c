@@ -1,7 +1,7 @@
 /* shoal dispatch: runs a compute kernel. */
 #include "commands.h"
-#include "kernel_options.h"
 #include "report.h"
+#include "shader.h"
 
 #include <inttypes.h>
 #include <jansson.h>

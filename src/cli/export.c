@@ -1,6 +1,5 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
-#include "kernel_options.h"
 #include "report.h"
 #include "shader.h"
 

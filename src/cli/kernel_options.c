@@ -1,4 +1,4 @@
-#include "kernel_options.h"
+#include "shader.h"
 
 #include "report.h"
 

@@ -1,7 +1,7 @@
 /* The shoal program: picks a command and runs it. It uses the library only through shoal.h. */
 #include "commands.h"
-#include "passes.h"
 #include "report.h"
+#include "shader.h"
 #include "stop.h"
 
 #include <errno.h>

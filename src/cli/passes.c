@@ -1,4 +1,4 @@
-#include "passes.h"
+#include "shader.h"
 
 #include "report.h"
 

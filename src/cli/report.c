@@ -2,7 +2,6 @@
 
 #include "options.h"
 #include "stop.h"
-#include "terms.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -4,6 +4,8 @@
 
 #include "shoal.h"
 
+#include <stddef.h>
+
 /* Prints the error, unless the program was told to stop, which explains itself. Returns STATUS_FAILED. */
 int report_error(const ShoalError *error);
 void report_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -26,5 +28,10 @@ typedef struct {
 Progress progress_start(void);
 void progress_show(Progress *progress, double fraction, const char *label);
 void progress_erase(void);
+
+/* The library points to an option by its field in C. Someone at the command line needs the flag instead. */
+
+/* Rewrites a message in place, within `size` bytes. */
+void use_command_line_terms(char *message, size_t size);
 
 #endif

@@ -2,8 +2,19 @@
 #ifndef SHOAL_CLI_SHADER_H
 #define SHOAL_CLI_SHADER_H
 
-#include "passes.h"
+#include "shoal.h"
 #include "values.h"
+
+/* --time-passes and --print-pass, which write to standard error. */
+typedef struct {
+    bool time;
+    const char *print; /* "NAME", "TARGET:NAME" or "all" */
+} PassWatch;
+
+void passes_watch(PassWatch watch, ShoalOptions *options);
+
+/* Fails if the pass to print never ran, naming those that did. */
+bool passes_check_printed(ShoalError *error);
 
 typedef struct {
     ShoalChannel items[MAX_REPEATS];
@@ -49,5 +60,24 @@ ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const
 
 /* The frames that --frame or --frames names; the count is 0 if neither does. Having both is a usage error. */
 int shader_frames(const Command *command, const ShaderSettings *settings, FrameRange *range);
+
+/* The options that describe a compute kernel's run, and opening the kernel with its buffers bound. */
+typedef struct {
+    bool given;
+    uint32_t counts[3];
+} GroupCounts;
+
+/* The lists hold a binding's name, a zero byte, and then what followed its '='. */
+typedef struct {
+    ShoalKernelOptions options; /* without its constants, which come from --set */
+    GroupCounts groups;
+    TextList buffers, zeros;
+} KernelSettings;
+
+extern const Option kernel_options[];
+
+/* Opens a file, or standard input for "-". `settings` may be NULL, to bind nothing. */
+ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const KernelSettings *settings,
+                         const ShoalOptions *options, ShoalError *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "terms.h"
+#include "report.h"
 
 #include <stdio.h>
 #include <string.h>

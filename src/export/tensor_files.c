@@ -1,8 +1,8 @@
-#include "export/tensor_files.h"
+#include "export/export.h"
 
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 #include "back/tensor/python.h"
-#include "media/formats/npz.h"
+#include "media/formats/npy.h"
 
 /* A module is measured, and held to the limit, as the graph that it amounts to. */
 bool tensor_write(TensorProgram *program, ShoalTensorExport *result, ShoalError *error)

@@ -1,6 +1,6 @@
 /* Passes share a uniform's input when they agree on its name, type and default. A buffer is state only when
  * some pass reads it before it is drawn; any other lives within one step. */
-#include "export/tensor_program.h"
+#include "export/export.h"
 
 #include "os/file.h"
 
@@ -228,7 +228,7 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
                              images,
                              .is_opaque = !target && !options->alpha,
                              .stores_bytes = target && target->format == TEXELS_RGBA8};
-    TensorPass pass = {.target = bind_target(d, stage), .width = draw.width, .height = draw.height};
+    TensorDraw pass = {.target = bind_target(d, stage), .width = draw.width, .height = draw.height};
     list_push(d->arena, &d->program->passes, pass);
     return tensor_lower(d->program, &d->program->passes.items[d->program->passes.count - 1], &binding, error);
 }

@@ -1,6 +1,6 @@
-#include "export/vsm.h"
+#include "export/export.h"
 
-#include "back/mncore/report.h"
+#include "back/mncore/mncore.h"
 #include "os/file.h"
 
 #include <stdio.h>

@@ -2,7 +2,6 @@
 #include "infer/infer.h"
 
 #include "media/formats/npy.h"
-#include "media/formats/npz.h"
 #include "os/file.h"
 
 #include <math.h>

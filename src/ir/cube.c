@@ -1,4 +1,4 @@
-#include "ir/cube.h"
+#include "ir/texture.h"
 
 /* For each face, the axes and signs along which its x, its y and its normal run. */
 static const struct {

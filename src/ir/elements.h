@@ -2,7 +2,7 @@
 #ifndef SHOAL_IR_ELEMENTS_H
 #define SHOAL_IR_ELEMENTS_H
 
-#include "base/half.h"
+#include "base/bits.h"
 #include "ir/builder.h"
 
 static inline Type element_type(Numeric element)

@@ -1,7 +1,5 @@
 #include "ir/eval.h"
 
-#include "base/half.h"
-
 #include <math.h>
 #include <stdlib.h>
 

@@ -6,7 +6,6 @@
 
 #include "ir/emit.h"
 #include "ir/eval.h"
-#include "ir/ranges.h"
 
 #include <math.h>
 

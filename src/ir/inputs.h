@@ -27,9 +27,9 @@ typedef struct {
 /* Compiled code may read this far before and after a memory, though it never uses what it finds. */
 enum { MEMORY_PADDING = 320 };
 
-/* What one work group of a compute kernel is given. Of `kernel`, only `cancel` is used. */
+/* What one work group of a compute kernel is given. Of `run`, only `cancel` is used. */
 typedef struct {
-    RunInputs kernel;
+    RunInputs run;
     uint8_t *const *memories;         /* one for each of the module's that is used, aligned to 64 bytes */
     const uint32_t *sizes;            /* of each, in bytes: at least its Memory's size */
     uint32_t builtins[BUILTIN_COUNT]; /* the invocation is the first of those being run; 0 from outside */

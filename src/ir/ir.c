@@ -1,7 +1,5 @@
 #include "ir/ir.h"
 
-#include <stdlib.h>
-
 const OpInfo ir_ops[OP_COUNT] = {
 #define OP(name, result, operands, traits, cost) {#name, operands, TYPE_##result, traits, cost},
 #include "ir/ops.h"
@@ -165,6 +163,17 @@ uint32_t module_cost(const Module *module)
     for (uint32_t i = 0; i < module->functions.count; i++)
         cost += ir_cost(module->functions.items[i], 0, module->functions.items[i]->insts.count);
     return cost;
+}
+
+const Inst *module_find(const Module *module, unsigned traits)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        for (Value at = 0; at < function->insts.count; at++)
+            if (ir_has(function, at, traits))
+                return ir_inst(function, at);
+    }
+    return NULL;
 }
 
 bool *module_functions_with(const Module *module, bool (*test)(const Module *, const Inst *), Arena *arena)

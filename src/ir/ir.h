@@ -243,6 +243,12 @@ static inline bool ir_is_const(const Function *function, Value value, uint32_t *
     return ir_inst(function, value)->op == OP_const;
 }
 
+/* Whether a value is made again wherever it is needed, rather than kept. */
+static inline bool ir_is_remade(const Function *function, Value value)
+{
+    return ir_inst(function, value)->op == OP_const || ir_inst(function, value)->op == OP_hoisted;
+}
+
 /* The parameters of a loop or of block 0 are the instructions that follow it. */
 uint32_t ir_param_count(const Function *function, Value opener);
 /* The results of an end, a call or a sample are the instructions that follow it. */
@@ -258,6 +264,8 @@ uint32_t ir_cost(const Function *function, Value first, Value last);
 
 /* The summed cost of every function. */
 uint32_t module_cost(const Module *module);
+/* The first instruction that has any of the traits, or NULL. */
+const Inst *module_find(const Module *module, unsigned traits);
 /* For each variable, whether any code names it. */
 bool *module_used_variables(const Module *module, Arena *arena);
 

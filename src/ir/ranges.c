@@ -1,6 +1,6 @@
 /* In a work group of 64, the invocation is at most 63, so `2 * invocation + 1 < 128` is always true. The
  * bound comes from looking a few instructions back: a sum's is the sum of its operands', and so on. */
-#include "ir/ranges.h"
+#include "ir/fold.h"
 
 #include "ir/emit.h"
 

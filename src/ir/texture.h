@@ -49,4 +49,17 @@ typedef struct {
     bool stands_for_bytes; /* floats that are filtered as RGBA8 is, with no snapping to a texel's centre */
 } SamplerState;
 
+static inline uint32_t texture_level_size(uint32_t size, uint32_t level)
+{
+    return size >> level ? size >> level : 1;
+}
+
+/* How the faces of a cube texture meet. They are ordered as texture.h says. */
+typedef struct {
+    int face, x, y;
+} CubeTexel;
+
+/* The texel of the neighbouring face that one a step past an edge stands for. */
+CubeTexel cube_across_edge(int size, CubeTexel texel);
+
 #endif

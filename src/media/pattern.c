@@ -1,4 +1,4 @@
-#include "media/pattern.h"
+#include "media/writer.h"
 
 #include <ctype.h>
 #include <stdio.h>

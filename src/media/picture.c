@@ -1,6 +1,6 @@
 #include "media/picture.h"
 
-#include "base/half.h"
+#include "base/bits.h"
 #include "media/formats/formats.h"
 
 #include <errno.h>

@@ -5,7 +5,6 @@
 #include "media/writer.h"
 
 #include "media/formats/formats.h"
-#include "media/pattern.h"
 #include "os/system.h"
 #include "os/thread.h"
 

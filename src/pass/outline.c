@@ -22,11 +22,6 @@ typedef struct {
     Value done_until;
 } Outliner;
 
-static bool is_remade(const Function *function, Value value)
-{
-    return ir_inst(function, value)->op == OP_const || ir_inst(function, value)->op == OP_hoisted;
-}
-
 /* Returns the arm's closer. A region that is too large for a piece has its own arms cut instead. */
 static Value plan_arm(const Outliner *o, const Function *function, Value opener)
 {
@@ -75,7 +70,7 @@ static Piece survey(const Rewrite *r, Value first)
             note_outsider(r, &piece, &piece.labels, inst->imm);
         if (op_has(inst->op, PRIVATE_MEMORY))
             o->module->variables.items[inst->imm].is_global = true;
-        if (o->last_use[at] >= piece.last && !is_remade(r->from, at)) {
+        if (o->last_use[at] >= piece.last && !ir_is_remade(r->from, at)) {
             list_push(r->arena, &piece.outputs, at);
             list_push(r->arena, &piece.types, inst->type);
         }
@@ -141,7 +136,7 @@ static void call_piece(Rewrite *r, const Piece *piece)
     uint32_t count = 0;
     for (uint32_t i = 0; i < piece->inputs.count; i++) {
         Value input = piece->inputs.items[i];
-        if (is_remade(r->from, input))
+        if (ir_is_remade(r->from, input))
             continue;
         arguments[count] = r->map[input];
         types[count] = ir_inst(r->from, input)->type;
@@ -149,7 +144,7 @@ static void call_piece(Rewrite *r, const Piece *piece)
     }
     builder_start(&b, o->module, r->from->name, types, count);
     for (uint32_t i = 0; i < piece->inputs.count; i++)
-        if (is_remade(r->from, piece->inputs.items[i]))
+        if (ir_is_remade(r->from, piece->inputs.items[i]))
             rewrite_inst(&inner, piece->inputs.items[i]);
     build_body(&inner, piece);
     Function *function = builder_finish(&b, NULL, piece->types.items, piece->types.count);
@@ -179,7 +174,7 @@ static void outline_inst(Rewrite *r, Value at)
         call_piece(r, &piece);
         o->done_until = piece.last;
     }
-    if (at >= o->done_until || is_remade(r->from, at))
+    if (at >= o->done_until || ir_is_remade(r->from, at))
         copy_inst(r, at);
 }
 

@@ -58,9 +58,7 @@ bool runner_finish(const Runner *runner, bool (*accepts)(Op op))
         for (const Inst *inst = function->insts.items; inst < ir_inst(function, function->insts.count);
              inst++)
             if (!accepts(inst->op))
-                return fail_at(of_kind(INTERNAL, runner->error), &runner->module->source, inst->place,
-                               "internal error: the %s target does not accept the op '%s'", runner->target,
-                               ir_ops[inst->op].name);
+                return ir_fail_op(runner->module, inst, runner->target, runner->error);
     return !runner->error->failed;
 }
 

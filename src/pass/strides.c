@@ -1,7 +1,7 @@
 /* In `a[2 * gl_LocalInvocationID.x + 8]` the index rises by 2 from each lane to the next. That step is its
  * "stride": sums add strides, and a constant factor multiplies one. Loops are taken to keep their
  * parameters' strides, and that is weakened until nothing changes. */
-#include "pass/strides.h"
+#include "pass/rates.h"
 
 typedef struct {
     const Function *function;

@@ -1,7 +1,6 @@
 #include "runtime/bindings.h"
 
 #include "media/formats/npy.h"
-#include "media/formats/npz.h"
 #include "os/file.h"
 #include "runtime/dispatcher.h"
 

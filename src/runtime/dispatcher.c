@@ -2,7 +2,7 @@
  * memory. Groups are started in order, so one may wait for an earlier one. */
 #include "runtime/dispatcher.h"
 
-#include "back/cpu/passes.h"
+#include "back/cpu/cpu.h"
 #include "back/interp/interp.h"
 #include "ir/eval.h"
 #include "os/pool.h"
@@ -102,9 +102,9 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
             has_room = worker->memories[i];
         }
     }
-    return has_room ||
-           fail(of_kind(MEMORY, error), "there is not enough memory: the kernel's arrays need %zu MiB on %u threads",
-                bytes >> 20, threads);
+    return has_room || fail(of_kind(MEMORY, error),
+                            "there is not enough memory: the kernel's arrays need %zu MiB on %u threads",
+                            bytes >> 20, threads);
 }
 
 Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
@@ -193,7 +193,7 @@ void dispatcher_run(Dispatcher *d, const uint32_t groups[3], uint8_t *const *mem
                 worker->memories[i] = memories[i];
         }
         worker->inputs =
-            (GroupInputs){.kernel.cancel = d->cancel, .memories = worker->memories, .sizes = d->sizes};
+            (GroupInputs){.run.cancel = d->cancel, .memories = worker->memories, .sizes = d->sizes};
         memcpy(worker->inputs.builtins + BUILTIN_GROUP_COUNT, groups, 3 * sizeof *groups);
     }
     uint32_t count = groups[0] * groups[1] * groups[2];

@@ -3,7 +3,7 @@
 #ifndef SHOAL_RUNTIME_DISPATCHER_H
 #define SHOAL_RUNTIME_DISPATCHER_H
 
-#include "back/interp/checker.h"
+#include "back/interp/interp.h"
 
 typedef struct Dispatcher Dispatcher;
 

@@ -1,7 +1,7 @@
 /* Chooses between machine code and the interpreter, and runs the per-frame work for both. */
 #include "runtime/executable.h"
 
-#include "back/cpu/passes.h"
+#include "back/cpu/cpu.h"
 #include "back/interp/interp.h"
 #include "ir/eval.h"
 
@@ -14,7 +14,8 @@ struct Executable {
     uint32_t *hoisted;
 };
 
-static bool prepare(Executable *executable, const DrawState *state, const ShoalOptions *options, ShoalError *error)
+static bool prepare(Executable *executable, const DrawState *state, const ShoalOptions *options,
+                    ShoalError *error)
 {
     Module *module = executable->module;
     CpuTarget target;
@@ -25,10 +26,12 @@ static bool prepare(Executable *executable, const DrawState *state, const ShoalO
     executable->interpreter = interp_create(module, &executable->arena);
     executable->hoisted =
         arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
-    return options->device == SHOAL_DEVICE_INTERP || (executable->code = cpu_compile(module, &target, lanes, error));
+    return options->device == SHOAL_DEVICE_INTERP ||
+           (executable->code = cpu_compile(module, &target, lanes, error));
 }
 
-Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options, ShoalError *error)
+Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options,
+                              ShoalError *error)
 {
     Arena arena = {0};
     Executable *executable = arena_new(&arena, Executable);
@@ -57,8 +60,8 @@ const Module *executable_module(const Executable *executable)
 size_t executable_scratch_size(const Executable *executable)
 {
     size_t setup = interp_setup_scratch_size(executable->interpreter);
-    size_t draw = executable->code ? cpu_scratch_size(executable->code)
-                                     : interp_scratch_size(executable->interpreter);
+    size_t draw =
+        executable->code ? cpu_scratch_size(executable->code) : interp_scratch_size(executable->interpreter);
     return setup > draw ? setup : draw;
 }
 

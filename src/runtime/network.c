@@ -1,7 +1,6 @@
 /* Runs a baked network. A grab copies only the rows that were drawn since the last one. */
 #include "runtime/network.h"
 
-#include "base/error.h"
 #include "os/system.h"
 
 #include <stdlib.h>

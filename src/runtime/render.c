@@ -1,7 +1,6 @@
 /* A shader into a writer. It draws in bands, so memory follows the band and not the picture. */
 #include "runtime/shader.h"
 
-#include "media/picture.h"
 #include "media/writer.h"
 #include "os/file.h"
 

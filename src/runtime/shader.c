@@ -168,9 +168,5 @@ char *shader_print_ir(const ShoalShader *shader, ShoalError *error)
                        stage->pass->name);
         ir_print(cpu_program_module(stage->program), &text);
     }
-    char *copy = strdup(text.data ? text.data : "");
-    arena_free(&arena);
-    if (!copy)
-        fail_memory(error);
-    return copy;
+    return text_release(&text, true, error);
 }

@@ -4,7 +4,7 @@
  */
 #include "runtime/texels.h"
 
-#include "ir/cube.h"
+#include "ir/texture.h"
 
 #include <string.h>
 
@@ -12,11 +12,6 @@ enum {
     SHARED_LEVEL_TEXELS = 1 << 14, /* a smaller level is quicker on one thread */
     STRIP_TEXELS = 256
 };
-
-static uint32_t level_size(uint32_t size, uint32_t level)
-{
-    return size >> level ? size >> level : 1;
-}
 
 static uint32_t level_count(const TextureShape *shape)
 {
@@ -34,9 +29,9 @@ static bool has_left_border(const TextureShape *shape)
 static TexelLevel level_layout(const TextureShape *shape, uint32_t index)
 {
     uint32_t borders = shape->kind == TEXTURE_CUBE ? 2 : 0;
-    TexelLevel level = {.width = level_size(shape->width, index),
-                        .height = level_size(shape->height, index),
-                        .slices = borders ? 6 : level_size(shape->depth, index),
+    TexelLevel level = {.width = texture_level_size(shape->width, index),
+                        .height = texture_level_size(shape->height, index),
+                        .slices = borders ? 6 : texture_level_size(shape->depth, index),
                         .texel_bytes = (ptrdiff_t)texel_size(shape->format)};
     level.row_bytes = (level.width + borders + has_left_border(shape)) * level.texel_bytes;
     level.slice_bytes = (level.height + borders) * level.row_bytes;

@@ -1,4 +1,4 @@
-#include "media/pattern.h"
+#include "media/writer.h"
 #include "os/file.h"
 #include "scratch.h"
 

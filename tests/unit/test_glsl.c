@@ -172,7 +172,7 @@ static void the_dialect_is_told_after_preprocessing(void **state)
     static const struct {
         const char *text;
         const char *dialect;
-        GlslPass pass;
+        RenderPassKind pass;
         int version;
     } cases[] = {
         {IMAGE, "Shadertoy", GLSL_PASS_IMAGE, 300},

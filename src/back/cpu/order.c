@@ -3,22 +3,15 @@
  * does, is emitted in short stretches for fewer parts at a time. */
 #include "back/cpu/codegen.h"
 
-#include "ir/eval.h"
-
 /* A stretch is short enough for the processor to overlap it with the next, and has this many independent
  * chains of work where it can. */
 enum { STRETCH_OPS = 24, MAX_STRETCH = 96, WANTED_CHAINS = 5 };
 
-static bool is_remade(const Codegen *g, Value at)
-{
-    Op op = ir_inst(g->function, at)->op;
-    return op == OP_const || op == OP_hoisted;
-}
-
 static bool works_by_part(const Codegen *g, Value at)
 {
     Op op = ir_inst(g->function, at)->op;
-    return is_remade(g, at) || (op_has(op, BASIC) && !op_has(op, COMPUTE_ONLY) && !gen_follows_packed(g, at));
+    return ir_is_remade(g->function, at) ||
+           (op_has(op, BASIC) && !op_has(op, COMPUTE_ONLY) && !gen_follows_packed(g, at));
 }
 
 /* Returns the stretch's end, and chooses how many parts go through it together. */
@@ -53,7 +46,7 @@ Value gen_stretch(const Codegen *g, Value first)
     }
     for (uint32_t part = 0; part < g->tile.parts; part += together)
         for (Value at = first; at < end; at++)
-            if (!is_remade(g, at) && !g->is_emitted[at])
+            if (!ir_is_remade(g->function, at) && !g->is_emitted[at])
                 gen_parts(g, at, part, part + together);
     return end;
 }

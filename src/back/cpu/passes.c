@@ -1,4 +1,4 @@
-#include "back/cpu/passes.h"
+#include "back/cpu/cpu.h"
 
 #include "pass/groups.h"
 #include "pass/runner.h"
@@ -73,18 +73,6 @@ bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *
     return runner_finish(&runner, cpu_accepts);
 }
 
-static bool exchanges_between_lanes(const Module *module)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count; at++) {
-            if (ir_has(function, at, SUBGROUP_OP))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* A wave holds whole subgroups. Matrices bring enough independent work of their own. */
 static uint32_t choose_lanes(const Module *module, const CpuTarget *target, uint32_t asked)
 {
@@ -92,7 +80,7 @@ static uint32_t choose_lanes(const Module *module, const CpuTarget *target, uint
     uint32_t lanes = compute->matrix_forms.count ? target->vector_lanes : cpu_choose_lanes(module, target, 0);
     lanes = asked ? asked : lanes;
     lanes = lanes > compute->subgroup_size ? lanes : compute->subgroup_size;
-    uint32_t fewest = exchanges_between_lanes(module) ? compute->subgroup_size : 4;
+    uint32_t fewest = module_find(module, SUBGROUP_OP) ? compute->subgroup_size : 4;
     while (lanes / 2 >= compute_invocations(compute) && lanes / 2 >= fewest)
         lanes /= 2;
     return lanes;
@@ -120,7 +108,7 @@ bool cpu_lower_kernel(Module *module, const CpuTarget *target, const ShoalOption
 
     module->is_settled = true;
     RUN_PASS(&runner, "inline-barriers", pass_inline_barriers(module), pass_simplify(module));
-    uint32_t lanes = choose_lanes(module, target, options->lanes);
+    uint32_t lanes = error->failed ? 1 : choose_lanes(module, target, options->lanes);
     *waves = (WavePlan){lanes, (compute_invocations(&module->compute) + lanes - 1) / lanes, 0};
     RUN_PASS(&runner, "predicate", pass_guard_group(module, lanes), pass_predicate(module, PREDICATE_VARYING),
              pass_make_values(module));

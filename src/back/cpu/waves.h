@@ -6,7 +6,7 @@
 
 #include "back/cpu/codegen.h"
 #include "back/cpu/cpu.h"
-#include "pass/strides.h"
+#include "pass/rates.h"
 
 /* Starts at 0, and returns 0 at the end. */
 typedef uint32_t WaveFunction(const GroupInputs *inputs, const void *unused, void *scratch, uint32_t barrier);

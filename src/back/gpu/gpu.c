@@ -1,7 +1,6 @@
 /* Running llc and ptxas, and the assembly as a person reads it. */
 #include "back/gpu/gpu.h"
 
-#include "back/gpu/listing.h"
 #include "back/gpu/writer.h"
 #include "os/file.h"
 #include "os/process.h"

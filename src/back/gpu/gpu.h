@@ -106,4 +106,12 @@ void gpu_append_plainly(Text *text, const char *bytes, size_t length);
 void gpu_annotate(const GpuCode *code, const GpuTarget *target, const SourceMap *source,
                   const uint32_t *places, Text *text);
 
+/* Reading the assembly that LLVM prints. */
+
+/* Fills in the rest of `code` from its assembly. */
+void listing_read(GpuCode *code, const GpuTarget *target, Arena *arena);
+
+/* The number that follows the first `label`; 0 when there is none. */
+uint32_t listing_figure(const char *text, const char *label);
+
 #endif

@@ -1,6 +1,6 @@
 /* Instructions are told apart by their mnemonics alone. What costs no issue slot is left out: waits, PTX's
  * moves between virtual registers, and what its assembler folds into an operand. */
-#include "back/gpu/listing.h"
+#include "back/gpu/gpu.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

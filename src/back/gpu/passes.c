@@ -34,7 +34,7 @@ bool gpu_optimize(Module *module, const ShoalOptions *options, ShoalError *error
     module->has_fma = true;
     Runner runner = runner_start("gpu", module, options, error);
     RUN_PASS(&runner, "fix-meaning", pass_fix_meaning(module));
-    if (module_inlined_size(module) > MAX_INSTRUCTIONS)
+    if (!error->failed && module_inlined_size(module) > MAX_INSTRUCTIONS)
         return fail_at(
             of_kind(LIMIT, error), &module->source, 0,
             "the shader is too large for a GPU: the limit is %d operations with every call inlined",

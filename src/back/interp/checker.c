@@ -2,7 +2,7 @@
  * no barrier that both invocations take part in lies between. Locks and tickets are made of exchanges, which
  * here include compare-and-swaps and any atomic after a memory barrier. One of those by the earlier
  * invocation, and then one by the later, also orders them. */
-#include "back/interp/checker.h"
+#include "back/interp/interp.h"
 
 typedef enum { READS, STORES, UPDATES, SWAPS, ACTION_COUNT } Action;
 

@@ -555,7 +555,7 @@ void interp_draw(const Interpreter *interpreter, const RunInputs *inputs, const 
 void interp_run_group(const Interpreter *interpreter, const GroupInputs *inputs, GroupChecker *checker,
                       void *scratch)
 {
-    Engine e = start(interpreter, &inputs->kernel, scratch);
+    Engine e = start(interpreter, &inputs->run, scratch);
     e.group = inputs;
     e.checker = checker;
     Lanes active = {0};

@@ -1,5 +1,5 @@
 /* Opcodes and steps are counted in the parsed text, so they describe what was written. */
-#include "back/mncore/report.h"
+#include "back/mncore/mncore.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* One step of a program: its inputs, each pass in turn, and its outputs. */
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 
 #include <stdlib.h>
 
@@ -70,14 +70,14 @@ static Wire fill(Dataflow *flow, Wire value, Extent extent)
     return known ? filled : dataflow_binary(flow, "Add", filled, value);
 }
 
-static Extent pass_extent(const TensorProgram *program, const TensorPass *pass, int64_t channels)
+static Extent pass_extent(const TensorProgram *program, const TensorDraw *pass, int64_t channels)
 {
     return program->options.tile ? (Extent){2, {channels, pass->pixels}}
                                  : (Extent){3, {pass->height, pass->width, channels}};
 }
 
 /* Returns the pass's picture, or 0 on failure. */
-static Wire draw(GraphScope *scope, const TensorPass *pass, ShoalError *error)
+static Wire draw(GraphScope *scope, const TensorDraw *pass, ShoalError *error)
 {
     const TensorProgram *program = scope->program;
     Dataflow *flow = scope->flow;
@@ -124,7 +124,7 @@ static bool add_passes(GraphScope *scope, ShoalError *error)
     uint32_t last = program->passes.count - 1;
     Wire *pictures = arena_array(&flow->arena, Wire, last + 1);
     for (uint32_t i = 0; i <= last; i++) {
-        const TensorPass *pass = &program->passes.items[i];
+        const TensorDraw *pass = &program->passes.items[i];
         pictures[i] = draw(scope, pass, error);
         if (!pictures[i])
             return false;
@@ -187,7 +187,7 @@ void tensor_graph_count(const Dataflow *flow, ShoalTensorExport *counts, Arena *
 
 bool tensor_graph_build(Dataflow *flow, const TensorProgram *program, ShoalError *error)
 {
-    const TensorPass *largest = program->passes.items;
+    const TensorDraw *largest = program->passes.items;
     double total = 0, most = 0;
     for (uint32_t i = 0; i < program->passes.count; i++) {
         double size = module_inlined_size(program->passes.items[i].module);

@@ -1,5 +1,5 @@
 /* Rewrites the ops that ONNX or its runtime lacks, or defines otherwise, as ops that it has. */
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 
 #include "ir/emit.h"
 #include "ir/fold.h"

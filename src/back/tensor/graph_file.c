@@ -1,6 +1,6 @@
 /* A Dataflow as a ModelProto. Constants are initializers of the outermost graph, where loops see them too.
  * Every inner tensor's name ends in a slash and its number, which no input's or output's name can. */
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 
 #include <ctype.h>
 #include <onnx.pb-c.h>

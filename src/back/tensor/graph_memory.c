@@ -1,14 +1,14 @@
 /* A texture's memory is computed inside the graph, so that its input is a plain picture. Resize samples each
  * level at the next one's texel centres, which is how runtime/texels.c makes them too. */
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 
-#include "ir/cube.h"
+#include "ir/texture.h"
 
 static Extent level_extent(const TensorImage *image, uint32_t level)
 {
-    uint32_t slices = image->kind == TEXTURE_CUBE ? 6 : tensor_level_size(image->depth, level);
+    uint32_t slices = image->kind == TEXTURE_CUBE ? 6 : texture_level_size(image->depth, level);
     return (Extent){
-        4, {slices, tensor_level_size(image->height, level), tensor_level_size(image->width, level), 4}};
+        4, {slices, texture_level_size(image->height, level), texture_level_size(image->width, level), 4}};
 }
 
 static Wire flip_rows(Dataflow *flow, Wire texels, int64_t height)

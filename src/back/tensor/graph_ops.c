@@ -3,7 +3,7 @@
  * Integers are int32, which wraps, and are cast only for the ops that need them unsigned. What ONNX or its
  * runtime lacks is first rewritten in the IR (graph_expand.c), so that most of the rest is one node for one
  * instruction. */
-#include "back/tensor/graph.h"
+#include "back/tensor/dataflow.h"
 
 #include "ir/builder.h"
 #include "pass/rates.h"

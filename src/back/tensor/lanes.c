@@ -60,7 +60,7 @@ static uint32_t halves(uint32_t size)
 }
 
 /* The row and column of the first pixel. */
-static Division first_pixel(Counter c, const TensorProgram *program, const TensorPass *pass)
+static Division first_pixel(Counter c, const TensorProgram *program, const TensorDraw *pass)
 {
     Builder *b = c.b;
     if (!program->options.tile)
@@ -70,12 +70,12 @@ static Division first_pixel(Counter c, const TensorProgram *program, const Tenso
     return (Division){ir_stof(b, first.quotient), ir_stof(b, first.remainder)};
 }
 
-static Value row_to_y(Counter c, const TensorPass *pass, Value row)
+static Value row_to_y(Counter c, const TensorDraw *pass, Value row)
 {
     return subtract(c, number(c, pass->height - 1), row);
 }
 
-static void place_lane(Counter c, const TensorProgram *program, const TensorPass *pass, Value lane, Value *x,
+static void place_lane(Counter c, const TensorProgram *program, const TensorDraw *pass, Value lane, Value *x,
                        Value *y)
 {
     Division first = first_pixel(c, program, pass);
@@ -104,7 +104,7 @@ static Counter start_function(Builder *b, Module *module, const TensorProgram *p
     return c;
 }
 
-static Module *make_order(const TensorProgram *program, const TensorPass *pass)
+static Module *make_order(const TensorProgram *program, const TensorDraw *pass)
 {
     Module *module = module_create();
     Builder b;
@@ -124,17 +124,6 @@ static Module *make_order(const TensorProgram *program, const TensorPass *pass)
     return module;
 }
 
-static bool takes_derivatives(const Module *module)
-{
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count; at++)
-            if (ir_inst(function, at)->op == OP_ddx || ir_inst(function, at)->op == OP_ddy)
-                return true;
-    }
-    return false;
-}
-
 static uint32_t block_count(uint32_t tile, uint32_t width, uint32_t height)
 {
     if (!tile)
@@ -143,12 +132,12 @@ static uint32_t block_count(uint32_t tile, uint32_t width, uint32_t height)
     return (tile + lone_pixels) / 2 + 1;
 }
 
-void tensor_assign_lanes(const TensorProgram *program, TensorPass *pass)
+void tensor_assign_lanes(const TensorProgram *program, TensorDraw *pass)
 {
     Module *module = pass->module;
     uint32_t tile = program->options.tile;
     pass->lanes = pass->pixels = tile ? tile : pass->width * pass->height;
-    if (takes_derivatives(module)) {
+    if (module_find(module, DERIVATIVE)) {
         pass->order = make_order(program, pass);
         pass->lanes = 4 * block_count(tile, pass->width, pass->height);
     }

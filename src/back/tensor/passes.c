@@ -86,9 +86,9 @@ static uint32_t add_header(Module *module, const TensorImage *image)
     memset(types, TYPE_I, sizeof types);
     uint32_t *offsets = words + TEXTURE_LEVEL_OFFSETS;
     for (uint32_t i = 0; i + 1 < image->levels; i++) {
-        uint32_t width = tensor_level_size(image->width, i), height = tensor_level_size(image->height, i);
+        uint32_t width = texture_level_size(image->width, i), height = texture_level_size(image->height, i);
         uint32_t texels = image->kind == TEXTURE_CUBE ? 6 * (width + 2) * (height + 2)
-                                                      : width * height * tensor_level_size(image->depth, i);
+                                                      : width * height * texture_level_size(image->depth, i);
         offsets[i + 1] = offsets[i] + 4 * texels;
     }
     return module_add_table(module, "level_offsets", TEXTURE_LEVEL_OFFSETS + image->levels, types, words);
@@ -158,7 +158,7 @@ static void lower_textures(Module *module, Binder *binder, Arena *arena)
 
 /* The colour that is stored */
 
-static void finish_color(const TensorProgram *program, const TensorPass *pass, const TensorBinding *binding,
+static void finish_color(const TensorProgram *program, const TensorDraw *pass, const TensorBinding *binding,
                          Arena *arena)
 {
     static const uint8_t types[] = {TYPE_F, TYPE_F, TYPE_F, TYPE_F, TYPE_F};
@@ -193,7 +193,7 @@ static bool tensors_accept(Op op)
                            op == OP_any || op == OP_call);
 }
 
-static bool run_passes(const TensorProgram *program, TensorPass *pass, Binder *binder, Arena *arena,
+static bool run_passes(const TensorProgram *program, TensorDraw *pass, Binder *binder, Arena *arena,
                        ShoalError *error)
 {
     const ShoalTensorOptions *options = &program->options;
@@ -220,7 +220,7 @@ static bool run_passes(const TensorProgram *program, TensorPass *pass, Binder *b
     return runner_finish(&runner, tensors_accept);
 }
 
-bool tensor_lower(TensorProgram *program, TensorPass *pass, const TensorBinding *binding, ShoalError *error)
+bool tensor_lower(TensorProgram *program, TensorDraw *pass, const TensorBinding *binding, ShoalError *error)
 {
     Arena arena = {0};
     Module *module = pass->module = module_clone(binding->module);

@@ -39,7 +39,7 @@ bool tensor_check_loops(const Module *module, ShoalError *error)
     return true;
 }
 
-bool tensor_fail_size(const TensorProgram *program, const TensorPass *pass, ShoalError *error)
+bool tensor_fail_size(const TensorProgram *program, const TensorDraw *pass, ShoalError *error)
 {
     const char *cause = pass->largest_loop ? "unrolling this loop" : "with its functions inlined, the shader";
     return fail_at(of_kind(LIMIT, error), &pass->module->source, pass->largest_loop,

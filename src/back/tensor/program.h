@@ -50,7 +50,7 @@ typedef struct {
     /* Derivatives need lanes in 2x2 blocks. This then gives each pixel's lane; otherwise it is NULL, and
      * lanes are pixels, from the top left. */
     Module *order;
-} TensorPass;
+} TensorDraw;
 
 typedef struct {
     Arena arena;
@@ -58,7 +58,7 @@ typedef struct {
     ShoalTensorOptions options;
     LIST(TensorInput) inputs;
     LIST(TensorImage) images;
-    LIST(TensorPass) passes;    /* the picture is last */
+    LIST(TensorDraw) passes;    /* the picture is last */
     LIST(const char *) ignored; /* uniforms and samplers that are no inputs, but may be given */
     LIST(const char *) unbound; /* samplers that are read, but have no channel to give them a size */
     uint32_t tile_offset;       /* the input, in a tile */
@@ -76,15 +76,10 @@ typedef struct {
 } TensorBinding;
 
 /* Fills in the code and the lanes of a pass that has its target and size. */
-bool tensor_lower(TensorProgram *program, TensorPass *pass, const TensorBinding *binding, ShoalError *error);
+bool tensor_lower(TensorProgram *program, TensorDraw *pass, const TensorBinding *binding, ShoalError *error);
 void tensor_program_free(TensorProgram *program);
 
 uint32_t tensor_input_size(const TensorInput *input);
-
-static inline uint32_t tensor_level_size(uint32_t size, uint32_t level)
-{
-    return size >> level ? size >> level : 1;
-}
 
 /* The `if` that leaves a loop. */
 Value tensor_loop_test(const Function *function, Value loop);
@@ -93,6 +88,6 @@ Value tensor_loop_test(const Function *function, Value loop);
 bool tensor_check_loops(const Module *module, ShoalError *error);
 
 /* Refuses a program for its size, naming the loop that is most to blame. */
-bool tensor_fail_size(const TensorProgram *program, const TensorPass *pass, ShoalError *error);
+bool tensor_fail_size(const TensorProgram *program, const TensorDraw *pass, ShoalError *error);
 
 #endif

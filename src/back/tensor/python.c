@@ -186,7 +186,7 @@ static void write_state(PythonWriter *w, uint32_t input, const char *value)
     text_print(&w->drawing, "] = %s\n", value);
 }
 
-static void add_pass(PythonWriter *w, const TensorPass *pass)
+static void add_pass(PythonWriter *w, const TensorDraw *pass)
 {
     const TensorImage *target = pass->target == TENSOR_NONE ? NULL : &w->program->images.items[pass->target];
     const char *prefix = target ? arena_format(w->arena, "%s_", target->name) : "";
@@ -226,7 +226,7 @@ static bool has_state(const TensorProgram *program)
 static void write_header(const PythonWriter *w, Text *text)
 {
     const TensorProgram *program = w->program;
-    const TensorPass *last = &program->passes.items[program->passes.count - 1];
+    const TensorDraw *last = &program->passes.items[program->passes.count - 1];
     text_print(text, "\"\"\"A shader as a PyTorch module, written by shoal " SHOAL_VERSION ".\n\n    ");
     text_print(text, "%s = Shader()(NAME=VALUE, ...)\n\n", has_state(program) ? "color, state" : "color");
     if (program->options.tile)

@@ -16,7 +16,7 @@ void tensor_outline(Module *module, OutlineRule *rule);
 void tensor_legalize(Module *module, bool lowers_math);
 
 /* Gives the entry a lane index in place of a position, and the pass its lanes. */
-void tensor_assign_lanes(const TensorProgram *program, TensorPass *pass);
+void tensor_assign_lanes(const TensorProgram *program, TensorDraw *pass);
 
 /* Helps pass_resolve_loops with limits such as `min(n, 8)`, and with counters that start at `min(iFrame, 0)`.
  */

@@ -2,8 +2,7 @@
 #include "bake/driver/driver.h"
 
 #include "bake/hosts/host.h"
-#include "bake/vision/detector.h"
-#include "bake/vision/pictures.h"
+#include "bake/vision/vision.h"
 
 #include <stdio.h>
 

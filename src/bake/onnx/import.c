@@ -2,7 +2,6 @@
  *
  * A node that cannot be built does not stop the others, so that one message can list them all. */
 #include "bake/onnx/importer.h"
-#include "base/error.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A model's constants, from the file itself or from files beside it. The system is little-endian, like ONNX.
  */
 #include "bake/onnx/importer.h"
-#include "base/half.h"
+#include "base/bits.h"
 
 #include <stdlib.h>
 

@@ -9,7 +9,7 @@
  * shuffle in place. */
 #include "bake/plan/lowering.h"
 
-#include "base/half.h"
+#include "base/bits.h"
 
 #include <math.h>
 

@@ -8,7 +8,6 @@
 #include "bake/plan/lowering.h"
 
 #include "bake/graph/build.h"
-#include "base/error.h"
 
 enum {
     MAX_COST = 40, /* nodes that one reader may pass through, which keeps shaders short */

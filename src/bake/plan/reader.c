@@ -3,7 +3,6 @@
 #include "bake/plan/lowering.h"
 
 #include "bake/graph/build.h"
-#include "base/error.h"
 
 #include <assert.h>
 #include <string.h>

@@ -5,8 +5,6 @@
  * are timed in several ways, each is packed first-fit in several orders, and the smallest buffer wins. */
 #include "bake/plan/plan.h"
 
-#include "base/error.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 

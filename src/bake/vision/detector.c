@@ -5,12 +5,11 @@
  * threshold, those that beat it, which is its place in the order. `sort` has each place look for the
  * candidate of that rank. `suppress` goes down the sorted boxes, and keeps each that overlaps no kept one too
  * much. */
-#include "bake/vision/detector.h"
+#include "bake/vision/vision.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "bake/vision/pictures.h"
 #include "base/embedded.h"
 
 enum { DEFAULT_BOXES = 16, MAX_GRIDS = 4 };

@@ -1,4 +1,4 @@
-#include "bake/vision/pictures.h"
+#include "bake/vision/vision.h"
 
 #include <math.h>
 

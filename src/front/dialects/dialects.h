@@ -51,12 +51,12 @@ typedef enum {
     GLSL_PASS_BUFFER, /* has an image's entry point */
     GLSL_PASS_CUBEMAP,
     GLSL_PASS_SOUND,
-} GlslPass;
+} RenderPassKind;
 
 /* A function that the author writes in place of `main`. */
 typedef struct {
     const char *name;
-    GlslPass pass;
+    RenderPassKind pass;
     uint32_t parameter_count;
     const char *main; /* the body of the host's `main`, which sets shoal_color */
     const char *head,

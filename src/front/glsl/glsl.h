@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     GlslText text;
     GlslText common; /* pasted before `text`; no name means that there is none */
-    GlslPass pass;
+    RenderPassKind pass;
     const char *const *defines; /* NAME or NAME=VALUE */
     size_t define_count;
     const char *const *include_folders;
@@ -55,7 +55,7 @@ typedef struct GlslProgram GlslProgram;
 typedef struct {
     SourceMap source;       /* file 0 is the pass's own text */
     const Dialect *dialect; /* NULL for a compute kernel */
-    GlslPass pass;          /* never GLSL_PASS_AUTO */
+    RenderPassKind pass;    /* never GLSL_PASS_AUTO */
     int version;            /* 100, 300, 450...: as declared, or as assumed */
     bool es;
     LIST(GlslDirective) directives; /* in the order met, without those that #if skipped */

@@ -5,7 +5,6 @@
 
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
-#include <string.h>
 
 /* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack. */
 enum { STACK_MIB = 256 };

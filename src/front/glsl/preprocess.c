@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/encoding.h"
-#include "base/text.h"
 #include "front/glsl/bounds.h"
 #include "os/file.h"
 

@@ -28,7 +28,7 @@ static unsigned find_definitions(const Tokens *tokens, const char *name)
     return found;
 }
 
-static bool serves(const EntryPoint *entry, GlslPass pass)
+static bool serves(const EntryPoint *entry, RenderPassKind pass)
 {
     return pass == GLSL_PASS_AUTO || entry->pass == (pass == GLSL_PASS_BUFFER ? GLSL_PASS_IMAGE : pass);
 }

@@ -5,7 +5,6 @@
 
 #include "os/file.h"
 
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 

@@ -13,7 +13,7 @@ void project_note(Project *project, NameList *list, const char *name)
     list_push(&project->arena, list, name);
 }
 
-RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text,
+RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind kind, GlslText text,
                              ShoalError *error)
 {
     uint32_t limit = project->max_passes ? project->max_passes : PROJECT_MAX_PASSES;

@@ -59,7 +59,7 @@ typedef struct {
 struct RenderPass {
     Arena arena; /* its own, so that passes can be compiled in parallel */
     const char *name;
-    GlslPass kind;
+    RenderPassKind kind;
     LIST(ChannelInput) inputs;
     Source *target; /* NULL for Image and Sound */
 
@@ -125,7 +125,7 @@ ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);
 /* For the readers of each format. */
 
 /* Adds a pass at the end of the order. */
-RenderPass *project_new_pass(Project *project, const char *name, GlslPass kind, GlslText text,
+RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind kind, GlslText text,
                              ShoalError *error);
 void project_move_last(Project *project, RenderPass *pass);
 /* Returns the source like this one, which is added when there is none. */

@@ -201,7 +201,8 @@ static const char *buffer_name(Reader *reader, const char **output)
                       : arena_format(arena, "Buffer %c", 'A' + letter);
 }
 
-static bool add_pass(Reader *reader, const json_t *object, const char *name, GlslPass kind, GlslText common)
+static bool add_pass(Reader *reader, const json_t *object, const char *name, RenderPassKind kind,
+                     GlslText common)
 {
     Project *project = reader->project;
     const char *output = field(reader, json_array_get(json_object_get(object, "outputs"), 0), "id");
@@ -227,7 +228,7 @@ static bool add_pass(Reader *reader, const json_t *object, const char *name, Gls
 /* In the order that they run. */
 static const struct {
     const char *type, *name;
-    GlslPass kind;
+    RenderPassKind kind;
 } pass_types[] = {{"buffer", NULL, GLSL_PASS_BUFFER},
                   {"cubemap", "Cube A", GLSL_PASS_CUBEMAP},
                   {"image", "Image", GLSL_PASS_IMAGE},

@@ -1,6 +1,5 @@
-#include "media/formats/npz.h"
-
 #include "media/formats/npy.h"
+
 #include "os/file.h"
 
 #include <archive.h>

@@ -1,4 +1,4 @@
-#include "runtime/gl/context.h"
+#include "runtime/gl/gl.h"
 
 #include "base/error.h"
 

@@ -1,5 +1,5 @@
 /* The system's OpenGL driver as a device. Each pass is one triangle that covers its target. */
-#include "runtime/gl/program.h"
+#include "runtime/gl/gl.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "runtime/gl/program.h"
+#include "runtime/gl/gl.h"
 
 #include "front/spirv/import.h"
 #include "os/file.h"

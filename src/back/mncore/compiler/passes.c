@@ -11,14 +11,9 @@ static bool mncore_accepts(Op op)
 
 static bool refuse_textures(const Module *module, ShoalError *error)
 {
-    for (uint32_t i = 0; i < module->functions.count; i++) {
-        const Function *function = module->functions.items[i];
-        for (Value at = 0; at < function->insts.count; at++)
-            if (ir_inst(function, at)->op == OP_sample)
-                return fail_at(of_kind(UNSUPPORTED, error), &module->source, ir_inst(function, at)->place,
-                               "MN-Core 2 cannot read textures: a PE reaches only its own memories");
-    }
-    return true;
+    const Inst *read = module_find(module, SAMPLING);
+    return !read || fail_at(of_kind(UNSUPPORTED, error), &module->source, read->place,
+                            "MN-Core 2 cannot read textures: a PE reaches only its own memories");
 }
 
 bool mncore_refuse_length(const Module *module, const LoopPlan *plan, ShoalError *error)
@@ -61,10 +56,10 @@ bool mncore_lower(MncoreProgram *program, const DrawState *state, const ShoalOpt
     RUN_PASS(&runner, "loops", pass_lower_pixels(module, state->format, state->opaque),
              pass_resolve_loops(module, plan, error));
     RUN_PASS(&runner, "flatten", pass_flatten(module, false, error));
-    if (module_inlined_size(module) > plan->max_size)
+    if (!error->failed && module_inlined_size(module) > plan->max_size)
         return mncore_refuse_length(module, plan, error);
     RUN_PASS(&runner, "inline", pass_inline(module, UINT32_MAX, false), pass_simplify(module));
-    if (module_cost(module) / 4 > plan->max_size)
+    if (!error->failed && module_cost(module) / 4 > plan->max_size)
         return mncore_refuse_length(module, plan, error);
     /* Maths comes last, when unrolling has made exponents constant. Its precise forms branch. */
     RUN_PASS(&runner, "math", pass_lower_math(module),

@@ -5,7 +5,6 @@
 #include "base/format.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 bool word_take(VsmWord *word, const char *text)
 {

@@ -1,10 +1,10 @@
-#include "bake/hosts/mpv/hooks.h"
+#include "bake/hosts/mpv/mpv.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "bake/vision/pictures.h"
+#include "bake/vision/vision.h"
 #include "base/embedded.h"
 
 enum { WEIGHTS_WIDTH = 2048 };

@@ -5,9 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "bake/hosts/mpv/hooks.h"
-#include "bake/hosts/mpv/patterns.h"
-#include "bake/vision/pictures.h"
+#include "bake/hosts/mpv/mpv.h"
+#include "bake/vision/vision.h"
 
 typedef struct {
     Hooks hooks;

@@ -1,4 +1,4 @@
-#include "bake/hosts/mpv/patterns.h"
+#include "bake/hosts/mpv/mpv.h"
 
 #include <math.h>
 #include <stdlib.h>

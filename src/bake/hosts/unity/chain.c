@@ -4,7 +4,7 @@
  * has a price of its own, but may draw to a smaller texture, and a network needs fewer rows as it goes on. So
  * for each step, from the last backward, choose_cuts finds the cheapest way to finish if a stage starts
  * there. */
-#include "bake/hosts/unity/chain.h"
+#include "bake/hosts/unity/unity.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,4 +1,4 @@
-#include "bake/hosts/unity/package.h"
+#include "bake/hosts/unity/unity.h"
 
 #include <archive.h>
 #include <archive_entry.h>

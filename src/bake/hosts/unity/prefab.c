@@ -1,6 +1,6 @@
 /* Object n has the file IDs n0 (GameObject), n1 (Transform), n2 and n3 (mesh) and n4 (Camera). The root is 1.
  */
-#include "bake/hosts/unity/prefab.h"
+#include "bake/hosts/unity/unity.h"
 
 enum { ROOT = 1, DEFAULT_LAYER = 0, UI_MENU_LAYER = 12, FIRST_DEPTH = -100 };
 

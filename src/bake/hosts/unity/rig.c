@@ -1,9 +1,8 @@
-#include "bake/hosts/unity/rig.h"
+#include "bake/hosts/unity/unity.h"
 
 #include <string.h>
 
-#include "bake/hosts/unity/chain.h"
-#include "bake/vision/pictures.h"
+#include "bake/vision/vision.h"
 
 typedef struct {
     const char *property;

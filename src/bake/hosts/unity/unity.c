@@ -1,10 +1,7 @@
 /* The unity host: a network and a self-test, as assets that need no script. docs/unity.md describes them. */
-#include <string.h>
 
-#include "bake/hosts/unity/chain.h"
-#include "bake/hosts/unity/rig.h"
-#include "bake/vision/detector.h"
-#include "bake/vision/pictures.h"
+#include "bake/hosts/unity/unity.h"
+#include "bake/vision/vision.h"
 
 enum { FILM_WIDTH = 1280, FILM_HEIGHT = 720 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "bake/hosts/host.h"
-#include "bake/vision/pictures.h"
+#include "bake/vision/vision.h"
 #include "base/embedded.h"
 
 static const char *result_shader(const Bake *bake)

@@ -1,0 +1,36 @@
+/* What is behind a ShoalShader, a ShoalNetwork and a ShoalKernel. */
+#ifndef SHOAL_API_HANDLES_H
+#define SHOAL_API_HANDLES_H
+
+#include "front/load_kernel.h"
+#include "infer/infer.h"
+#include "runtime/bindings.h"
+#include "runtime/dispatcher.h"
+#include "runtime/shader.h"
+
+/* Checks the options and copies them into the shader, which must be closed even after a failure. */
+bool shader_take_options(ShoalShader *shader, const ShoalOptions *options, ShoalError *error);
+/* Replaces the pixels that one of the shader's channels owns with a copy of `given`'s. */
+bool shader_take_pixels(ShoalChannel *channel, const ShoalChannel *given, ShoalError *error);
+bool shader_check_size(uint32_t width, uint32_t height, ShoalError *error);
+
+struct ShoalNetwork {
+    ShoalShader shader; /* its options, project and pipeline */
+    Network network;
+    Picture photo;  /* the last that was given, in floats */
+    Picture result; /* the last that was asked for */
+};
+
+struct ShoalKernel {
+    Arena arena;
+    Module *module;      /* as imported */
+    KernelSource source; /* from which it is imported again for a GPU's waves */
+    ShoalOptions
+        options; /* the caller may have freed its lists and texts; `on_warning` goes at the first dispatch */
+    Bindings bindings;
+    Dispatcher *dispatcher;
+    ShoalKernelInfo info;
+    LIST(ShoalFinding) findings;
+};
+
+#endif
