@@ -175,7 +175,12 @@ typedef struct ShoalOptions {
     void *user;
     /* Optional, and called on the threads that compile, perhaps on several at once. */
     void (*on_compiler_pass)(void *user, const ShoalCompilerPass *pass);
-    uint64_t reserved[15];
+
+    /* Optional. The shader's own text may name only files that lie, once links are followed, in this folder,
+     * in an include folder or in the media folder. Paths in these options are the caller's, and are free. */
+    const char *confine_dir;
+    bool force; /* shoal_vsm_save may replace files beside the program that shoal did not write */
+    uint64_t reserved[13];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;

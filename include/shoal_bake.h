@@ -72,7 +72,8 @@ typedef struct ShoalBakeOptions {
     ShoalDetectOptions detect;
     ShoalChain chain;
     struct ShoalCancel *cancel; /* optional; heeded between stages, until files are written */
-    uint64_t reserved[8];
+    bool force;                 /* replace files in the folder that shoal did not write */
+    uint64_t reserved[7];
 } ShoalBakeOptions;
 
 typedef struct ShoalBakeSummary {
@@ -85,8 +86,9 @@ typedef struct ShoalBakeSummary {
     uint64_t reserved[8];
 } ShoalBakeSummary;
 
-/* Creates the folder if need be. Files of an earlier bake are replaced only once all the new ones are
- * written. `options` and `summary` may be NULL. */
+/* Creates the folder if need be. The files of an earlier bake give way to the new ones all at once, and other
+ * files stay. It fails before it touches any if one that it read, or that shoal did not write, is in the way.
+ * `options` and `summary` may be NULL. */
 bool shoal_bake(const char *model, const char *folder, const ShoalBakeOptions *options,
                 ShoalBakeSummary *summary, struct ShoalError *error);
 
@@ -125,7 +127,7 @@ typedef struct ShoalNetworkInfo {
     uint64_t reserved[4];
 } ShoalNetworkInfo;
 
-/* Of the options, which may be NULL, those from `device` to `cancel` apply. */
+/* Of the options, which may be NULL, those from `device` to `on_file` apply. */
 ShoalNetwork *shoal_network_open(const char *folder, const struct ShoalOptions *options,
                                  struct ShoalError *error);
 void shoal_network_close(ShoalNetwork *network); /* accepts NULL */

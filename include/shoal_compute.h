@@ -54,7 +54,8 @@ bool shoal_is_kernel_with(const char *name, const void *source, size_t size,
                           const struct ShoalOptions *options);
 
 /* Reads GLSL or SPIR-V, and compiles it. Either struct may be NULL. Of `options`, the defines, the include
- * folders and all from `device` to `on_warning` apply; the device is the CPU or the interpreter. */
+ * folders, `confine_dir` and all from `device` to `on_file` apply; the device is the CPU or the interpreter.
+ */
 ShoalKernel *shoal_kernel_open(const char *path, const ShoalKernelOptions *kernel_options,
                                const struct ShoalOptions *options, struct ShoalError *error);
 /* The same from memory. Messages use `name`, and includes start from its folder. */

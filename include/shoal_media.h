@@ -41,6 +41,18 @@ bool shoal_output_format(const char *path, const char *extension, ShoalOutputFor
 /* The name of one frame's file in a sequence, to be released with shoal_free. */
 char *shoal_sequence_name(const char *pattern, uint32_t frame, struct ShoalError *error);
 
+typedef struct ShoalOutput {
+    const char *path;
+    const ShoalOutputFormat *format;   /* if a writer makes it; NULL for any other file */
+    uint32_t first_frame, frame_count; /* of a sequence; a count of 0 means that it has no known end */
+    uint64_t reserved[4];
+} ShoalOutput;
+
+/* Fails if writing would replace one of `sources`, such as those that ShoalOptions.on_file names, under any
+ * name or link. A source may be a sequence's pattern. One picture may replace a source that is a picture. */
+bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                        struct ShoalError *error);
+
 typedef struct ShoalWriterOptions {
     const char *extension;  /* as for shoal_output_format */
     uint32_t width, height; /* unused for sound alone */

@@ -83,7 +83,8 @@ class Options(Structure):
         defines=Texts, define_count=c_size_t, include_dirs=Texts, include_dir_count=c_size_t,
         media_dir=c_char_p, device=c_int, precise=c_bool, threads=c_uint32, lanes=c_uint32, cpu=c_char_p,
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
-        on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, reserved=15,
+        on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, confine_dir=c_char_p,
+        force=c_bool, reserved=13,
     )  # fmt: skip
 
 
@@ -100,6 +101,12 @@ class Rows(Structure):
 
 class OutputFormat(Structure):
     _fields_ = _fields(kind=c_int, extension=c_char_p, floats=c_bool, alpha=c_bool, sound=c_bool, reserved=2)
+
+
+class Output(Structure):
+    _fields_ = _fields(
+        path=c_char_p, format=POINTER(OutputFormat), first_frame=c_uint32, frame_count=c_uint32, reserved=4
+    )
 
 
 class WriterOptions(Structure):
@@ -152,7 +159,7 @@ class BakeOptions(Structure):
     _fields_ = _fields(
         host=c_int, precision=c_int, shapes=Texts, shape_count=c_size_t, max_texture_size=c_uint32,
         one_value_per_texel=c_bool, picture=PictureOptions, detect=DetectOptions, chain=c_int,
-        cancel=c_void_p, reserved=8,
+        cancel=c_void_p, force=c_bool, reserved=7,
     )  # fmt: skip
 
 
@@ -267,6 +274,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "writer_finish": (c_bool, _object, _error),
     "writer_cancel": (None, _object),
     "writer_free": (None, _object),
+    "check_output": (c_bool, POINTER(Output), Texts, c_size_t, _error),
     "write_file": (c_bool, _text, _text, c_size_t, _error),
     "export_ir": (_object, _object, _error),
     "export_isa": (_object, _object, _text, _text, _error),

@@ -1,0 +1,102 @@
+/* The one rule that keeps an output off the files that it is made from.
+ *
+ * Files are compared by device and inode, which every spelling of a path and every link to a file share. */
+#include "media/picture.h"
+#include "media/writer.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+    const char *path;
+} KnownFile;
+
+typedef LIST(KnownFile) KnownFiles;
+
+/* A pipe or a device loses nothing by being written. */
+static bool add_file(Arena *arena, KnownFiles *files, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    if (S_ISREG(status.st_mode))
+        list_push(arena, files, (KnownFile){status.st_dev, status.st_ino, path});
+    return true;
+}
+
+/* The folder is listed, since a sequence may have billions of frames of which few exist. */
+static void add_frames(Arena *arena, KnownFiles *files, const char *pattern, uint32_t first, uint32_t count)
+{
+    char zero[FILE_MAX_PATH], widest[FILE_MAX_PATH], expanded[FILE_MAX_PATH];
+    const char *name = path_name(pattern), *folder = path_folder(arena, pattern);
+    if (!pattern_expand(name, 0, zero) || !pattern_expand(name, UINT32_MAX, widest))
+        return;
+    size_t before = 0, after = 0; /* the characters around the number */
+    while (zero[before] == widest[before])
+        before++;
+    while (zero[strlen(zero) - 1 - after] == widest[strlen(widest) - 1 - after])
+        after++;
+    DIR *listing = opendir(folder);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        size_t length = strlen(entry->d_name);
+        if (length <= before + after)
+            continue;
+        const char *digits = arena_string(arena, entry->d_name + before, length - before - after);
+        uint32_t frame = (uint32_t)strtoul(digits, NULL, 10);
+        if (frame >= first && (!count || frame - first < count) && pattern_expand(name, frame, expanded) &&
+            strcmp(expanded, entry->d_name) == 0)
+            add_file(arena, files, path_join(arena, folder, expanded));
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const KnownFile *a = left, *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+/* Filtering a picture in place is what the user asked for: it is read whole before it is replaced. */
+static bool is_edit_in_place(const ShoalOutput *output, const char *source)
+{
+    MediaKind kind;
+    return output->format && output->format->kind == SHOAL_OUTPUT_PICTURE &&
+           media_identify(source, &kind, &(ShoalError){0}) && kind == MEDIA_PICTURE;
+}
+
+bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                        ShoalError *error)
+{
+    if (!CHECK_RESERVED(output, error))
+        return false;
+    Arena arena = {0};
+    KnownFiles read = {0}, written = {0};
+    if (output->format && output->format->kind == SHOAL_OUTPUT_SEQUENCE &&
+        pattern_count_fields(output->path) == 1)
+        add_frames(&arena, &written, output->path, output->first_frame, output->frame_count);
+    else
+        add_file(&arena, &written, output->path);
+    for (size_t i = 0; written.count && i < source_count; i++)
+        if (!add_file(&arena, &read, sources[i]) && pattern_count_fields(sources[i]) == 1)
+            add_frames(&arena, &read, sources[i], 0, 0);
+    if (read.count)
+        qsort(read.items, read.count, sizeof *read.items, compare_files);
+
+    bool ok = true;
+    for (uint32_t i = 0; ok && read.count && i < written.count; i++) {
+        const KnownFile *file = &written.items[i];
+        const KnownFile *source = bsearch(file, read.items, read.count, sizeof *file, compare_files);
+        ok = !source || is_edit_in_place(output, source->path) ||
+             fail(of_kind(ARGUMENT, error), "writing to '%s' would replace the input %s", file->path,
+                  source->path);
+    }
+    arena_free(&arena);
+    return ok;
+}
