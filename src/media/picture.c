@@ -1,7 +1,7 @@
 #include "media/picture.h"
 
 #include "base/bits.h"
-#include "media/formats/formats.h"
+#include "media/formats/orientation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +25,7 @@ static const Decoder decoders[] = {
     {"BIN", 4, volume_decode},  {"P2", 2, pnm_decode},
     {"P3", 2, pnm_decode},      {"P5", 2, pnm_decode},
     {"P6", 2, pnm_decode},      {"PF", 2, pnm_decode},
-    {"Pf", 2, pnm_decode},
+    {"Pf", 2, pnm_decode},      {"#?", 2, radiance_decode},
 };
 
 static const Decoder *find_decoder(const uint8_t *bytes, size_t size)
@@ -147,7 +147,7 @@ bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *er
     return false;
 }
 
-typedef enum { READ_DIRECTLY, READ_VOLUME, READ_WITH_FFMPEG } Route;
+typedef enum { READ_DIRECTLY, READ_VOLUME, READ_WITH_FFMPEG, READ_WITH_FFMPEG_AND_TURN } Route;
 
 static bool choose_route(const char *path, Route *route, ShoalError *error)
 {
@@ -160,16 +160,43 @@ static bool choose_route(const char *path, Route *route, ShoalError *error)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_to("open", path, errno, error);
-    uint8_t start[8];
+    uint8_t start[12];
     size_t size = descriptor_read(descriptor, start, sizeof start);
     int cause = errno;
     close(descriptor);
     if (!size)
         return cause ? fail_to("read", path, cause, error) : fail_file(error, path, "the file is empty");
     const Decoder *decoder = find_decoder(start, size);
-    if (!decoder || decoder->decode == volume_decode)
-        *route = decoder ? READ_VOLUME : READ_WITH_FFMPEG;
+    if (!decoder)
+        *route = may_state_orientation(start, size) ? READ_WITH_FFMPEG_AND_TURN : READ_WITH_FFMPEG;
+    else if (decoder->decode == volume_decode)
+        *route = READ_VOLUME;
     return true;
+}
+
+/* Which formats ffmpeg turns upright depends on its version, so we find the orientation where we can. */
+static bool probe(const char *path, Route route, MediaFacts *facts, Orientation *orientation,
+                  ShoalError *error)
+{
+    if (route == READ_WITH_FFMPEG)
+        return ffmpeg_probe(path, facts, error);
+    FileContents contents;
+    if (!file_read(path, max_file_size, &contents, error))
+        return false;
+    bool ok = file_orientation(&(EncodedPicture){contents.bytes, contents.size, path}, orientation, error);
+    const char *heif = heif_name(contents.bytes, contents.size);
+    free(contents.bytes);
+    if (!ok || !heif)
+        return ok && ffmpeg_probe(path, facts, error);
+    ShoalError cause = {0};
+    if (ffmpeg_probe(path, facts, &cause))
+        return true;
+    return cause.kind == SHOAL_ERROR_INPUT
+               ? fail_file(
+                     error, path,
+                     "this %s picture is damaged, or ffmpeg is too old to read it; convert it to PNG or JPEG",
+                     heif)
+               : fail_file(error_of_kind((ShoalErrorKind)cause.kind, error), path, "%s", cause.message);
 }
 
 bool media_identify(const char *path, MediaKind *kind, ShoalError *error)
@@ -178,24 +205,25 @@ bool media_identify(const char *path, MediaKind *kind, ShoalError *error)
     if (!choose_route(path, &route, error))
         return false;
     MediaFacts facts = {.kind = route == READ_VOLUME ? MEDIA_VOLUME : MEDIA_PICTURE};
-    if (route == READ_WITH_FFMPEG && !ffmpeg_probe(path, &facts, error))
+    if (route >= READ_WITH_FFMPEG && !probe(path, route, &facts, &(Orientation){0}, error))
         return false;
     *kind = facts.kind;
     return true;
 }
 
 /* Has ffmpeg turn the first frame into a format of our own, at the depth that it has. */
-static bool convert(const char *path, FileContents *contents, ShoalError *error)
+static bool convert(const char *path, Route route, FileContents *contents, Orientation *orientation,
+                    ShoalError *error)
 {
-    MediaFacts facts;
-    if (!ffmpeg_probe(path, &facts, error))
+    MediaFacts facts = {0};
+    if (!probe(path, route, &facts, orientation, error))
         return false;
     if (facts.kind == MEDIA_AUDIO)
         return fail_file(error, path, "this is a sound, where a picture is needed");
     if (!check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
         return false;
     FfmpegCommand command = ffmpeg_command("ffmpeg", path);
-    ffmpeg_add(&command, "-xerror");
+    ffmpeg_add(&command, "-xerror%s", route == READ_WITH_FFMPEG_AND_TURN ? " -noautorotate" : "");
     ffmpeg_add_input(&command);
     ffmpeg_add(&command,
                "-map 0:%d -frames:v 1 -sws_flags accurate_rnd+full_chroma_int -c:v %s -f image2pipe pipe:1",
@@ -210,10 +238,14 @@ bool picture_read(const char *path, Picture *picture, ShoalError *error)
     FileContents contents = {0};
     if (!choose_route(path, &route, error))
         return false;
-    if (route == READ_WITH_FFMPEG ? !convert(path, &contents, error)
-                                  : !file_read(path, max_file_size, &contents, error))
+    Orientation orientation = {0};
+    bool converted = route >= READ_WITH_FFMPEG;
+    if (converted ? !convert(path, route, &contents, &orientation, error)
+                  : !file_read(path, max_file_size, &contents, error))
         return false;
-    bool ok = picture_decode(&(EncodedPicture){contents.bytes, contents.size, path}, picture, error);
+    EncodedPicture file = {contents.bytes, contents.size, path};
+    bool ok =
+        (converted || file_orientation(&file, &orientation, error)) && picture_decode(&file, picture, error);
     free(contents.bytes);
-    return ok;
+    return ok && picture_turn(picture, orientation, path, error);
 }

@@ -17,6 +17,7 @@ bool png_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
 bool jpeg_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool pnm_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool exr_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
+bool radiance_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool npy_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 

@@ -1,7 +1,5 @@
-/* JPEG, through libjpeg-turbo, which reports failure by a call that must not return.
- *
- * A picture is turned as its Exif orientation says, because browsers do so before a shader sees it. */
-#include "media/formats/formats.h"
+/* JPEG, through libjpeg-turbo, which reports failure by a call that must not return. */
+#include "media/formats/orientation.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -53,29 +51,12 @@ static struct jpeg_error_mgr *set_trap(Trap *trap, const char *path, ShoalError 
     return &trap->manager;
 }
 
-/* Tag 0x112 of the first directory of a TIFF structure: 1 to 8. */
-static unsigned tiff_orientation(const uint8_t *tiff, size_t size)
-{
-    bool big = tiff[0] == 'M';
-    size_t directory = load_integer(tiff + 4, 4, big);
-    if (directory > size - 2)
-        return 1;
-    size_t entry = directory + 2;
-    for (size_t left = load_integer(tiff + directory, 2, big); left && entry + 12 <= size;
-         left--, entry += 12)
-        if (load_integer(tiff + entry, 2, big) == 0x112) {
-            uint64_t value = load_integer(tiff + entry + 8, 2, big);
-            return value >= 1 && value <= 8 ? (unsigned)value : 1;
-        }
-    return 1;
-}
-
-static unsigned orientation_of(const struct jpeg_decompress_struct *codec)
+static Orientation orientation_of(const struct jpeg_decompress_struct *codec)
 {
     for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
         if (marker->data_length >= 14 && memcmp(marker->data, "Exif\0", 6) == 0)
-            return tiff_orientation(marker->data + 6, marker->data_length - 6);
-    return 1;
+            return exif_orientation(marker->data, marker->data_length);
+    return (Orientation){0};
 }
 
 /* Adobe's programs store the inks inverted, and mark the file as theirs. */
@@ -89,39 +70,25 @@ static void inks_to_rgba(uint8_t *row, size_t width, bool inverted)
     }
 }
 
-static void place_row(Picture *picture, const uint8_t *row, size_t y, unsigned orientation)
-{
-    bool swap = orientation >= 5;
-    bool mirror_x = orientation % 4 >= 2, mirror_y = (orientation - 1) % 4 >= 2;
-    for (size_t x = 0; x < (swap ? picture->height : picture->width); x++) {
-        size_t across = swap ? y : x, down = swap ? x : y;
-        across = mirror_x ? picture->width - 1 - across : across;
-        down = mirror_y ? picture->height - 1 - down : down;
-        memcpy((uint8_t *)picture->texels + 4 * (down * picture->width + across), row + 4 * x, 4);
-    }
-}
-
 static bool read_picture(struct jpeg_decompress_struct *codec, const Trap *trap, Picture *picture)
 {
     jpeg_save_markers(codec, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(codec, TRUE);
-    unsigned orientation = orientation_of(codec);
-    *picture = (Picture){orientation >= 5 ? codec->image_height : codec->image_width,
-                         orientation >= 5 ? codec->image_width : codec->image_height, 1, TEXELS_RGBA8, NULL};
+    Orientation orientation = orientation_of(codec);
+    *picture = (Picture){codec->image_width, codec->image_height, 1, TEXELS_RGBA8, NULL};
     if (!picture_allocate(picture, trap->path, trap->error))
         return false;
 
     bool inks = codec->jpeg_color_space == JCS_CMYK || codec->jpeg_color_space == JCS_YCCK;
     codec->out_color_space = inks ? JCS_CMYK : JCS_EXT_RGBA;
     jpeg_start_decompress(codec);
-    JSAMPARRAY row = codec->mem->alloc_sarray((j_common_ptr)codec, JPOOL_IMAGE, 4 * codec->output_width, 1);
     for (size_t y = 0; y < codec->output_height; y++) {
-        jpeg_read_scanlines(codec, row, 1);
+        JSAMPROW row = (JSAMPROW)picture->texels + 4 * y * picture->width;
+        jpeg_read_scanlines(codec, &row, 1);
         if (inks)
-            inks_to_rgba(row[0], codec->output_width, codec->saw_Adobe_marker);
-        place_row(picture, row[0], y, orientation);
+            inks_to_rgba(row, codec->output_width, codec->saw_Adobe_marker);
     }
-    return true;
+    return picture_turn(picture, orientation, trap->path, trap->error);
 }
 
 static bool try_reading(struct jpeg_decompress_struct *codec, Trap *trap, const EncodedPicture *file,
