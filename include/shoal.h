@@ -109,7 +109,7 @@ typedef enum {
 
 /* Defaults: what a project says of the input that is replaced; otherwise mipmap, repeat and flipped. */
 typedef enum { SHOAL_FILTER_DEFAULT, SHOAL_NEAREST, SHOAL_LINEAR, SHOAL_MIPMAP } ShoalFilter;
-typedef enum { SHOAL_WRAP_DEFAULT, SHOAL_REPEAT, SHOAL_CLAMP } ShoalWrap;
+typedef enum { SHOAL_WRAP_DEFAULT, SHOAL_REPEAT, SHOAL_CLAMP, SHOAL_MIRROR } ShoalWrap;
 typedef enum { SHOAL_FLIP_DEFAULT, SHOAL_FLIP, SHOAL_NO_FLIP } ShoalFlip; /* flipped: top row at v = 1 */
 
 typedef struct {
@@ -180,7 +180,9 @@ typedef struct ShoalOptions {
      * in an include folder or in the media folder. Paths in these options are the caller's, and are free. */
     const char *confine_dir;
     bool force; /* shoal_vsm_save may replace files beside the program that shoal did not write */
-    uint64_t reserved[13];
+    /* What the picture shows in place of the shader's colour: one of its output variables, or a pass. */
+    const char *target;
+    uint64_t reserved[12];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;

@@ -19,6 +19,7 @@ TERMS = {
     "ShoalOptions.include_dirs": "include_dirs=",
     "ShoalOptions.max_iterations": "max_iterations=",
     "ShoalOptions.media_dir": "media=",
+    "ShoalOptions.target": "target=",
     "ShoalTensorOptions.max_nodes": "max_nodes=",
     "ShoalTensorOptions.tile": "tile=",
     "ShoalBakeOptions.detect": "detect=",
@@ -32,6 +33,7 @@ TERMS = {
     "shoal_kernel_load()": "buffers=",
     "shoal_kernel_set()": "uniforms=",
     "shoal_matrix_report()": "shoal.matrix",
+    "shoal_set_uniform()": "uniforms=",
 }
 
 

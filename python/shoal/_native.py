@@ -33,7 +33,7 @@ CANCEL_STATES: Enum = {"running": "RUNNING", "interrupted": "INTERRUPTED", "time
 DEVICES: Enum = {name: f"DEVICE_{name.upper()}" for name in ("cpu", "interp", "gl", "mncore2")}
 FORMATS: Enum = {"uint8": "RGBA8", "float32": "RGBA32F"}
 FILTERS: Enum = {None: "FILTER_DEFAULT", "nearest": "NEAREST", "linear": "LINEAR", "mipmap": "MIPMAP"}
-WRAPS: Enum = {None: "WRAP_DEFAULT", "repeat": "REPEAT", "clamp": "CLAMP"}
+WRAPS: Enum = {None: "WRAP_DEFAULT", "repeat": "REPEAT", "clamp": "CLAMP", "mirror": "MIRROR"}
 FLIPS: Enum = {None: "FLIP_DEFAULT", True: "FLIP", False: "NO_FLIP"}
 OUTPUT_KINDS: Enum = {name: f"OUTPUT_{name.upper()}" for name in ("picture", "sequence", "video", "sound")}
 TENSOR_FORMATS: Enum = {"torch": "TORCH", "onnx": "ONNX"}
@@ -84,7 +84,7 @@ class Options(Structure):
         media_dir=c_char_p, device=c_int, precise=c_bool, threads=c_uint32, lanes=c_uint32, cpu=c_char_p,
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
         on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, confine_dir=c_char_p,
-        force=c_bool, reserved=13,
+        force=c_bool, target=c_char_p, reserved=12,
     )  # fmt: skip
 
 

@@ -22,7 +22,7 @@ class Channel:
 
     source: StrPath | ArrayLike
     filter: Literal["nearest", "linear", "mipmap"] | None = None
-    wrap: Literal["repeat", "clamp"] | None = None
+    wrap: Literal["repeat", "clamp", "mirror"] | None = None
     vflip: bool | None = None
 
 
@@ -62,6 +62,7 @@ class Options(SourceOptions, total=False):
     uniforms: Uniforms | None
     channels: Channels | None
     media: StrPath | None
+    target: str | None
     max_iterations: int | None
 
 
@@ -194,6 +195,7 @@ def native_options(options: Options, channels: Mapping[str, Channel]) -> _native
         include_dirs=include_dirs,
         include_dir_count=len(include_dirs),
         media_dir=_values.optional_text(options.get("media")),
+        target=_values.optional_text(options.get("target")),
         device=_values.choice("device", options.get("device", "cpu"), _native.DEVICES),
         precise=_values.choice("math", options.get("math", "fast"), ("fast", "precise")),
         threads=_values.count("threads", options.get("threads")),

@@ -85,7 +85,7 @@ static bool copy_channel(Arena *arena, ShoalChannel *channel, const ShoalChannel
 {
     if (!given->name || !(given->path || given->pixels))
         return fail(of_kind(ARGUMENT, error), "a channel needs a name, and a path or pixels");
-    if ((unsigned)given->filter > SHOAL_MIPMAP || (unsigned)given->wrap > SHOAL_CLAMP ||
+    if ((unsigned)given->filter > SHOAL_MIPMAP || (unsigned)given->wrap > SHOAL_MIRROR ||
         (unsigned)given->flip > SHOAL_NO_FLIP || (unsigned)given->format > SHOAL_RGBA32F)
         return fail(of_kind(ARGUMENT, error), "channel %s has an unknown filter, wrap, flip or format",
                     given->name);
@@ -111,6 +111,7 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     options->defines = copy_texts(arena, options->defines, options->define_count);
     options->include_dirs = copy_texts(arena, options->include_dirs, options->include_dir_count);
     options->media_dir = copy_text(arena, options->media_dir);
+    options->target = copy_text(arena, options->target);
     options->cpu = copy_text(arena, options->cpu);
     ShoalChannel *channels = arena_array(arena, ShoalChannel, options->channel_count);
     options->channels = channels;

@@ -85,9 +85,9 @@ static bool take_sampler_setting(const char *setting, ShoalChannel *channel, con
         channel->filter = (ShoalFilter)(SHOAL_NEAREST + index);
         *expected = index < 0 ? "a filter of nearest, linear or mipmap" : NULL;
     } else if (strncmp(setting, "wrap=", 5) == 0) {
-        index = choice_index(setting + 5, "repeat, clamp");
+        index = choice_index(setting + 5, "repeat, clamp, mirror");
         channel->wrap = (ShoalWrap)(SHOAL_REPEAT + index);
-        *expected = index < 0 ? "a wrap of clamp or repeat" : NULL;
+        *expected = index < 0 ? "a wrap of clamp, repeat or mirror" : NULL;
     } else if (strncmp(setting, "vflip=", 6) == 0) {
         index = choice_index(setting + 6, "true, false");
         channel->flip = (ShoalFlip)(SHOAL_FLIP + index);
@@ -163,6 +163,8 @@ const Option shader_clock_options[] = {
     {"--samples", NULL, "N", NULL, FIELD(options.samples),
      "average N positions in each pixel, to smooth edges (1)", .least = 1, .most = SHOAL_MAX_SAMPLES},
     {"--alpha", NULL, NULL, NULL, FIELD(options.alpha), "keep the shader's alpha, rather than making it 1"},
+    {"--target", NULL, "NAME", parse_text, FIELD(options.target),
+     "draw this output variable or pass, rather than the shader's colour"},
     {"--time", NULL, "T", parse_number, FIELD(options.time), "the clock at frame 0, in seconds (0)"},
     {"--fps", NULL, "F", parse_positive, FIELD(options.fps), "frames a second (60)"},
     {"--frame", NULL, "N", parse_frame, FIELD(frame), "one frame; earlier ones run if buffers need them (0)"},
@@ -175,7 +177,7 @@ const Option shader_clock_options[] = {
 const Option shader_input_options[] = {
     {"--channel", NULL, "N=FILE[,SETTING]...", parse_channel, FIELD(channels),
      "bind a picture, video, sound or volume to a channel or a named sampler; the settings are "
-     "filter=nearest|linear|mipmap, wrap=clamp|repeat and vflip=true|false (mipmap, repeat, true)"},
+     "filter=nearest|linear|mipmap, wrap=clamp|repeat|mirror and vflip=true|false (mipmap, repeat, true)"},
     {"--media", NULL, "DIR", parse_text, FIELD(options.media_dir),
      "where Shadertoy's stock media are; otherwise stand-ins are generated"},
     {"--set", NULL, "NAME=V[,V...]", parse_uniform, FIELD(uniforms),

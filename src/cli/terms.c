@@ -10,6 +10,7 @@ static const struct {
     {"ShoalOptions.include_dirs", "-I DIR"},
     {"ShoalOptions.max_iterations", "--max-iterations"},
     {"ShoalOptions.media_dir", "--media"},
+    {"ShoalOptions.target", "--target"},
     {"ShoalTensorOptions.max_nodes", "--max-nodes"},
     {"ShoalTensorOptions.tile", "--tile"},
     {"ShoalBakeOptions.detect", "--detect"},
@@ -23,6 +24,7 @@ static const struct {
     {"shoal_kernel_load()", "--buffer"},
     {"shoal_kernel_set()", "--set"},
     {"shoal_matrix_report()", "'shoal matrix'"},
+    {"shoal_set_uniform()", "--set"},
 };
 
 void use_command_line_terms(char *message, size_t size)

@@ -39,7 +39,7 @@ static inline size_t texel_size(TexelFormat format)
 }
 
 typedef enum { FILTER_NEAREST, FILTER_LINEAR, FILTER_MIPMAP } TextureFilter;
-typedef enum { WRAP_REPEAT, WRAP_CLAMP } TextureWrap;
+typedef enum { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR } TextureWrap;
 
 /* What a shader's code is specialised for. Sizes and contents may change between frames. */
 typedef struct {

@@ -137,6 +137,12 @@ static Value position(const Read *read, const Level *level, uint32_t axis, float
     uint32_t bits;
     if (!ir_is_const(b->function, offset, &bits) || bits)
         u = ir_fadd(b, u, ir_fdiv(b, ir_stof(b, offset), size));
+    /* Folded into 0 to 1, a mirrored picture is a clamped one: past an edge lies the edge's texel again. */
+    if (read->state.wrap == WRAP_MIRROR && read->kind != TEXTURE_CUBE) {
+        Value two = ir_float(b, 2);
+        u = ir_fmul(b, ir_fract(b, ir_fmul(b, ir_fabs(b, u), ir_float(b, .5F))), two);
+        u = ir_fmin(b, u, ir_fsub(b, two, u));
+    }
     return ir_mad(b, repeats(read) ? ir_fract(b, u) : u, size, ir_float(b, shift));
 }
 

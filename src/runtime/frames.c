@@ -51,11 +51,47 @@ static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
     return true;
 }
 
+static double look_up(const void *context, const SizeStep *step)
+{
+    const Pipeline *pipeline = context;
+    if (step->kind == SIZE_PARAMETER)
+        return pipeline->parameters[step->parameter];
+    if (!step->source)
+        return step->kind == SIZE_OF_WIDTH ? pipeline->width : pipeline->height;
+    /* A video has no texture before the first frame, which then sizes the buffers again. */
+    const Texture *texture = pipeline->feeds[step->source->index].texture;
+    return !texture ? 1 : step->kind == SIZE_OF_WIDTH ? texture->shape.width : texture->shape.height;
+}
+
+void pipeline_feed_size(const Pipeline *pipeline, const Source *source, uint32_t size[2])
+{
+    const SizeRule *rules[] = {&source->width_rule, &source->height_rule};
+    size[0] = pipeline->width;
+    size[1] = pipeline->height;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i]->count)
+            size[i] = (uint32_t)fmin(fmax(size_evaluate(rules[i], look_up, pipeline), 1), UINT32_MAX);
+}
+
+static bool renew_buffer(Pipeline *pipeline, Feed *feed, bool keep, ShoalError *error)
+{
+    uint32_t size[2];
+    pipeline_feed_size(pipeline, feed->source, size);
+    return !feed->is_open || feed->source->kind != SOURCE_BUFFER ||
+           feed_renew(feed, pipeline->device, size[0], size[1], keep, error);
+}
+
 bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
 {
     for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
         if (pipeline->feeds[i].is_open && !feed_advance(&pipeline->feeds[i], pipeline->device, moment, error))
             return false;
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {
+        Feed *feed = &pipeline->feeds[i];
+        bool has_rule = feed->source->width_rule.count || feed->source->height_rule.count;
+        if (has_rule && !renew_buffer(pipeline, feed, true, error))
+            return false;
+    }
     return true;
 }
 
@@ -84,12 +120,9 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
 static bool renew_buffers(Pipeline *pipeline, bool keep, ShoalError *error)
 {
     pipeline->is_drawable = false;
-    for (uint32_t i = 0; i < pipeline->project->sources.count; i++) {
-        Feed *feed = &pipeline->feeds[i];
-        if (feed->is_open && feed->source->kind == SOURCE_BUFFER &&
-            !feed_renew(feed, pipeline->device, pipeline->width, pipeline->height, keep, error))
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
+        if (!renew_buffer(pipeline, &pipeline->feeds[i], keep, error))
             return false;
-    }
     return true;
 }
 

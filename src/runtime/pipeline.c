@@ -108,7 +108,18 @@ static bool open_feed(Pipeline *pipeline, Feed *feed, ShoalError *error)
 {
     if (feed->source->stands_for)
         project_note(pipeline->project, &pipeline->project->stand_ins, feed->source->stands_for);
-    return feed_open(feed, pipeline->device, pipeline->width, pipeline->height, error);
+    /* A medium that a rule measures is needed even if nothing reads it. */
+    const SizeRule *rules[] = {&feed->source->width_rule, &feed->source->height_rule};
+    for (size_t i = 0; i < COUNT_OF(rules) && !feed->is_open; i++) {
+        for (uint32_t j = 0; j < rules[i]->count; j++) {
+            const Source *measured = rules[i]->items[j].source;
+            if (measured && !open_feed(pipeline, &pipeline->feeds[measured->index], error))
+                return false;
+        }
+    }
+    uint32_t size[2];
+    pipeline_feed_size(pipeline, feed->source, size);
+    return feed_open(feed, pipeline->device, size[0], size[1], error);
 }
 
 /* A channel that was forgotten is a common cause of a black picture. */
@@ -295,6 +306,8 @@ bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cance
             if (pass->inputs.items[j].filter == FILTER_MIPMAP)
                 pipeline->feeds[pass->inputs.items[j].source->index].mipmapped = true;
     }
+    pipeline->parameters = arena_array(&pipeline->arena, double, project->parameters.count);
+    pipeline_reset_uniforms(pipeline);
     pipeline->device = create_device(pipeline, error);
     return pipeline->device;
 }

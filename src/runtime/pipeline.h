@@ -32,6 +32,8 @@ typedef struct {
     Stage *stages; /* in the order of the project's passes */
     Feed *feeds;   /* in the order of its sources */
 
+    double *parameters; /* in the order of the project's */
+
     uint32_t width, height;
     Controls controls;
     Moment moment;
@@ -62,7 +64,10 @@ bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error);
 bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error);
 bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalError *error);
 
-/* Brings video, audio and the keyboard to a moment. */
+/* What to give a feed as the picture's size: that, or what the rules of its source make of it. */
+void pipeline_feed_size(const Pipeline *pipeline, const Source *source, uint32_t size[2]);
+
+/* Brings video, audio and the keyboard to a moment, and the buffers that have rules to their sizes. */
 bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error);
 
 /* Goes to the point of a frame at which a pass is about to be drawn. */

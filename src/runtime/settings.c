@@ -74,6 +74,12 @@ static bool set(Pipeline *pipeline, Arena *arena, const char *name, const double
             match_host(arena, pass->glsl.dialect, name, values, count, &matches[i], error);
         found |= matches[i].count > 0;
     }
+    for (uint32_t i = 0; i < project->parameters.count && count == 1 && !error->failed; i++) {
+        if (strcmp(project->parameters.items[i].name, name) == 0) {
+            pipeline->parameters[i] = *values;
+            found = true;
+        }
+    }
     if (error->failed || !found)
         return fail_unknown(project, arena, name, error);
     for (uint32_t i = 0; i < project->passes.count; i++)
@@ -93,6 +99,8 @@ bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *va
 
 void pipeline_reset_uniforms(Pipeline *pipeline)
 {
+    for (uint32_t i = 0; i < pipeline->project->parameters.count; i++)
+        pipeline->parameters[i] = pipeline->project->parameters.items[i].value;
     for (uint32_t i = 0; i < pipeline->project->passes.count; i++) {
         Stage *stage = &pipeline->stages[i];
         stage->settings.count = 0;

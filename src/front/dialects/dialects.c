@@ -3,6 +3,14 @@
 
 #include <stdlib.h>
 
+const Dialect *dialect_of_header(const char *text)
+{
+    for (const Dialect *row = dialects; row->name; row++)
+        if (row->has_header && row->has_header(text))
+            return row;
+    return NULL;
+}
+
 const Dialect *dialect_next(const Dialect *own, const Dialect *row)
 {
     if (row && !row->is_shared)

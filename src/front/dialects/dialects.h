@@ -69,13 +69,20 @@ typedef struct {
     const char *macro, *sampler;
 } MacroBuffer;
 
+/* A dialect whose files describe their own render passes has a reader, which project/load.c calls. */
+typedef enum { READER_NONE } DialectReader;
+
 /* Each list ends with zeros, and any but `names` may be left out. */
 typedef struct {
     const char *name;    /* as in docs/shaders.md */
     const char *example; /* a shader that must be told as this dialect and compile, for the tests */
 
-    /* A shader is in the first dialect of which it defines an entry point or declares one of the uniforms in
-     * `signs`. The last row has neither, and takes the rest. */
+    /* A row with a reader is told by this alone, from the file's text as it stands. */
+    bool (*has_header)(const char *text);
+    DialectReader reader;
+
+    /* Any other shader is in the first dialect of which it defines an entry point or declares one of the
+     * uniforms in `signs`. The last row has neither, and takes the rest. */
     const EntryPoint *entries;
     const char *signs[4];
     int version; /* of GLSL ES, when there is no #version */
@@ -93,6 +100,9 @@ extern const Dialect dialects[];
 
 /* Shaders that show channel 0: a buffer as it is, and a cube as a panorama. */
 extern const char dialect_show_buffer[], dialect_show_panorama[];
+
+/* The row whose header this text has, or NULL. */
+const Dialect *dialect_of_header(const char *text);
 
 /* Below, `own` is the shader's dialect, or NULL when it has none, as in SPIR-V. */
 

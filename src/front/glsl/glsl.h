@@ -19,6 +19,9 @@ typedef struct {
 typedef struct {
     GlslText text;
     GlslText common; /* pasted before `text`; no name means that there is none */
+    /* These two are for a dialect's reader. The prelude is the host's own code, which may have directives. */
+    const Dialect *dialect;
+    const char *prelude;
     RenderPassKind pass;
     const char *const *defines; /* NAME or NAME=VALUE */
     size_t define_count;

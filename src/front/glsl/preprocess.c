@@ -68,6 +68,8 @@ static Token take_token(Preprocessor *pp)
     OpenFile *file = current_file(pp);
     Token token = file->ahead;
     file->ahead = lexer_next(&file->lexer);
+    if (file->is_prelude)
+        token.line = 0;
     if (token.kind == TOKEN_UNCLOSED)
         preprocess_fail(pp, &token, "this comment is never closed");
     return token;
@@ -399,6 +401,12 @@ bool preprocess(Preprocessor *pp)
         if (!pp->input->untrusted)
             claim_file(pp, pp->shader->source.files.items[i].name);
         open_file(pp, i);
+    }
+    if (pp->input->prelude) {
+        OpenFile file = {.lexer = {.names = pp->names, .at = pp->input->prelude, .line = 1},
+                         .is_prelude = true};
+        file.ahead = lexer_next(&file.lexer);
+        list_push(pp->arena, &pp->open, file);
     }
 
     for (Token token; (token = macro_next(pp)).kind != TOKEN_END;) {

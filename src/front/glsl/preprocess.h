@@ -39,6 +39,7 @@ typedef struct {
     Lexer lexer;
     Token ahead;
     int64_t line_shift, source_number; /* what #line did to __LINE__ and __FILE__ */
+    bool is_prelude;
 } OpenFile;
 
 typedef struct {

@@ -53,6 +53,8 @@ static const EntryPoint *find_entry(Preprocessor *pp, const Dialect *dialect)
 
 static bool is_written_in(Preprocessor *pp, const Dialect *dialect)
 {
+    if (pp->input->dialect || dialect->has_header)
+        return dialect == pp->input->dialect;
     for (size_t i = 0; i < COUNT_OF(dialect->signs) && dialect->signs[i]; i++)
         if (tokens_enclose(&pp->output, "uniform", dialect->signs[i], ";"))
             return true;
@@ -97,7 +99,7 @@ static bool tell_dialect(Preprocessor *pp)
 {
     GlslShader *shader = pp->shader;
     uint32_t own_files = shader->files.count;
-    preprocess_as(pp, dialects->version);
+    preprocess_as(pp, (pp->input->dialect ? pp->input->dialect : dialects)->version);
     /* Even a failure, such as an #error, may be due to the version that was assumed. */
     if (shader->dialect->version != shader->version && !pp->version_declared &&
         pp->error->kind != SHOAL_ERROR_LIMIT) {

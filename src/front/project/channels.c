@@ -15,7 +15,7 @@ static int whole_number(const char *key)
 }
 
 /* A module lists samplers in order of use, so the order of declaration comes from the text. */
-static uint64_t declaration_rank(RenderPass *pass, uint32_t sampler)
+uint64_t channels_declaration_rank(RenderPass *pass, uint32_t sampler)
 {
     const char *name = pass->module->samplers.items[sampler].name;
     const char *word = arena_string(&pass->arena, name, strcspn(name, "[."));
@@ -27,7 +27,7 @@ static const Sampler *nth_declared(RenderPass *pass, uint32_t position)
     for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
         uint32_t earlier = 0;
         for (uint32_t j = 0; j < pass->module->samplers.count; j++)
-            earlier += declaration_rank(pass, j) < declaration_rank(pass, i);
+            earlier += channels_declaration_rank(pass, j) < channels_declaration_rank(pass, i);
         if (earlier == position)
             return &pass->module->samplers.items[i];
     }
@@ -109,7 +109,7 @@ static bool bind_channel(Project *project, RenderPass *pass, const Sampler *samp
     if (channel->filter)
         input->filter = (TextureFilter)(FILTER_NEAREST + (channel->filter - SHOAL_NEAREST));
     if (channel->wrap)
-        input->wrap = channel->wrap == SHOAL_CLAMP ? WRAP_CLAMP : WRAP_REPEAT;
+        input->wrap = (TextureWrap)(WRAP_REPEAT + (channel->wrap - SHOAL_REPEAT));
     return true;
 }
 

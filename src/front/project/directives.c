@@ -27,6 +27,7 @@ static const struct {
     {"MinFilter", "LinearMipMapLinear", SET_FILTER, FILTER_MIPMAP},
     {"WrapMode", "Repeat", SET_WRAP, WRAP_REPEAT},
     {"WrapMode", "Clamp", SET_WRAP, WRAP_CLAMP},
+    {"WrapMode", "Mirror", SET_WRAP, WRAP_MIRROR},
     {"Type", "Texture2D", SET_KIND, TEXTURE_2D},
     {"Type", "CubeMap", SET_KIND, TEXTURE_CUBE},
     {"VFlip", "true", SET_FLIP, SHOAL_FLIP},

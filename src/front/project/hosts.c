@@ -66,20 +66,26 @@ bool hosts_add_macro_buffers(Project *project, ShoalError *error)
     return true;
 }
 
+bool hosts_names_last_frame(const RenderPass *pass, const char *sampler)
+{
+    for (const Dialect *row = NULL; (row = dialect_next(pass->glsl.dialect, row));)
+        if (row->last_frame && strcmp(sampler, row->last_frame) == 0)
+            return true;
+    return false;
+}
+
 /* The host leaves the frame on texture unit 0, where in a shader written for it a sampler of any name finds
  * it. */
 static bool reads_last_frame(const RenderPass *pass, const char *sampler)
 {
     for (const Dialect *row = NULL; (row = dialect_next(pass->glsl.dialect, row));) {
-        if (row->last_frame && strcmp(sampler, row->last_frame) == 0)
-            return true;
         for (size_t i = 0; row->last_frame && i < COUNT_OF(row->signs) && row->signs[i]; i++)
             for (uint32_t j = 0; j < pass->module->uniforms.count; j++)
                 if (strcmp(pass->module->uniforms.items[j].name, row->signs[i]) == 0 &&
                     dialect_channel_number(sampler) < 0)
                     return true;
     }
-    return false;
+    return hosts_names_last_frame(pass, sampler);
 }
 
 bool hosts_add_last_frame(Project *project, ShoalError *error)

@@ -60,6 +60,10 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
                          "IR text can be checked but not run; use the shader that it came from");
     if (first == '{' || first == '[' || path_has_extension(project->name, ".json"))
         return shadertoy_read(project, text, length, error);
+    const Dialect *dialect = dialect_of_header(text);
+    switch (dialect ? dialect->reader : READER_NONE) {
+    case READER_NONE: break;
+    }
     return read_glsl(project, bytes, size, error);
 }
 

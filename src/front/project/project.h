@@ -7,6 +7,7 @@
 #define SHOAL_FRONT_PROJECT_PROJECT_H
 
 #include "front/glsl/glsl.h"
+#include "front/project/sizes.h"
 #include "ir/ir.h"
 #include "media/stock.h"
 
@@ -31,7 +32,7 @@ typedef enum {
     SOURCE_KEYBOARD
 } SourceKind;
 
-typedef struct {
+typedef struct Source {
     SourceKind kind;
     TextureKind texture;
     bool flip;            /* the top row goes to v = 1 */
@@ -45,6 +46,7 @@ typedef struct {
     TexelFormat format;     /* of a buffer, as are the next three */
     uint32_t width, height; /* 0 for the picture's size times `scale` */
     double scale;
+    SizeRule width_rule, height_rule; /* one that has steps takes the place of the picture's side */
 
     uint32_t index; /* in the project */
 } Source;
@@ -72,6 +74,12 @@ struct RenderPass {
 
 typedef LIST(const char *) NameList;
 
+/* A number that a file's header offers the user, who sets it as a uniform. Buffers' sizes may follow it. */
+typedef struct {
+    const char *name;
+    double value; /* its default */
+} ProjectParameter;
+
 typedef struct {
     Arena arena;
     const char *name;
@@ -82,6 +90,9 @@ typedef struct {
     RenderPass *image, *sound; /* either may be NULL */
     RenderPass *shown;         /* the author's pass whose result is the picture */
     NameList files, warnings, stand_ins;
+    NameList images;      /* the image inputs, in a dialect that lists them; see project_image_inputs */
+    const char *progress; /* in a transition, the uniform that goes from 0 to 1; otherwise NULL */
+    LIST(ProjectParameter) parameters;
 } Project;
 
 /* With no `bytes`, reads the file `name`. The arguments must outlive the project, which starts zeroed
@@ -92,6 +103,11 @@ void project_free(Project *project);
 
 /* By name ("Buffer A", "blur.glsl"), ignoring case and spaces; a letter alone names a buffer. */
 RenderPass *project_find_pass(Project *project, const char *name, ShoalError *error);
+
+/* The samplers that take the user's pictures, in order, each as a ShoalChannel's name. Those to which the
+ * project gives a picture of its own come last, and a transition's first two are its start and its end. Ask
+ * it of a project that was loaded with no channels. The names last as long as the project. */
+bool project_image_inputs(Project *project, NameList *names, ShoalError *error);
 
 /* Adds a name unless the list has it. */
 void project_note(Project *project, NameList *list, const char *name);

@@ -31,10 +31,14 @@ void stock_media_resolve(Project *project, Source *source, const char *id, const
 
 /* channels.c: applies the options' channels, over whatever the project binds. */
 bool channels_apply(Project *project, ShoalError *error);
+/* channels.c: a number that grows with the place where an imported pass declares its sampler. */
+uint64_t channels_declaration_rank(RenderPass *pass, uint32_t sampler);
 
 /* hosts.c: the render passes and inputs that a dialect's `buffers` and `last_frame` give a shader unasked. */
 bool hosts_add_macro_buffers(Project *project, ShoalError *error);
 bool hosts_add_last_frame(Project *project, ShoalError *error);
+/* hosts.c: whether a dialect has this very name for the last frame. */
+bool hosts_names_last_frame(const RenderPass *pass, const char *sampler);
 /* hosts.c: gives a buffer the size "256x128", or a scale such as "0.5". */
 bool hosts_read_size(const char *text, Source *buffer);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FILTER_COUNT = 3, WRAP_COUNT = 2, READ_BACK_ROWS = 64 };
+enum { FILTER_COUNT = 3, WRAP_COUNT = 3, READ_BACK_ROWS = 64 };
 
 typedef struct {
     Device device;
@@ -283,13 +283,14 @@ static void destroy(Device *device)
 static GLuint create_sampler(TextureFilter filter, TextureWrap wrap)
 {
     static const GLint minified[FILTER_COUNT] = {GL_NEAREST, GL_LINEAR, GL_LINEAR_MIPMAP_LINEAR};
+    static const GLint wraps[WRAP_COUNT] = {GL_REPEAT, GL_CLAMP_TO_EDGE, GL_MIRRORED_REPEAT};
     static const GLenum axes[] = {GL_TEXTURE_WRAP_S, GL_TEXTURE_WRAP_T, GL_TEXTURE_WRAP_R};
     GLuint sampler;
     glGenSamplers(1, &sampler);
     glSamplerParameteri(sampler, GL_TEXTURE_MIN_FILTER, minified[filter]);
     glSamplerParameteri(sampler, GL_TEXTURE_MAG_FILTER, filter == FILTER_NEAREST ? GL_NEAREST : GL_LINEAR);
     for (size_t i = 0; i < COUNT_OF(axes); i++)
-        glSamplerParameteri(sampler, axes[i], wrap == WRAP_CLAMP ? GL_CLAMP_TO_EDGE : GL_REPEAT);
+        glSamplerParameteri(sampler, axes[i], wraps[wrap]);
     return sampler;
 }
 
