@@ -20,6 +20,7 @@
 
 #include "shoal_analyze.h"
 #include "shoal_bake.h"
+#include "shoal_compare.h"
 #include "shoal_compute.h"
 #include "shoal_matrix.h"
 #include "shoal_media.h"
@@ -56,7 +57,8 @@ typedef enum {
     SHOAL_ERROR_MEMORY,      /* there is not enough */
     SHOAL_ERROR_INTERRUPTED, /* by shoal_cancel_request */
     SHOAL_ERROR_TIMED_OUT,   /* by shoal_cancel_after */
-    SHOAL_ERROR_INTERNAL     /* a fault in shoal */
+    SHOAL_ERROR_INTERNAL,    /* a fault in shoal */
+    SHOAL_ERROR_ASSERTION    /* with ShoalOptions.asserts: an st_assert failed, or a pixel is NaN */
 } ShoalErrorKind;
 
 /* A message that points to an option names its field, as in "give it with ShoalBakeOptions.shapes". */
@@ -140,6 +142,24 @@ typedef struct ShoalCompilerPass {
 /* The IR as the pass left it, to be released with shoal_free. Only on_compiler_pass may call this. */
 char *shoal_compiler_pass_ir(const ShoalCompilerPass *pass, ShoalError *error);
 
+/* A uniform that goes linearly from one value to another. Integers and bools are rounded. */
+typedef struct {
+    const char *name;
+    const double *start, *end; /* `count` of each, as for shoal_set_uniform */
+    size_t count;
+} ShoalRamp;
+
+/* Inputs that follow the frame's number. They outrank shoal_set_uniform, and the script outranks a ramp. */
+typedef struct {
+    const char *script; /* optional: a file of uniforms, mouse and keys by frame; see docs/animation.md */
+    const char *script_text; /* optional: its text, so that `script` is only a name for messages */
+    const ShoalRamp *ramps;
+    size_t ramp_count;
+    /* The frames that the ramps span. With a count of 0, they are those that each shoal_render writes. */
+    uint32_t first_frame, frame_count;
+    uint64_t reserved[4];
+} ShoalAnimation;
+
 typedef struct ShoalOptions {
     uint32_t width, height; /* 1280 by 720 */
     ShoalFormat format;     /* of the pixels that shoal_draw writes */
@@ -182,7 +202,12 @@ typedef struct ShoalOptions {
     bool force; /* shoal_vsm_save may replace files beside the program that shoal did not write */
     /* What the picture shows in place of the shader's colour: one of its output variables, or a pass. */
     const char *target;
-    uint64_t reserved[12];
+    const ShoalAnimation *animation; /* optional */
+    /* A frame fails, naming the line, when an st_assert fails or a pass draws a NaN. Only for cpu and interp.
+     */
+    bool asserts;
+    bool allows_library; /* GLSL with no entry point is taken for a library, and every function is compiled */
+    uint64_t reserved[10];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;
@@ -210,7 +235,8 @@ typedef struct {
     bool has_image, has_sound, has_keyboard;
     bool has_feedback;  /* a frame depends on earlier ones */
     const char *device; /* such as "cpu, 8 threads", or the OpenGL renderer's name */
-    uint64_t reserved[8];
+    bool is_library;    /* see ShoalOptions.allows_library */
+    uint64_t reserved[7];
 } ShoalInfo;
 
 ShoalInfo shoal_info(const ShoalShader *shader);
@@ -313,6 +339,40 @@ typedef struct {
     double value;
 } ShoalFault;
 
+/* A uniform that something depends on. */
+typedef struct {
+    const char *name;
+    ShoalValue value;
+    ShoalPlace place; /* where the pixel first read it */
+    bool is_unset;    /* neither the caller, the host nor the shader's own text gave it a value */
+    bool only_steers; /* it is no part of the value, but decided a branch on the way; listed only if unset */
+} ShoalDependency;
+
+typedef struct {
+    const char *function;
+    ShoalPlace place; /* of the call */
+} ShoalCall;
+
+typedef enum { SHOAL_CAUSE_NAN, SHOAL_CAUSE_INFINITY, SHOAL_CAUSE_ASSERTION } ShoalCauseKind;
+
+/* An operation that made a NaN or an infinity, rather than passing one on; or an st_assert that failed. */
+typedef struct {
+    ShoalCauseKind kind;
+    ShoalPlace place;
+    const char *operation; /* "sqrt", "/"; "uniform" or "constant" for a value that was given so */
+    const ShoalValue *operands;
+    size_t operand_count;
+    ShoalValue result;
+    const char *text;       /* those three as one formula: "sqrt(-2) = NaN" */
+    const ShoalCall *calls; /* that led there, the innermost first */
+    size_t call_count;
+    const ShoalDependency *uniforms; /* that the operands depend on, the unset ones first */
+    size_t uniform_count;
+    bool is_first;      /* of its kind in the pixel's run */
+    bool reaches_color; /* the colour is computed from it, even if a clamp has made that finite */
+    uint64_t reserved[4];
+} ShoalCause;
+
 typedef struct {
     const char *pass;
     float color[4]; /* as the shader gave it */
@@ -322,10 +382,19 @@ typedef struct {
     size_t history_count;
     ShoalFault faults[2]; /* the first NaN and the first infinity, in the order that they were made */
     size_t fault_count;
+    uint32_t x, y, frame;
+    /* A failed assertion; what spoils the colour, and the infinity that this was made from; and the first NaN
+     * and the first infinity. Each is listed once, and in that order. */
+    const ShoalCause *causes;
+    size_t cause_count;
+    const ShoalDependency *uniforms; /* that the colour depends on, the unset ones first */
+    size_t uniform_count;
 } ShoalProbe;
 
 /* Not on OpenGL. The shader is left within the frame, so seek before drawing again. */
 ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error);
+/* As docs/probe.md describes, to be released with shoal_free. */
+char *shoal_probe_json(const ShoalProbe *probe, ShoalError *error);
 void shoal_probe_free(ShoalProbe *probe); /* accepts NULL */
 
 #ifdef __cplusplus

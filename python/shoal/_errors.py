@@ -10,7 +10,7 @@ from ._native import lib
 
 Kind: TypeAlias = Literal[
     "input", "argument", "unsupported", "limit", "file", "system", "memory", "interrupted",
-    "timed_out", "internal",
+    "timed_out", "internal", "assertion",
 ]  # fmt: skip
 
 # The library points to an option by its field in C.

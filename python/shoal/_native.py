@@ -76,6 +76,17 @@ class Date(Structure):
     _fields_ = _fields(year=c_int, month=c_int, day=c_int, seconds=c_double)
 
 
+class Ramp(Structure):
+    _fields_ = _fields(name=c_char_p, start=c_void_p, end=c_void_p, count=c_size_t)
+
+
+class Animation(Structure):
+    _fields_ = _fields(
+        script=c_char_p, script_text=c_char_p, ramps=POINTER(Ramp), ramp_count=c_size_t, first_frame=c_uint32,
+        frame_count=c_uint32, reserved=4,
+    )  # fmt: skip
+
+
 class Options(Structure):
     _fields_ = _fields(
         width=c_uint32, height=c_uint32, format=c_int, alpha=c_bool, samples=c_uint32, time=c_double,
@@ -84,14 +95,15 @@ class Options(Structure):
         media_dir=c_char_p, device=c_int, precise=c_bool, threads=c_uint32, lanes=c_uint32, cpu=c_char_p,
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
         on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, confine_dir=c_char_p,
-        force=c_bool, target=c_char_p, reserved=12,
+        force=c_bool, target=c_char_p,
+        animation=POINTER(Animation), asserts=c_bool, allows_library=c_bool, reserved=10,
     )  # fmt: skip
 
 
 class Info(Structure):
     _fields_ = _fields(
         width=c_uint32, height=c_uint32, frame=c_uint32, time=c_double, has_image=c_bool, has_sound=c_bool,
-        has_keyboard=c_bool, has_feedback=c_bool, device=c_char_p, reserved=8,
+        has_keyboard=c_bool, has_feedback=c_bool, device=c_char_p, is_library=c_bool, reserved=7,
     )  # fmt: skip
 
 

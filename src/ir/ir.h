@@ -162,13 +162,15 @@ typedef struct {
 } Sampler;
 
 /* What a `trace` reports: the values just given to a variable or to a part of it, or, with no name,
- * the floats that some operation made (none for a discard). A named trace's first operand is the index of the
- * first scalar written, within the variable; the values follow. */
+ * the `size` floats that an operation made and then its operands (nothing for a discard). A named trace's
+ * first operand is the index of the first scalar written, within the variable; the values follow. */
 typedef struct {
     const char *name;
     uint32_t size;              /* scalars in the whole variable */
     const char *const *members; /* for each scalar, its path within the variable: "", ".x", "[2].pos.y" */
     const uint8_t *kinds;       /* for each scalar, its ScalarKind */
+    const char *operation;      /* as GLSL spells it: "sqrt", "/" */
+    uint8_t operand_sizes[3];   /* in scalars */
 } TracePoint;
 
 /* The entry function takes the pixel centre (x, y) and returns these. */

@@ -120,7 +120,7 @@ static TracePoint describe(Importer *im, const Id *variable, const char *path)
     const SpirvType *type = variable->type->element;
     const char **members = (const char **)arena_array(&im->module->arena, void *, type->size);
     uint8_t *kinds = arena_array(&im->module->arena, uint8_t, type->size);
-    TracePoint point = {variable->name, type->size, members, kinds};
+    TracePoint point = {variable->name, type->size, members, .kinds = kinds};
     list_members(im, type, path, &members, &kinds);
     return point;
 }
