@@ -4,7 +4,7 @@
 
 file(GLOB_RECURSE bake_sources CONFIGURE_DEPENDS src/bake/*.c)
 list(FILTER bake_sources EXCLUDE REGEX "/driver/disk\\.c$")
-foreach(name arena embedded error format half source text)
+foreach(name arena attempt embedded error format half source text)
   list(APPEND bake_sources ${PROJECT_SOURCE_DIR}/src/base/${name}.c)
 endforeach()
 

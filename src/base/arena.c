@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
+#include "base/attempt.h"
 #include "base/format.h"
 
 #include <stdalign.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Under AddressSanitizer every allocation is its own chunk, so that overruns are seen. */
@@ -21,12 +21,11 @@ struct ArenaChunk {
 
 void *arena_alloc(Arena *arena, size_t size)
 {
+    attempt_poll();
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->chunks || size > arena->capacity - arena->used) {
         size_t capacity = size > CHUNK_SIZE ? size : CHUNK_SIZE;
-        ArenaChunk *chunk = calloc(1, sizeof *chunk + capacity);
-        if (!chunk)
-            abort();
+        ArenaChunk *chunk = attempt_allocate(sizeof *chunk + capacity, arena->chunks);
         chunk->next = arena->chunks;
         *arena = (Arena){.chunks = chunk, .capacity = capacity};
     }
@@ -65,7 +64,7 @@ void arena_free(Arena *arena)
 {
     while (arena->chunks) {
         ArenaChunk *next = arena->chunks->next;
-        free(arena->chunks);
+        attempt_free(arena->chunks);
         arena->chunks = next;
     }
     *arena = (Arena){0};
@@ -73,9 +72,13 @@ void arena_free(Arena *arena)
 
 void *list_reserve(Arena *arena, void *items, size_t item_size, uint32_t count, uint32_t *capacity)
 {
+    enum { POLL_EVERY = 16 };
+    if (count % POLL_EVERY == 0)
+        attempt_poll();
     if (count < *capacity)
         return items;
-    *capacity = count < 4 ? 8 : 2 * count;
-    void *grown = arena_alloc(arena, item_size * *capacity);
+    uint32_t room = count < 4 ? 8 : 2 * count;
+    void *grown = arena_alloc(arena, item_size * room);
+    *capacity = room; /* only now, as the allocation may not return */
     return count ? memcpy(grown, items, item_size * count) : grown;
 }

@@ -1,7 +1,7 @@
 /* Memory that is freed all at once, and arrays that grow inside it.
  *
- * Arenas hold compiler data, whose size the stated limits bound, so running out is fatal. Memory
- * whose size the user chooses (pictures, files) comes from malloc, and its failure is reported. */
+ * Arenas hold compiler data. When memory runs out or the work is cancelled, an allocation does not return:
+ * see base/attempt.h. Memory whose size the user chooses (pictures, files) comes from malloc. */
 #ifndef SHOAL_BASE_ARENA_H
 #define SHOAL_BASE_ARENA_H
 

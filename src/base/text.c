@@ -8,8 +8,9 @@
 static char *extend(Text *text, size_t length)
 {
     if (text->length + length >= text->capacity) {
-        text->capacity = 2 * (text->length + length) + 64;
-        char *grown = arena_alloc(text->arena, text->capacity);
+        size_t capacity = 2 * (text->length + length) + 64;
+        char *grown = arena_alloc(text->arena, capacity);
+        text->capacity = capacity;
         text->data = text->length ? memcpy(grown, text->data, text->length) : grown;
     }
     char *tail = text->data + text->length;

@@ -7,7 +7,7 @@
  * sleeps, and a job never waits for a worker that has not joined it. */
 #include "os/pool.h"
 
-#include "base/error.h"
+#include "base/attempt.h"
 #include "os/system.h"
 #include "os/thread.h"
 
@@ -16,6 +16,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { CACHE_LINE = 64, CLAIMS_IN_A_SHARE = 8 };
 static const double spin_seconds = 200e-6;
@@ -35,6 +36,9 @@ struct Pool {
     PoolTask *task;
     void *context;
     uint32_t count;
+    Attempt *attempt;    /* the caller's */
+    atomic_int left_for; /* why a thread left its task, or 0 */
+    pid_t process;
 
     pthread_mutex_t mutex;
     pthread_cond_t job_opened, job_left;
@@ -42,16 +46,25 @@ struct Pool {
     Worker workers[SHOAL_MAX_THREADS];
 };
 
-static void work(Pool *pool, uint32_t thread)
+static void claim_items(void *context)
 {
+    const Worker *worker = context;
+    Pool *pool = worker->pool;
     uint32_t first = atomic_load_explicit(&pool->next, memory_order_relaxed);
-    while (first < pool->count) {
+    while (first < pool->count && !pool->left_for) {
         uint32_t end = first + 1 + (pool->count - first - 1) / (pool->threads * CLAIMS_IN_A_SHARE);
         if (atomic_compare_exchange_weak(&pool->next, &first, end)) {
-            pool->task(pool->context, first, end, thread);
+            pool->task(pool->context, first, end, worker->index);
             first = atomic_load_explicit(&pool->next, memory_order_relaxed);
         }
     }
+}
+
+static void work(Worker *worker)
+{
+    ShoalErrorKind reason = attempt_help(worker->pool->attempt, claim_items, worker);
+    if (reason)
+        worker->pool->left_for = reason;
 }
 
 /* Yields rather than pauses, so that it costs little when the cores have other work. */
@@ -98,7 +111,7 @@ static void *run_worker(void *argument)
         unsigned epoch = pool->epoch;
         if (epoch % 2) {
             last_job = epoch;
-            work(pool, worker->index);
+            work(worker);
         }
         if (--pool->joined == 0)
             wake(pool, &pool->job_left);
@@ -122,20 +135,29 @@ void pool_run(Pool *pool, uint32_t count, PoolTask *task, void *context)
 {
     if (count == 0)
         return;
-    if (count == 1 || pool->threads == 1) {
+    if (count == 1 || pool->threads == 1 || pool_is_inherited(pool)) {
         task(context, 0, count, 0);
         return;
     }
     pool->task = task;
     pool->context = context;
     pool->count = count;
+    pool->attempt = attempt_current();
+    pool->left_for = 0;
     pool->next = 0;
     pool->epoch++;
     if (pool->sleeping)
         wake(pool, &pool->job_opened);
-    work(pool, 0);
+    work(&pool->workers[0]);
     pool->epoch++;
     await_workers(pool);
+    if (pool->left_for)
+        attempt_leave((ShoalErrorKind)pool->left_for);
+}
+
+bool pool_is_inherited(const Pool *pool)
+{
+    return pool->process != getpid();
 }
 
 Pool *pool_create(uint32_t threads, ShoalError *error)
@@ -146,13 +168,17 @@ Pool *pool_create(uint32_t threads, ShoalError *error)
         return NULL;
     }
     memset(pool, 0, sizeof *pool);
+    pool->process = getpid();
+    pool->workers[0].pool = pool;
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->job_opened, NULL);
     pthread_cond_init(&pool->job_left, NULL);
     for (pool->threads = 1; pool->threads < threads && pool->threads < SHOAL_MAX_THREADS; pool->threads++) {
         Worker *worker = &pool->workers[pool->threads];
         *worker = (Worker){.pool = pool, .index = pool->threads};
-        if (!thread_start(&worker->thread, THREAD_STACK_MIB, run_worker, worker))
+        /* Where address space is short, the work needs it more than another stack does. */
+        if (!system_has_room(SYSTEM_AMPLE_ROOM / 4) ||
+            !thread_start(&worker->thread, THREAD_STACK_MIB, run_worker, worker))
             break;
     }
     return pool;
@@ -160,7 +186,7 @@ Pool *pool_create(uint32_t threads, ShoalError *error)
 
 void pool_destroy(Pool *pool)
 {
-    if (!pool)
+    if (!pool || pool_is_inherited(pool))
         return;
     pool->stopping = true;
     wake(pool, &pool->job_opened);

@@ -1,5 +1,6 @@
 #include "os/system.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <sched.h>
@@ -76,6 +77,29 @@ uint64_t system_memory(void)
 {
     double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (uint64_t)fmin(physical, cgroup_limit("memory", memory_in));
+}
+
+static void *map_unused(size_t bytes)
+{
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+bool system_has_room(size_t bytes)
+{
+    void *trial = bytes ? map_unused(bytes) : NULL;
+    if (trial && trial != MAP_FAILED)
+        munmap(trial, bytes);
+    return trial != MAP_FAILED;
+}
+
+bool system_forbids_new_code(void)
+{
+    void *page = map_unused(1);
+    if (page == MAP_FAILED)
+        return false;
+    bool is_refused = mprotect(page, 1, PROT_READ | PROT_EXEC) != 0 && errno != ENOMEM;
+    munmap(page, 1);
+    return is_refused;
 }
 
 void system_prefer_huge_pages(void *memory, size_t size)

@@ -2,6 +2,7 @@
 #ifndef SHOAL_OS_SYSTEM_H
 #define SHOAL_OS_SYSTEM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -10,6 +11,14 @@ uint32_t system_cores(void);
 
 /* Bytes of physical memory, or fewer under a cgroup's limit. */
 uint64_t system_memory(void);
+
+/* Whether this much more memory would be granted now, under limits such as `ulimit -v`. With ample room, no
+ * brief work of any library comes near such a limit. */
+enum { SYSTEM_AMPLE_ROOM = 1 << 30 };
+bool system_has_room(size_t bytes);
+
+/* Whether a policy keeps this process from running code that it has written to memory. */
+bool system_forbids_new_code(void);
 
 /* Asks for large pages wherever they fit in this memory, to spare page faults and misses in the TLB. */
 void system_prefer_huge_pages(void *memory, size_t size);

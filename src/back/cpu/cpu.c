@@ -6,8 +6,12 @@
 
 #include "back/cpu/cache.h"
 #include "back/cpu/waves.h"
+#include "base/attempt.h"
+#include "os/isolate.h"
+#include "os/system.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Support.h>
@@ -17,6 +21,9 @@
 #include <stdlib.h>
 
 enum { MAX_TILE_SIDE = 8, MAX_PIXEL_BYTES = 16, MAX_SCRATCH_MIB = 256 };
+
+/* What it takes to start LLVM, or to link an object, apart from copies of the object. */
+enum { LLVM_BYTES = 8 << 20 };
 
 /* LLVM's scheduler would undo the interleaving of the parts, and take a third of the time to do it. */
 static const char llvm_option[] = "-enable-misched=false";
@@ -31,6 +38,12 @@ struct CpuCode {
     TileShape tile;
     size_t pixel_bytes, scratch_size;
 };
+
+typedef struct {
+    const Module *module;
+    const CpuTarget *target;
+    TileShape tile;
+} Request;
 
 /* Four vectors at a time run about twice as fast as one and take four times as long to compile, which a
  * thumbnail or a very large shader does not repay. */
@@ -51,6 +64,16 @@ static void initialize_llvm(void)
     LLVMParseCommandLineOptions(COUNT_OF(arguments), arguments, "");
 }
 
+static bool start_llvm(ShoalError *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!isolate_enter(LLVM_BYTES, error))
+        return false;
+    pthread_once(&once, initialize_llvm);
+    isolate_leave();
+    return true;
+}
+
 static bool fail_with_message(ShoalError *error, char *message)
 {
     fail(of_kind(INTERNAL, error), "LLVM: %s", message);
@@ -63,6 +86,8 @@ static bool succeeded(LLVMErrorRef outcome, ShoalError *error)
     if (!outcome)
         return true;
     char *message = LLVMGetErrorMessage(outcome);
+    if (strstr(message, strerror(ENOMEM)))
+        fail_memory(error);
     fail(of_kind(INTERNAL, error), "LLVM: %s", message);
     LLVMDisposeErrorMessage(message);
     return false;
@@ -82,8 +107,6 @@ static void on_link_error(void *error, LLVMErrorRef outcome)
 
 static LLVMTargetMachineRef create_generator(const CpuTarget *target, ShoalError *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, initialize_llvm);
     LLVMTargetRef architecture;
     char *message = NULL;
     if (LLVMGetTargetFromTriple(target->triple, &architecture, &message)) {
@@ -140,20 +163,21 @@ static LLVMMemoryBufferRef emit_object(const Codegen *g, LLVMTargetMachineRef ge
     return object;
 }
 
-static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget *target, CpuCode *code,
-                                          ShoalError *error)
+/* The output is the size of the code's scratch, and then the object file. */
+static bool compile_object(const void *context, Text *output, ShoalError *error)
 {
-    LLVMTargetMachineRef generator = create_generator(target, error);
+    const Request *request = context;
+    LLVMTargetMachineRef generator = create_generator(request->target, error);
     if (!generator)
-        return NULL;
+        return false;
     Arena arena = {0};
-    Codegen g = {module, target, code->tile, .arena = &arena, .error = error, .context = LLVMContextCreate()};
+    Codegen g = {request->module, request->target, request->tile,
+                 .arena = &arena, .error = error,  .context = LLVMContextCreate()};
     LLVMContextSetDiagnosticHandler(g.context, on_diagnostic, error);
     LLVMContextSetDiscardValueNames(g.context, true);
     g.output = LLVMModuleCreateWithNameInContext("kernel", g.context);
     g.builder = LLVMCreateBuilderInContext(g.context);
     generate(&g, generator);
-    code->scratch_size = g.scratch_size;
 
     LLVMMemoryBufferRef object = NULL;
     if (g.scratch_size >> 20 >= MAX_SCRATCH_MIB)
@@ -165,7 +189,12 @@ static LLVMMemoryBufferRef compile_object(const Module *module, const CpuTarget 
     LLVMContextDispose(g.context);
     LLVMDisposeTargetMachine(generator);
     arena_free(&arena);
-    return object;
+    if (!object)
+        return false;
+    text_append(output, &(size_t){g.scratch_size}, sizeof(size_t));
+    text_append(output, LLVMGetBufferStart(object), LLVMGetBufferSize(object));
+    LLVMDisposeMemoryBuffer(object);
+    return true;
 }
 
 /* Takes the object. */
@@ -187,8 +216,37 @@ static bool load_object(CpuCode *code, LLVMMemoryBufferRef object, ShoalError *e
     return is_linked;
 }
 
-CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+static bool load_output(CpuCode *code, const Text *output, ShoalError *error)
 {
+    size_t header = sizeof code->scratch_size;
+    if (!isolate_enter(LLVM_BYTES + 4 * output->length, error))
+        return false;
+    memcpy(&code->scratch_size, output->data, header);
+    bool ok = load_object(
+        code,
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(output->data + header, output->length - header, "object"),
+        error);
+    isolate_leave();
+    return ok;
+}
+
+/* LLVM's time follows the number of instructions that it is given. */
+static bool is_brief(const Module *module, const CpuTarget *target, uint32_t lanes)
+{
+    enum { BRIEF_COST = 6000 };
+    uint32_t parts = (lanes + target->vector_lanes - 1) / target->vector_lanes;
+    return (uint64_t)module_cost(module) * parts <= BRIEF_COST;
+}
+
+static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t lanes, bool in_process,
+                        ShoalError *error)
+{
+    if (system_forbids_new_code()) {
+        fail(of_kind(SYSTEM, error),
+             "this system forbids executable memory, so compiled code cannot run; use SHOAL_DEVICE_INTERP, "
+             "which is slower but needs none");
+        return NULL;
+    }
     const Function *entry = module_entry(module);
     CpuCode *code = calloc(1, sizeof *code);
     if (!code) {
@@ -197,17 +255,35 @@ CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lan
     }
     code->tile = tile_shape(target, lanes);
     code->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
-    LLVMMemoryBufferRef object = compile_object(module, target, code, error);
-    if (object && load_object(code, object, error))
+    Isolated llvm = {"LLVM", compile_object, &(Request){module, target, code->tile}, .is_brief = in_process};
+    Text output = {.arena = &(Arena){0}};
+    bool ok = start_llvm(error) && isolate_run(&llvm, &output, error) && load_output(code, &output, error);
+    arena_free(output.arena);
+    if (ok)
         return code;
     cpu_destroy(code);
     return NULL;
 }
 
+CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+{
+    return compile(module, target, lanes, is_brief(module, target, lanes), error);
+}
+
+CpuCode *cpu_compile_until(const Module *module, const CpuTarget *target, uint32_t lanes,
+                           const atomic_int *stop, ShoalError *error)
+{
+    CpuCode *volatile code = NULL;
+    SHELTER(stop, error, code = compile(module, target, lanes, false, error));
+    return code;
+}
+
 void cpu_destroy(CpuCode *code)
 {
-    if (code && code->jit)
+    if (code && code->jit && isolate_enter(0, &(ShoalError){0})) {
         LLVMConsumeError(LLVMOrcDisposeLLJIT(code->jit));
+        isolate_leave();
+    }
     free(code);
 }
 

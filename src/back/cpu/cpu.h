@@ -11,8 +11,13 @@ typedef struct CpuCode CpuCode;
 /* How many pixels to run at a time, for frames of about `pixels`; 0 stands for many. */
 uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_t pixels);
 
-/* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. */
+/* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. When the enclosing
+ * attempt (base/attempt.h) is cancelled, a large module fails at once, and a small one is finished. */
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+
+/* For work in the background: LLVM always runs in a child, and is ended as soon as `stop` is set. */
+CpuCode *cpu_compile_until(const Module *module, const CpuTarget *target, uint32_t lanes,
+                           const atomic_int *stop, ShoalError *error);
 void cpu_destroy(CpuCode *code);
 
 size_t cpu_scratch_size(const CpuCode *code);
