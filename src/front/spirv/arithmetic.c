@@ -327,8 +327,8 @@ bool import_arithmetic(Importer *im, const uint32_t *words)
     switch (opcode) {
     case SpvOpCompositeConstruct: construct(im, words, result); break;
     case SpvOpCompositeExtract: {
-        Scalars whole = value_of(im, words[3]);
-        copy_scalars(im, result.at, whole.at + literal_offset(im, words, words[3], 4), result.count);
+        Scalars part = part_of_value(im, words[3], literal_offset(im, words, words[3], 4), result.count);
+        copy_scalars(im, result.at, part.at, result.count);
         break;
     }
     case SpvOpCompositeInsert: insert(im, words, result); break;

@@ -71,7 +71,7 @@ static void import_atomic_load(Importer *im, const uint32_t *words)
 {
     Pointer *pointer = &id_at(im, words[3])->pointer;
     if (pointer->memory && !im->module->compute.memories.items[pointer->memory - 1].is_writable) {
-        define_result(im, words, load_from_memory(im, words[3]));
+        define_result(im, words, load_pointer(im, words[3]));
         return;
     }
     Value zero = ir_const(im->b, element_type(type_at(im, words[1])->number), 0);

@@ -109,41 +109,36 @@ static void import_chain(Importer *im, const uint32_t *words)
     define_result(im, words, scalars);
 }
 
-static StoredScalars stored_at(Importer *im, uint32_t id)
+static StoredScalars stored_at(Importer *im, Location location)
 {
-    const SpirvType *type = type_at(im, id)->element;
-    Pointer pointer = id_at(im, id)->pointer;
     StoredScalars scalars = {0};
-    pointer.offset = 0;
-    if (check_supported(im, type->unsupported))
-        list_stored_scalars(im, type, pointer, &scalars);
+    location.pointer.offset = 0;
+    if (check_supported(im, location.type->unsupported))
+        list_stored_scalars(im, location.type, location.pointer, &scalars);
     return scalars;
 }
 
-Scalars load_from_memory(Importer *im, uint32_t id)
+Scalars load_from_memory(Importer *im, Location from)
 {
     Builder *b = im->b;
-    const Pointer *pointer = &id_at(im, id)->pointer;
-    Address at = address_in_memory(im, id);
-    StoredScalars stored = stored_at(im, id);
+    Value start = ir_iadd(b, from.moving, ir_int(b, from.pointer.offset));
+    StoredScalars stored = stored_at(im, from);
     Scalars value = new_scalars(im, stored.count);
     for (uint32_t i = 0; i < stored.count; i++)
-        value.at[i] = ir_read_element(b, pointer->memory - 1, stored.items[i].element,
-                                      ir_iadd(b, at.address, ir_int(b, stored.items[i].offset)), at.is_inside,
-                                      pointer->is_volatile);
+        value.at[i] = ir_read_element(b, from.pointer.memory - 1, stored.items[i].element,
+                                      ir_iadd(b, start, ir_int(b, stored.items[i].offset)), from.is_inside,
+                                      from.pointer.is_volatile);
     return value;
 }
 
-void store_in_memory(Importer *im, uint32_t id, Scalars value)
+void store_in_memory(Importer *im, Location to, Scalars value)
 {
     Builder *b = im->b;
-    uint32_t memory = id_at(im, id)->pointer.memory - 1;
-    Address at = address_to_write(im, id);
-    StoredScalars stored = stored_at(im, id);
+    Value start = ir_iadd(b, to.moving, ir_int(b, to.pointer.offset));
+    StoredScalars stored = stored_at(im, to);
     for (uint32_t i = 0; i < stored.count && !b->unreachable; i++)
-        ir_write_element(b, memory, stored.items[i].element,
-                         ir_iadd(b, at.address, ir_int(b, stored.items[i].offset)), at.is_inside,
-                         value.at[i]);
+        ir_write_element(b, to.pointer.memory - 1, stored.items[i].element,
+                         ir_iadd(b, start, ir_int(b, stored.items[i].offset)), to.is_inside, value.at[i]);
 }
 
 static void import_length(Importer *im, const uint32_t *words)
@@ -177,12 +172,12 @@ bool import_buffer_access(Importer *im, const uint32_t *words)
         if (!id_at(im, words[3])->pointer.memory)
             return false;
         note_memory_operands(im, words);
-        define_result(im, words, load_from_memory(im, words[3]));
+        define_from_location(im, words, location_of(im, words[3]));
         return true;
     case SpvOpStore:
         if (!id_at(im, words[1])->pointer.memory)
             return false;
-        store_in_memory(im, words[1], value_of(im, words[2]));
+        store_value(im, location_to_write(im, words[1]), words[2]);
         return true;
     case SpvOpCopyObject:
     case SpvOpAccessChain:

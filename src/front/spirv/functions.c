@@ -5,22 +5,7 @@
  * instruction, which names the block where that construct ends. So the blocks are followed from the first,
  * with a list of the open constructs. A jump to the end of one, such as a `break`, becomes an exit to its
  * label; any other jump just goes on with the block that it names. */
-#include "front/spirv/kernel_import.h"
-
-typedef struct {
-    uint32_t block;
-    Value label;
-} Target;
-
-typedef struct {
-    Importer *im;
-    Id *function;
-    Value body; /* the label that a return exits */
-    LIST(Target) targets;
-    uint32_t depth;
-} Walk;
-
-static void follow(Walk *walk, uint32_t block, uint32_t stop);
+#include "front/spirv/walk.h"
 
 static const uint32_t *next(const uint32_t *words)
 {
@@ -49,7 +34,7 @@ static const SpirvType *passed_type(Importer *im, const uint32_t *parameter)
 /* A large parameter is a variable that its callers fill and read back. */
 static bool is_in_memory(Importer *im, const uint32_t *parameter)
 {
-    return type_at(im, parameter[1])->op == SpvOpTypePointer && is_large(im, passed_type(im, parameter));
+    return is_large(im, passed_type(im, parameter));
 }
 
 static bool is_copied_out(Importer *im, const uint32_t *parameter)
@@ -99,6 +84,17 @@ static bool is_opaque_marker(const Id *function)
     return function->name && strncmp(function->name, marker, strlen(marker)) == 0;
 }
 
+static bool is_equal_marker(const Importer *im, const Id *function)
+{
+    return im->input->source && !im->input->subgroup_size && function->spirv_name &&
+           strncmp(function->spirv_name, SPIRV_EQUAL_FUNCTION "(", strlen(SPIRV_EQUAL_FUNCTION "(")) == 0;
+}
+
+static Location parameter_location(Importer *im, const uint32_t *parameter)
+{
+    return variable_location(passed_type(im, parameter), id_at(im, parameter[2])->pointer.variable);
+}
+
 static Scalars argument(Importer *im, uint32_t id)
 {
     const SpirvType *type = type_at(im, id);
@@ -113,10 +109,12 @@ static ValueList pass_arguments(Importer *im, const Id *callee, const uint32_t *
     FOR_EACH_PARAMETER (words, callee) {
         if (!is_in_memory(im, words))
             add_values(im, &arguments, argument(im, *given));
+        else if (type_at(im, *given)->op != SpvOpTypePointer)
+            store_value(im, parameter_location(im, words), *given);
         else if (is_out_argument(im, *given))
             clear_variable(im, id_at(im, words[2])->pointer.variable);
         else
-            copy_memory(im, passed_type(im, words), location_of(im, words[2]), location_of(im, *given));
+            copy_memory(im, parameter_location(im, words), location_of(im, *given));
         given++;
     }
     return arguments;
@@ -146,22 +144,22 @@ static void import_call(Walk *walk, const uint32_t *call)
         define_result(im, call, argument(im, call[4]));
         return;
     }
+    if (is_equal_marker(im, callee)) {
+        define_result(im, call, scalars_from(im, compare_values(im, call[4], call[5]), 1));
+        return;
+    }
     ValueList arguments = pass_arguments(im, callee, call + 4);
-    im->loaded_id = 0;
     TypeList types = result_types(im, callee);
     Value result = ir_emit_with_results(im->b, OP_call, callee->function - 1, arguments.items,
                                         arguments.count, types.items, types.count);
-    if (is_large(im, type_at(im, call[1]))) {
-        define_result(im, call, load_scalars(im, callee->result));
-        im->loaded_id = call[2];
-        im->loaded_from = (Location){callee->result, ir_int(im->b, 0)};
-    } else {
+    if (is_large(im, type_at(im, call[1])))
+        define_from_location(im, call, variable_location(type_at(im, call[1]), callee->result));
+    else
         define_result(im, call, take_values(im, &result, type_at(im, call[1])->size));
-    }
     const uint32_t *given = call + 4;
     FOR_EACH_PARAMETER (words, callee) {
         if (is_copied_out(im, words) && is_in_memory(im, words))
-            copy_memory(im, passed_type(im, words), location_of(im, *given), location_of(im, words[2]));
+            copy_memory(im, location_to_write(im, *given), parameter_location(im, words));
         else if (is_copied_out(im, words))
             store_pointer(im, *given, take_values(im, &result, passed_type(im, words)->size));
         given++;
@@ -183,7 +181,7 @@ static uint32_t phi_variable(Importer *im, const uint32_t *phi)
     return id->table - 1;
 }
 
-static void feed_phis(Importer *im, uint32_t from, uint32_t to)
+void feed_phis(Importer *im, uint32_t from, uint32_t to)
 {
     for (const uint32_t *words = next(id_at(im, to)->words);; words = next(words)) {
         SpvOp opcode = opcode_of(words);
@@ -235,12 +233,10 @@ static void import_instruction(Walk *walk, const uint32_t *words)
         if (im->input->subgroup_size &&
             (import_buffer_access(im, words) || import_atomic(im, words) || import_subgroup(im, words)))
             break;
-        if (!import_memory(im, words) && !import_image(im, words) && !import_arithmetic(im, words))
+        if (!import_memory(im, words) && !import_large_value(im, words) && !import_image(im, words) &&
+            !import_arithmetic(im, words))
             import_unsupported(im, words);
     }
-    if (opcode_of(words) == SpvOpStore || opcode_of(words) == SpvOpCopyMemory ||
-        opcode_of(words) == SpvOpExtInst)
-        im->loaded_id = 0;
     if (im->imported_insts + im->b->function->insts.count > MAX_IMPORTED_INSTS)
         import_fail_as(LIMIT, im, "the shader is too large: the limit is %d scalar operations",
                        MAX_IMPORTED_INSTS);
@@ -248,12 +244,7 @@ static void import_instruction(Walk *walk, const uint32_t *words)
 
 /* Control flow */
 
-typedef struct {
-    const uint32_t *merge; /* OpLoopMerge, OpSelectionMerge or NULL */
-    const uint32_t *last;
-} Ending;
-
-static Ending ending_of(Importer *im, uint32_t block)
+Ending ending_of(Importer *im, uint32_t block)
 {
     Ending ending = {NULL, id_at(im, block)->words};
     for (; !ends_block(opcode_of(ending.last)); ending.last = next(ending.last))
@@ -262,7 +253,7 @@ static Ending ending_of(Importer *im, uint32_t block)
     return ending;
 }
 
-static const Target *find_target(const Walk *walk, uint32_t block)
+const Target *find_target(const Walk *walk, uint32_t block)
 {
     for (uint32_t i = walk->targets.count; i-- > 0;)
         if (walk->targets.items[i].block == block)
@@ -270,12 +261,12 @@ static const Target *find_target(const Walk *walk, uint32_t block)
     return NULL;
 }
 
-static void open_target(Walk *walk, uint32_t block, Value label)
+void open_target(Walk *walk, uint32_t block, Value label)
 {
     list_push(&walk->im->arena, &walk->targets, (Target){block, label});
 }
 
-static void close_target(Walk *walk)
+void close_target(Walk *walk)
 {
     walk->targets.count--;
     ir_close(walk->im->b);
@@ -314,104 +305,11 @@ static uint32_t import_conditional(Walk *walk, uint32_t block, const uint32_t *b
     return merge;
 }
 
-typedef struct {
-    uint32_t block;
-    uint32_t falls_into; /* the block of another case, or 0 */
-    bool is_fallen_into;
-    Value is_chosen;
-} Case;
-
-typedef LIST(Case) CaseList;
-
-static Case *find_case(const CaseList *cases, uint32_t block)
-{
-    for (uint32_t i = 0; i < cases->count; i++)
-        if (cases->items[i].block == block)
-            return &cases->items[i];
-    return NULL;
-}
-
-static void add_case(Importer *im, CaseList *cases, uint32_t block, Value is_chosen)
-{
-    Case *known = find_case(cases, block);
-    if (known)
-        known->is_chosen = ir_or(im->b, known->is_chosen, is_chosen);
-    else
-        list_push(&im->arena, cases, (Case){.block = block, .is_chosen = is_chosen});
-}
-
-/* Searches the blocks of a case for a branch into another. */
-static void find_fallthrough(Walk *walk, const CaseList *cases, Case *from)
-{
-    Importer *im = walk->im;
-    LIST(uint32_t) pending = {0};
-    uint32_t search = ++im->search_count;
-    list_push(&im->arena, &pending, from->block);
-    while (pending.count) {
-        uint32_t block = pending.items[--pending.count];
-        if (id_at(im, block)->last_search == search || find_target(walk, block))
-            continue;
-        id_at(im, block)->last_search = search;
-        Case *other = block == from->block ? NULL : find_case(cases, block);
-        if (other) {
-            from->falls_into = block;
-            other->is_fallen_into = true;
-            return;
-        }
-        const uint32_t *last = ending_of(im, block).last;
-        SpvOp opcode = opcode_of(last);
-        uint32_t end = opcode == SpvOpBranchConditional ? 4 : opcode <= SpvOpSwitch ? length_of(last) : 0;
-        for (uint32_t i = opcode == SpvOpBranch ? 1 : 2; i < end; i += opcode == SpvOpSwitch ? 2 : 1)
-            list_push(&im->arena, &pending, last[i]);
-    }
-}
-
-/* A row of `if`s. Lanes that break have left the block, so a case also runs for whichever lanes are
- * still here from the case that falls into it. */
-static void import_switch(Walk *walk, uint32_t block, const uint32_t *words, uint32_t merge)
-{
-    Importer *im = walk->im;
-    Builder *b = im->b;
-    Value selector = value_of(im, words[1]).at[0], is_listed = ir_bool(b, false);
-    CaseList cases = {0};
-    const SpirvType *type = type_at(im, words[1]);
-    if (is_wide(type)) {
-        import_fail_as(UNSUPPORTED, im, "a switch on a 64-bit integer is not supported");
-        return;
-    }
-    for (uint32_t i = 3; i + 1 < length_of(words); i += 2) {
-        Value matches = ir_ieq(b, selector, ir_element_narrow(b, type->number, ir_int(b, words[i])));
-        is_listed = ir_or(b, is_listed, matches);
-        add_case(im, &cases, words[i + 1], matches);
-    }
-    add_case(im, &cases, words[2], ir_not(b, is_listed));
-    open_target(walk, merge, ir_block(b));
-    for (uint32_t i = 0; i < cases.count; i++) {
-        find_fallthrough(walk, &cases, &cases.items[i]);
-        feed_phis(im, block, cases.items[i].block);
-    }
-    for (uint32_t i = 0; i < cases.count; i++) {
-        Value runs = ir_bool(b, false);
-        const Case *current = cases.items[i].is_fallen_into ? NULL : &cases.items[i];
-        for (; current && !has_failed(im); current = find_case(&cases, current->falls_into)) {
-            runs = ir_or(b, runs, current->is_chosen);
-            /* Exactly one chain runs, so reaching the merge at its end need not skip the rest. */
-            uint32_t stop = current->falls_into ? current->falls_into : merge;
-            ir_if(b, runs);
-            open_target(walk, stop, ir_block(b));
-            follow(walk, current->block, stop);
-            close_target(walk);
-            ir_close(b);
-        }
-    }
-    close_target(walk);
-}
-
 static void import_return(Walk *walk, const uint32_t *words)
 {
     Importer *im = walk->im;
     if (opcode_of(words) == SpvOpReturnValue)
-        store_value(im, (Location){walk->function->result, ir_int(im->b, 0)}, words[1]);
+        store_value(im, variable_location(type_at(im, words[1]), walk->function->result), words[1]);
     if (opcode_of(words) == SpvOpKill || opcode_of(words) == SpvOpTerminateInvocation) {
         discard(im);
         walk->function->may_discard = true;
@@ -423,7 +321,6 @@ static void import_return(Walk *walk, const uint32_t *words)
 static uint32_t import_block(Walk *walk, uint32_t block, Ending ending, uint32_t stop)
 {
     Importer *im = walk->im;
-    im->loaded_id = 0;
     for (const uint32_t *words = next(id_at(im, block)->words); words < ending.last && !im->b->unreachable;
          words = next(words))
         import_instruction(walk, words);
@@ -458,8 +355,7 @@ static uint32_t import_loop(Walk *walk, uint32_t header, Ending ending)
     return merge;
 }
 
-/* Imports blocks from `block` until control reaches `stop` or leaves. */
-static void follow(Walk *walk, uint32_t block, uint32_t stop)
+void follow(Walk *walk, uint32_t block, uint32_t stop)
 {
     Importer *im = walk->im;
     if (++walk->depth > MAX_CONTROL_DEPTH)
@@ -496,6 +392,11 @@ static void receive_parameters(Importer *im, const Id *function)
             im->module->variables.items[id_at(im, words[2])->pointer.variable].is_global =
                 is_in_memory(im, words);
             store_pointer(im, words[2], value);
+        } else if (is_in_memory(im, words)) {
+            uint32_t variable = module_add_variable(im->module, "argument", type->size, type->scalar_types);
+            im->module->variables.items[variable].is_global = true;
+            id_at(im, words[2])->pointer.variable = variable;
+            define_from_location(im, words, (Location){type, .pointer.variable = variable, .is_fixed = true});
         } else {
             define_result(im, words, value);
         }
@@ -569,7 +470,8 @@ void import_function(Importer *im, uint32_t id, uint32_t depth)
         return;
     function->is_importing = true;
     for (const uint32_t *words = function->words; opcode_of(words) != SpvOpFunctionEnd; words = next(words))
-        if (opcode_of(words) == SpvOpFunctionCall && !is_opaque_marker(id_at(im, words[3])))
+        if (opcode_of(words) == SpvOpFunctionCall && !is_opaque_marker(id_at(im, words[3])) &&
+            !is_equal_marker(im, id_at(im, words[3])))
             import_function(im, words[3], depth + 1);
     function->is_importing = false;
     if (has_failed(im))

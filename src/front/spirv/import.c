@@ -21,7 +21,7 @@ static void declare_globals(Importer *im)
         } else if (storage == SpvStorageClassPrivate || storage == SpvStorageClassInput ||
                    storage == SpvStorageClassOutput) {
             declare_variable(im, number, id->type);
-            im->module->variables.items[id->pointer.variable].is_global = true;
+            im->module->variables.items[id->pointer.variable].is_global = !id->data;
         } else {
             declare_uniform(im, number);
         }

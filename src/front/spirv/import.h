@@ -13,6 +13,15 @@
  * which works in double precision and has its own answers for undefined cases. */
 #define SPIRV_OPAQUE_FUNCTION "shoal_opaque"
 
+/* A variable with this prefix and then a number is a constant, which starts at that index of `data`. */
+#define SPIRV_DATA_PREFIX "shoal_data_"
+
+/* A call to a function of this name is whether its two arguments are equal. */
+#define SPIRV_EQUAL_FUNCTION "shoal_equal"
+
+/* A value with more scalars than this is kept in memory. */
+enum { SPIRV_MAX_SMALL_SCALARS = 256 };
+
 /* A user's name that had to be changed for glslang has this prefix, which import removes. */
 #define SPIRV_RENAMED_PREFIX "shoal_user_"
 
@@ -34,6 +43,8 @@ typedef struct {
     const char *file_name;
     /* When set, OpLine's line numbers are places in this map, which must outlive the module. */
     const SourceMap *source;
+    const uint32_t *data; /* see SPIRV_DATA_PREFIX */
+    size_t data_count;
     /* Emit `trace` for every assignment to a named variable and every float operation. */
     bool trace;
 

@@ -64,9 +64,13 @@ typedef struct {
     const char *name; /* of the innermost variable or member */
 } Pointer;
 
+/* Where a value of some type lies. */
 typedef struct {
-    uint32_t variable;
-    Value index;
+    const SpirvType *type;
+    Pointer pointer;
+    Value moving;    /* the run-time part of the offset, or 0 */
+    Value is_inside; /* in a compute kernel's memory: whether every subscript was in range */
+    bool is_fixed;   /* nothing writes there while the value is in use */
 } Location;
 
 typedef LIST(const char *) NameList;
@@ -81,7 +85,10 @@ typedef struct {
     const uint32_t *constant;
     Value *scalars;
     uint32_t scalar_count;
+    const Location *home;     /* of a large value, which then has no scalars */
+    const uint32_t *last_use; /* no later instruction of its function has it as an operand */
     Pointer pointer;
+    const uint32_t *data; /* the value of a variable that stands for a constant */
 
     /* A variable that carries a phi, or a value that is used outside its region; its index plus one. */
     uint32_t carrier;
@@ -92,6 +99,7 @@ typedef struct {
     uint32_t store_count; /* by the variable's own function, not counting calls */
     uint32_t first_uniform, uniform_count, first_sampler, sampler_count;
     uint32_t last_import, last_search; /* which walk last saw this block */
+    uint32_t case_index;               /* of a block, in the switch that is being read */
     uint32_t location, builtin, set, binding, array_stride;
     uint32_t specialization; /* its number plus one */
     LIST(MemberLayout) member_layouts;
@@ -115,9 +123,6 @@ typedef struct {
     Builder *b;
     bool needs_carriers; /* the function must be imported again */
     uint32_t discarded;  /* a global bool */
-    /* The large value that was read last, and where from, until something writes to memory. */
-    uint32_t loaded_id;
-    Location loaded_from;
     uint32_t imported_insts;
     uint32_t import_count, search_count;
 } Importer;
@@ -148,6 +153,7 @@ Scalars new_scalars(Importer *im, uint32_t count);
 Scalars scalars_from(Importer *im, Value first, uint32_t count);
 Scalars zero_scalars(Importer *im, const SpirvType *type);
 Scalars value_of(Importer *im, uint32_t id);
+Scalars part_of_value(Importer *im, uint32_t id, uint32_t offset, uint32_t count);
 /* Gives the instruction's result (type in word 1, id in word 2) its value. */
 void define_result(Importer *im, const uint32_t *words, Scalars value);
 void store_scalars(Importer *im, uint32_t variable, Scalars value);
@@ -179,6 +185,11 @@ void scan_accesses(Importer *im, const uint32_t *function);
 Scalars load_pointer(Importer *im, uint32_t id);
 void store_pointer(Importer *im, uint32_t id, Scalars value);
 Location location_of(Importer *im, uint32_t pointer);
+Location location_to_write(Importer *im, uint32_t pointer);
+Scalars read_location(Importer *im, Location from);
+void write_location(Importer *im, Location to, Scalars value);
+/* The table that holds a constant. */
+uint32_t table_of(Importer *im, Id *constant);
 void clear_variable(Importer *im, uint32_t variable);
 bool is_out_argument(Importer *im, uint32_t pointer);
 bool import_memory(Importer *im, const uint32_t *words);
@@ -186,8 +197,15 @@ void trace_floats(Importer *im, Scalars value);
 
 /* copies.c */
 bool is_large(const Importer *im, const SpirvType *type);
-void copy_memory(Importer *im, const SpirvType *type, Location to, Location from);
+Location variable_location(const SpirvType *type, uint32_t variable);
+void copy_memory(Importer *im, Location to, Location from);
+bool is_copied_by_loop(Importer *im, uint32_t id);
 void store_value(Importer *im, Location to, uint32_t id);
+Value compare_values(Importer *im, uint32_t x, uint32_t y);
+/* Gives the instruction's result the value that is now at a location. */
+void define_from_location(Importer *im, const uint32_t *words, Location from);
+/* Returns false for an instruction that makes or splits no large value. */
+bool import_large_value(Importer *im, const uint32_t *words);
 
 /* arithmetic.c, images.c and glsl_std.c. The first two return false for an instruction that is not theirs. */
 bool import_arithmetic(Importer *im, const uint32_t *words);

@@ -54,8 +54,8 @@ Value emit_extent(Importer *im, uint32_t index);
 /* A subscript as 32 bits. */
 Value index_at(Importer *im, uint32_t id);
 void emit_bounds(Builder *b, Value index, Value length, const char *name);
-Scalars load_from_memory(Importer *im, uint32_t id);
-void store_in_memory(Importer *im, uint32_t id, Scalars value);
+Scalars load_from_memory(Importer *im, Location from);
+void store_in_memory(Importer *im, Location to, Scalars value);
 
 /* numbers.c. The first extends an operand's narrow integers, and the second rounds or wraps a result. */
 Scalars extend_scalars(Importer *im, const SpirvType *type, Scalars value);

@@ -1,6 +1,8 @@
 /* Variables, pointers, loads and stores, and the names and traces that stores give to values. */
 #include "front/spirv/kernel_import.h"
 
+#include <stdlib.h>
+
 enum { MAX_NAMED_SCALARS = 64 };
 
 static bool is_named(const Id *id, const char *name)
@@ -30,9 +32,20 @@ static Id *root_of(Importer *im, uint32_t pointer)
     return id_at(im, id_at(im, pointer)->pointer.root);
 }
 
+/* A literal that happens to equal an id only makes that look longer lived. A phi may come before what it
+ * uses. */
+static void note_uses(Importer *im, const uint32_t *words)
+{
+    const uint32_t *use = opcode_of(words) == SpvOpPhi ? im->input->words + im->input->word_count : words;
+    for (uint32_t i = 1; i < length_of(words) && opcode_of(words) != SpvOpLine; i++)
+        if (words[i] < im->id_bound && (!im->ids[words[i]].last_use || im->ids[words[i]].last_use < use))
+            im->ids[words[i]].last_use = use;
+}
+
 void scan_accesses(Importer *im, const uint32_t *function)
 {
     for (const uint32_t *words = function; opcode_of(words) != SpvOpFunctionEnd; words += length_of(words)) {
+        note_uses(im, words);
         switch (opcode_of(words)) {
         case SpvOpVariable:
         case SpvOpFunctionParameter: id_at(im, words[2])->pointer.root = words[2]; break;
@@ -57,12 +70,23 @@ void scan_accesses(Importer *im, const uint32_t *function)
     }
 }
 
+static const uint32_t *data_of(const Importer *im, const Id *variable, const SpirvType *type)
+{
+    if (!im->input->data || !has_prefix(variable, SPIRV_DATA_PREFIX))
+        return NULL;
+    size_t first = strtoul(variable->spirv_name + strlen(SPIRV_DATA_PREFIX), NULL, 10);
+    bool fits = first < im->input->data_count && type->size <= im->input->data_count - first;
+    return fits ? im->input->data + first : NULL;
+}
+
 void declare_variable(Importer *im, uint32_t id_number, const SpirvType *pointer_type)
 {
     Id *id = id_at(im, id_number);
     const SpirvType *type = pointer_type->element;
+    id->data = data_of(im, id, type);
     uint32_t variable =
-        module_add_variable(im->module, id->name ? id->name : "", type->size, type->scalar_types);
+        id->data ? module_add_table(im->module, "constants", type->size, type->scalar_types, id->data)
+                 : module_add_variable(im->module, id->name ? id->name : "", type->size, type->scalar_types);
     id->type = pointer_type;
     id->pointer = (Pointer){.variable = variable, .root = id_number};
 }
@@ -72,24 +96,31 @@ void clear_variable(Importer *im, uint32_t variable)
     ir_emit(im->b, OP_clear, TYPE_V, variable, NULL, 0);
 }
 
-/* Makes a variable that only ever holds one constant stand for a table of it. */
-static void bind_table(Importer *im, Id *variable, Id *constant)
+uint32_t table_of(Importer *im, Id *constant)
 {
     if (!constant->table)
         constant->table = 1 + module_add_table(im->module, "constants", constant->type->size,
                                                constant->type->scalar_types, constant->constant);
-    variable->pointer.variable = constant->table - 1;
+    return constant->table - 1;
+}
+
+static void assign(Importer *im, uint32_t pointer, uint32_t value)
+{
+    if (is_copied_by_loop(im, value))
+        store_value(im, location_to_write(im, pointer), value);
+    else
+        store_pointer(im, pointer, value_of(im, value));
 }
 
 void initialize_variable(Importer *im, uint32_t id_number, uint32_t initializer)
 {
     Id *id = id_at(im, id_number);
-    if (id->type->element->unsupported || has_prefix(id, SPIRV_ZERO_PREFIX))
+    if (id->type->element->unsupported || id->data || has_prefix(id, SPIRV_ZERO_PREFIX))
         return;
     if (initializer && id_at(im, initializer)->constant && !id->is_written && !id->words)
-        bind_table(im, id, id_at(im, initializer));
+        id->pointer.variable = table_of(im, id_at(im, initializer));
     else if (initializer)
-        store_pointer(im, id_number, value_of(im, initializer));
+        assign(im, id_number, initializer);
     else if (!is_temporary(id) || id->words || !im->input->source)
         clear_variable(im, id->pointer.variable);
 }
@@ -198,58 +229,79 @@ static bool is_sampler_at(Importer *im, const SpirvType *type, uint32_t scalar)
     return is_sampler_at(im, type->members[member], scalar);
 }
 
-Scalars load_pointer(Importer *im, uint32_t id)
+/* `address_of` gives the address in a compute kernel's memory. */
+static Location locate(Importer *im, uint32_t id, Address (*address_of)(Importer *, uint32_t))
 {
-    if (id_at(im, id)->pointer.memory)
-        return load_from_memory(im, id);
-    const SpirvType *type = pointee(im, id);
     Pointer pointer = id_at(im, id)->pointer;
-    Value moving = moving_offset(im, id);
-    Scalars value = new_scalars(im, type->size);
-    if (pointer.is_uniform)
-        mark_uniform_used(im, &pointer, type->size, moving != 0);
-    for (uint32_t i = 0; i < type->size && !im->b->unreachable; i++) {
-        Type scalar = type->scalar_types[i];
-        if (pointer.is_uniform && !is_sampler_at(im, type, i))
-            value.at[i] = load_uniform(im, scalar, address(im, moving, pointer.base + pointer.offset + i));
-        else
-            value.at[i] = ir_load(im->b, pointer.variable, scalar, address(im, moving, pointer.offset + i));
+    if (!pointer.memory) {
+        const SpirvType *type = pointee(im, id);
+        return (Location){type, pointer, moving_offset(im, id), .is_fixed = pointer.is_uniform};
     }
-    return value;
-}
-
-void store_pointer(Importer *im, uint32_t id, Scalars value)
-{
-    if (id_at(im, id)->pointer.memory) {
-        store_in_memory(im, id, value);
-        return;
-    }
-    pointee(im, id);
-    Pointer pointer = id_at(im, id)->pointer;
-    if (pointer.is_uniform)
-        import_fail_as(UNSUPPORTED, im, "storage buffers cannot be written by a fragment shader here");
-    if (im->b->unreachable || !value.count)
-        return;
-    Value moving = moving_offset(im, id);
-    for (uint32_t i = 0; i < value.count; i++)
-        ir_store(im->b, pointer.variable, address(im, moving, pointer.offset + i), value.at[i]);
-
-    Id *variable = id_at(im, pointer.root);
-    if (!is_users(variable) || variable->type->element->has_sampler)
-        return;
-    if (!moving && variable->type->element->size <= MAX_NAMED_SCALARS)
-        name_values(im, variable, pointer.offset, value);
-    if (im->input->trace)
-        trace_store(im, variable, address(im, moving, pointer.offset), value);
+    Address at = address_of(im, id);
+    pointer.offset = 0;
+    return (Location){type_at(im, id)->element, pointer, at.address, .is_inside = at.is_inside};
 }
 
 Location location_of(Importer *im, uint32_t pointer)
 {
-    Pointer place = id_at(im, pointer)->pointer;
-    if (place.memory)
-        import_fail_as(UNSUPPORTED, im,
-                       "a large array in a buffer or in shared memory cannot be passed by reference");
-    return (Location){place.variable, address(im, moving_offset(im, pointer), place.offset)};
+    return locate(im, pointer, address_in_memory);
+}
+
+Location location_to_write(Importer *im, uint32_t pointer)
+{
+    Location location = locate(im, pointer, address_to_write);
+    if (location.pointer.is_uniform)
+        import_fail_as(UNSUPPORTED, im, "storage buffers cannot be written by a fragment shader here");
+    return location;
+}
+
+Scalars read_location(Importer *im, Location from)
+{
+    const Pointer *pointer = &from.pointer;
+    if (pointer->memory)
+        return load_from_memory(im, from);
+    Scalars value = new_scalars(im, from.type->size);
+    if (pointer->is_uniform)
+        mark_uniform_used(im, pointer, value.count, from.moving != 0);
+    for (uint32_t i = 0; i < value.count && !im->b->unreachable; i++) {
+        Type scalar = from.type->scalar_types[i];
+        if (pointer->is_uniform && !is_sampler_at(im, from.type, i))
+            value.at[i] =
+                load_uniform(im, scalar, address(im, from.moving, pointer->base + pointer->offset + i));
+        else
+            value.at[i] =
+                ir_load(im->b, pointer->variable, scalar, address(im, from.moving, pointer->offset + i));
+    }
+    return value;
+}
+
+void write_location(Importer *im, Location to, Scalars value)
+{
+    if (to.pointer.memory)
+        store_in_memory(im, to, value);
+    for (uint32_t i = 0; i < value.count && !to.pointer.memory; i++)
+        ir_store(im->b, to.pointer.variable, address(im, to.moving, to.pointer.offset + i), value.at[i]);
+}
+
+Scalars load_pointer(Importer *im, uint32_t id)
+{
+    return read_location(im, location_of(im, id));
+}
+
+void store_pointer(Importer *im, uint32_t id, Scalars value)
+{
+    Location to = location_to_write(im, id);
+    if (im->b->unreachable || !value.count)
+        return;
+    write_location(im, to, value);
+
+    Id *variable = id_at(im, to.pointer.root);
+    if (to.pointer.memory || !is_users(variable) || variable->type->element->has_sampler)
+        return;
+    if (!to.moving && variable->type->element->size <= MAX_NAMED_SCALARS)
+        name_values(im, variable, to.pointer.offset, value);
+    if (im->input->trace)
+        trace_store(im, variable, address(im, to.moving, to.pointer.offset), value);
 }
 
 /* Nothing is copied into the temporary of an `out` parameter, which starts at zero on every call. */
@@ -286,28 +338,35 @@ static void import_access_chain(Importer *im, const uint32_t *words)
 
 static void import_load(Importer *im, const uint32_t *words)
 {
-    if (id_at(im, words[2])->is_zeroing)
-        clear_variable(im, id_at(im, words[3])->pointer.variable);
-    else
-        define_result(im, words, load_pointer(im, words[3]));
-    if (is_large(im, type_at(im, words[1])) && !id_at(im, words[3])->pointer.is_uniform) {
-        im->loaded_id = words[2];
-        im->loaded_from = location_of(im, words[3]);
+    Id *result = id_at(im, words[2]);
+    const Id *source = id_at(im, words[3]), *root = root_of(im, words[3]);
+    if (result->is_zeroing) {
+        clear_variable(im, source->pointer.variable);
+    } else if (root->data && !source->scalar_count) {
+        result->type = type_at(im, words[1]);
+        result->constant = root->data + source->pointer.offset;
+        result->table = source == root ? 1 + root->pointer.variable : 0;
+    } else {
+        define_from_location(im, words, location_of(im, words[3]));
     }
 }
 
+/* An "indexable" that is only a copy of what cannot change stands for that instead. */
 static void import_store(Importer *im, const uint32_t *words)
 {
     Id *target = id_at(im, words[1]), *source = id_at(im, words[2]);
+    const Location *home = source->home;
     if (has_prefix(target, SPIRV_ZERO_PREFIX) && !source->constant)
         return;
-    if (is_named(target, "indexable") && target->store_count == 1 && source->constant &&
-        !source->type->unsupported)
-        bind_table(im, target, source);
-    else if (words[2] == im->loaded_id && !target->pointer.is_uniform)
-        store_value(im, location_of(im, words[1]), words[2]);
-    else
-        store_pointer(im, words[1], value_of(im, words[2]));
+    bool is_copy = is_named(target, "indexable") && target->store_count == 1;
+    if (is_copy && source->constant && !source->type->unsupported) {
+        target->pointer.variable = table_of(im, source);
+    } else if (is_copy && home && home->is_fixed && !home->moving && !home->pointer.is_uniform) {
+        target->pointer.variable = home->pointer.variable;
+        target->pointer.offset = home->pointer.offset;
+    } else {
+        assign(im, words[1], words[2]);
+    }
 }
 
 bool import_memory(Importer *im, const uint32_t *words)
@@ -319,7 +378,12 @@ bool import_memory(Importer *im, const uint32_t *words)
         return true;
     case SpvOpLoad: import_load(im, words); return true;
     case SpvOpStore: import_store(im, words); return true;
-    case SpvOpCopyMemory: store_pointer(im, words[1], load_pointer(im, words[2])); return true;
+    case SpvOpCopyMemory:
+        if (is_large(im, type_at(im, words[1])->element))
+            copy_memory(im, location_to_write(im, words[1]), location_of(im, words[2]));
+        else
+            store_pointer(im, words[1], load_pointer(im, words[2]));
+        return true;
     case SpvOpCopyObject:
         if (type_at(im, words[1])->op != SpvOpTypePointer)
             return false;

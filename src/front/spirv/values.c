@@ -105,25 +105,33 @@ static Scalars carry(Importer *im, Id *id)
     return load_scalars(im, id->carrier - 1);
 }
 
-Scalars value_of(Importer *im, uint32_t id_number)
+Scalars part_of_value(Importer *im, uint32_t id_number, uint32_t offset, uint32_t count)
 {
     Id *id = id_at(im, id_number);
     const SpirvType *type = type_at(im, id_number);
     if (check_supported(im, type->unsupported) && !id->constant && !id->scalars)
         import_fail(im, "SPIR-V id %u has no value here", id_number);
     if (im->b->unreachable || (!id->constant && !id->scalars))
-        return new_scalars(im, type->size);
+        return new_scalars(im, count);
 
     if (id->constant) {
-        Scalars value = new_scalars(im, type->size);
-        for (uint32_t i = 0; i < type->size; i++)
-            value.at[i] = ir_const(im->b, type->scalar_types[i], id->constant[i]);
+        Scalars value = new_scalars(im, count);
+        for (uint32_t i = 0; i < count; i++)
+            value.at[i] = ir_const(im->b, type->scalar_types[offset + i], id->constant[offset + i]);
         return value;
     }
-    for (uint32_t i = 0; i < id->scalar_count; i++)
+    for (uint32_t i = offset; i < offset + count; i++)
         if (!ir_is_visible(im->b, id->scalars[i]))
-            return carry(im, id);
-    return (Scalars){id->scalars, id->scalar_count};
+            return (Scalars){carry(im, id).at + offset, count};
+    return (Scalars){id->scalars + offset, count};
+}
+
+Scalars value_of(Importer *im, uint32_t id_number)
+{
+    const Id *id = id_at(im, id_number);
+    if (id->home)
+        return read_location(im, *id->home);
+    return part_of_value(im, id_number, 0, id->scalars ? id->scalar_count : type_at(im, id_number)->size);
 }
 
 void define_result(Importer *im, const uint32_t *words, Scalars value)
