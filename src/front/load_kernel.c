@@ -47,6 +47,8 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
     input.words = spirv.words;
     input.word_count = spirv.word_count;
     input.source = &shader->source;
+    input.data = shader->data.items;
+    input.data_count = shader->data.count;
     return spirv_import(&input, error);
 }
 

@@ -118,7 +118,9 @@ PAST_A_LIMIT = {
     "globals": (lambda: repeat("float v{i};", 20000), "16384"),
     "cases": (lambda: in_main("switch (0) {" + repeat("case {i}:", 20000)), "16384"),
     "data": (
-        lambda: in_main("x += t[int(x)];" * 99, f"const float t[] = float[]({repeat('{i}.,', 40000)} 0.);"),
+        lambda: in_main(
+            "x += t[int(x)];" * 99, f"const float t[] = float[]({repeat('{i}.,', 40000)} sqrt(2.));"
+        ),
         "30 billion",
     ),
 }

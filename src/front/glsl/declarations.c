@@ -208,12 +208,14 @@ static Symbol *parse_initialized(Parser *p, const Declaration *d, uint32_t token
 {
     ConstantContext outer = p->context;
     p->context = (ConstantContext){.keep = d->qualifiers.is_uniform, .defining = d->constant};
+    Datum *datum = data_read_initializer(p, type);
     Expression value = parse_initializer(p);
     p->context = outer;
     if (type->base == BASE_ARRAY && !type->length && value.type->base == BASE_ARRAY)
         type = type_array(p, type->element, value.type->length);
 
     Symbol *symbol = parser_declare(p, token, type, d->qualifiers.is_uniform);
+    symbol->datum = datum;
     if (d->constant) {
         symbol->read_only = true;
         symbol->constant = value.constant ? d->constant : NULL;
@@ -293,7 +295,7 @@ static void parse_variables(Parser *p, Declaration *d)
         d->constant->qualifier = d->qualifiers.constant;
         list_push(p->arena, &p->constants, d->constant);
     }
-    uint32_t comma = p->at;
+    uint32_t comma = p->at, earlier = p->symbols.count;
     parser_accept(p, ","); /* WebGL takes `float, a` */
     do {
         uint32_t start = p->at;
@@ -306,6 +308,8 @@ static void parse_variables(Parser *p, Declaration *d)
     parser_expect(p, ";");
     if (!d->kept_any)
         parser_drop(p, d->qualifiers.first, p->at);
+    if (p->symbols.count == earlier + 1)
+        data_drop_declaration(p, d->qualifiers.first, p->symbols.items[earlier]->datum);
 }
 
 void parse_condition_declaration(Parser *p)

@@ -59,11 +59,18 @@ static void write_zero(Text *text, const GlslType *type, const char *fill)
     put(text, ")");
 }
 
+/* Errors are explained on the author's own tokens. */
+static bool takes_shortcuts(const Emitter *e)
+{
+    return e->options->target == TARGET_GLSLANG && !e->options->token_per_line;
+}
+
 static void write_insertions(Emitter *e, const Insertion *insertion)
 {
     for (; insertion; insertion = insertion->next) {
         if (!(insertion->targets & e->options->target) || (insertion->zero && !insertion->zero->has_zero) ||
-            (insertion->if_demoted && !insertion->if_demoted->demoted))
+            (insertion->if_demoted && !insertion->if_demoted->demoted) ||
+            (insertion->is_shortcut && !takes_shortcuts(e)))
             continue;
         put(&e->text, insertion->text);
         put(&e->text, " ");
@@ -74,8 +81,11 @@ static void write_insertions(Emitter *e, const Insertion *insertion)
     }
 }
 
-static void write_token(Emitter *e, const Token *token, const Edit *edit)
+/* Returns the last token that it has dealt with. */
+static uint32_t write_token(Emitter *e, const GlslProgram *program, uint32_t at)
 {
+    const Token *token = &program->tokens.items[at];
+    const Edit *edit = &program->edits[at];
     SourcePlace line = e->emitted->places.items[e->emitted->places.count - 1];
     if (e->options->token_per_line || token->file != line.file || token->line != line.line)
         start_line(e,
@@ -83,9 +93,15 @@ static void write_token(Emitter *e, const Token *token, const Edit *edit)
     if (token == e->options->questioned)
         put(&e->text, "shoal_nothing = ");
     write_insertions(e, edit->before);
-    put(&e->text, edit->spelling ? edit->spelling : token->name->text);
+    if (edit->replacement && takes_shortcuts(e) && replacement_applies(edit->replacement)) {
+        put(&e->text, edit->replacement->text);
+        at = edit->replacement->last;
+    } else {
+        put(&e->text, edit->spelling ? edit->spelling : token->name->text);
+    }
     put(&e->text, " ");
-    write_insertions(e, edit->after);
+    write_insertions(e, program->edits[at].after);
+    return at;
 }
 
 static void write_header(Emitter *e, const GlslProgram *program)
@@ -119,7 +135,7 @@ bool emit_program(Arena *arena, const GlslShader *shader, const EmitOptions *opt
         put(&e.text, "struct shoal_empty { int x; } shoal_nothing;");
     emitted->first_token_line = emitted->places.count + 1;
     for (uint32_t i = 0; i + 1 < program->tokens.count; i++) {
-        write_token(&e, &program->tokens.items[i], &program->edits[i]);
+        i = write_token(&e, program, i);
         if (is_full(&e.text))
             return fail_on(of_kind(LIMIT, error), &shader->source, &program->tokens.items[i],
                            "the translated shader is larger than the limit of %d MiB", MAX_TEXT_MIB);

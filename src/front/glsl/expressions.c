@@ -39,6 +39,7 @@ static void note_write(Parser *p, const Expression *target, Expression *result)
     const Symbol *variable = target->variable;
     if (variable && variable->read_only)
         parser_fail(p, target->first, "cannot change the constant '%s'", variable->name->text);
+    data_note_write(target);
     p->function_has_effects |= !variable || !variable->scope;
     result->has_effects = true;
     result->constant = false;
@@ -90,6 +91,8 @@ static Expression finish_call(Parser *p, uint32_t first, ArgumentList list, uint
         bool is_written = written >> (i < 63 ? i : 63) & 1;
         if (result.has_effects && !is_written)
             read_in_order(p, argument, reordering);
+        if (is_written)
+            data_note_write(argument);
         add_operand(p, &result, argument);
         p->function_has_effects |= is_written && argument->variable && !argument->variable->scope;
     }
@@ -100,12 +103,14 @@ static Expression finish_call(Parser *p, uint32_t first, ArgumentList list, uint
 static Expression parse_constructor(Parser *p)
 {
     uint32_t first = p->at;
+    bool is_hidden = data_hide_constructor(p);
     const GlslType *type = parse_type(p);
     bool is_table = type->base == BASE_ARRAY && !p->context.defining;
     ArgumentList list = parse_arguments(p, is_table ? 0 : UINT32_MAX);
     Expression argument = list.count ? p->arguments.items[list.first] : leaf(first);
     Expression result = finish_call(p, first, list, 0, TARGET_DRIVER);
     result.type = type->base == BASE_ARRAY ? type_array(p, type->element, list.count) : type;
+    result.constant &= !is_hidden;
     if (list.count == 1)
         constants_conversion(p, &argument, &result);
     if (list.count == 2 && type->spelling && strncmp(type->spelling, "sampler", strlen("sampler")) == 0) {
@@ -129,6 +134,16 @@ static Expression finish_authors_call(Parser *p, uint32_t token, ArgumentList li
     return result;
 }
 
+static bool has_out_parameters(const Name *built_in)
+{
+    static const char *const names[] = {"modf",       "frexp",        "uaddCarry",
+                                        "usubBorrow", "umulExtended", "imulExtended"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(built_in->text, names[i]) == 0)
+            return true;
+    return false;
+}
+
 static Expression parse_call(Parser *p)
 {
     uint32_t token = p->at++;
@@ -136,6 +151,9 @@ static Expression parse_call(Parser *p)
     bool built_in = name->word.kind == WORD_FUNCTION;
     bool has_offset = built_in && (strstr(name->text, "Offset") || strstr(name->text, "Gather"));
     ArgumentList list = parse_arguments(p, has_offset ? 2 : UINT32_MAX);
+
+    for (uint32_t i = 1; i < list.count && has_out_parameters(name); i++)
+        data_note_write(&p->arguments.items[list.first + i]);
 
     Overloads *function = name->function;
     bool has_rival = built_in || name->word.kind == WORD_HOST || name->word.kind == WORD_TYPE;
@@ -163,7 +181,7 @@ static Expression parse_number(Parser *p)
     bool is_float;
     result.constant = true;
     result.known = lexer_number(&p->tokens[p->at++], &result.value, &is_float);
-    parser_count_numbers(p, 1);
+    parser_count_numbers(p, !data_hide_number(p, result.first));
     if (result.known)
         result.type = is_float ? &type_float : &type_int;
     return result;
@@ -201,9 +219,10 @@ static Expression parse_variable(Parser *p)
     p->program->edits[result.first].spelling = symbol->spelling;
     result.type = symbol->type;
     result.variable = symbol;
+    bool is_hidden = data_hide_name(p, result.first, symbol->datum);
     if (symbol->constant) {
         constants_use(p, symbol->constant);
-        if (!parser_is(p, "[") && !parser_is(p, "."))
+        if (!is_hidden && !parser_is(p, "[") && !parser_is(p, "."))
             parser_count_numbers(p, symbol->type->scalars);
         result.constant = true;
         result.known = symbol->known;
@@ -255,7 +274,7 @@ static Expression parse_index(Parser *p, const Expression *base)
 
     Expression result = applied_to(p, base->first, base);
     add_operand(p, &result, &index);
-    if (base->constant && !index.constant)
+    if (!data_hide_indexed(p, base, &index) && base->constant && !index.constant)
         parser_count_numbers(p, type->scalars);
     result.variable = base->variable;
     result.type = type->base == BASE_ARRAY ? type->element : type;
@@ -335,6 +354,7 @@ static Expression parse_binary(Parser *p, int precedence)
         add_operand(p, &result, &right);
         if (right.has_effects)
             read_in_order(p, &left, TARGET_DRIVER);
+        result.constant &= !data_call_comparison(p, left.last + 1, &left, &right);
         constants_binary(p, op, &left, &right, &result);
         left = result;
     }

@@ -64,6 +64,7 @@ typedef struct {
     LIST(GlslDirective) directives; /* in the order met, without those that #if skipped */
     LIST(const char *) files;       /* every path read from disk, also when reading failed later */
     GlslProgram *program;
+    LIST(uint32_t) data; /* for SpirvInput.data */
 } GlslShader;
 
 typedef struct {

@@ -46,6 +46,7 @@ typedef struct Name {
     struct Macro *macro;
     struct Symbol *symbol;      /* the innermost variable or struct of this name, while parsing */
     struct Overloads *function; /* the author's functions of this name */
+    struct Datum *datum;        /* a number's value, once data.c has needed it */
     bool used;                  /* WORD_HOST, or a number: the shader has mentioned it */
     bool redeclared;            /* WORD_HOST: the author's own uniform stands in for the host's */
 } Name;

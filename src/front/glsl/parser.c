@@ -258,10 +258,12 @@ bool parse_program(Arena *arena, GlslShader *shader, ShoalError *error)
     Parser p = {arena, shader, program, error, .tokens = program->tokens.items};
     check_tokens(&p);
     while (!parser_at_end(&p)) {
+        data_start_declaration(&p);
         if (parser_accept(&p, ";"))
             parser_drop(&p, p.at - 1, p.at);
         else
             parse_declaration(&p);
+        data_end_declaration(&p);
     }
     zero_outputs(&p);
     constants_settle(&p);

@@ -20,6 +20,7 @@ typedef struct Symbol {
     Constant *constant; /* set when it may stand in a constant expression */
     bool known;
     double value;
+    Datum *datum; /* its first value, if data.c may hide that */
 } Symbol;
 
 /* All the author's overloads of one name. Bit n of each set is for n arguments, or argument n. */
@@ -47,6 +48,13 @@ typedef struct {
     Constant *defining; /* the same, unless this declaration is demoted */
 } ConstantContext;
 
+/* For the global declaration that is being read. */
+typedef struct {
+    uint32_t declaration; /* its first token */
+    uint32_t known_until; /* the numbers before this token are part of a datum */
+    Text globals, locals; /* declarations to go before it, and at the top of its body */
+} DataState;
+
 typedef struct {
     Arena *arena;
     GlslShader *shader;
@@ -59,6 +67,7 @@ typedef struct {
     uint32_t scope;         /* 0 is global */
     LIST(Constant *) constants;
     ConstantContext context;
+    DataState data;
     LIST(Expression) arguments; /* a stack */
     LIST(const Symbol *) outputs;
     uint32_t body, main_body; /* the opening braces of this function and of `main` */
@@ -152,6 +161,21 @@ void parse_statements(Parser *p, uint32_t opening);
 Expression parse_expression(Parser *p);
 Expression parse_assignment(Parser *p);
 Expression parse_constant(Parser *p);
+
+/* data.c. What is hidden costs glslang nothing; each of those functions returns whether it is. */
+
+void data_start_declaration(Parser *p);
+void data_end_declaration(Parser *p);
+bool data_hide_number(Parser *p, uint32_t token);
+bool data_hide_name(Parser *p, uint32_t token, Datum *datum);
+bool data_hide_indexed(Parser *p, const Expression *base, const Expression *index);
+/* These two look ahead at what is about to be parsed. */
+bool data_hide_constructor(Parser *p);
+Datum *data_read_initializer(Parser *p, const GlslType *declared);
+/* For the declaration of one variable, from `first` to the last token read. */
+void data_drop_declaration(Parser *p, uint32_t first, const Datum *datum);
+void data_note_write(const Expression *target);
+bool data_call_comparison(Parser *p, uint32_t op, const Expression *left, const Expression *right);
 
 /* constants.c */
 

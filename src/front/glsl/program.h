@@ -25,7 +25,8 @@ struct GlslType {
     LIST(Member) members;    /* BASE_STRUCT */
     uint32_t all_members;    /* with those of the structs inside */
     uint32_t depth;
-    bool has_zero; /* its zero can be written down */
+    uint32_t global_since; /* BASE_STRUCT: the token after its declaration, if that is global */
+    bool has_zero;         /* its zero can be written down */
 };
 
 /* One declaration of `const` variables. See constants.c. */
@@ -45,12 +46,26 @@ typedef struct Insertion {
     const char *fill; /* a vec4 that the zero's floats and their vectors take instead */
     const char *tail;
     const Constant *if_demoted;
+    bool is_shortcut; /* it comes and goes with the replacements */
     struct Insertion *next;
 } Insertion;
+
+typedef struct Datum Datum;
+
+/* What glslang gets in place of a token and those up to `last`, to save it time. See data.c. */
+typedef struct {
+    const char *text;
+    uint32_t last;
+    const Datum *of; /* the value of the variable that the tokens name or declare */
+    bool is_declaration, is_small;
+} Replacement;
+
+bool replacement_applies(const Replacement *replacement);
 
 typedef struct {
     const char *spelling; /* NULL keeps the token's own; empty drops it */
     Insertion *before, *after;
+    const Replacement *replacement;
 } Edit;
 
 struct GlslProgram {

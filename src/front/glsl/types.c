@@ -133,7 +133,9 @@ static const GlslType *parse_struct(Parser *p)
     symbol->is_type = true;
     if (p->scope)
         parser_count_global(p);
-    return symbol->type = parse_members(p, symbol->spelling, MEMBERS_PLAIN);
+    GlslType *type = parse_members(p, symbol->spelling, MEMBERS_PLAIN);
+    type->global_since = p->scope ? 0 : p->at;
+    return symbol->type = type;
 }
 
 bool type_starts_here(const Parser *p)

@@ -60,6 +60,8 @@ static Module *import(RenderPass *pass, bool trace, ShoalError *error)
                                       .word_count = pass->spirv.word_count,
                                       .file_name = pass->text.text.name,
                                       .source = pass->is_spirv ? NULL : &pass->glsl.source,
+                                      .data = pass->glsl.data.items,
+                                      .data_count = pass->glsl.data.count,
                                       .trace = trace},
                         error);
 }
