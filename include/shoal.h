@@ -105,8 +105,10 @@ bool shoal_cancel_wait(ShoalCancel *cancel, double seconds);
 typedef enum { SHOAL_DEVICE_CPU, SHOAL_DEVICE_INTERP, SHOAL_DEVICE_GL, SHOAL_DEVICE_MNCORE2 } ShoalDevice;
 
 typedef enum {
-    SHOAL_RGBA8,  /* four bytes: clamped and rounded, NaN as 0 */
-    SHOAL_RGBA32F /* four floats, as the shader gave them */
+    SHOAL_RGBA8,   /* four bytes: clamped and rounded, NaN as 0 */
+    SHOAL_RGBA32F, /* four floats, as the shader gave them */
+    /* For ShoalOptions.format: floats if the first input has more than 8 bits, and else bytes. */
+    SHOAL_FORMAT_OF_INPUT
 } ShoalFormat;
 
 /* Defaults: what a project says of the input that is replaced; otherwise mipmap, repeat and flipped. */
@@ -207,7 +209,15 @@ typedef struct ShoalOptions {
      */
     bool asserts;
     bool allows_library; /* GLSL with no entry point is taken for a library, and every function is compiled */
-    uint64_t reserved[10];
+
+    /* These make the shader a filter. Each is a picture, a sequence such as "in%04d.png", a clip, a sound, or
+     * a pipe of Y4M or PPM frames, and they go to its image inputs in order. A size or an fps of 0 then
+     * follows the first, as alpha does if that has any; shoal_info tells the outcome. */
+    const char *const *inputs;
+    size_t input_count;
+    /* Seconds for which a transition's two inputs overlap (1); for another filter, the most that it lasts. */
+    double duration;
+    uint64_t reserved[7];
 } ShoalOptions;
 
 typedef struct ShoalShader ShoalShader;
@@ -236,7 +246,11 @@ typedef struct {
     bool has_feedback;  /* a frame depends on earlier ones */
     const char *device; /* such as "cpu, 8 threads", or the OpenGL renderer's name */
     bool is_library;    /* see ShoalOptions.allows_library */
-    uint64_t reserved[7];
+    bool alpha;         /* these three are the options', once they have followed any inputs */
+    ShoalFormat format;
+    double fps;
+    uint64_t frame_count; /* of a filter; 0 for stills, and for a stream until it has ended */
+    uint64_t reserved[5];
 } ShoalInfo;
 
 ShoalInfo shoal_info(const ShoalShader *shader);

@@ -1,8 +1,9 @@
 /* Writing pictures, sequences, video and sound. shoal.h includes this file.
  *
- * The name's extension picks the format: .png .jpg .jpeg .ppm .exr .npy, .mp4 .webm .gif (through the
- * ffmpeg program) or .wav. A picture's name may hold one %d or %04d, and then each frame gets its own file.
- * A file appears under its name only once it is complete; until then, an earlier one stays as it was. */
+ * The name's extension picks the format: .png .jpg .jpeg .ppm .exr .npy, .mp4 .webm .mov .mkv .gif (through
+ * the ffmpeg program), .y4m or .wav. A picture's name may hold one %d or %04d, and then each frame gets its
+ * own file. A file appears under its name only once it is complete; until then, an earlier one stays as it
+ * was. */
 #ifndef SHOAL_MEDIA_H
 #define SHOAL_MEDIA_H
 
@@ -61,7 +62,15 @@ typedef struct ShoalWriterOptions {
     bool alpha;             /* keep the fourth channel; .npy and .exr always do */
     uint32_t quality;       /* 1 to 100, for .jpg, .mp4 and .webm; 0 means 90 */
     uint32_t sample_rate;   /* of sound; 0 means 44100 */
-    uint64_t reserved[8];
+    /* Bits in a sample: 16 for .png and .ppm, 10 for .mp4, up to 12 for .webm, up to 16 for .mkv and .y4m.
+     * Above 8, rows are given as floats. 0 means 8, or under shoal_render what is nearest to a filter's
+     * input. */
+    uint32_t depth;
+    bool mute;              /* a video gets no sound */
+    const char *sound_file; /* a video's sound comes from this file, and is cut or padded to its length */
+    const char *const *encoder_options; /* words for ffmpeg that go before the output's name: "-crf", "20" */
+    size_t encoder_option_count;
+    uint64_t reserved[4];
 } ShoalWriterOptions;
 
 typedef struct ShoalWriter ShoalWriter;
@@ -78,18 +87,22 @@ bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t co
 bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, struct ShoalError *error);
 
 typedef struct ShoalRenderOptions {
-    /* The length is one of these two. By default it is one frame, or SHOAL_SOUND_SECONDS in a sound file. */
+    /* The length is one of these two. By default it is one frame, or SHOAL_SOUND_SECONDS in a sound file. A
+     * filter's is by default the rest of its inputs', and never more. */
     uint32_t frame_count;
     double duration; /* in seconds */
     bool sound_only; /* add just a video's sound track, because its rows come from elsewhere */
-    /* Optional. Counts the samples of any sound from 0, and then the frames, with a fraction. */
+    /* Optional. Counts the samples of any sound from 0, and then the frames, with a fraction. The total of a
+     * stream's frames is 0. */
     void (*on_progress)(void *user, bool is_sound, double done, double total);
     void *user;
     uint64_t reserved[8];
 } ShoalRenderOptions;
 
 /* Adds a shader's sound and frames to a new writer of the same size and rate, in bands, so that memory does
- * not follow the picture. A format of floats needs SHOAL_RGBA32F. `options` may be NULL. */
+ * not follow the picture. A format of floats needs SHOAL_RGBA32F. `options` may be NULL. From a filter's
+ * inputs the file also takes their depth, colour tags, pixel shape, frame times and sound; what it cannot
+ * keep goes to ShoalOptions.on_warning. */
 bool shoal_render(struct ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
                   struct ShoalError *error);
 

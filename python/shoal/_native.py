@@ -32,6 +32,7 @@ Enum = dict[Any, str]
 CANCEL_STATES: Enum = {"running": "RUNNING", "interrupted": "INTERRUPTED", "timed out": "TIMED_OUT"}
 DEVICES: Enum = {name: f"DEVICE_{name.upper()}" for name in ("cpu", "interp", "gl", "mncore2")}
 FORMATS: Enum = {"uint8": "RGBA8", "float32": "RGBA32F"}
+FORMAT_OF_INPUT = 2
 FILTERS: Enum = {None: "FILTER_DEFAULT", "nearest": "NEAREST", "linear": "LINEAR", "mipmap": "MIPMAP"}
 WRAPS: Enum = {None: "WRAP_DEFAULT", "repeat": "REPEAT", "clamp": "CLAMP", "mirror": "MIRROR"}
 FLIPS: Enum = {None: "FLIP_DEFAULT", True: "FLIP", False: "NO_FLIP"}
@@ -96,14 +97,16 @@ class Options(Structure):
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
         on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, confine_dir=c_char_p,
         force=c_bool, target=c_char_p,
-        animation=POINTER(Animation), asserts=c_bool, allows_library=c_bool, reserved=10,
+        animation=POINTER(Animation), asserts=c_bool, allows_library=c_bool, inputs=Texts,
+        input_count=c_size_t, duration=c_double, reserved=7,
     )  # fmt: skip
 
 
 class Info(Structure):
     _fields_ = _fields(
         width=c_uint32, height=c_uint32, frame=c_uint32, time=c_double, has_image=c_bool, has_sound=c_bool,
-        has_keyboard=c_bool, has_feedback=c_bool, device=c_char_p, is_library=c_bool, reserved=7,
+        has_keyboard=c_bool, has_feedback=c_bool, device=c_char_p, is_library=c_bool, alpha=c_bool,
+        format=c_int, fps=c_double, frame_count=c_uint64, reserved=5,
     )  # fmt: skip
 
 
@@ -124,7 +127,8 @@ class Output(Structure):
 class WriterOptions(Structure):
     _fields_ = _fields(
         extension=c_char_p, width=c_uint32, height=c_uint32, fps=c_double, first_frame=c_uint32, alpha=c_bool,
-        quality=c_uint32, sample_rate=c_uint32, reserved=8,
+        quality=c_uint32, sample_rate=c_uint32, depth=c_uint32, mute=c_bool, sound_file=c_char_p,
+        encoder_options=Texts, encoder_option_count=c_size_t, reserved=4,
     )  # fmt: skip
 
 

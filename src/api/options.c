@@ -43,8 +43,10 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
     if (!isfinite(options->time) || !isfinite(options->fps) || options->fps <= 0)
         return fail(of_kind(ARGUMENT, error),
                     "the time must be finite, and the frame rate finite and positive");
-    if ((unsigned)options->device > SHOAL_DEVICE_MNCORE2 || (unsigned)options->format > SHOAL_RGBA32F)
+    if ((unsigned)options->device > SHOAL_DEVICE_MNCORE2 || (unsigned)options->format > SHOAL_FORMAT_OF_INPUT)
         return fail(of_kind(ARGUMENT, error), "unknown device or pixel format");
+    if (!isfinite(options->duration) || options->duration < 0)
+        return fail(of_kind(ARGUMENT, error), "the duration must be finite, and not negative");
     if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail_file(of_kind(FILE, error), options->media_dir, "there is no such media folder");
     return shader_check_size(options->width, options->height, error) && check_date(options->date, error);
@@ -102,6 +104,10 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     ShoalOptions *options = &shader->options;
     *options = given ? *given : (ShoalOptions){0};
     cancel_share(options->cancel);
+    shader->footage.has_size = options->width || options->height;
+    shader->footage.has_rate = options->fps != 0;
+    if (options->format == SHOAL_FORMAT_OF_INPUT && !options->input_count)
+        options->format = SHOAL_RGBA8;
     if (options->width == 0 && options->height == 0) {
         options->width = SHOAL_DEFAULT_WIDTH;
         options->height = SHOAL_DEFAULT_HEIGHT;
@@ -110,6 +116,7 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
         options->fps = SHOAL_DEFAULT_FPS;
     options->defines = copy_texts(arena, options->defines, options->define_count);
     options->include_dirs = copy_texts(arena, options->include_dirs, options->include_dir_count);
+    options->inputs = copy_texts(arena, options->inputs, options->input_count);
     options->media_dir = copy_text(arena, options->media_dir);
     options->target = copy_text(arena, options->target);
     options->cpu = copy_text(arena, options->cpu);

@@ -1,6 +1,8 @@
 /* The public calls on an open shader: they check their arguments and hand over to the pipeline. */
 #include "api/handles.h"
 
+#include "runtime/filter.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,12 +25,16 @@ bool shoal_check(ShoalShader *shader, ShoalError *error)
 bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
                        ShoalError *error)
 {
-    return pipeline_set_uniform(&shader->pipeline, name, values, count, error);
+    if (!pipeline_set_uniform(&shader->pipeline, name, values, count, error))
+        return false;
+    filter_note_setting(shader, name);
+    return true;
 }
 
 void shoal_reset_uniforms(ShoalShader *shader)
 {
     pipeline_reset_uniforms(&shader->pipeline);
+    filter_note_setting(shader, NULL);
 }
 
 bool shoal_set_channel(ShoalShader *shader, const ShoalChannel *given, ShoalError *error)

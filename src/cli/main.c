@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &render_command,   &view_command,     &check_command,  &bench_command, &probe_command,
-    &export_command,   &emulate_command,  &bake_command,   &infer_command, &analyze_command,
-    &machines_command, &dispatch_command, &matrix_command, NULL,
+    &render_command,  &filter_command,   &view_command,     &check_command,  &bench_command,
+    &probe_command,   &export_command,   &emulate_command,  &bake_command,   &infer_command,
+    &analyze_command, &machines_command, &dispatch_command, &matrix_command, NULL,
 };
 
 static void print_help(FILE *stream)
@@ -27,6 +27,7 @@ static void print_help(FILE *stream)
     fputs("\nExamples:\n"
           "  shoal render ocean.glsl -o ocean.png --time 10\n"
           "  shoal render project.json -o clip.mp4 --size 1920x1080 --frames 600\n"
+          "  shoal filter sharpen.glsl clip.mp4 -o sharp.mp4\n"
           "  shoal view ocean.glsl\n"
           "  shoal check shaders/*.glsl\n\n"
           "'shoal COMMAND --help' lists a command's options; 'shoal --version' the version.\n"

@@ -74,7 +74,7 @@ Progress progress_start(void)
 
 void progress_show(Progress *progress, double fraction, const char *label)
 {
-    if (!progress->enabled || fraction <= 0 || seconds_now() < progress->last_shown + 0.1)
+    if (!progress->enabled || fraction == 0 || seconds_now() < progress->last_shown + 0.1)
         return;
     progress->last_shown = seconds_now();
     long left =
@@ -88,8 +88,11 @@ void progress_show(Progress *progress, double fraction, const char *label)
     static const char filled[] = "==============================";
     int width = (int)sizeof filled - 1;
     char line[160];
-    snprintf(line, sizeof line, "%3d%% [%-*.*s] %s left  %s", (int)(100 * fraction), width,
-             (int)(fraction * width), filled, time_left, label);
+    if (fraction < 0)
+        snprintf(line, sizeof line, "%s", label);
+    else
+        snprintf(line, sizeof line, "%3d%% [%-*.*s] %s left  %s", (int)(100 * fraction), width,
+                 (int)(fraction * width), filled, time_left, label);
     /* A line that wrapped could not be drawn over. */
     struct winsize terminal = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);

@@ -26,6 +26,7 @@ typedef struct {
 } Progress;
 
 Progress progress_start(void);
+/* With a negative fraction, for work of unknown length, only the label is shown. */
 void progress_show(Progress *progress, double fraction, const char *label);
 void progress_erase(void);
 

@@ -49,6 +49,24 @@ void ffmpeg_add_input(FfmpegCommand *command)
     }
 }
 
+void ffmpeg_add_video_input(FfmpegCommand *command, const MediaFacts *facts)
+{
+    if (facts->decoder)
+        ffmpeg_add(command, "-c:%d %s", facts->stream, facts->decoder);
+    ffmpeg_add_input(command);
+    ffmpeg_add(command, "-map 0:%d", facts->stream);
+}
+
+void ffmpeg_add_raw_output(FfmpegCommand *command, const MediaFacts *facts)
+{
+    FrameFormat format = facts->format;
+    format.has_alpha |= format.model == FRAME_RGBA;
+    char name[FRAME_NAME_SIZE];
+    frame_format_name(&format, name);
+    ffmpeg_add(command, "-s %ux%u -pix_fmt %s%s -f rawvideo pipe:1", format.width, format.height,
+               facts->is_jpeg ? "yuvj" : "", name + (facts->is_jpeg ? strlen("yuv") : 0));
+}
+
 static bool fail_missing(const char *program, const char *path, bool writing, ShoalError *error)
 {
     return fail_file(
@@ -95,6 +113,46 @@ static void summarize_log(char *log, char *summary, size_t size)
             line += sizeof FFMPEG_EXTRA_FILE + 1;
         size_t used = strlen(summary);
         snprintf(summary + used, size - used, "%s%s", count ? "; " : ": ", line);
+    }
+}
+
+/* ffmpeg calls these errors, but says them of files that lose no picture: of odd side data, of a reference
+ * that a seek skipped, or of what comes before the first key frame of a recording. */
+static bool is_harmless(const char *line)
+{
+    static const char *const phrases[] = {"Last message repeated",
+                                          "SEI",
+                                          "mmco:",
+                                          "non-existing PPS",
+                                          "non-existing SPS",
+                                          "decode_slice_header error",
+                                          "no frame!",
+                                          "PPS id out of range",
+                                          "Invalid frame dimensions 0x0",
+                                          "monotonically",
+                                          "number of reference frames",
+                                          "unable to decode APP fields"};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (strstr(line, phrases[i]))
+            return true;
+    return !line[0];
+}
+
+bool ffmpeg_check_undamaged(Ffmpeg *process, ShoalError *error)
+{
+    for (char line[512], said[sizeof line + 8];;) {
+        ssize_t size = pread(process->child.log, line, sizeof line - 1, (off_t)process->log_checked);
+        line[size > 0 ? size : 0] = 0;
+        size_t length = strcspn(line, "\n");
+        if (!line[length] && length < sizeof line - 1)
+            return true;
+        line[length] = 0;
+        process->log_checked += length + 1;
+        if (is_harmless(line))
+            continue;
+        summarize_log(line, said, sizeof said);
+        return fail_file(error, process->path, "the clip is damaged, or %s cannot decode it%s",
+                         process->program, said);
     }
 }
 

@@ -5,7 +5,7 @@
 #ifndef SHOAL_MEDIA_FFMPEG_H
 #define SHOAL_MEDIA_FFMPEG_H
 
-#include "media/picture.h"
+#include "media/frame.h"
 #include "os/file.h"
 #include "os/process.h"
 
@@ -27,6 +27,7 @@ typedef struct {
     Process child;
     const char *program, *path;
     bool feed;
+    size_t log_checked; /* bytes */
 } Ffmpeg;
 
 /* `program` and `path` must outlive the process. */
@@ -50,6 +51,10 @@ bool ffmpeg_start(Ffmpeg *process, FfmpegCommand *command, ShoalError *error);
 /* Waits, reaps, and reports a failure in the program's own words. */
 bool ffmpeg_finish(Ffmpeg *process, ShoalError *error);
 
+/* Fails if a decoder has complained so far. It patches over most damage and goes on, so what it says counts
+ * as much as how it ends. */
+bool ffmpeg_check_undamaged(Ffmpeg *process, ShoalError *error);
+
 /* Kills and reaps, if running. */
 void ffmpeg_stop(Ffmpeg *process);
 
@@ -64,8 +69,26 @@ typedef struct {
     int stream;             /* of the picture or video */
     uint32_t width, height; /* once turned upright */
     uint32_t rate_frames, rate_seconds;
-    uint64_t frame_count; /* at that rate; at least 1 */
+    uint64_t frame_count;   /* at that rate; at least 1 */
+    Ratio average_rate;     /* zeros when unknown */
+    double tick_seconds;    /* the unit of the video's times */
+    double start, duration; /* in seconds: of the video, or of a sound alone */
+
+    FrameFormat format;  /* upright, and near enough to the file's own to lose nothing */
+    const char *decoder; /* the only one that gives all of it; NULL when any will do */
+    bool is_jpeg;        /* its pixel format has a name of its own for the full range */
+    bool may_be_opaque;  /* its format has alpha whether or not that is used */
+    bool is_interlaced, has_subtitles;
+
+    char sound_codec[24]; /* empty when the tracks differ */
+    uint32_t channels;    /* of the first track */
+    double sound_start;
 } MediaFacts;
+
+/* Add the words that make the video the input, and those that write its frames to the pipe as `format` says.
+ */
+void ffmpeg_add_video_input(FfmpegCommand *command, const MediaFacts *facts);
+void ffmpeg_add_raw_output(FfmpegCommand *command, const MediaFacts *facts);
 
 bool ffmpeg_probe(const char *path, MediaFacts *facts, ShoalError *error);
 

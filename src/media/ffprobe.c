@@ -39,13 +39,11 @@ static double number_of(const json_t *object, const char *key)
 
 static bool take_rate(const char *fraction, MediaFacts *facts)
 {
-    char *end;
-    unsigned long frames = strtoul(fraction, &end, 10),
-                  seconds = *end == '/' ? strtoul(end + 1, NULL, 10) : 0;
-    if (!frames || !seconds || frames > INT32_MAX || seconds > INT32_MAX || frames > 240 * seconds)
+    Ratio rate = ratio_read(fraction);
+    if (!rate.numerator || rate.numerator > 240ULL * rate.denominator)
         return false;
-    facts->rate_frames = (uint32_t)frames;
-    facts->rate_seconds = (uint32_t)seconds;
+    facts->rate_frames = rate.numerator;
+    facts->rate_seconds = rate.denominator;
     return true;
 }
 
@@ -72,6 +70,51 @@ static double duration_of(const json_t *stream, const json_t *format)
     return (double)seconds + 0.001 * (double)strtol(milliseconds, NULL, 10) - number_of(stream, "start_time");
 }
 
+static void describe_frames(const json_t *stream, MediaFacts *facts)
+{
+    const char *layout = text_of(stream, "pix_fmt"), *codec = text_of(stream, "codec_name");
+    FrameFormat *format = &facts->format;
+    *format = frame_format_named(layout);
+    facts->is_jpeg = format->tags.range;
+    format->width = facts->width;
+    format->height = facts->height;
+    format->tags = frame_tags_named(
+        text_of(stream, "color_space"), text_of(stream, "color_primaries"), text_of(stream, "color_transfer"),
+        facts->is_jpeg ? "pc" : text_of(stream, "color_range"), text_of(stream, "chroma_location"));
+    format->matrix =
+        format->tags.matrix ? format->tags.matrix
+        : facts->is_jpeg && strstr(codec, "jpeg")
+            ? "bt470bg"
+            : frame_guess_matrix((uint32_t)number_of(stream, "width"), (uint32_t)number_of(stream, "height"));
+    format->aspect = ratio_read(text_of(stream, "sample_aspect_ratio"));
+    if (is_on_its_side(stream)) {
+        format->aspect = (Ratio){format->aspect.denominator, format->aspect.numerator};
+        format->shift_x = format->shift_y;
+    }
+    /* WebM keeps alpha in a second stream of its own, which ffmpeg's own decoders pass over. */
+    const json_t *tags = json_object_get(stream, "tags");
+    if ((number_of(tags, "alpha_mode") == 1 || number_of(tags, "ALPHA_MODE") == 1) &&
+        format->model == FRAME_YUV && (strcmp(codec, "vp9") == 0 || strcmp(codec, "vp8") == 0)) {
+        facts->decoder = strcmp(codec, "vp9") == 0 ? "libvpx-vp9" : "libvpx";
+        format->has_alpha = true;
+    }
+    facts->may_be_opaque = strcmp(codec, "gif") == 0 || strcmp(layout, "pal8") == 0;
+    facts->is_interlaced = strlen(text_of(stream, "field_order")) == strlen("tt");
+}
+
+static void describe_sound(const json_t *stream, MediaFacts *facts)
+{
+    const char *codec = text_of(stream, "codec_name");
+    if (!facts->has_sound) {
+        snprintf(facts->sound_codec, sizeof facts->sound_codec, "%s", codec);
+        facts->channels = (uint32_t)number_of(stream, "channels");
+        facts->sound_start = number_of(stream, "start_time");
+    }
+    if (strcmp(codec, facts->sound_codec) != 0)
+        facts->sound_codec[0] = 0;
+    facts->has_sound = true;
+}
+
 static void describe_video(const json_t *stream, const json_t *format, MediaFacts *facts)
 {
     const char *container = text_of(format, "format_name");
@@ -87,7 +130,13 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
     if (!take_rate(text_of(stream, "r_frame_rate"), facts) &&
         !take_rate(text_of(stream, "avg_frame_rate"), facts))
         take_rate("60/1", facts);
-    double frames = duration_of(stream, format) * facts->rate_frames / facts->rate_seconds;
+    describe_frames(stream, facts);
+    Ratio tick = ratio_read(text_of(stream, "time_base"));
+    facts->tick_seconds = tick.numerator ? (double)tick.numerator / tick.denominator : 0;
+    facts->average_rate = ratio_read(text_of(stream, "avg_frame_rate"));
+    facts->start = number_of(stream, "start_time");
+    facts->duration = duration_of(stream, format);
+    double frames = facts->duration * facts->rate_frames / facts->rate_seconds;
     /* An MPEG program stream states no length, and ffprobe's estimate can be out by half. */
     facts->frame_count = strcmp(container, "mpeg") == 0 ? 0 : (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
 }
@@ -105,12 +154,17 @@ static bool describe(const json_t *root, const char *path, MediaFacts *facts, Sh
     for (size_t i = 0; i < json_array_size(streams); i++) {
         const json_t *stream = json_array_get(streams, i);
         bool cover = number_of(json_object_get(stream, "disposition"), "attached_pic") != 0;
-        facts->has_sound |= strcmp(text_of(stream, "codec_type"), "audio") == 0;
+        facts->has_subtitles |= strcmp(text_of(stream, "codec_type"), "subtitle") == 0;
+        if (strcmp(text_of(stream, "codec_type"), "audio") == 0)
+            describe_sound(stream, facts);
         if (strcmp(text_of(stream, "codec_type"), "video") == 0 && !cover && facts->kind == MEDIA_AUDIO)
             describe_video(stream, format, facts);
     }
-    if (facts->kind == MEDIA_AUDIO)
+    if (facts->kind == MEDIA_AUDIO) {
+        facts->start = facts->sound_start;
+        facts->duration = number_of(format, "duration");
         return facts->has_sound || fail_file(error, path, "the file holds no picture, video or sound");
+    }
     return (facts->width && facts->height) ||
            fail_file(error, path, "the file is damaged, or ffmpeg cannot decode it");
 }

@@ -36,6 +36,11 @@ static const Decoder *find_decoder(const uint8_t *bytes, size_t size)
     return NULL;
 }
 
+bool picture_is_known(const uint8_t *start, size_t size)
+{
+    return find_decoder(start, size);
+}
+
 uint64_t load_integer(const uint8_t *bytes, size_t size, bool big_endian)
 {
     uint64_t value = 0;

@@ -6,12 +6,13 @@
 #ifndef SHOAL_MEDIA_PLAYBACK_H
 #define SHOAL_MEDIA_PLAYBACK_H
 
-#include "media/picture.h"
+#include "media/frame.h"
 
 typedef struct {
-    const Picture *picture; /* TEXELS_RGBA8, always of one size; valid until the next call */
-    double position;        /* seconds into the file */
-    bool changed;           /* false when the texels are those of the previous call */
+    const Picture
+        *picture;    /* always of one size, and of floats only for a deep clip; valid until the next call */
+    double position; /* seconds into the file */
+    bool changed;    /* false when the texels are those of the previous call */
 } PlaybackFrame;
 
 typedef struct Video Video;
@@ -19,6 +20,7 @@ typedef struct Video Video;
 Video *video_open(const char *path, ShoalError *error);
 /* A generated 640 x 360 clip. `stock_id` is Shadertoy's id or path, or NULL; it picks the scene. */
 Video *video_open_stand_in(const char *stock_id, ShoalError *error);
+const FrameFormat *video_format(const Video *video); /* zeroed for a stand-in */
 bool video_frame(Video *video, double seconds, PlaybackFrame *frame, ShoalError *error);
 void video_close(Video *video); /* accepts NULL */
 

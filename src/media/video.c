@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ struct Video {
     ClipScene scene;
     MediaFacts facts;
     Picture picture;
+    void *planes; /* of a deep clip; ffmpeg converts the others */
     bool has_frame;
     uint64_t shown; /* the frame in `picture` */
 
@@ -31,11 +33,13 @@ static Video *create(const char *path, const MediaFacts *facts, ShoalError *erro
     if (video) {
         video->path = path ? strdup(path) : NULL;
         video->facts = *facts;
-        video->picture = (Picture){facts->width, facts->height, 1, TEXELS_RGBA8, NULL};
+        video->picture = (Picture){facts->width, facts->height, 1, frame_texels(&facts->format), NULL};
     }
     if (!video || (path && !video->path))
         fail_memory(error);
-    else if (picture_allocate(&video->picture, path, error))
+    else if (picture_allocate(&video->picture, path, error) &&
+             (facts->format.depth <= 8 || (video->planes = malloc(frame_size(&facts->format))) ||
+              fail_memory(error)))
         return video;
     video_close(video);
     return NULL;
@@ -65,6 +69,11 @@ Video *video_open_stand_in(const char *stock_id, ShoalError *error)
     return video;
 }
 
+const FrameFormat *video_format(const Video *video)
+{
+    return &video->facts.format;
+}
+
 static double frame_seconds(const Video *video)
 {
     return (double)video->facts.rate_seconds / video->facts.rate_frames;
@@ -80,12 +89,19 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
     ffmpeg_add(&command, "-copyts -start_at_zero");
     if (facts->indexed && microseconds > 1000000)
         ffmpeg_add(&command, "-noaccurate_seek -ss %" PRId64 "us", microseconds - 1000000);
-    ffmpeg_add_input(&command);
-    ffmpeg_add(&command,
-               "-map 0:%d -vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS,"
-               "scale=%u:%u:flags=bicubic+accurate_rnd+full_chroma_int -pix_fmt rgba -f rawvideo pipe:1",
-               facts->stream, facts->rate_frames, facts->rate_seconds, microseconds, facts->width,
-               facts->height);
+    ffmpeg_add_video_input(&command, facts);
+    char conversion[128] = "";
+    /* Left to itself, ffmpeg takes every untagged clip for BT.601. */
+    if (!video->planes)
+        snprintf(conversion, sizeof conversion, ",scale=%u:%u:flags=bicubic+accurate_rnd+full_chroma_int%s",
+                 facts->width, facts->height,
+                 strcmp(facts->format.matrix, "bt709") == 0 ? ":in_color_matrix=bt709" : "");
+    ffmpeg_add(&command, "-vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS%s",
+               facts->rate_frames, facts->rate_seconds, microseconds, conversion);
+    if (video->planes)
+        ffmpeg_add_raw_output(&command, facts);
+    else
+        ffmpeg_add(&command, "-pix_fmt rgba -f rawvideo pipe:1");
     video->next = frame;
     video->ran_out = false;
     return ffmpeg_start(&video->decoder, &command, error);
@@ -94,9 +110,10 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
 /* Reads on to `frame`, or to the end of the stream. */
 static bool read_until(Video *video, uint64_t frame, ShoalError *error)
 {
-    size_t size = (size_t)video->picture.width * video->picture.height * 4;
+    void *memory = video->planes ? video->planes : video->picture.texels;
+    size_t size = video->planes ? frame_size(&video->facts.format) : picture_texel_count(&video->picture) * 4;
     while (video->next <= frame && !video->ran_out) {
-        size_t count = descriptor_read(video->decoder.child.pipe, video->picture.texels, size);
+        size_t count = descriptor_read(video->decoder.child.pipe, memory, size);
         if (count == size) {
             video->next++;
             continue;
@@ -126,6 +143,8 @@ static bool decode(Video *video, uint64_t frame, ShoalError *error)
         return fail_file(
             error, video->path, "the video is truncated or damaged: it has no frame at %.2f s of %.2f s",
             (double)frame * frame_seconds(video), (double)video->facts.frame_count * frame_seconds(video));
+    if (video->planes)
+        frame_unpack(&video->facts.format, video->planes, PART_RGBA, &video->picture, NULL);
     return true;
 }
 
@@ -154,6 +173,7 @@ void video_close(Video *video)
         return;
     ffmpeg_stop(&video->decoder);
     picture_free(&video->picture);
+    free(video->planes);
     free(video->path);
     free(video);
 }

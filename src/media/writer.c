@@ -4,37 +4,53 @@
  * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
 #include "media/writer.h"
 
+#include "base/text.h"
 #include "media/formats/formats.h"
 #include "os/system.h"
 #include "os/thread.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, CANCEL_MILLISECONDS = 300, PAIR_SIZE = 2 * sizeof(float) };
 
 _Static_assert(SLOT_SIZE >= 16 * SHOAL_MAX_SIZE, "a slot holds at least one row");
 
+#define BITS(depth) (1U << (depth))
+
 typedef struct {
     ShoalOutputFormat format;
     const EncoderType *encoder;
+    uint32_t depths; /* a set of BITS; empty where the samples are floats or sound */
+    bool runs_ffmpeg;
 } OutputType;
 
+enum { ANY_DEPTH = BITS(8) | BITS(10) | BITS(12) | BITS(16) };
+
 static const OutputType output_types[] = {
-    {{SHOAL_OUTPUT_PICTURE, "png", .alpha = true}, &png_encoder},
-    {{SHOAL_OUTPUT_PICTURE, "jpg", .alpha = false}, &jpeg_encoder},
-    {{SHOAL_OUTPUT_PICTURE, "jpeg", .alpha = false}, &jpeg_encoder},
-    {{SHOAL_OUTPUT_PICTURE, "ppm", .alpha = false}, &ppm_encoder},
-    {{SHOAL_OUTPUT_PICTURE, "exr", .floats = true, .alpha = true}, &exr_encoder},
-    {{SHOAL_OUTPUT_PICTURE, "npy", .floats = true, .alpha = true}, &npy_encoder},
-    {{SHOAL_OUTPUT_VIDEO, "mp4", .sound = true}, &mp4_encoder},
-    {{SHOAL_OUTPUT_VIDEO, "webm", .alpha = true, .sound = true}, &webm_encoder},
-    {{SHOAL_OUTPUT_VIDEO, "gif", .alpha = true}, &gif_encoder},
-    {{SHOAL_OUTPUT_SOUND, "wav", .sound = true}, &wav_encoder},
+    {{SHOAL_OUTPUT_PICTURE, "png", .alpha = true}, &png_encoder, BITS(8) | BITS(16), false},
+    {{SHOAL_OUTPUT_PICTURE, "jpg", .alpha = false}, &jpeg_encoder, BITS(8), false},
+    {{SHOAL_OUTPUT_PICTURE, "jpeg", .alpha = false}, &jpeg_encoder, BITS(8), false},
+    {{SHOAL_OUTPUT_PICTURE, "ppm", .alpha = false}, &ppm_encoder, BITS(8) | BITS(16), false},
+    {{SHOAL_OUTPUT_PICTURE, "exr", .floats = true, .alpha = true}, &exr_encoder, 0, false},
+    {{SHOAL_OUTPUT_PICTURE, "npy", .floats = true, .alpha = true}, &npy_encoder, 0, false},
+    {{SHOAL_OUTPUT_VIDEO, "mp4", .sound = true}, &mp4_encoder, BITS(8) | BITS(10), true},
+    {{SHOAL_OUTPUT_VIDEO, "webm", .alpha = true, .sound = true},
+     &webm_encoder,
+     BITS(8) | BITS(10) | BITS(12),
+     true},
+    {{SHOAL_OUTPUT_VIDEO, "mov", .floats = true, .alpha = true, .sound = true}, &mov_encoder, BITS(10), true},
+    {{SHOAL_OUTPUT_VIDEO, "mkv", .alpha = true, .sound = true}, &mkv_encoder, ANY_DEPTH, true},
+    {{SHOAL_OUTPUT_VIDEO, "y4m", .alpha = false}, &y4m_encoder, ANY_DEPTH, false},
+    {{SHOAL_OUTPUT_VIDEO, "gif", .alpha = true}, &gif_encoder, BITS(8), true},
+    {{SHOAL_OUTPUT_SOUND, "wav", .sound = true}, &wav_encoder, 0, false},
 };
 
 typedef struct {
@@ -45,8 +61,11 @@ typedef struct {
 struct ShoalWriter {
     char path[FILE_MAX_PATH];
     ShoalOutputFormat format;
+    const OutputType *output;
     const EncoderType *type;
-    size_t item_size; /* of a row, or of a pair of samples */
+    size_t item_size;     /* of a row, or of a pair of samples */
+    uint32_t asked_depth; /* 0 to follow the original */
+    SoundFile asked_sound;
 
     /* The caller's. */
     uint64_t items_added;
@@ -78,7 +97,7 @@ static const OutputType *find_type(const char *path, const char *extension, Shoa
     for (size_t i = 0; i < COUNT_OF(output_types); i++)
         if (strcasecmp(wanted, output_types[i].format.extension) == 0)
             return &output_types[i];
-    static const char known[] = ".png .jpg .ppm .exr .npy .mp4 .webm .gif .wav";
+    static const char known[] = ".png .jpg .ppm .exr .npy .mp4 .webm .mov .mkv .y4m .gif .wav";
     if (wanted[0])
         fail_file(of_kind(ARGUMENT, error), path, "cannot write .%s files; the formats are %s", wanted,
                   known);
@@ -120,7 +139,8 @@ static bool name_file(const ShoalWriter *writer, char name[FILE_MAX_PATH], Shoal
 {
     if (writer->format.kind != SHOAL_OUTPUT_SEQUENCE)
         return memcpy(name, writer->path, FILE_MAX_PATH);
-    return pattern_expand(writer->path, writer->encoder.options.first_frame + writer->files_done, name) ||
+    uint32_t first = writer->encoder.original.first_number + writer->encoder.options.first_frame;
+    return pattern_expand(writer->path, first + writer->files_done, name) ||
            fail_to("write", writer->path, ENAMETOOLONG, error);
 }
 
@@ -207,6 +227,78 @@ static void *encode(void *argument)
 
 /* The caller's side */
 
+/* The least that loses nothing, or else the most. */
+static uint32_t nearest_depth(uint32_t depths, uint32_t wanted)
+{
+    uint32_t found = 0;
+    for (uint32_t depth = 8; depth <= 16 && found < wanted; depth++)
+        found = depths & BITS(depth) ? depth : found;
+    return found;
+}
+
+/* Decides what depends on the original. `depth` is the one that would be kept if the format allowed. */
+static void settle(ShoalWriter *writer, uint32_t depth)
+{
+    Encoder *encoder = &writer->encoder;
+    encoder->warnings.count = 0;
+    encoder->has_asked_depth = writer->asked_depth;
+    encoder->options.depth =
+        nearest_depth(writer->output->depths, writer->asked_depth ? writer->asked_depth : depth);
+    encoder->has_floats = writer->format.floats = writer->output->format.floats || encoder->options.depth > 8;
+    writer->item_size = writer->format.kind == SHOAL_OUTPUT_SOUND
+                            ? PAIR_SIZE
+                            : (size_t)encoder->options.width * (writer->format.floats ? 16 : 4);
+    SoundTrack *sound = &encoder->original.sound;
+    if (writer->asked_sound.path || encoder->options.mute)
+        *sound = (SoundTrack){{writer->asked_sound}, .start = sound->start, .length = sound->length};
+    storage_choose(encoder, &writer->format);
+}
+
+static bool take_sound_file(ShoalWriter *writer, const char *path, ShoalError *error)
+{
+    if (writer->format.kind != SHOAL_OUTPUT_VIDEO || !writer->format.sound)
+        return fail_file(of_kind(ARGUMENT, error), writer->path,
+                         "a .%s file has no sound track for ShoalWriterOptions.sound_file",
+                         writer->format.extension);
+    if (writer->encoder.options.mute)
+        return fail(of_kind(ARGUMENT, error),
+                    "ShoalWriterOptions.sound_file cannot be used with ShoalWriterOptions.mute");
+    writer->asked_sound.path = arena_string(&writer->encoder.arena, path, strlen(path));
+    return ffmpeg_probe(path, &writer->asked_sound.facts, error) &&
+           (writer->asked_sound.facts.has_sound || fail_file(error, path, "the file has no sound"));
+}
+
+static bool take_encoding(ShoalWriter *writer, ShoalError *error)
+{
+    ShoalWriterOptions *options = &writer->encoder.options;
+    uint32_t depths = writer->output->depths;
+    if (options->depth && (options->depth > 16 || !(depths & BITS(options->depth)))) {
+        Text known = {.arena = &writer->encoder.arena};
+        for (uint32_t depth = 8; depth <= 16; depth++)
+            if (depths & BITS(depth))
+                text_print(&known, "%s%u", known.length ? depths >> depth > 1 ? ", " : " or " : "; it takes ",
+                           depth);
+        return fail_file(of_kind(ARGUMENT, error), writer->path, "a .%s file cannot have %u bits a sample%s",
+                         writer->format.extension, options->depth, known.length ? known.data : "");
+    }
+    if (options->encoder_option_count && !writer->output->runs_ffmpeg)
+        return fail_file(
+            of_kind(ARGUMENT, error), writer->path,
+            "ShoalWriterOptions.encoder_options is for ffmpeg, which does not write .%s files here",
+            writer->format.extension);
+    const char **words = arena_array(&writer->encoder.arena, const char *, options->encoder_option_count);
+    for (size_t i = 0; i < options->encoder_option_count; i++)
+        words[i] = arena_format(&writer->encoder.arena, "%s", options->encoder_options[i]);
+    options->encoder_options = words;
+    writer->asked_depth = options->depth;
+    if (options->sound_file && !take_sound_file(writer, options->sound_file, error))
+        return false;
+    options->sound_file = NULL;
+    writer->encoder.original.rate = writer_rate(options->fps);
+    settle(writer, 8);
+    return true;
+}
+
 static bool take_options(ShoalWriter *writer, ShoalWriterOptions options, ShoalError *error)
 {
     options.extension = NULL;
@@ -216,7 +308,6 @@ static bool take_options(ShoalWriter *writer, ShoalWriterOptions options, ShoalE
     options.alpha &= writer->format.alpha;
     writer->encoder.options = options;
     bool sound = writer->format.kind == SHOAL_OUTPUT_SOUND;
-    writer->item_size = sound ? PAIR_SIZE : (size_t)options.width * (writer->format.floats ? 16 : 4);
 
     if (!sound && (!options.width || !options.height || options.width > SHOAL_MAX_SIZE ||
                    options.height > SHOAL_MAX_SIZE))
@@ -234,13 +325,15 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     ShoalOutputFormat format;
     if (!shoal_output_format(path, options->extension, &format, error))
         return NULL;
-    const EncoderType *type = find_type(path, options->extension, error)->encoder;
+    const OutputType *output = find_type(path, options->extension, error);
+    const EncoderType *type = output->encoder;
     ShoalWriter *writer = calloc(1, sizeof *writer + type->state_size);
     if (!writer) {
         fail_memory(error);
         return NULL;
     }
     writer->format = format;
+    writer->output = output;
     writer->type = type;
     writer->encoder = (Encoder){.file = &writer->file,
                                 .state = writer->state,
@@ -254,11 +347,66 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
     if ((fits || fail_to("write", path, ENAMETOOLONG, error)) && CHECK_RESERVED(options, error) &&
         take_options(writer, *options, error) && name_file(writer, name, error) &&
-        output_check(name, error) &&
-        (format.kind != SHOAL_OUTPUT_VIDEO || ffmpeg_check_installed(path, error)))
+        output_check(name, error) && (!output->runs_ffmpeg || ffmpeg_check_installed(path, error)) &&
+        take_encoding(writer, error))
         return writer;
     shoal_writer_free(writer);
     return NULL;
+}
+
+/* A decimal point would depend on the locale. 1001 suits NTSC's rates. */
+Ratio writer_rate(double fps)
+{
+    fps = fmin(fmax(fps, 0.001), 1e6);
+    return fabs(fps * 1001 - 1000 * round(fps)) < 0.5 ? (Ratio){1000 * (uint32_t)lround(fps), 1001}
+                                                      : (Ratio){(uint32_t)lround(fps * 1000), 1000};
+}
+
+static bool copy_times(Encoder *encoder, const Clip *clock, ShoalError *error)
+{
+    uint64_t first = encoder->options.first_frame, end = MAX(clip_info(clock)->frame_count, first + 1);
+    free(encoder->times);
+    if (!(encoder->times = malloc((end - first) * sizeof *encoder->times)))
+        return fail_memory(error);
+    for (encoder->time_count = 0; first + encoder->time_count < end; encoder->time_count++)
+        encoder->times[encoder->time_count] =
+            clip_time(clock, first + encoder->time_count) - clip_time(clock, first);
+    return true;
+}
+
+bool writer_takes_many(const ShoalWriter *writer)
+{
+    struct stat status;
+    return writer->format.kind != SHOAL_OUTPUT_PICTURE || strcmp(writer->path, "/dev/stdout") == 0 ||
+           (stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+const Warnings *writer_follow(ShoalWriter *writer, const Original *original, bool has_floats,
+                              ShoalError *error)
+{
+    Encoder *encoder = &writer->encoder;
+    if (writer->has_thread)
+        return arena_new(&encoder->arena, Warnings);
+    if (original->clock && !copy_times(encoder, original->clock, error))
+        return NULL;
+    bool keeps_rate = original->is_filtered &&
+                      encoder->options.fps == (double)original->rate.numerator / original->rate.denominator;
+    encoder->original = *original;
+    encoder->original.clock = NULL;
+    encoder->original.rate = keeps_rate ? original->rate : writer_rate(encoder->options.fps);
+    for (SoundFile *file = encoder->original.sound.files; file < encoder->original.sound.files + 2; file++)
+        file->path = file->path ? arena_format(&encoder->arena, "%s", file->path) : NULL;
+    if (original->is_filtered && writer->format.kind == SHOAL_OUTPUT_PICTURE && writer_takes_many(writer))
+        writer->format.kind = SHOAL_OUTPUT_SEQUENCE;
+    settle(writer, has_floats ? MAX(original->format.depth, 8) : 8);
+    return &encoder->warnings;
+}
+
+bool writer_has_track(const ShoalWriter *writer)
+{
+    const SoundFile *files = writer->encoder.original.sound.files;
+    return writer->format.kind == SHOAL_OUTPUT_VIDEO &&
+           (files[0].path || files[1].path || writer->encoder.options.mute);
 }
 
 const ShoalOutputFormat *writer_format(const ShoalWriter *writer)
@@ -344,6 +492,9 @@ bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t co
                          writer->format.extension);
     if (writer->format.kind == SHOAL_OUTPUT_SOUND)
         return add_items(writer, (const uint8_t *)samples, count, error);
+    if (writer_has_track(writer))
+        return fail_file(of_kind(ARGUMENT, error), writer->path,
+                         "the video's sound comes from a file, or is muted");
     if (writer->has_thread || writer->closing)
         return fail_file(of_kind(ARGUMENT, error), writer->path,
                          "a video's sound must come before its first row");
@@ -413,6 +564,8 @@ void shoal_writer_free(ShoalWriter *writer)
     for (size_t i = 0; i < SLOT_COUNT; i++)
         free(writer->slots[i].items);
     descriptor_close(writer->encoder.sound);
+    free(writer->encoder.times);
+    arena_free(&writer->encoder.arena);
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free(writer);

@@ -100,11 +100,40 @@ static bool show_keys(Feed *feed, Device *device, const Moment *moment, ShoalErr
     return show(feed, device, &(Picture){KEY_COUNT, KEY_ROWS, 1, TEXELS_RGBA8, texels}, 0, error);
 }
 
+static bool show_input(Feed *feed, Device *device, const Moment *moment, ShoalError *error)
+{
+    const Source *source = feed->source;
+    Clip *clip = feed->footage->inputs[source->input];
+    if (!footage_seek(feed->footage, source->input, moment->frame, error))
+        return false;
+    if (feed->is_current && feed->shown == clip_position(clip))
+        return true;
+    feed->shown = clip_position(clip);
+    feed->position = clip_info(clip)->rate.numerator ? clip_time(clip, feed->shown)
+                                                     : footage_time(feed->footage, feed->shown);
+    const Picture *picture = clip_picture(clip, source->part, feed->pool, error);
+    feed->is_current = picture && show(feed, device, picture, 0, error);
+    return feed->is_current;
+}
+
+/* Its size and format are known before any frame is. */
+static bool open_input(Feed *feed, Device *device, ShoalError *error)
+{
+    const Clip *clip = feed->footage->inputs[feed->source->input];
+    Picture frame = frame_part_shape(&clip_info(clip)->format, feed->source->part);
+    TextureShape shape = {
+        TEXTURE_2D, frame.format, frame.width, frame.height, 1, .mipmapped = feed->mipmapped};
+    feed->texture = device->ops->create_texture(device, &shape, error);
+    return feed->texture;
+}
+
 bool feed_advance(Feed *feed, Device *device, const Moment *moment, ShoalError *error)
 {
     SourceKind kind = feed->source->kind;
     if (kind == SOURCE_KEYBOARD)
         return show_keys(feed, device, moment, error);
+    if (kind == SOURCE_INPUT)
+        return show_input(feed, device, moment, error);
     if (!feed->video && !feed->audio)
         return true;
     double time = kind == SOURCE_WEBCAM || kind == SOURCE_MICROPHONE ? 0 : moment->time;
@@ -191,6 +220,7 @@ static bool open_source(Feed *feed, Device *device, uint32_t width, uint32_t hei
     case SOURCE_PICTURE:
     case SOURCE_STOCK: return load_pictures(feed, device, error);
     case SOURCE_PIXELS: return show_pixels(feed, device, error);
+    case SOURCE_INPUT: return open_input(feed, device, error);
     case SOURCE_VIDEO:
     case SOURCE_AUDIO:
     case SOURCE_WEBCAM:
@@ -211,6 +241,8 @@ bool feed_open(Feed *feed, Device *device, uint32_t width, uint32_t height, Shoa
 
 TexelFormat feed_format(const Feed *feed)
 {
+    if (feed->video)
+        return frame_texels(video_format(feed->video));
     return feed->texture ? feed->texture->shape.format : TEXELS_RGBA8;
 }
 
@@ -222,5 +254,5 @@ void feed_close(Feed *feed, Device *device)
         device->ops->destroy_texture(device, feed->spare);
     video_close(feed->video);
     audio_close(feed->audio);
-    *feed = (Feed){feed->source, .mipmapped = feed->mipmapped};
+    *feed = (Feed){feed->source, .mipmapped = feed->mipmapped, .footage = feed->footage, .pool = feed->pool};
 }

@@ -2,6 +2,7 @@
 #include "runtime/pipeline.h"
 
 #include "os/file.h"
+#include "runtime/filter.h"
 #include "runtime/supersample.h"
 
 #include <math.h>
@@ -102,7 +103,8 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
     pipeline->is_drawable = false;
     pipeline->needs_restart = true;
     pipeline->moment = controls_moment(&pipeline->controls, pipeline->options, frame, time, delta);
-    if (!pipeline_advance_feeds(pipeline, &pipeline->moment, error))
+    if (!filter_begin_frame(pipeline, frame, error) ||
+        !pipeline_advance_feeds(pipeline, &pipeline->moment, error))
         return false;
     for (uint32_t i = 0; i < pipeline->project->passes.count; i++) {
         Stage *stage = &pipeline->stages[i];
@@ -139,10 +141,12 @@ bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const RenderPass *pa
     if (pipeline->has_feedback && (pipeline->needs_restart || frame < pipeline->next_frame) &&
         !restart(pipeline, error))
         return false;
-    for (uint64_t at = pipeline->has_feedback ? pipeline->next_frame : frame; at <= frame; at++)
-        if (!run_frame(pipeline, (uint32_t)at, options->time + (double)at / options->fps, 1 / options->fps,
-                       at == frame ? pass : NULL, error))
+    for (uint64_t at = pipeline->has_feedback ? pipeline->next_frame : frame; at <= frame; at++) {
+        double time = (double)at / options->fps, delta = 1 / options->fps;
+        filter_keep_time(pipeline, at, &time, &delta);
+        if (!run_frame(pipeline, (uint32_t)at, options->time + time, delta, at == frame ? pass : NULL, error))
             return false;
+    }
     return true;
 }
 

@@ -119,7 +119,17 @@ static bool open_feed(Pipeline *pipeline, Feed *feed, ShoalError *error)
     }
     uint32_t size[2];
     pipeline_feed_size(pipeline, feed->source, size);
-    return feed_open(feed, pipeline->device, size[0], size[1], error);
+    if (!feed_open(feed, pipeline->device, size[0], size[1], error))
+        return false;
+    Project *project = pipeline->project;
+    const char *hdr = feed->video ? frame_hdr_name(video_format(feed->video)) : NULL;
+    if (hdr)
+        project_note(
+            project, &project->warnings,
+            arena_format(&project->arena,
+                         "%s is HDR (%s), and its values are not converted, so it will look washed out",
+                         feed->source->paths[0], hdr));
+    return true;
 }
 
 /* A channel that was forgotten is a common cause of a black picture. */
@@ -309,6 +319,10 @@ bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cance
     pipeline->parameters = arena_array(&pipeline->arena, double, project->parameters.count);
     pipeline_reset_uniforms(pipeline);
     pipeline->device = create_device(pipeline, error);
+    for (uint32_t i = 0; i < project->sources.count; i++) {
+        pipeline->feeds[i].footage = project->footage;
+        pipeline->feeds[i].pool = pipeline->pool;
+    }
     return pipeline->device;
 }
 

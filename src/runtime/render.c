@@ -2,17 +2,21 @@
 #include "runtime/shader.h"
 
 #include "media/writer.h"
+#include "os/cancel.h"
 #include "os/file.h"
+#include "runtime/filter.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 typedef struct {
     ShoalShader *shader;
     ShoalWriter *writer;
     const ShoalRenderOptions *options;
     ShoalInfo info;
-    uint32_t first, count; /* of the frames */
+    uint32_t first, count; /* of the frames; the count is 0 where only a stream's end will tell */
+    uint32_t limit;        /* a filter may find more frames than it expected, up to so many */
     ShoalError *error;
 } Render;
 
@@ -22,7 +26,7 @@ enum { STILL_BAND_PIXELS = 1 << 18, MOVING_BAND_BYTES = 1 << 23, BAND_ALIGNMENT 
 
 static uint32_t band_height(const Render *render, size_t row_size)
 {
-    size_t rows = render->count > 1 ? MOVING_BAND_BYTES / row_size : STILL_BAND_PIXELS / render->info.width;
+    size_t rows = render->count != 1 ? MOVING_BAND_BYTES / row_size : STILL_BAND_PIXELS / render->info.width;
     rows = rows < BAND_ALIGNMENT ? BAND_ALIGNMENT : rows - rows % BAND_ALIGNMENT;
     return rows < render->info.height ? (uint32_t)rows : render->info.height;
 }
@@ -37,7 +41,7 @@ static void tell_progress(const Render *render, bool is_sound, double done, doub
 static void tell_frames(const Render *render, double done)
 {
     uint32_t start = render->info.has_feedback ? 0 : render->first;
-    tell_progress(render, false, done - start, render->first + render->count - start);
+    tell_progress(render, false, done - start, render->count ? render->first + render->count - start : 0);
 }
 
 static bool seek(const Render *render, uint32_t frame)
@@ -50,15 +54,19 @@ static bool seek(const Render *render, uint32_t frame)
 static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
 {
     ShoalShader *shader = render->shader;
-    if (!seek(render, frame))
+    const Picture *plain;
+    if (!filter_plain_frame(shader, frame, &plain, render->error) || (!plain && !seek(render, frame)))
         return false;
     bool rounds = shader->options.format == SHOAL_RGBA32F && !writer_format(render->writer)->floats;
     /* The odd band goes at the top, because tiles are laid from the bottom. */
     uint32_t height = render->info.height, band = rows.count;
     for (rows.count = (height - 1) % band + 1; rows.first < height;
          rows.first += rows.count, rows.count = band) {
-        if (!shader_enter(shader, render->error) ||
-            !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
+        if (plain)
+            memcpy(rows.pixels, (const uint8_t *)plain->texels + rows.first * rows.stride,
+                   rows.count * rows.stride);
+        else if (!shader_enter(shader, render->error) ||
+                 !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
             return false;
         if (rounds)
             picture_floats_to_bytes(rows.pixels, (size_t)4 * render->info.width * rows.count);
@@ -73,8 +81,8 @@ static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
 static bool catch_up(const Render *render)
 {
     const Pipeline *pipeline = &render->shader->pipeline;
-    bool goes_on = !pipeline->needs_restart && pipeline->next_frame <= render->first;
-    uint32_t frame = !pipeline->has_feedback ? render->first : goes_on ? (uint32_t)pipeline->next_frame : 0;
+    bool resumes = !pipeline->needs_restart && pipeline->next_frame <= render->first;
+    uint32_t frame = !pipeline->has_feedback ? render->first : resumes ? (uint32_t)pipeline->next_frame : 0;
     tell_frames(render, pipeline->has_feedback ? 0 : frame);
     for (; frame < render->first; frame++) {
         if (!seek(render, frame))
@@ -84,6 +92,24 @@ static bool catch_up(const Render *render)
     return true;
 }
 
+static bool fail_past_end(const Render *render)
+{
+    return fail(of_kind(ARGUMENT, render->error), "there is no frame %u, since the input ends before it",
+                render->first);
+}
+
+/* Whether a frame is to be written. A filter stops where its input does. */
+static bool goes_on(const Render *render, uint32_t frame)
+{
+    ShoalShader *shader = render->shader;
+    bool exists = frame - render->first < render->limit;
+    if (!exists || !shader->footage.count)
+        return exists;
+    return cancel_check(shader->options.cancel, render->error) &&
+           footage_reach(&shader->footage, frame, &exists, render->error) &&
+           (exists || (frame == render->first && fail_past_end(render)));
+}
+
 static bool write_frames(const Render *render)
 {
     size_t row_size = (size_t)render->info.width * (render->shader->options.format == SHOAL_RGBA8 ? 4 : 16);
@@ -91,11 +117,10 @@ static bool write_frames(const Render *render)
     void *pixels = malloc(band * row_size);
     bool ok = pixels ? catch_up(render)
                      : fail(of_kind(MEMORY, render->error), "not enough memory for a band of the picture");
-    for (uint32_t i = 0; ok && i < render->count; i++)
-        ok = write_frame(render, render->first + i,
-                         (ShoalRows){.pixels = pixels, .stride = row_size, .count = band});
+    for (uint32_t frame = render->first; ok && goes_on(render, frame); frame++)
+        ok = write_frame(render, frame, (ShoalRows){.pixels = pixels, .stride = row_size, .count = band});
     free(pixels);
-    return ok;
+    return ok && !render->error->failed;
 }
 
 /* The sound follows the picture's clock, and is silent while that is negative. */
@@ -103,6 +128,11 @@ static bool write_sound(const Render *render, double seconds)
 {
     ShoalShader *shader = render->shader;
     const ShoalOptions *clock = &shader->options;
+    if (!render->count)
+        return fail(
+            of_kind(ARGUMENT, render->error),
+            "a Sound pass needs a length, which a stream does not tell; give ShoalOptions.duration, or "
+            "ShoalWriterOptions.mute");
     double start = round((clock->time + render->first / clock->fps) * SHOAL_SAMPLE_RATE);
     double length = fmax(round(seconds * SHOAL_SAMPLE_RATE), 1);
     if (start + length > INT32_MAX || start < INT32_MIN)
@@ -138,7 +168,56 @@ static bool choose_frames(Render *render)
     render->first = writer_options(render->writer)->first_frame;
     if (render->first + count > INT32_MAX)
         return fail(of_kind(LIMIT, render->error), "the last frame is beyond the limit of %d", INT32_MAX);
-    render->count = (uint32_t)count;
+    render->count = render->limit = (uint32_t)count;
+    return true;
+}
+
+static void warn(const Render *render, const char *message)
+{
+    Project *project = &render->shader->project;
+    project_note(project, &project->warnings, message);
+}
+
+/* By default, a filter writes the rest of its input. */
+static bool follow_inputs(Render *render)
+{
+    Footage *footage = &render->shader->footage;
+    Arena *arena = &render->shader->arena;
+    bool is_asked = render->options->frame_count || render->options->duration > 0;
+    bool moves = footage->leader || footage->joins || footage->duration > 0;
+    bool holds_one = !writer_takes_many(render->writer);
+    if (footage->joins && !footage->leader && footage->duration <= 0) {
+        if (holds_one && !is_asked)
+            return fail(
+                of_kind(ARGUMENT, render->error),
+                "one picture of a transition needs its '%s', from 0 to 1; give it with shoal_set_uniform()",
+                render->shader->project.progress);
+        if (render->count > 1 && !render->first)
+            footage->duration = footage_time(footage, render->count);
+    }
+    if (!moves && !is_asked && writer_format(render->writer)->kind == SHOAL_OUTPUT_VIDEO)
+        return fail(
+            of_kind(ARGUMENT, render->error),
+            "a video of stills needs a length: ShoalOptions.duration or ShoalRenderOptions.frame_count");
+    uint64_t length = footage_length(footage), left = MIN(length, INT32_MAX) - render->first;
+    if (!footage_check(footage, render->error) ||
+        (length && render->first >= length && !fail_past_end(render)))
+        return false;
+    if (!is_asked && holds_one && moves && length != 1)
+        warn(render,
+             "the file holds one picture, so it gets the first frame; ShoalWriterOptions.first_frame picks "
+             "another, and a name such as f%04d.png takes them all");
+    if (!is_asked && !holds_one && moves) {
+        render->count = length ? (uint32_t)left : 0;
+        render->limit = INT32_MAX - render->first;
+    }
+    double seconds = footage_time(footage, length);
+    if (length &&
+        (render->count > left || (!footage->joins && footage->duration > seconds + 1 / render->info.fps)))
+        warn(render, arena_format(arena, "the input ends sooner than was asked, after %llu frames",
+                                  (unsigned long long)length));
+    if (length)
+        render->count = (uint32_t)MIN(render->count, left);
     return true;
 }
 
@@ -161,13 +240,15 @@ bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOp
                    ShoalError *error)
 {
     Render render = {shader, writer, options, shoal_info(shader), .error = error};
-    if (!choose_frames(&render))
+    if (!choose_frames(&render) || (shader->footage.count && !follow_inputs(&render)))
         return false;
     const ShoalOutputFormat *format = writer_format(writer);
     double seconds = render.count / shader->options.fps;
     if (format->kind != SHOAL_OUTPUT_SOUND)
         return check_picture(&render) &&
-               (!render.info.has_sound || !format->sound || write_sound(&render, seconds)) &&
+               filter_prepare_writer(shader, writer, render.first, render.count, error) &&
+               (!render.info.has_sound || !format->sound || writer_has_track(writer) ||
+                write_sound(&render, seconds)) &&
                (options->sound_only || write_frames(&render));
     if (!render.info.has_sound)
         return fail_file(of_kind(ARGUMENT, error), shader->project.name,

@@ -1,6 +1,7 @@
 #include "runtime/shader.h"
 
 #include "os/cancel.h"
+#include "runtime/filter.h"
 
 #include <stdlib.h>
 
@@ -76,8 +77,9 @@ static void load(Job *job)
     Project *project = &shader->project;
     Pipeline *pipeline = &shader->pipeline;
     ShoalError *error = &job->error;
-    if (!project_load(project, opening->name, opening->source, opening->size, &shader->options, error) ||
-        opening->only_lists_files ||
+    if (!filter_open(shader, error) ||
+        !project_load(project, opening->name, opening->source, opening->size, &shader->options, error) ||
+        !filter_fit(shader, error) || opening->only_lists_files ||
         !pipeline_init(pipeline, project, cancel_flag(shader->options.cancel), error) ||
         !shader_enter(shader, error))
         return;
@@ -115,6 +117,7 @@ void shoal_close(ShoalShader *shader)
         return;
     pipeline_free(&shader->pipeline);
     project_free(&shader->project);
+    footage_close(&shader->footage);
     for (size_t i = 0; i < shader->options.channel_count; i++)
         free((void *)shader->options.channels[i].pixels);
     shoal_cancel_destroy(shader->options.cancel);
@@ -141,6 +144,10 @@ ShoalInfo shoal_info(const ShoalShader *shader)
                        .has_sound = shader->project.sound != NULL,
                        .has_keyboard = has_keyboard(&shader->project),
                        .has_feedback = pipeline->has_feedback,
+                       .alpha = shader->options.alpha,
+                       .format = shader->options.format,
+                       .fps = shader->options.fps,
+                       .frame_count = footage_length(&shader->footage),
                        .device = pipeline->device->name};
 }
 

@@ -8,6 +8,7 @@
 struct ShoalShader {
     Arena arena;
     ShoalOptions options; /* a deep copy, with the defaults filled in */
+    Footage footage;
     Project project;
     Pipeline pipeline;
     uint32_t files_told, warnings_told, stand_ins_told;

@@ -80,7 +80,7 @@ static bool is_medium(const ChannelInput *input)
 }
 
 static bool bind_channel(Project *project, RenderPass *pass, const Sampler *sampler, bool is_declared,
-                         const ShoalChannel *channel, ShoalError *error)
+                         const ShoalChannel *channel, const Source *given, ShoalError *error)
 {
     const ChannelInput *replaced = render_pass_input(pass, sampler->name);
     ChannelInput before = is_medium(replaced) ? *replaced : (ChannelInput){0};
@@ -96,7 +96,8 @@ static bool bind_channel(Project *project, RenderPass *pass, const Sampler *samp
     if (channel->path) {
         input = address_bind(project, pass, sampler->name, request, error);
     } else {
-        Source source = {.kind = SOURCE_PIXELS, .flip = request.flip != SHOAL_NO_FLIP, .pixels = channel};
+        Source source = given ? *given : (Source){.kind = SOURCE_PIXELS, .pixels = channel};
+        source.flip = source.kind != SOURCE_AUDIO && request.flip != SHOAL_NO_FLIP;
         input = render_pass_bind(
             pass, (ChannelInput){sampler->name, project_source(project, source), FILTER_MIPMAP, WRAP_REPEAT});
     }
@@ -122,7 +123,8 @@ static bool fail_unknown(Project *project, const RenderPass *pass, const char *k
                      names.length ? names.data : "");
 }
 
-static bool apply(Project *project, const ShoalChannel *channel, ShoalError *error)
+bool channels_bind_source(Project *project, const ShoalChannel *channel, const Source *source,
+                          ShoalError *error)
 {
     const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
     RenderPass *chosen = project->shown ? project->shown : project->sound;
@@ -145,14 +147,14 @@ static bool apply(Project *project, const ShoalChannel *channel, ShoalError *err
         bool is_declared = !is_host_channel(passes[i], key);
         if (!is_medium(input) && !(sampler.name && is_declared && !input))
             continue;
-        if (!bind_channel(project, passes[i], &sampler, is_declared, channel, error))
+        if (!bind_channel(project, passes[i], &sampler, is_declared, channel, source, error))
             return false;
         bound = true;
     }
     if (bound || !identify(chosen, key, &sampler, error))
         return bound;
     if (sampler.name)
-        return bind_channel(project, chosen, &sampler, !is_host_channel(chosen, key), channel, error);
+        return bind_channel(project, chosen, &sampler, !is_host_channel(chosen, key), channel, source, error);
     return dialect_channel_number(key) >= 0 || fail_unknown(project, chosen, key, error);
 }
 
@@ -163,7 +165,8 @@ bool channels_apply(Project *project, ShoalError *error)
         for (size_t i = 0; i < project->options->channel_count; i++) {
             const ShoalChannel *channel = &project->options->channels[i];
             const char *colon = strrchr(channel->name, ':'), *key = colon ? colon + 1 : channel->name;
-            if ((dialect_channel_number(key) < 0) == named && !apply(project, channel, error))
+            if ((dialect_channel_number(key) < 0) == named &&
+                !channels_bind_source(project, channel, NULL, error))
                 return false;
         }
     }

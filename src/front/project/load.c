@@ -95,7 +95,8 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
         project_note(project, &project->files, name);
         bytes = file_read_into(&project->arena, name, (size_t)PROJECT_MAX_MIB << 20, &size, error);
     }
-    if (!bytes || !read_any(project, bytes, size, error) || !channels_apply(project, error))
+    if (!bytes || !read_any(project, bytes, size, error) || !footage_bind(project, error) ||
+        !channels_apply(project, error))
         return false;
     if (project->shown)
         project_move_last(project, project->shown);

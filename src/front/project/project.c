@@ -48,7 +48,8 @@ static bool same_source(const Source *a, const Source *b)
 {
     return a->kind == b->kind && a->texture == b->texture && a->flip == b->flip &&
            same_text(a->paths[0], b->paths[0]) && a->stock == b->stock && same_text(a->id, b->id) &&
-           a->pixels == b->pixels && a->writer == b->writer && same_text(a->stands_for, b->stands_for);
+           a->pixels == b->pixels && a->input == b->input && a->part == b->part && a->writer == b->writer &&
+           same_text(a->stands_for, b->stands_for);
 }
 
 Source *project_source(Project *project, Source source)

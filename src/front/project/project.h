@@ -9,6 +9,7 @@
 #include "front/glsl/glsl.h"
 #include "front/project/sizes.h"
 #include "ir/ir.h"
+#include "media/footage.h"
 #include "media/stock.h"
 
 enum {
@@ -24,6 +25,7 @@ typedef enum {
     SOURCE_BUFFER, /* what `writer` last drew; zeros when there is none */
     SOURCE_PICTURE,
     SOURCE_PIXELS,
+    SOURCE_INPUT, /* a filter's */
     SOURCE_STOCK,
     SOURCE_VIDEO, /* without a path, these two are stand-ins */
     SOURCE_AUDIO,
@@ -40,6 +42,8 @@ typedef struct Source {
     const StockMedium *stock;
     const char *id; /* which stand-in video */
     const ShoalChannel *pixels;
+    uint32_t input;         /* which of the footage's, */
+    FramePart part;         /* and what of it */
     const char *stands_for; /* what the user is to be told is missing, should the source be needed */
 
     RenderPass *writer;
@@ -84,6 +88,8 @@ typedef struct {
     Arena arena;
     const char *name;
     const ShoalOptions *options;
+    Footage *footage;          /* a filter's inputs, given before it is loaded; otherwise NULL */
+    uint32_t width, height;    /* of the picture, if the project decides that itself; otherwise 0 */
     LIST(RenderPass *) passes; /* buffers and cubes in the order that they run; the others anywhere */
     uint32_t max_passes;       /* 0 for PROJECT_MAX_PASSES */
     LIST(Source *) sources;

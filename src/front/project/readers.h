@@ -34,6 +34,13 @@ bool channels_apply(Project *project, ShoalError *error);
 /* channels.c: a number that grows with the place where an imported pass declares its sampler. */
 uint64_t channels_declaration_rank(RenderPass *pass, uint32_t sampler);
 
+/* channels.c: binds a source as a channel of that name would be. */
+bool channels_bind_source(Project *project, const ShoalChannel *channel, const Source *source,
+                          ShoalError *error);
+
+/* footage.c: gives a filter's inputs, if it has any, to its image inputs. */
+bool footage_bind(Project *project, ShoalError *error);
+
 /* hosts.c: the render passes and inputs that a dialect's `buffers` and `last_frame` give a shader unasked. */
 bool hosts_add_macro_buffers(Project *project, ShoalError *error);
 bool hosts_add_last_frame(Project *project, ShoalError *error);

@@ -2,7 +2,8 @@
 #ifndef SHOAL_MEDIA_FORMATS_FORMATS_H
 #define SHOAL_MEDIA_FORMATS_FORMATS_H
 
-#include "media/ffmpeg.h"
+#include "base/text.h"
+#include "media/writer.h"
 
 #include <pthread.h>
 
@@ -20,6 +21,9 @@ bool exr_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
 bool radiance_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool npy_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
+
+/* Whether a file that starts so has one of those formats. */
+bool picture_is_known(const uint8_t *start, size_t size);
 
 /* Decodes any of the formats above, told by content. */
 bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
@@ -45,10 +49,52 @@ typedef struct {
     void *state; /* zeroed, of the type's state_size */
     ShoalError *error;
 
+    /* These are settled before the first row, and stay as they are. */
+    Arena arena;
+    bool has_floats; /* in its rows */
+    bool has_asked_depth;
+    Original original;
+    FrameFormat frame; /* of a video, as it is stored or given to ffmpeg */
+    double *times;     /* from malloc: those of uneven frames, in seconds; otherwise NULL */
+    uint64_t time_count;
+    Warnings warnings;
+
     int sound;             /* for video: a file of float sample pairs, or -1 */
     Ffmpeg process;        /* for video */
     pthread_mutex_t *lock; /* held while the process starts or is reaped, since another thread may kill it */
 } Encoder;
+
+static inline size_t encoder_row_size(const Encoder *encoder)
+{
+    return (size_t)encoder->options.width * (encoder->has_floats ? 16 : 4);
+}
+
+/* Rounds floats to 16 bits, with the high byte first. */
+void store_deep_samples(uint8_t *bytes, const float *values, size_t count);
+
+/* storage.c: fills in `frame` and `warnings`. */
+void storage_choose(Encoder *encoder, const ShoalOutputFormat *format);
+
+/* storage.c: the value that the user's encoder options give last under any of these names, or NULL. */
+const char *encoder_option(const Encoder *encoder, const char *const *names);
+
+/* y4m.c: gathers rows into whole frames, laid out as Encoder.frame says. It starts zeroed. */
+typedef struct {
+    uint8_t *memory; /* from malloc */
+    uint32_t rows_done;
+} FrameBuilder;
+
+bool frame_builder_add(FrameBuilder *builder, Encoder *encoder, const void *rows, size_t count,
+                       bool (*write)(Encoder *encoder, const void *planes, size_t size));
+
+/* sound_track.c: adds what a video's sound needs, if it has any. */
+typedef struct {
+    const char *encoder; /* and its settings */
+    const char *kept;    /* the codecs that can be copied, each between spaces */
+} SoundCodecs;
+
+void sound_track_add_inputs(FfmpegCommand *command, const Encoder *encoder);
+void sound_track_add_output(FfmpegCommand *command, const Encoder *encoder, const SoundCodecs *codecs);
 
 /* `release` is called last, once `begin` has been, whatever came between. It and `end` may be NULL. */
 typedef struct {
@@ -60,6 +106,6 @@ typedef struct {
 } EncoderType;
 
 extern const EncoderType png_encoder, jpeg_encoder, ppm_encoder, exr_encoder, npy_encoder, wav_encoder;
-extern const EncoderType mp4_encoder, webm_encoder, gif_encoder;
+extern const EncoderType mp4_encoder, webm_encoder, mov_encoder, mkv_encoder, y4m_encoder, gif_encoder;
 
 #endif

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { STRIP_COUNT = 4, STRIP_BYTES = 192 << 10, FLUSH_BYTES = 16, PIXEL = 4, FILTER_PAETH = 4 };
+enum { STRIP_COUNT = 4, STRIP_BYTES = 192 << 10, FLUSH_BYTES = 16, MAX_PIXEL = 8, FILTER_PAETH = 4 };
 
 typedef struct {
     z_stream stream;
@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     Pool *pool;
     Strip strips[STRIP_COUNT];
+    size_t pixel, kept; /* bytes in a pixel, with alpha and in the file */
     size_t filling, row_bytes, strip_bytes;
     uint8_t *rows; /* the one above and the current one, each after a black pixel; then the differences */
     uint32_t rows_done;
@@ -52,16 +53,18 @@ static bool begin(Encoder *encoder)
 {
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'},
                          zlib_header[] = {0x78, 1};
-    enum { BIT_DEPTH = 8, RGB = 2, RGBA = 6 };
+    enum { RGB = 2, RGBA = 6 };
     PngWriter *writer = encoder->state;
     size_t width = encoder->options.width;
-    writer->row_bytes = 1 + width * (encoder->options.alpha ? 4 : 3);
+    writer->pixel = encoder->options.depth / 2;
+    writer->kept = writer->pixel / 4 * (encoder->options.alpha ? 4 : 3);
+    writer->row_bytes = 1 + width * writer->kept;
     writer->strip_bytes = (STRIP_BYTES / writer->row_bytes + 1) * writer->row_bytes;
     writer->checksum = adler32(0, NULL, 0);
-    writer->rows = calloc(3 * (width + 1), PIXEL);
+    writer->rows = calloc(3 * (width + 1), writer->pixel);
     writer->pool = pool_create(
         encoder->options.height * writer->row_bytes > writer->strip_bytes ? STRIP_COUNT : 1, encoder->error);
-    uint8_t header[13] = {[8] = BIT_DEPTH, encoder->options.alpha ? RGBA : RGB};
+    uint8_t header[13] = {[8] = (uint8_t)encoder->options.depth, encoder->options.alpha ? RGBA : RGB};
     store_big_endian(header, encoder->options.width);
     store_big_endian(header + 4, encoder->options.height);
     return writer->pool && (writer->rows || fail_memory(encoder->error)) &&
@@ -79,7 +82,7 @@ static bool prepare(Strip *strip, size_t bytes)
     if (deflateInit2(&strip->stream, LEVEL, Z_DEFLATED, -MAX_WBITS, MEMORY_LEVEL, Z_RLE) != Z_OK)
         return false;
     strip->packed_capacity = deflateBound(&strip->stream, bytes) + FLUSH_BYTES;
-    strip->filtered = malloc(bytes + PIXEL);
+    strip->filtered = malloc(bytes + MAX_PIXEL);
     strip->packed = strip->filtered ? malloc(strip->packed_capacity) : NULL;
     return strip->packed;
 }
@@ -123,29 +126,33 @@ static int16_t magnitude(int16_t x)
 /* Paeth's filter, in 16 bits and without branches, so that it is vectorised. Both rows start a pixel early.
  */
 static void subtract_predictions(uint8_t *restrict differences, const uint8_t *row, const uint8_t *above,
-                                 size_t bytes)
+                                 size_t bytes, size_t pixel)
 {
     for (size_t i = 0; i < bytes; i++) {
-        int16_t left = row[i], up = above[i + PIXEL], corner = above[i];
+        int16_t left = row[i], up = above[i + pixel], corner = above[i];
         int16_t from_left = magnitude((int16_t)(up - corner)), from_up = magnitude((int16_t)(left - corner));
         int16_t from_corner = magnitude((int16_t)(left + up - 2 * corner));
         int16_t other = (int16_t)(from_up <= from_corner ? up : corner);
         int16_t from_other = (int16_t)(from_up <= from_corner ? from_up : from_corner);
-        differences[i] = (uint8_t)(row[i + PIXEL] - (from_left <= from_other ? left : other));
+        differences[i] = (uint8_t)(row[i + pixel] - (from_left <= from_other ? left : other));
     }
 }
 
 static void filter_row(const Encoder *encoder, PngWriter *writer, const uint8_t *pixels, uint8_t *filtered)
 {
-    size_t width = encoder->options.width, stride = (width + 1) * PIXEL,
-           kept = encoder->options.alpha ? 4 : 3;
+    size_t width = encoder->options.width, pixel = writer->pixel, kept = writer->kept,
+           stride = (width + 1) * pixel;
     uint8_t *row = writer->rows + writer->rows_done % 2 * stride, *differences = writer->rows + 2 * stride;
-    memcpy(row + PIXEL, pixels, width * PIXEL);
-    subtract_predictions(differences, row, writer->rows + (writer->rows_done + 1) % 2 * stride,
-                         width * PIXEL);
+    if (encoder->has_floats)
+        store_deep_samples(row + pixel, (const float *)pixels, 4 * width);
+    else
+        memcpy(row + pixel, pixels, width * pixel);
+    subtract_predictions(differences, row, writer->rows + (writer->rows_done + 1) % 2 * stride, width * pixel,
+                         pixel);
     *filtered++ = FILTER_PAETH;
+    /* A copy of a fixed size is one instruction, and the next overwrites what is too much. */
     for (size_t x = 0; x < width; x++)
-        memcpy(filtered + x * kept, differences + x * PIXEL, PIXEL);
+        memcpy(filtered + x * kept, differences + x * pixel, MAX_PIXEL);
 }
 
 static bool add(Encoder *encoder, const void *rows, size_t count)
@@ -155,7 +162,7 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
         Strip *strip = &writer->strips[writer->filling];
         if (!prepare(strip, writer->strip_bytes))
             return fail_memory(encoder->error);
-        filter_row(encoder, writer, (const uint8_t *)rows + y * encoder->options.width * PIXEL,
+        filter_row(encoder, writer, (const uint8_t *)rows + y * encoder_row_size(encoder),
                    strip->filtered + strip->size);
         strip->size += writer->row_bytes;
         strip->is_last = ++writer->rows_done == encoder->options.height;

@@ -83,6 +83,14 @@ static bool read_integers(Scanner *scanner, Picture *picture, uint32_t channels,
                                scanner->error))
         return false;
 
+    /* The usual kind, which a stream has in every frame. */
+    if (!text && channels == 3 && white == UINT8_MAX) {
+        const uint8_t *from = scanner->file->bytes + scanner->position;
+        uint32_t *texels = picture->texels;
+        for (size_t i = 0, count = picture_texel_count(picture); i < count; i++, from += 3)
+            texels[i] = from[0] | from[1] << 8 | from[2] << 16 | 0xffU << 24;
+        return true;
+    }
     float full = picture->format == TEXELS_RGBA8 ? 255 : 1;
     for (size_t pixel = 0; pixel < picture_texel_count(picture); pixel++) {
         float values[3];
@@ -113,11 +121,21 @@ bool pnm_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
                          : read_integers(&scanner, picture, channels, kind < '4');
 }
 
+void store_deep_samples(uint8_t *bytes, const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint16_t sample =
+            (uint16_t)((values[i] > 0 ? values[i] < 1 ? values[i] : 1 : 0) * (double)UINT16_MAX + 0.5);
+        bytes[2 * i] = (uint8_t)(sample >> 8);
+        bytes[2 * i + 1] = (uint8_t)sample;
+    }
+}
+
 static bool begin(Encoder *encoder)
 {
     char header[64];
-    int length =
-        snprintf(header, sizeof header, "P6\n%u %u\n255\n", encoder->options.width, encoder->options.height);
+    int length = snprintf(header, sizeof header, "P6\n%u %u\n%u\n", encoder->options.width,
+                          encoder->options.height, (1U << encoder->options.depth) - 1);
     return output_write(encoder->file, header, (size_t)length, encoder->error);
 }
 
@@ -129,13 +147,15 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
     const uint8_t *pixel = rows;
     for (size_t left = count * encoder->options.width; left;) {
         size_t batch = left < BATCH_PIXELS ? left : BATCH_PIXELS;
-        for (size_t i = 0; i < batch; i++, pixel += 4)
+        for (size_t i = 0; i < batch && encoder->has_floats; i++, pixel += sizeof(float[4]))
+            store_deep_samples(packed + 6 * i, (const float *)pixel, 3);
+        for (size_t i = 0; i < batch && !encoder->has_floats; i++, pixel += 4)
             memcpy(packed + 3 * i, pixel, 3);
-        if (!output_write(encoder->file, packed, 3 * batch, encoder->error))
+        if (!output_write(encoder->file, packed, 3 * batch << encoder->has_floats, encoder->error))
             return false;
         left -= batch;
     }
     return true;
 }
 
-const EncoderType ppm_encoder = {(size_t)3 * BATCH_PIXELS, begin, add, NULL, NULL};
+const EncoderType ppm_encoder = {(size_t)6 * BATCH_PIXELS, begin, add, NULL, NULL};

@@ -1,0 +1,115 @@
+#include "runtime/filter.h"
+
+bool filter_open(ShoalShader *shader, ShoalError *error)
+{
+    if (!shader->options.input_count)
+        return true;
+    shader->project.footage = &shader->footage;
+    return footage_open(&shader->footage, &shader->options, error);
+}
+
+bool filter_fit(ShoalShader *shader, ShoalError *error)
+{
+    const Project *project = &shader->project;
+    if (project->width) {
+        shader->options.width = project->width;
+        shader->options.height = project->height;
+    }
+    filter_note_setting(shader, NULL);
+    return (project->width <= SHOAL_MAX_SIZE && project->height <= SHOAL_MAX_SIZE) ||
+           fail_file(of_kind(LIMIT, error), project->name,
+                     "a %ux%u picture is over the limit of %d pixels on a side", project->width,
+                     project->height, SHOAL_MAX_SIZE);
+}
+
+void filter_note_setting(ShoalShader *shader, const char *uniform)
+{
+    const char *progress = shader->project.progress;
+    if (progress && (!uniform || strcmp(uniform, progress) == 0))
+        shader->footage.joins = !uniform && shader->footage.count >= 2;
+}
+
+void filter_keep_time(const Pipeline *pipeline, uint64_t frame, double *time, double *delta)
+{
+    const Footage *footage = pipeline->project->footage;
+    if (!footage || !footage_is_uneven(footage))
+        return;
+    *time = footage_time(footage, frame);
+    if (frame)
+        *delta = *time - footage_time(footage, frame - 1);
+}
+
+bool filter_begin_frame(Pipeline *pipeline, uint32_t frame, ShoalError *error)
+{
+    const Footage *footage = pipeline->project->footage;
+    if (!footage || !footage->joins)
+        return true;
+    if (!footage_check(footage, error))
+        return false;
+    double progress = footage_progress(footage, frame);
+    return pipeline_set_uniform(pipeline, pipeline->project->progress, &progress, 1, error);
+}
+
+bool filter_plain_frame(ShoalShader *shader, uint32_t frame, const Picture **picture, ShoalError *error)
+{
+    *picture = NULL;
+    int input = footage_shown_alone(&shader->footage, frame);
+    if (input < 0 || shader->pipeline.has_feedback)
+        return true;
+    Clip *clip = shader->footage.inputs[input];
+    const FrameFormat *format = &clip_info(clip)->format;
+    if (format->width != shader->pipeline.width || format->height != shader->pipeline.height ||
+        (format->depth > 8) != (shader->options.format == SHOAL_RGBA32F) ||
+        (format->has_alpha && !shader->options.alpha))
+        return true;
+    return footage_seek(&shader->footage, (uint32_t)input, frame, error) &&
+           (*picture = clip_picture(clip, PART_RGBA, shader->pipeline.pool, error));
+}
+
+static void warn(ShoalShader *shader, const char *message)
+{
+    project_note(&shader->project, &shader->project.warnings, arena_format(&shader->arena, "%s", message));
+}
+
+static void warn_of_inputs(ShoalShader *shader, const ShoalOutputFormat *format)
+{
+    const ClipInfo *first = footage_first(&shader->footage);
+    if (!first)
+        return;
+    for (uint32_t i = 0; i < shader->footage.count; i++) {
+        const ClipInfo *info = clip_info(shader->footage.inputs[i]);
+        if (info->kind != MEDIA_AUDIO && !frame_hdr_name(&info->format) != !frame_hdr_name(&first->format))
+            warn(shader, "one input is HDR and another is not; neither is converted, so one will look wrong");
+    }
+    if (first->facts.is_interlaced)
+        warn(shader, "the clip is interlaced, but each frame is filtered whole and written as progressive");
+    if (format->kind != SHOAL_OUTPUT_VIDEO)
+        return;
+    if (format->sound && frame_hdr_name(&first->format))
+        warn(shader, "the clip's HDR colour tags are kept, but not any mastering display, light levels or "
+                     "Dolby Vision data");
+    if (first->facts.has_subtitles)
+        warn(shader, "the clip's subtitles are left out");
+}
+
+bool filter_prepare_writer(ShoalShader *shader, ShoalWriter *writer, uint32_t first, uint32_t count,
+                           ShoalError *error)
+{
+    const ShoalOptions *options = &shader->options;
+    Original original = {.sound = {.start = first / options->fps, .length = count / options->fps}};
+    if (shader->footage.count)
+        original = footage_original(&shader->footage, first, count);
+    /* A sound that is no clip's own follows the shader's clock, as the channel that plays it does. */
+    if (options->time != 0 &&
+        (!shader->footage.count ||
+         (original.sound.files[0].path && original.sound.files[0].facts.kind == MEDIA_AUDIO))) {
+        original.sound.start += options->time;
+        original.sound.is_whole = false;
+    }
+    const Warnings *warnings = writer_follow(writer, &original, options->format == SHOAL_RGBA32F, error);
+    for (uint32_t i = 0; warnings && i < warnings->count; i++)
+        warn(shader, warnings->items[i]);
+    warn_of_inputs(shader, writer_format(writer));
+    shader_tell(shader);
+    return warnings;
+}
