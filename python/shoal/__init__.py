@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from ._analyze import Analysis, analyze, machines
 from ._bake import BakeSummary, bake
+from ._checks import check, probe
+from ._compare import Comparison, compare
 from ._errors import ShoalError, ShoalWarning, TimedOutError
 from ._export import ExportOptions, export
 from ._kernel import CheckError, Finding, Kernel, KernelOptions, dispatch
@@ -25,6 +27,7 @@ __all__ = [
     "BakeSummary",
     "Channel",
     "CheckError",
+    "Comparison",
     "Detection",
     "DeviceOptions",
     "ExportOptions",
@@ -41,11 +44,14 @@ __all__ = [
     "TimedOutError",
     "analyze",
     "bake",
+    "check",
+    "compare",
     "dispatch",
     "export",
     "infer",
     "machines",
     "matrix",
+    "probe",
     "render",
     "save",
 ]

@@ -15,6 +15,8 @@ Kind: TypeAlias = Literal[
 
 # The library points to an option by its field in C.
 TERMS = {
+    "ShoalAnimation.frame_count": "ramp_frames=",
+    "ShoalOptions.asserts": "asserts=",
     "ShoalOptions.channels": "channels=",
     "ShoalOptions.include_dirs": "include_dirs=",
     "ShoalOptions.max_iterations": "max_iterations=",

@@ -26,6 +26,7 @@ SAMPLE_RATE = 44100
 DEFAULT_WIDTH = 1280
 DEFAULT_HEIGHT = 720
 DEFAULT_FPS = 60
+DEFAULT_PSNR = 40
 
 # Python's word for each value of an enum, in order, with the header's name for it. None is the default.
 Enum = dict[Any, str]
@@ -50,6 +51,10 @@ TENSOR_TYPES: Enum = {"float32": "TENSOR_FLOAT", "int64": "TENSOR_INTEGER", "boo
 ACCUMULATORS: Enum = {None: "ACCUMULATORS_DEFAULT", "agpr": "ACCUMULATORS_AGPR", "vgpr": "ACCUMULATORS_VGPR"}
 FINDINGS: Enum = {name: name.upper() for name in ("out_of_range", "divergent_barrier", "race")}
 REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
+VERDICTS: Enum = {
+    "agree": "AGREE", "size": "DIFFER_IN_SIZE", "length": "DIFFER_IN_LENGTH", "not_finite": "DIFFER_NOT_FINITE",
+    "values": "DIFFER_IN_VALUES",
+}  # fmt: skip
 
 TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)
 Texts = POINTER(c_char_p)
@@ -136,6 +141,28 @@ class RenderOptions(Structure):
     _fields_ = _fields(
         frame_count=c_uint32, duration=c_double, sound_only=c_bool, on_progress=c_void_p, user=c_void_p,
         reserved=8,
+    )  # fmt: skip
+
+
+class ProbeOptions(Structure):
+    _fields_ = _fields(
+        x=c_uint32, y=c_uint32, frame=c_uint32, **{"pass": c_char_p}, face=c_uint32, variable=c_char_p,
+        file=c_char_p, line=c_uint32, max_values=c_uint32, reserved=4,
+    )  # fmt: skip
+
+
+class CompareOptions(Structure):
+    _fields_ = _fields(
+        psnr=c_double, diff=c_char_p, cancel=c_void_p, on_progress=c_void_p, user=c_void_p, reserved=8
+    )
+
+
+class Comparison(Structure):
+    _fields_ = _fields(
+        verdict=c_int, widths=c_uint32 * 2, heights=c_uint32 * 2, frame_counts=c_uint64 * 2,
+        frames_compared=c_uint64, frames_failed=c_uint64, worst_frame=c_uint64, psnr=c_double,
+        mean_psnr=c_double, differing_pixels=c_uint64, not_finite_pixels=c_uint64, max_difference=c_double,
+        x=c_uint32, y=c_uint32, channel=c_uint32, reserved=8,
     )  # fmt: skip
 
 
@@ -292,6 +319,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "writer_free": (None, _object),
     "check_output": (c_bool, POINTER(Output), Texts, c_size_t, _error),
     "write_file": (c_bool, _text, _text, c_size_t, _error),
+    "probe": (_object, _object, POINTER(ProbeOptions), _error),
+    "probe_json": (_object, _object, _error),
+    "probe_free": (None, _object),
+    "compare": (c_bool, _text, _text, POINTER(CompareOptions), POINTER(Comparison), _error),
     "export_ir": (_object, _object, _error),
     "export_isa": (_object, _object, _text, _text, _error),
     "export_tensors": (POINTER(TensorExport), _object, POINTER(TensorOptions), _error),

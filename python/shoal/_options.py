@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _native, _values
+from . import _animation, _native, _values
 from ._values import Pixels, StrPath
 
 Source: TypeAlias = StrPath | bytes | bytearray
@@ -64,6 +64,10 @@ class Options(SourceOptions, total=False):
     media: StrPath | None
     target: str | None
     max_iterations: int | None
+    asserts: bool
+    script: StrPath | None
+    ramps: Mapping[str, tuple[ArrayLike, ArrayLike]] | None
+    ramp_frames: int | range | None
 
 
 def split_source(source: Source, name: StrPath | None) -> tuple[str, bytes | None]:
@@ -200,4 +204,6 @@ def native_options(options: Options, channels: Mapping[str, Channel]) -> _native
         precise=_values.choice("math", options.get("math", "fast"), ("fast", "precise")),
         threads=_values.count("threads", options.get("threads")),
         max_iterations=_values.count("max_iterations", options.get("max_iterations")),
+        asserts=bool(options.get("asserts")),
+        animation=_animation.native(options.get("script"), options.get("ramps"), options.get("ramp_frames")),
     )

@@ -1,5 +1,6 @@
 """Compiling a shader and drawing with it."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _options, _values
-from ._errors import call
+from ._errors import call, call_for_text
 from ._handle import Closable, Handle
 from ._native import lib
 from ._options import Channel, Channels, Options, Source, Uniforms
@@ -37,6 +38,7 @@ class Shader(Closable):
     """
 
     __module__ = "shoal"
+    _allows_library = False
 
     def __init__(self, source: Source, **options: Unpack[Options]) -> None:
         self.name, text = _options.split_source(source, options.get("name"))
@@ -52,6 +54,7 @@ class Shader(Closable):
 
         files, name = self._files, _values.text(self.name)
         handle = self._handle = Handle("shader", options.get("timeout"))
+        native.allows_library = self._allows_library
         native.cancel, native.on_warning = handle.cancel, handle.on_warning
         native.on_file = _native.TextCallback(lambda _, path: files.append(os.fsdecode(path)))
 
@@ -186,6 +189,43 @@ class Shader(Closable):
     def check(self) -> None:
         """Compiles the passes that the picture does not need, such as Sound, to raise their errors too."""
         self._handle.run(lambda: call(lib.shoal_check, self._handle.pointer))
+
+    def probe(
+        self,
+        pixel: tuple[int, int],
+        *,
+        frame: int = 0,
+        render_pass: str | None = None,
+        face: str = "+x",
+        variable: str | None = None,
+        file: str | None = None,
+        line: int | None = None,
+        iterations: int | None = None,
+    ) -> dict[str, Any]:
+        """Why a pixel, counted from the bottom left, has its colour: what `shoal probe --json` prints."""
+        x, y = _values.pair("pixel", pixel, "x, y")
+        wanted = _native.ProbeOptions(
+            _values.whole("x", x),
+            _values.whole("y", y),
+            _values.whole("frame", frame),
+            _values.optional_text(render_pass),
+            _values.choice("face", face, ("+x", "-x", "+y", "-y", "+z", "-z")),
+            _values.optional_text(variable),
+            _values.optional_text(file),
+            _values.count("line", line),
+            _values.count("iterations", iterations) or (1024 if variable or line else 0),
+        )
+
+        def work() -> bytes:
+            self._apply(self._inputs)
+            found = call(lib.shoal_probe, self._handle.pointer, wanted)
+            try:
+                return call_for_text(lib.shoal_probe_json, found)
+            finally:
+                lib.shoal_probe_free(found)
+
+        report: dict[str, Any] = json.loads(self._handle.run(work))
+        return report
 
     def __repr__(self) -> str:
         state = ", closed" if self._handle.closed else ""

@@ -47,6 +47,8 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
         return fail(of_kind(ARGUMENT, error), "unknown device or pixel format");
     if (!isfinite(options->duration) || options->duration < 0)
         return fail(of_kind(ARGUMENT, error), "the duration must be finite, and not negative");
+    if (options->asserts && options->device > SHOAL_DEVICE_INTERP)
+        return fail(of_kind(UNSUPPORTED, error), "ShoalOptions.asserts needs the device cpu or interp");
     if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail_file(of_kind(FILE, error), options->media_dir, "there is no such media folder");
     return shader_check_size(options->width, options->height, error) && check_date(options->date, error);
@@ -98,6 +100,37 @@ static bool copy_channel(Arena *arena, ShoalChannel *channel, const ShoalChannel
     return CHECK_RESERVED(given, error) && (given->path || shader_take_pixels(channel, given, error));
 }
 
+static bool copy_ramp(Arena *arena, ShoalRamp *ramp, ShoalError *error)
+{
+    if (!ramp->name || !ramp->start || !ramp->end || !ramp->count)
+        return fail(of_kind(ARGUMENT, error), "a ramp needs a name, a start and an end");
+    for (size_t i = 0; i < ramp->count; i++)
+        if (!isfinite(ramp->end[i] - ramp->start[i]))
+            return fail(of_kind(ARGUMENT, error), "the ramp of '%s' needs finite ends", ramp->name);
+    size_t size = ramp->count * sizeof *ramp->start;
+    *ramp = (ShoalRamp){copy_text(arena, ramp->name), arena_copy(arena, ramp->start, size),
+                        arena_copy(arena, ramp->end, size), ramp->count};
+    return true;
+}
+
+static bool copy_animation(Arena *arena, ShoalOptions *options, ShoalError *error)
+{
+    if (!options->animation)
+        return true;
+    ShoalAnimation *animation = arena_copy(arena, options->animation, sizeof *animation);
+    ShoalRamp *ramps = arena_array(arena, ShoalRamp, animation->ramp_count);
+    for (size_t i = 0; i < animation->ramp_count; i++) {
+        ramps[i] = animation->ramps[i];
+        if (!copy_ramp(arena, &ramps[i], error))
+            return false;
+    }
+    animation->ramps = ramps;
+    animation->script = copy_text(arena, animation->script);
+    animation->script_text = copy_text(arena, animation->script_text);
+    options->animation = animation;
+    return CHECK_RESERVED(animation, error);
+}
+
 bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalError *error)
 {
     Arena *arena = &shader->arena;
@@ -125,5 +158,6 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     for (size_t i = 0; given && i < given->channel_count; i++)
         if (!copy_channel(arena, &channels[i], &given->channels[i], error))
             return false;
-    return CHECK_RESERVED(given, error) && check_options(options, error);
+    return CHECK_RESERVED(given, error) && copy_animation(arena, options, error) &&
+           check_options(options, error);
 }

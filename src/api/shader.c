@@ -1,6 +1,8 @@
 /* The public calls on an open shader: they check their arguments and hand over to the pipeline. */
 #include "api/handles.h"
 
+#include "runtime/animation.h"
+
 #include "runtime/filter.h"
 
 #include <math.h>
@@ -27,6 +29,7 @@ bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *valu
 {
     if (!pipeline_set_uniform(&shader->pipeline, name, values, count, error))
         return false;
+    animation_remember(&shader->pipeline, name, values, count);
     filter_note_setting(shader, name);
     return true;
 }
@@ -34,6 +37,7 @@ bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *valu
 void shoal_reset_uniforms(ShoalShader *shader)
 {
     pipeline_reset_uniforms(&shader->pipeline);
+    animation_forget(&shader->pipeline);
     filter_note_setting(shader, NULL);
 }
 

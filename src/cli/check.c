@@ -11,12 +11,15 @@ static bool check_file(const char *path, const ShaderSettings *settings)
 {
     ShoalError error = {0};
     ShoalOptions options = shader_options(settings);
+    options.allows_library = true;
     const char *extension = strrchr(path, '.');
     bool is_ir = extension && strcasecmp(extension, ".ir") == 0;
     bool is_kernel = !is_ir && shoal_is_kernel_with(path, NULL, 0, &options);
     ShoalKernel *kernel = is_kernel ? kernel_open(path, settings, NULL, &options, &error) : NULL;
     ShoalShader *shader = is_ir || is_kernel ? NULL : shader_open(path, settings, &options, &error);
     bool ok = is_ir ? shoal_check_ir(path, &error) : kernel || (shader && shoal_check(shader, &error));
+    if (ok && shader && shoal_info(shader).is_library)
+        report_warning("%s has no entry point, so it is checked as a library", path);
     if (ok)
         printf("%s: ok\n", path);
     else
@@ -43,6 +46,7 @@ const Command check_command = {
     .summary = "Compile shaders and report their errors",
     .details = "Every file is checked, and the status is 1 if any of them fails.\n"
                "A compute kernel is known by its .comp extension or by its contents.\n"
+               "A file with no entry point is a library, and each of its functions is compiled.\n"
                "A .ir file, from 'shoal export --to ir', is read back and verified.\n\n"
                "Examples:\n"
                "  shoal check ocean.glsl\n"

@@ -80,7 +80,7 @@ const Command filter_command = {
     .operand = "a shader",
     .many_operands = true,
     .groups = {{"Output", output_flags, offsetof(FilterSettings, output)},
-               SHADER_OPTION_GROUPS(offsetof(FilterSettings, shader))},
+               ANIMATED_OPTION_GROUPS(offsetof(FilterSettings, shader))},
     .settings_size = sizeof(FilterSettings),
     .run = run,
 };

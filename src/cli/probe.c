@@ -3,7 +3,6 @@
 #include "report.h"
 #include "shader.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +12,10 @@ typedef struct {
     ShaderSettings shader;
     ShoalProbeOptions probe;
     Point pixel;
-    bool json;
+    bool json, history;
 } ProbeSettings;
 
-enum { NARROWED_VALUES = 1024, FLOAT_DIGITS = 9, JSON_VERSION = 1 };
+enum { NARROWED_VALUES = 1024, SHORT_HISTORY = 100, FLOAT_DIGITS = 9 };
 
 typedef struct {
     char text[32];
@@ -35,8 +34,6 @@ static Number format_float(double value)
     }
     return number;
 }
-
-/* Text. */
 
 /* A shader's text must not send control codes to the terminal. */
 static void print_source(const char *text)
@@ -77,7 +74,7 @@ static void print_value(const char *variable, const ShoalValue *value)
             printf("%.*s: ", length - known, member + known);
         print_scalar(&value->scalars[i]);
     }
-    printf("%s%s\n", value->is_cut_short ? ", ..." : "", is_list ? ")" : "");
+    printf("%s%s", value->is_cut_short ? ", ..." : "", is_list ? ")" : "");
 }
 
 static void print_history(const ShoalHistory *history)
@@ -91,6 +88,7 @@ static void print_history(const ShoalHistory *history)
         if (history->count > 1)
             printf("#%-4llu ", (unsigned long long)value->iteration);
         print_value(history->variable, value);
+        putchar('\n');
     }
 }
 
@@ -104,22 +102,60 @@ static void print_event(const char *event, ShoalPlace place)
     putchar('\n');
 }
 
-static void print_summary(const ShoalProbe *probe, const ShoalProbeOptions *options)
+/* Those that were never set get a line each, and the others share one. */
+static void print_uniforms(const ShoalDependency *uniforms, size_t count)
 {
-    printf("pixel %u,%u of %s, frame %u\n", options->x, options->y, probe->pass, options->frame);
+    size_t unset = 0;
+    for (; unset < count && uniforms[unset].is_unset; unset++) {
+        fputs("  never set: ", stdout);
+        print_value(uniforms[unset].name, &uniforms[unset].value);
+        print_event(uniforms[unset].only_steers ? ", which decides a branch; first read" : ", first read",
+                    uniforms[unset].place);
+    }
+    for (size_t i = unset; i < count; i++) {
+        fputs(i > unset ? ", " : unset ? "  other uniforms: " : "  uniforms: ", stdout);
+        print_value(uniforms[i].name, &uniforms[i].value);
+    }
+    if (count > unset)
+        putchar('\n');
+}
+
+static void print_cause(const ShoalCause *cause)
+{
+    static const char *const kinds[] = {"NaN", "infinity", "failed assertion"};
+    printf("\n%s", cause->is_first ? "first " : "");
+    print_event(kinds[cause->kind], cause->place);
+    if (cause->kind != SHOAL_CAUSE_ASSERTION)
+        printf("  %s%s\n", cause->text, cause->reaches_color ? ", which goes into the color" : "");
+    for (size_t i = 0; i < cause->call_count; i++) {
+        printf("  in %s, ", cause->calls[i].function);
+        print_event("called", cause->calls[i].place);
+    }
+    print_uniforms(cause->uniforms, cause->uniform_count);
+}
+
+/* Returns whether anything looks wrong. */
+static bool print_summary(const ShoalProbe *probe)
+{
+    printf("pixel %u,%u of %s, frame %u\n", probe->x, probe->y, probe->pass, probe->frame);
     if (probe->is_discarded)
         print_event("discarded", probe->discard);
     else
         printf("color = (%s, %s, %s, %s)\n", format_float(probe->color[0]).text,
                format_float(probe->color[1]).text, format_float(probe->color[2]).text,
                format_float(probe->color[3]).text);
-    for (size_t i = 0; i < probe->fault_count; i++)
-        print_event(isnan(probe->faults[i].value) ? "first NaN" : "first infinity", probe->faults[i].place);
+    for (size_t i = 0; i < probe->cause_count; i++)
+        print_cause(&probe->causes[i]);
+    bool has_unset = probe->uniform_count && probe->uniforms[0].is_unset;
+    if (has_unset) {
+        puts("\nthe color depends on a uniform that was never set; --set gives it a value");
+        print_uniforms(probe->uniforms, probe->uniform_count);
+    }
+    return has_unset || probe->cause_count;
 }
 
-static void print_text(const ShoalProbe *probe, const ShoalProbeOptions *options)
+static void print_histories(const ShoalProbe *probe)
 {
-    print_summary(probe, options);
     ShoalPlace last = {0};
     for (size_t i = 0; i < probe->history_count; i++) {
         const ShoalHistory *history = &probe->histories[i];
@@ -136,79 +172,17 @@ static void print_text(const ShoalProbe *probe, const ShoalProbeOptions *options
     }
 }
 
-/* JSON. */
-
-/* A file's name need not be UTF-8. */
-static json_t *encode_text(const char *text)
+/* The history would bury a cause, and a long one is more than anyone reads. */
+static void print_text(const ShoalProbe *probe, bool wants_history)
 {
-    json_t *valid = json_string(text);
-    char *ascii = valid ? NULL : strdup(text);
-    if (!ascii)
-        return valid;
-    for (char *at = ascii; *at; at++)
-        if ((unsigned char)*at > 0x7f)
-            *at = '?';
-    valid = json_string(ascii);
-    free(ascii);
-    return valid;
-}
-
-static json_t *encode_float(double value)
-{
-    return isfinite(value) ? json_real(value) : json_string(format_float(value).text);
-}
-
-static json_t *encode_place(ShoalPlace place)
-{
-    return json_pack("{so sI so}", "file", encode_text(place.file), "line", (json_int_t)place.line, "source",
-                     encode_text(place.text));
-}
-
-static json_t *encode_scalar(const ShoalScalar *scalar)
-{
-    if (scalar->type == SHOAL_FLOAT)
-        return encode_float(scalar->value);
-    return scalar->type == SHOAL_BOOL ? json_boolean(scalar->value != 0)
-                                      : json_integer((json_int_t)scalar->value);
-}
-
-static json_t *encode_history(const ShoalHistory *history)
-{
-    json_t *values = json_array(), *object = encode_place(history->place);
-    for (size_t i = 0; i < history->value_count; i++) {
-        const ShoalValue *value = &history->values[i];
-        json_t *scalars = json_array();
-        for (size_t j = 0; j < value->scalar_count; j++)
-            json_array_append_new(scalars, encode_scalar(&value->scalars[j]));
-        json_array_append_new(values, json_pack("{sI so so}", "iteration", (json_int_t)value->iteration,
-                                                "part", encode_text(value->part), "value", scalars));
-    }
-    json_object_update_new(object, json_pack("{so sI so}", "name", encode_text(history->variable), "count",
-                                             (json_int_t)history->count, "values", values));
-    return object;
-}
-
-static void print_json(const ShoalProbe *probe, const ShoalProbeOptions *options)
-{
-    json_t *color = json_array(), *faults = json_array(), *variables = json_array();
-    for (size_t i = 0; i < 4; i++)
-        json_array_append_new(color, encode_float(probe->color[i]));
-    for (size_t i = 0; i < probe->fault_count; i++) {
-        json_t *fault = encode_place(probe->faults[i].place);
-        json_object_set_new(fault, "value", encode_float(probe->faults[i].value));
-        json_array_append_new(faults, fault);
-    }
+    bool has_cause = print_summary(probe);
+    size_t values = 0;
     for (size_t i = 0; i < probe->history_count; i++)
-        json_array_append_new(variables, encode_history(&probe->histories[i]));
-    json_t *root = json_pack("{si so s[II] sI so sb so so}", "version", JSON_VERSION, "pass",
-                             encode_text(probe->pass), "pixel", (json_int_t)options->x,
-                             (json_int_t)options->y, "frame", (json_int_t)options->frame, "color", color,
-                             "discarded", probe->is_discarded, "not_finite", faults, "variables", variables);
-    if (probe->is_discarded)
-        json_object_set_new(root, "discarded_at", encode_place(probe->discard));
-    json_dumpf(root, stdout, JSON_REAL_PRECISION(FLOAT_DIGITS));
-    putchar('\n');
-    json_decref(root);
+        values += probe->histories[i].value_count;
+    if (wants_history || (!has_cause && values <= SHORT_HISTORY))
+        print_histories(probe);
+    else if (values)
+        printf("\n--history shows the %zu values given to variables; --var and --line show some\n", values);
 }
 
 /* The command. */
@@ -258,11 +232,16 @@ static int run(void *untyped, Operands operands)
     shoal_close(shader);
     if (!probe)
         return report_error(&error);
-    (settings->json ? print_json : print_text)(probe, &wanted);
+    char *json = settings->json ? shoal_probe_json(probe, &error) : NULL;
+    if (json)
+        puts(json);
+    else if (!settings->json)
+        print_text(probe, settings->history || wanted.max_values);
+    shoal_free(json);
     if (is_narrowed && !probe->history_count)
         report_warning("this pixel ran no assignment of the kind asked for");
     shoal_probe_free(probe);
-    return STATUS_OK;
+    return error.failed ? report_error(&error) : STATUS_OK;
 }
 
 #define FIELD(name) offsetof(ProbeSettings, name)
@@ -273,10 +252,13 @@ static const Option probe_options[] = {
      "a pass such as A, 'Cube A' or blur.glsl (Image)"},
     {"--face", NULL, "AXIS", NULL, FIELD(probe.face), "a cubemap pass's face: +x, -x, +y... (+x)",
      .choices = "+x, -x, +y, -y, +z or -z"},
-    {"--line", NULL, "[FILE:]N", parse_line, FIELD(probe), "show only this line"},
-    {"--var", NULL, "NAME", parse_variable, FIELD(probe.variable), "show only this variable"},
+    {"--history", NULL, NULL, NULL, FIELD(history), "show every value given to a variable"},
+    {"--line", NULL, "[FILE:]N", parse_line, FIELD(probe), "show the history of this line"},
+    {"--var", NULL, "NAME", parse_variable, FIELD(probe.variable), "show the history of this variable"},
     {"--iterations", NULL, "N", parse_count, FIELD(probe.max_values),
      "values to show for each line and variable (32; 1024 with --line or --var)"},
+    {"--script", NULL, "FILE", parse_text, FIELD(shader.animation.given.script),
+     "uniforms, mouse and keys by frame, as for render"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON"},
     {0},
 };
@@ -284,9 +266,10 @@ static const Option probe_options[] = {
 const Command probe_command = {
     .name = "probe",
     .usage = "SHADER --pixel X,Y",
-    .summary = "Show what one pixel computes, line by line",
-    .details = "Prints the pixel's color, every value given to a variable, and the first lines\n"
-               "to make a value that is not finite.\n\n"
+    .summary = "Show why one pixel has its color",
+    .details = "Prints the pixel's color, and for a NaN, an infinity or a failed st_assert, the\n"
+               "operation, its operands, the calls that led there and the uniforms behind it.\n"
+               "If nothing is wrong and the history of the variables is short, that follows.\n\n"
                "Examples:\n"
                "  shoal probe ocean.glsl --pixel 640,200 --time 10\n"
                "  shoal probe ocean.glsl --pixel 640,200 --var height\n"

@@ -159,7 +159,7 @@ const Command render_command = {
                "  shoal render fluid.json -o f%04d.exr --frames 100:200\n"
                "  shoal render ocean.glsl -o ocean.mp4 --size 1920x1080 --duration 10\n",
     .operand = "a shader",
-    .groups = {{"Output", render_options, 0}, SHADER_OPTION_GROUPS(offsetof(RenderSettings, shader))},
+    .groups = {{"Output", render_options, 0}, ANIMATED_OPTION_GROUPS(offsetof(RenderSettings, shader))},
     .settings_size = sizeof(RenderSettings),
     .run = run,
 };

@@ -175,13 +175,13 @@ const Option shader_clock_options[] = {
 };
 
 const Option shader_input_options[] = {
+    {"--set", NULL, "NAME=V[,V...]", parse_uniform, FIELD(uniforms),
+     "set a uniform; matrices by column, arrays flattened"},
     {"--channel", NULL, "N=FILE[,SETTING]...", parse_channel, FIELD(channels),
      "bind a picture, video, sound or volume to a channel or a named sampler; the settings are "
      "filter=nearest|linear|mipmap, wrap=clamp|repeat|mirror and vflip=true|false (mipmap, repeat, true)"},
     {"--media", NULL, "DIR", parse_text, FIELD(options.media_dir),
      "where Shadertoy's stock media are; otherwise stand-ins are generated"},
-    {"--set", NULL, "NAME=V[,V...]", parse_uniform, FIELD(uniforms),
-     "set a uniform; matrices by column, arrays flattened"},
     {"--mouse", NULL, "X,Y", parse_point, FIELD(mouse), "hold the mouse at a pixel, from the bottom left"},
     {"-D", NULL, "NAME[=V]", parse_define, FIELD(defines), "define a macro"},
     {"-I", NULL, "DIR", parse_text_list, FIELD(include_dirs), "also look here for #include files"},
@@ -229,6 +229,7 @@ ShoalOptions shader_options(const ShaderSettings *settings)
     options.define_count = settings->defines.count;
     options.include_dirs = settings->include_dirs.items;
     options.include_dir_count = settings->include_dirs.count;
+    options.animation = animation_wanted(&settings->animation);
     options.on_warning = on_warning;
     options.cancel = stop_token();
     passes_watch(settings->passes, &options);

@@ -2,6 +2,7 @@
 #ifndef SHOAL_CLI_SHADER_H
 #define SHOAL_CLI_SHADER_H
 
+#include "animation.h"
 #include "shoal.h"
 #include "values.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     TextList defines, include_dirs, uniforms;
     FrameRange frame, frames;
     Point mouse;
+    AnimationSettings animation;
     PassWatch passes;
     double timeout;
 } ShaderSettings;
@@ -49,6 +51,14 @@ size_t scan_uniform_values(const char *text, double *values);
     {                                                                                               \
         "Execution", shader_device_options, (offset)                                                \
     }
+
+/* The same for a command that writes frames. Its --set also takes ranges, and replaces the first input
+ * option. */
+/* clang-format off */
+#define ANIMATED_OPTION_GROUPS(offset) \
+    {"Size and clock", shader_clock_options, (offset)}, {"Inputs", shader_input_options + 1, (offset)}, \
+    {"Animation and testing", animation_options, (offset)}, {"Execution", shader_device_options, (offset)}
+/* clang-format on */
 
 /* Options with the size and the rate filled in, which point into `settings`. Warnings go to standard error,
  * and work stops on Ctrl-C or at --timeout, which runs from the first call. */

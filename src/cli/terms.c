@@ -6,6 +6,8 @@
 static const struct {
     const char *in_c, *flag;
 } terms[] = {
+    {"ShoalAnimation.frame_count", "--frames"},
+    {"ShoalOptions.asserts", "--assert"},
     {"ShoalOptions.channels", "--channel"},
     {"ShoalOptions.include_dirs", "-I DIR"},
     {"ShoalOptions.max_iterations", "--max-iterations"},

@@ -3,6 +3,7 @@
 
 #include "ir/rewrite.h"
 #include "os/system.h"
+#include "runtime/assertions.h"
 #include "runtime/executable.h"
 
 #include <stdio.h>
@@ -21,10 +22,11 @@ typedef struct {
 
 typedef struct {
     Program program;
-    Module *jittered;
+    Module *altered; /* the pass's module with jitter or assertions, if it has either */
     Executable *executable;
     DrawState options;
     bool discards;
+    FailedPixel *failed; /* NULL without ShoalOptions.asserts */
     const uint32_t **textures;
     uint8_t *scratch;
     size_t scratch_stride;
@@ -121,7 +123,7 @@ static void finish(Device *device, Texture *texture)
 
 /* Programs. */
 
-static Module *add_jitter(const Module *original)
+Module *cpu_add_jitter(const Module *original)
 {
     Module *module = module_clone(original);
     Uniform jitter = {
@@ -147,12 +149,16 @@ static Module *add_jitter(const Module *original)
 
 static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalError *error)
 {
-    (void)device;
     if (!render_pass_import(pass, error))
         return NULL;
     CpuProgram *program = arena_new(&pass->arena, CpuProgram);
-    program->jittered = jitter ? add_jitter(pass->module) : NULL;
-    program->program.interface = jitter ? program->jittered : pass->module;
+    program->altered = jitter ? cpu_add_jitter(pass->module) : NULL;
+    if (((CpuDevice *)device)->options->asserts) {
+        program->altered = jitter ? program->altered : module_clone(pass->module);
+        program->failed = arena_new(&pass->arena, FailedPixel);
+        assertions_show_as_nan(program->altered, pass->kind == GLSL_PASS_SOUND);
+    }
+    program->program.interface = program->altered ? program->altered : pass->module;
     program->discards = render_pass_discards(pass);
     program->textures = arena_array(&pass->arena, const uint32_t *, pass->module->samplers.count);
     return &program->program;
@@ -163,8 +169,11 @@ static bool compile(Device *device, Program *base, const DrawState *options, Sho
     CpuDevice *cpu = (CpuDevice *)device;
     CpuProgram *program = (CpuProgram *)base;
     program->options = *options;
+    DrawState state = *options;
+    if (program->failed && state.format == PIXELS_RGBA8)
+        state.format = PIXELS_RGBA32F;
     if (!program->executable)
-        program->executable = executable_create(base->interface, options, cpu->options, error);
+        program->executable = executable_create(base->interface, &state, cpu->options, error);
     if (!program->executable)
         return false;
     program->scratch_stride =
@@ -178,13 +187,18 @@ static void destroy_program(Device *device, Program *base)
     (void)device;
     CpuProgram *program = (CpuProgram *)base;
     executable_destroy(program->executable);
-    module_destroy(program->jittered);
+    module_destroy(program->altered);
     free(program->scratch);
 }
 
 const Module *cpu_program_module(const Program *program)
 {
     return executable_module(((const CpuProgram *)program)->executable);
+}
+
+bool cpu_take_failure(Program *program, uint32_t *x, uint32_t *y)
+{
+    return assertions_take_failure(((CpuProgram *)program)->failed, x, y);
 }
 
 /* Drawing. */
@@ -228,7 +242,12 @@ static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thre
                          .stride = job->area.stride};
         if (job->clears)
             cpu_clear_area(&area, &program->options);
-        executable_draw(program->executable, &area, program->scratch + thread * program->scratch_stride);
+        void *scratch = program->scratch + thread * program->scratch_stride;
+        if (program->failed)
+            assertions_draw(program->executable, &area, scratch, program->options.format, program->discards,
+                            program->failed);
+        else
+            executable_draw(program->executable, &area, scratch);
         cell += run;
     }
 }

@@ -94,6 +94,10 @@ const uint32_t *cpu_texture_words(const Texture *texture);
 bool cpu_draw_area(const Draw *draw, DrawArea *area, ShoalError *error);
 void cpu_clear_area(const DrawArea *area, const DrawState *options);
 const Module *cpu_program_module(const Program *program);
+/* With ShoalOptions.asserts: whether a pixel has failed since the last call, and which. */
+bool cpu_take_failure(Program *program, uint32_t *x, uint32_t *y);
+/* A copy of a module, as a program made with `jitter` has it. */
+Module *cpu_add_jitter(const Module *original);
 
 Device *gl_device_create(Arena *arena, ShoalError *error);
 

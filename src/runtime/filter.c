@@ -1,5 +1,7 @@
 #include "runtime/filter.h"
 
+#include "runtime/animation.h"
+
 bool filter_open(ShoalShader *shader, ShoalError *error)
 {
     if (!shader->options.input_count)
@@ -15,7 +17,6 @@ bool filter_fit(ShoalShader *shader, ShoalError *error)
         shader->options.width = project->width;
         shader->options.height = project->height;
     }
-    filter_note_setting(shader, NULL);
     return (project->width <= SHOAL_MAX_SIZE && project->height <= SHOAL_MAX_SIZE) ||
            fail_file(of_kind(LIMIT, error), project->name,
                      "a %ux%u picture is over the limit of %d pixels on a side", project->width,
@@ -26,7 +27,8 @@ void filter_note_setting(ShoalShader *shader, const char *uniform)
 {
     const char *progress = shader->project.progress;
     if (progress && (!uniform || strcmp(uniform, progress) == 0))
-        shader->footage.joins = !uniform && shader->footage.count >= 2;
+        shader->footage.joins =
+            !uniform && shader->footage.count >= 2 && !animation_sets(&shader->pipeline, progress);
 }
 
 void filter_keep_time(const Pipeline *pipeline, uint64_t frame, double *time, double *delta)

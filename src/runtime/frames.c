@@ -2,7 +2,9 @@
 #include "runtime/pipeline.h"
 
 #include "os/file.h"
+#include "runtime/animation.h"
 #include "runtime/filter.h"
+#include "runtime/probe.h"
 #include "runtime/supersample.h"
 
 #include <math.h>
@@ -32,7 +34,8 @@ Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext con
 static bool submit(Pipeline *pipeline, const Draw *draw, ShoalError *error)
 {
     return pipeline->device->ops->draw(pipeline->device, draw, error) &&
-           (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled"));
+           (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled")) &&
+           pipeline_check_assertions(pipeline, draw, error);
 }
 
 static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
@@ -102,7 +105,10 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
 {
     pipeline->is_drawable = false;
     pipeline->needs_restart = true;
-    pipeline->moment = controls_moment(&pipeline->controls, pipeline->options, frame, time, delta);
+    const Controls *controls = animation_apply(pipeline, frame, error);
+    if (!controls)
+        return false;
+    pipeline->moment = controls_moment(controls, pipeline->options, frame, time, delta);
     if (!filter_begin_frame(pipeline, frame, error) ||
         !pipeline_advance_feeds(pipeline, &pipeline->moment, error))
         return false;
@@ -242,7 +248,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     RenderPass *pass = pipeline->project->sound;
     if (!pass)
         return fail_file(error, pipeline->project->name, "the shader has no Sound pass (mainSound)");
-    if (!pipeline_require(pipeline, pass, error))
+    if (!pipeline_require(pipeline, pass, error) || !animation_apply(pipeline, 0, error))
         return false;
     /* Sound sees its inputs as they are at the start, and the picture then gets its own back. */
     Moment start = controls_moment(&(Controls){0}, options, 0, 0, 1 / options->fps);
@@ -256,6 +262,7 @@ bool pipeline_sound(Pipeline *pipeline, uint32_t first, uint32_t count, float *s
     free(block);
     if (!ok)
         return fail_memory(error);
-    return !has_inputs || !pipeline->is_drawable ||
-           pipeline_advance_feeds(pipeline, &pipeline->moment, error);
+    return !pipeline->is_drawable ||
+           (animation_apply(pipeline, pipeline->moment.frame, error) &&
+            (!has_inputs || pipeline_advance_feeds(pipeline, &pipeline->moment, error)));
 }

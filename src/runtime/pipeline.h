@@ -22,6 +22,8 @@ typedef struct {
     ShoalError error;
 } Stage;
 
+typedef struct Animation Animation;
+
 typedef struct {
     Arena arena;
     Project *project;
@@ -36,6 +38,7 @@ typedef struct {
 
     uint32_t width, height;
     Controls controls;
+    Animation *animation; /* NULL when there is none */
     Moment moment;
     uint64_t next_frame;
     bool has_feedback;

@@ -58,22 +58,27 @@ static const char *copy(Recorder *recorder, const char *text)
     return arena_string(recorder->arena, text, strlen(text));
 }
 
-static const SourceFile *file_of(const Recorder *recorder, SourcePlace place)
+static const SourceFile *file_of(const SourceMap *map, SourcePlace place)
 {
     static const SourceFile unknown = {"", NULL};
-    const SourceMap *map = &recorder->module->source;
     return place.file < map->files.count ? &map->files.items[place.file] : &unknown;
 }
 
-static ShoalPlace describe_place(Recorder *recorder, SourcePlace place)
+ShoalPlace recorder_place(Arena *arena, const SourceMap *map, SourcePlace place)
 {
-    const SourceFile *file = file_of(recorder, place);
+    const SourceFile *file = file_of(map, place);
     size_t length;
     const char *text = source_line(file, place.line, &length);
     size_t shown = length < MAX_SHOWN_LINE ? length : MAX_SHOWN_LINE;
     while (shown && shown < length && (text[shown] & 0xc0) == 0x80) /* not within a character */
         shown--;
-    return (ShoalPlace){copy(recorder, file->name), place.line, arena_string(recorder->arena, text, shown)};
+    return (ShoalPlace){arena_string(arena, file->name, strlen(file->name)), place.line,
+                        arena_string(arena, text, shown)};
+}
+
+static ShoalPlace describe_place(Recorder *recorder, SourcePlace place)
+{
+    return recorder_place(recorder->arena, &recorder->module->source, place);
 }
 
 /* Recording. */
@@ -105,7 +110,7 @@ static bool is_file(const char *name, const char *wanted)
 static bool is_wanted(const Recorder *recorder, const TracePoint *point, SourcePlace place)
 {
     const ShoalProbeOptions *options = &recorder->options;
-    const SourceFile *file = file_of(recorder, place);
+    const SourceFile *file = file_of(&recorder->module->source, place);
     bool is_hosts = place.line == 0 && file->text;
     return !is_hosts && (!options->line || options->line == place.line) &&
            (!options->variable || strcmp(options->variable, point->name) == 0) &&
@@ -157,16 +162,13 @@ static void record(Recorder *recorder, History *history, uint32_t first, const u
         list_push(recorder->arena, &assignment->cells, (Cell){first + i, values[i]});
 }
 
-void recorder_trace(void *user, uint32_t x, uint32_t y, const TracePoint *point, uint32_t place,
-                    const uint32_t *operands, uint32_t operand_count)
+void recorder_trace(Recorder *recorder, const TracePoint *point, uint32_t place, const uint32_t *operands,
+                    uint32_t operand_count)
 {
-    Recorder *recorder = user;
-    if (x != recorder->options.x || y != recorder->options.y)
-        return;
     if (!point->name) {
         if (!operand_count)
             recorder->discard = place;
-        for (uint32_t i = 0; i < operand_count; i++)
+        for (uint32_t i = 0; i < point->size; i++)
             note_fault(recorder, place, bits_float(operands[i]));
         return;
     }
@@ -182,16 +184,20 @@ void recorder_trace(void *user, uint32_t x, uint32_t y, const TracePoint *point,
 
 /* The results. */
 
-static ShoalScalar describe_scalar(Recorder *recorder, const TracePoint *point, Cell cell)
+ShoalScalar recorder_scalar(const char *member, ScalarKind kind, uint32_t bits)
 {
-    const char *member = copy(recorder, point->members[cell.index]);
-    switch ((ScalarKind)point->kinds[cell.index]) {
-    case SCALAR_FLOAT: return (ShoalScalar){member, SHOAL_FLOAT, bits_float(cell.bits)};
-    case SCALAR_INT: return (ShoalScalar){member, SHOAL_INT, (int32_t)cell.bits};
-    case SCALAR_UINT: return (ShoalScalar){member, SHOAL_UINT, cell.bits};
+    switch (kind) {
+    case SCALAR_FLOAT: return (ShoalScalar){member, SHOAL_FLOAT, bits_float(bits)};
+    case SCALAR_INT: return (ShoalScalar){member, SHOAL_INT, (int32_t)bits};
+    case SCALAR_UINT: return (ShoalScalar){member, SHOAL_UINT, bits};
     case SCALAR_BOOL: break;
     }
-    return (ShoalScalar){member, SHOAL_BOOL, cell.bits != 0};
+    return (ShoalScalar){member, SHOAL_BOOL, bits != 0};
+}
+
+static ShoalScalar describe_scalar(Recorder *recorder, const TracePoint *point, Cell cell)
+{
+    return recorder_scalar(copy(recorder, point->members[cell.index]), point->kinds[cell.index], cell.bits);
 }
 
 static bool is_within(const char *member, const char *path, size_t length)

@@ -10,9 +10,15 @@ typedef struct Recorder Recorder;
 /* `module` is the one that runs. The results live in `arena`, and refer to nothing outside it. */
 Recorder *recorder_create(Arena *arena, const Module *module, const ShoalProbeOptions *options);
 
-TraceCallback recorder_trace; /* its `user` is the recorder */
+/* Takes every trace of the one pixel. */
+void recorder_trace(Recorder *recorder, const TracePoint *point, uint32_t place, const uint32_t *operands,
+                    uint32_t operand_count);
 
 /* Fills in the histories and the faults. */
 void recorder_finish(Recorder *recorder, ShoalProbe *probe);
+
+/* The public forms of a place and of a number. */
+ShoalPlace recorder_place(Arena *arena, const SourceMap *map, SourcePlace place);
+ShoalScalar recorder_scalar(const char *member, ScalarKind kind, uint32_t bits);
 
 #endif

@@ -4,6 +4,7 @@
 #include "media/writer.h"
 #include "os/cancel.h"
 #include "os/file.h"
+#include "runtime/animation.h"
 #include "runtime/filter.h"
 
 #include <math.h>
@@ -242,6 +243,7 @@ bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOp
     Render render = {shader, writer, options, shoal_info(shader), .error = error};
     if (!choose_frames(&render) || (shader->footage.count && !follow_inputs(&render)))
         return false;
+    animation_span(&shader->pipeline, render.first, render.count);
     const ShoalOutputFormat *format = writer_format(writer);
     double seconds = render.count / shader->options.fps;
     if (format->kind != SHOAL_OUTPUT_SOUND)

@@ -1,12 +1,21 @@
 #include "runtime/shader.h"
 
 #include "os/cancel.h"
+#include "runtime/animation.h"
 #include "runtime/filter.h"
 
 #include <stdlib.h>
 
+static bool is_library(const Project *project)
+{
+    return project->shown && project->shown->glsl.is_library;
+}
+
 static void list_files(Project *project)
 {
+    const ShoalAnimation *animation = project->options->animation;
+    if (animation && animation->script && !animation->script_text)
+        project_note(project, &project->files, animation->script);
     for (uint32_t i = 0; i < project->passes.count; i++) {
         const GlslShader *glsl = &project->passes.items[i]->glsl;
         for (uint32_t j = 0; j < glsl->files.count; j++)
@@ -42,7 +51,8 @@ void shader_tell(ShoalShader *shader)
         list_files(project);
     while (options->on_file && shader->files_told < project->files.count)
         options->on_file(options->user, project->files.items[shader->files_told++]);
-    while (options->on_warning && shader->warnings_told < project->warnings.count)
+    /* Warnings are of inputs, which a library leaves to its includer. */
+    while (options->on_warning && !is_library(project) && shader->warnings_told < project->warnings.count)
         options->on_warning(options->user, project->warnings.items[shader->warnings_told++]);
 }
 
@@ -83,7 +93,9 @@ static void load(Job *job)
         !pipeline_init(pipeline, project, cancel_flag(shader->options.cancel), error) ||
         !shader_enter(shader, error))
         return;
-    pipeline_require(pipeline, project->image ? project->image : project->sound, error);
+    if (pipeline_require(pipeline, project->image ? project->image : project->sound, error))
+        animation_load(pipeline, error);
+    filter_note_setting(shader, NULL);
     pipeline->device->ops->leave(pipeline->device);
 }
 
@@ -148,7 +160,8 @@ ShoalInfo shoal_info(const ShoalShader *shader)
                        .format = shader->options.format,
                        .fps = shader->options.fps,
                        .frame_count = footage_length(&shader->footage),
-                       .device = pipeline->device->name};
+                       .device = pipeline->device->name,
+                       .is_library = is_library(&shader->project)};
 }
 
 bool shader_reload_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error)

@@ -3,8 +3,10 @@
 import json
 from typing import Any
 
+import numpy as np
 import pytest
 
+import shoal as package
 from tests.dialects.projects import image, project, reads, tab
 from tests.helpers import Shoal
 
@@ -155,3 +157,92 @@ def test_refusals(shoal: Shoal, options: list[str], status: int, message: str) -
 def test_an_endless_loop_times_out(shoal: Shoal) -> None:
     shoal.write("s.glsl", image("for (c = vec4(0); c.x < 2.;) c.x = fract(c.x + p.x);"))
     assert "timed out" in shoal("probe", "s.glsl", "--pixel", "0,0", "--timeout", 0.5, status=1).stderr
+
+
+MARCHER = """uniform vec3 eye;
+uniform float scale, zoom = 2., glow;
+vec3 aim(vec3 from) {
+    return normalize(-from * zoom);
+}
+vec3 shade(vec3 from) { return aim(from) * glow; }
+void mainImage(out vec4 color, in vec2 position) {
+    vec3 points[2] = vec3[2](vec3(iTime + 1.), eye * scale);
+    color = vec4(shade(points[0]) + shade(points[int(position.x)]), 1);
+}
+"""
+
+
+def unset(found: Any) -> dict[str, bool]:
+    return {uniform["name"]: uniform["never_set"] for uniform in found["uniforms"]}
+
+
+def test_a_nan_has_its_operands_calls_and_uniforms(shoal: Shoal) -> None:
+    result = probe(shoal, MARCHER, "--pixel", "1,0", "--set", "scale=3")
+    (cause,) = result["causes"]
+    assert (cause["line"], cause["operation"], cause["operands"]) == (4, "normalize", [[0, 0, 0]])
+    assert (cause["result"], cause["reaches_color"]) == (["NaN"] * 3, True)
+    assert [(call["function"], call["line"]) for call in cause["calls"]] == [("aim", 6), ("shade", 9)]
+    assert unset(cause) == {"eye": True, "scale": False, "zoom": False}
+    assert unset(result) == {"eye": True, "glow": True, "scale": False, "zoom": False, "iTime": False}
+    assert package.probe(MARCHER, (1, 0), name="s.glsl", size=(8, 4), uniforms={"scale": 3}) == result
+
+
+def test_the_cause_leads_and_the_history_is_an_option(shoal: Shoal) -> None:
+    command = [
+        "probe",
+        shoal.write("s.glsl", MARCHER).name,
+        "--pixel",
+        "1,0",
+        "--set",
+        "scale=3",
+        "--set",
+        "glow=1",
+    ]
+    text = shoal(*command).stdout
+    assert text.splitlines()[3:9] == [
+        "first NaN at s.glsl:4: return normalize(-from * zoom);",
+        "  normalize((-0, -0, -0)) = (NaN, NaN, NaN), which goes into the color",
+        "  in aim, called at s.glsl:6: vec3 shade(vec3 from) { return aim(from) * glow; }",
+        "  in shade, called at s.glsl:9: color = vec4(shade(points[0]) + shade(points[int(position.x)]), 1);",
+        "  never set: eye = (0, 0, 0), first read at s.glsl:8: " + MARCHER.splitlines()[7].strip(),
+        "  other uniforms: zoom = 2, scale = 3",
+    ]
+    assert "points = " not in text
+    assert "points = " in shoal(*command, "--history").stdout
+
+
+def test_the_nan_in_the_color_comes_first_with_its_infinity(shoal: Shoal) -> None:
+    body = "float harmless = sqrt(-p.x);\nfloat far = 1. / (p.x - .5);\nc = vec4(p.y > 9. ? harmless : far - far);"
+    causes = probe(shoal, image(body), "--pixel", "0,0")["causes"]
+    assert [(cause["line"], cause["text"], cause["first"], cause["reaches_color"]) for cause in causes] == [
+        (5, "Infinity - Infinity = NaN", False, True),
+        (4, "1 / 0 = Infinity", True, True),
+        (3, "sqrt(-0.5) = NaN", True, False),
+    ]
+
+
+def test_a_black_pixel_names_the_uniforms_that_nothing_set(shoal: Shoal) -> None:
+    body = "float idle = unused;\nc = tint;\nfor (int i = 0; i < count; i++) c += 1.;"
+    result = probe(
+        shoal, "uniform vec4 tint; uniform int count; uniform float unused;" + image(body), "--pixel", "0,0"
+    )
+    found = [
+        (uniform["name"], uniform["never_set"], uniform["only_steers"]) for uniform in result["uniforms"]
+    ]
+    assert (result["causes"], found) == ([], [("tint", True, False), ("count", True, True)])
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("c = vec4(given);", "a uniform = NaN"),
+        ("c = vec4(0. / 0.);", "0 / 0 = NaN"),
+        ("c = texelFetch(iChannel0, ivec2(p), 0);", "texelFetch(iChannel0, (0, 0)) = (NaN, NaN, NaN, 1)"),
+        ("st_assert(given == 1.);", "st_assert(false)"),
+    ],
+)
+def test_other_causes(shoal: Shoal, body: str, text: str) -> None:
+    np.save(shoal.folder / "nan.npy", np.full((1, 1), np.nan, np.float32))
+    options = ["--pixel", "0,0", "--set", "given=nan", "--channel", "0=nan.npy"]
+    cause = probe(shoal, "uniform float given;" + image(body), *options)["causes"][0]
+    assert (cause["line"], cause["text"]) == (3, text)

@@ -29,13 +29,17 @@ typedef struct {
     size_t include_folder_count;
     /* The text came inside a downloaded project: #include and directives that name files are refused. */
     bool untrusted;
+    bool allows_library; /* as in ShoalOptions */
 } GlslInput;
 
 static inline GlslInput glsl_input(GlslText text, const ShoalOptions *options)
 {
-    return (GlslInput){text, .defines = options->defines, .define_count = options->define_count,
+    return (GlslInput){text,
+                       .defines = options->defines,
+                       .define_count = options->define_count,
                        .include_folders = options->include_dirs,
-                       .include_folder_count = options->include_dir_count};
+                       .include_folder_count = options->include_dir_count,
+                       .allows_library = options->allows_library};
 }
 
 typedef enum {
@@ -60,7 +64,7 @@ typedef struct {
     const Dialect *dialect; /* NULL for a compute kernel */
     RenderPassKind pass;    /* never GLSL_PASS_AUTO */
     int version;            /* 100, 300, 450...: as declared, or as assumed */
-    bool es;
+    bool es, is_library;
     LIST(GlslDirective) directives; /* in the order met, without those that #if skipped */
     LIST(const char *) files;       /* every path read from disk, also when reading failed later */
     GlslProgram *program;

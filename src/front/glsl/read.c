@@ -4,6 +4,7 @@
  * text is read under the version of the table's first row, and again if it proves to be in a row with
  * another. */
 #include "front/glsl/host.h"
+#include "front/glsl/library.h"
 #include "os/file.h"
 
 /* A bit for the number of commas in the parameters of each definition of this function; 0 for none. */
@@ -163,6 +164,8 @@ bool glsl_read(Arena *arena, const GlslInput *input, GlslShader *shader, ShoalEr
 
     host_register(shader);
     bool has_entry_point = choose_entry(&pp);
+    if (!has_entry_point && input->allows_library && input->pass == GLSL_PASS_AUTO)
+        has_entry_point = shader->is_library = library_add_main(&pp);
     take_results(shader->program, &pp);
     /* A syntax error can hide the entry point, so it is reported first. */
     if (error->failed || !parse_program(arena, shader, error))

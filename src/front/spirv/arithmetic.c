@@ -359,10 +359,8 @@ bool import_arithmetic(Importer *im, const uint32_t *words)
         computes = opcode != SpvOpSelect && opcode != SpvOpCopyObject && opcode != SpvOpCopyLogical;
     }
     im->b->flags = 0;
-    if (computes) {
+    if (computes)
         narrow_scalars(im, type, result);
-        trace_floats(im, result);
-    }
     define_result(im, words, result);
     return true;
 }

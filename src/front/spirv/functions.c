@@ -237,6 +237,8 @@ static void import_instruction(Walk *walk, const uint32_t *words)
             !import_arithmetic(im, words))
             import_unsupported(im, words);
     }
+    if (im->input->trace)
+        trace_operation(im, words);
     if (im->imported_insts + im->b->function->insts.count > MAX_IMPORTED_INSTS)
         import_fail_as(LIMIT, im, "the shader is too large: the limit is %d scalar operations",
                        MAX_IMPORTED_INSTS);

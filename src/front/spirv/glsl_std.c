@@ -317,7 +317,5 @@ void import_glsl_std(Importer *im, const uint32_t *words)
     if (!im->b->unreachable)
         emit_function(im, words, x, result);
     narrow_scalars(im, type, result);
-    if (type->op != SpvOpTypeStruct)
-        trace_floats(im, result);
     define_result(im, words, result);
 }

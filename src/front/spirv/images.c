@@ -71,7 +71,6 @@ static Scalars convert_texel(const Read *read, Scalars texel)
     Builder *b = read->im->b;
     for (uint32_t i = 0; i < texel.count && read->image->kind != SCALAR_FLOAT; i++)
         texel.at[i] = ir_ftos(b, ir_round(b, ir_fmul(b, texel.at[i], ir_float(b, 255))));
-    trace_floats(read->im, texel);
     return texel;
 }
 

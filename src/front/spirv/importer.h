@@ -193,7 +193,9 @@ uint32_t table_of(Importer *im, Id *constant);
 void clear_variable(Importer *im, uint32_t variable);
 bool is_out_argument(Importer *im, uint32_t pointer);
 bool import_memory(Importer *im, const uint32_t *words);
-void trace_floats(Importer *im, Scalars value);
+
+/* traces.c. Takes any instruction that has just been imported. */
+void trace_operation(Importer *im, const uint32_t *words);
 
 /* copies.c */
 bool is_large(const Importer *im, const SpirvType *type);

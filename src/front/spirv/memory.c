@@ -184,12 +184,6 @@ static void trace_store(Importer *im, Id *variable, Value index, Scalars value)
     ir_emit(im->b, OP_trace, TYPE_V, variable->trace_point - 1, operands.at, operands.count);
 }
 
-void trace_floats(Importer *im, Scalars value)
-{
-    if (im->input->trace && value.count && !im->b->unreachable && ir_type(im->b, value.at[0]) == TYPE_F)
-        ir_emit(im->b, OP_trace, TYPE_V, UNNAMED_TRACE_POINT, value.at, value.count);
-}
-
 /* Access */
 
 /* The run-time part of a pointer's offset, or 0. */

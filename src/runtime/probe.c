@@ -1,0 +1,180 @@
+/* The shader's own device runs everything up to the pass. Then a copy of the pass, imported with traces,
+ * is interpreted over the 2x2 block that holds the pixel, so that derivatives are right. The recorder keeps
+ * what the traces say of variables, and the follower finds where the values came from. */
+#include "runtime/probe.h"
+
+#include "os/file.h"
+#include "runtime/assertions.h"
+#include "runtime/causes.h"
+#include "runtime/executable.h"
+#include "runtime/recorder.h"
+
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64 };
+
+typedef struct {
+    Pipeline *pipeline;
+    Stage *stage;
+    const Draw *draw;
+    const ShoalProbeOptions *options;
+    Arena *arena, scratch;
+    ShoalProbe *probe;
+    Recorder *recorder;
+    Follower *follower;
+} Replay;
+
+static void on_trace(void *user, uint32_t x, uint32_t y, const TracePoint *point, uint32_t place,
+                     const uint32_t *operands, uint32_t count)
+{
+    const Replay *replay = user;
+    if (x != replay->options->x || y != replay->options->y)
+        return;
+    recorder_trace(replay->recorder, point, place, operands, count);
+    follower_trace(replay->follower, point, operands, count);
+}
+
+static bool interpret(Replay *replay, Executable *executable, ShoalError *error)
+{
+    const Module *module = executable_module(executable);
+    const uint32_t **textures = arena_array(&replay->scratch, const uint32_t *, module->samplers.count);
+    for (uint32_t i = 0; i < module->samplers.count; i++)
+        textures[i] = cpu_texture_words(replay->draw->textures[i]);
+    void *scratch =
+        aligned_alloc(ALIGNMENT, (executable_scratch_size(executable) / ALIGNMENT + 1) * ALIGNMENT);
+    if (!scratch)
+        return fail_memory(error);
+
+    /* A discarded pixel keeps this NaN, whose payload no operation makes. */
+    const uint32_t untouched[4] = {0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2, 0x7fd15ca2};
+    ShoalProbe *probe = replay->probe;
+    uint32_t block[2][2][4], *pixel = block[probe->y % 2][probe->x % 2];
+    memcpy(pixel, untouched, sizeof untouched);
+    replay->recorder = recorder_create(replay->arena, module, replay->options);
+    RunInputs inputs = {replay->draw->uniforms, textures, replay->pipeline->cancel, on_trace, replay};
+    executable_begin_frame(executable, &inputs, scratch);
+    executable_draw(executable, &(DrawArea){probe->x & ~1U, probe->y & ~1U, 2, 2, block, sizeof block[0]},
+                    scratch);
+    free(scratch);
+
+    probe->is_discarded = memcmp(pixel, untouched, sizeof untouched) == 0;
+    if (!probe->is_discarded)
+        memcpy(probe->color, pixel, sizeof probe->color);
+    recorder_finish(replay->recorder, probe);
+    return !*inputs.cancel || fail(of_kind(INTERRUPTED, error), "cancelled");
+}
+
+static bool has_no_value(const Uniforms *uniforms, const Uniform *uniform)
+{
+    for (uint32_t i = uniform->offset; i < uniform->offset + uniform->count; i++)
+        if (uniforms->is_set[i] || uniforms->words[i])
+            return false;
+    return !dialect_find(uniforms->dialect, uniform->name)->value;
+}
+
+static void explain(Replay *replay, const Module *traced)
+{
+    bool *is_unset = arena_array(&replay->scratch, bool, traced->uniforms.count);
+    for (uint32_t i = 0; i < traced->uniforms.count; i++)
+        is_unset[i] = has_no_value(&replay->stage->uniforms, &traced->uniforms.items[i]);
+    causes_describe(&(Evidence){replay->arena, traced, follower_finish(replay->follower),
+                                replay->draw->uniforms, is_unset},
+                    replay->probe);
+}
+
+static bool run(Replay *replay, const Module *traced, ShoalError *error)
+{
+    ShoalOptions plain = *replay->pipeline->options;
+    plain.device = SHOAL_DEVICE_INTERP;
+    plain.unoptimized = true;
+    Module *marked = follower_mark(traced);
+    Executable *executable = executable_create(
+        marked, &(DrawState){PIXELS_RGBA32F, .samplers = replay->stage->samplers}, &plain, error);
+    replay->follower = follower_create(&replay->scratch, traced, replay->draw->uniforms);
+    bool ok = executable && interpret(replay, executable, error);
+    if (ok)
+        explain(replay, traced);
+    executable_destroy(executable);
+    module_destroy(marked);
+    arena_free(&replay->scratch);
+    return ok;
+}
+
+static bool check_variable(const Module *module, const RenderPass *pass, const char *variable,
+                           ShoalError *error)
+{
+    for (uint32_t i = 0; variable && i < module->trace_points.count; i++)
+        if (module->trace_points.items[i].name && strcmp(module->trace_points.items[i].name, variable) == 0)
+            return true;
+    return !variable || fail_file(of_kind(ARGUMENT, error), pass->text.text.name,
+                                  "nothing is assigned to a variable '%s'", variable);
+}
+
+static bool probe_draw(Pipeline *pipeline, Stage *stage, const Draw *draw, const ShoalProbeOptions *options,
+                       Arena *arena, ShoalProbe *probe, ShoalError *error)
+{
+    RenderPass *pass = stage->pass;
+    Module *traced = render_pass_import_traced(pass, error);
+    if (!traced)
+        return false;
+    *probe = (ShoalProbe){arena_string(arena, pass->name, strlen(pass->name)), .x = options->x,
+                          .y = options->y, .frame = options->frame};
+    bool is_jittered = stage->program->interface->uniforms.count > traced->uniforms.count;
+    Module *jittered = is_jittered ? cpu_add_jitter(traced) : NULL;
+    Replay replay = {pipeline, stage, draw, options, arena, .probe = probe};
+    bool ok = check_variable(traced, pass, options->variable, error) &&
+              run(&replay, jittered ? jittered : traced, error);
+    module_destroy(jittered);
+    module_destroy(traced);
+    return ok;
+}
+
+bool pipeline_check_assertions(Pipeline *pipeline, const Draw *draw, ShoalError *error)
+{
+    ShoalProbeOptions options = {.frame = pipeline->moment.frame, .line = UINT32_MAX}; /* keeps no history */
+    if (!pipeline->options->asserts || !cpu_take_failure(draw->program, &options.x, &options.y))
+        return true;
+    Stage *stage = pipeline->stages;
+    while (stage->program != draw->program)
+        stage++;
+    Arena arena = {0};
+    ShoalProbe probe;
+    if (probe_draw(pipeline, stage, draw, &options, &arena, &probe, error)) {
+        if (stage->pass->kind == GLSL_PASS_CUBEMAP)
+            probe.pass = arena_format(&arena, "%s, face %c%c", probe.pass, "+-"[draw->face % 2],
+                                      "xyz"[draw->face / 2]);
+        assertions_report(&probe, stage->pass->text.text.name, error);
+    }
+    arena_free(&arena);
+    return false;
+}
+
+static bool check_pixel(const RenderPass *pass, const Draw *draw, const ShoalProbeOptions *options,
+                        ShoalError *error)
+{
+    uint32_t height = pass->kind == GLSL_PASS_SOUND ? INT32_MAX / PROJECT_SOUND_WIDTH : draw->height;
+    if (options->face >= (pass->kind == GLSL_PASS_CUBEMAP ? 6 : 1))
+        return fail(of_kind(ARGUMENT, error), "%s has no face %u", pass->name, options->face);
+    return (options->x < draw->width && options->y < height) ||
+           fail(of_kind(ARGUMENT, error), "pixel %u,%u lies outside %s, which is %ux%u", options->x,
+                options->y, pass->name, draw->width, height);
+}
+
+bool pipeline_probe(Pipeline *pipeline, const ShoalProbeOptions *options, Arena *arena, ShoalProbe *probe,
+                    ShoalError *error)
+{
+    Project *project = pipeline->project;
+    RenderPass *pass = project->shown ? project->shown : project->sound;
+    if (options->pass)
+        pass = project_find_pass(project, options->pass, error);
+    if (!pass || !pipeline_require(pipeline, pass, error))
+        return false;
+    Stage *stage = pipeline_stage(pipeline, pass);
+    UniformContext context = {.face = options->face};
+    Draw draw = pipeline_describe_draw(pipeline, stage, context);
+    if (!check_pixel(pass, &draw, options, error) ||
+        !pipeline_seek_pass(pipeline, options->frame, pass, error))
+        return false;
+    draw = pipeline_describe_draw(pipeline, stage, context);
+    return probe_draw(pipeline, stage, &draw, options, arena, probe, error);
+}
