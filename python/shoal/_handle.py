@@ -35,6 +35,13 @@ def warn(message: str) -> None:
         warnings.warn(message, ShoalWarning, stacklevel=_values.caller_level())
 
 
+def _start(thread: threading.Thread) -> None:
+    try:
+        thread.start()
+    except RuntimeError as error:
+        raise ShoalError(f"out of memory or of threads: {error}", kind="memory") from None
+
+
 class _Owned:
     """What has to be freed, apart from the handle so that a finalizer can hold it."""
 
@@ -114,7 +121,7 @@ class Handle:
         said: list[str] = []
         try:
             if threading.current_thread() is threading.main_thread():
-                threading.Thread(target=self._settle, args=(outcome, work, said), daemon=True).start()
+                _start(threading.Thread(target=self._settle, args=(outcome, work, said), daemon=True))
             else:
                 self._settle(outcome, work, said)
             outcome.exception()

@@ -1,7 +1,6 @@
 /* include/shoal_analyze.h */
 #include "analyze/analysis.h"
 #include "api/handles.h"
-#include "os/cancel.h"
 #include "os/system.h"
 
 #include <stdlib.h>
@@ -25,7 +24,7 @@ bool shoal_occupancy(const char *machine, const ShoalKernelNeeds *needs, ShoalOc
     Arena arena = {0};
     Machine loaded;
     bool ok =
-        CHECK_RESERVED(needs, error) && machine_load(machine, &arena, &loaded, error) &&
+        CHECK_RESERVED(needs, error) && SHELTER(NULL, error, machine_load(machine, &arena, &loaded, error)) &&
         (loaded.family != FAMILY_MNCORE ||
          fail(of_kind(ARGUMENT, error), "%s has no waves, and so no occupancy", machine)) &&
         (needs->registers <= loaded.max_registers ||
@@ -80,51 +79,67 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
 char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return text_release(&text,
-                        shader_enter(shader, error) &&
-                            shader_leave(shader, export_isa(shader, machine, pass, &text, error), error),
-                        error);
+    return text_release(
+        &text, FROM_SHADER(shader, text.arena, error, export_isa(shader, machine, pass, &text, error)),
+        error);
+}
+
+static bool export_kernel_isa(ShoalKernel *kernel, const char *machine, Text *text, ShoalError *error)
+{
+    GpuTarget target;
+    if (!load_target(machine, text->arena, &target, error))
+        return false;
+    KernelSource source = kernel->source;
+    source.subgroup_size = target.wave;
+    Module *module = kernel_load(text->arena, &source, error);
+    bool ok = module && gpu_write_assembly(module, NULL, &target, &kernel->options, text, error);
+    module_destroy(module);
+    return cancel_check(kernel->options.cancel, error) && ok;
 }
 
 char *shoal_kernel_export_isa(ShoalKernel *kernel, const char *machine, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    GpuTarget target;
-    if (!load_target(machine, text.arena, &target, error))
-        return text_release(&text, false, error);
-    KernelSource source = kernel->source;
-    source.subgroup_size = target.wave;
-    Module *module = kernel_load(text.arena, &source, error);
-    bool ok = module && gpu_write_assembly(module, NULL, &target, &kernel->options, &text, error);
-    module_destroy(module);
-    return text_release(&text, cancel_check(kernel->options.cancel, error) && ok, error);
+    return text_release(
+        &text, FROM_KERNEL(kernel, text.arena, error, export_kernel_isa(kernel, machine, &text, error)),
+        error);
+}
+
+static bool write_reports(Analyzer *analyzer, const uint8_t *picture, ShoalAnalysis *analysis,
+                          ShoalError *error)
+{
+    analysis->machines = report_machines(analyzer);
+    analysis->page = report_page(analyzer, picture);
+    return system_check_room(error);
 }
 
 /* Frees the analyzer. */
 static ShoalAnalysis *conclude(Analyzer *analyzer, const uint8_t *picture, bool ok, ShoalError *error)
 {
-    ShoalAnalysis *analysis = ok ? malloc(sizeof *analysis) : NULL;
-    if (analysis)
-        *analysis = (ShoalAnalysis){report_machines(analyzer), report_page(analyzer, picture)};
-    else
+    ShoalAnalysis *analysis = ok ? calloc(1, sizeof *analysis) : NULL;
+    if (!analysis || !SHELTER(NULL, error, write_reports(analyzer, picture, analysis, error))) {
         fail_memory(error);
+        shoal_analysis_free(analysis);
+        analysis = NULL;
+    }
     analyzer_free(analyzer);
     return analysis;
 }
 
 /* `network` is NULL for a shader. */
-static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const ShoalAnalyzeOptions *options,
+static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const ShoalAnalyzeOptions *given,
                               ShoalError *error)
 {
-    const ShoalAnalyzeOptions defaults = {0};
-    options = options ? options : &defaults;
-    if (!CHECK_RESERVED(options, error) || !check_device(shader, error) || !shader_enter(shader, error))
+    const ShoalAnalyzeOptions options = given ? *given : (ShoalAnalyzeOptions){0};
+    if (!CHECK_RESERVED(given, error) || !check_device(shader, error))
         return NULL;
     Analyzer analyzer = {0};
     uint8_t *picture = NULL;
-    bool ok = network ? analyzer_add_network(&analyzer, &network->network, &shader->pipeline, options, error)
-                      : analyzer_add_project(&analyzer, &shader->pipeline, options, &picture, error);
-    ShoalAnalysis *analysis = conclude(&analyzer, picture, shader_leave(shader, ok, error), error);
+    bool ok = FROM_SHADER(
+        shader, &analyzer, error,
+        network ? analyzer_add_network(&analyzer, &network->network, &shader->pipeline, &options, error)
+                : analyzer_add_project(&analyzer, &shader->pipeline, &options, &picture, error));
+    ShoalAnalysis *analysis = conclude(&analyzer, picture, ok, error);
     free(picture);
     return analysis;
 }
@@ -151,15 +166,15 @@ ShoalAnalysis *shoal_kernel_analyze(ShoalKernel *kernel, uint32_t x, uint32_t y,
              x, y, z, INT32_MAX);
         return NULL;
     }
-    Analyzer analyzer = {
-        .name = kernel->source.glsl.text.name,
-        .options = &kernel->options,
-        .pool = pool_create(kernel->options.threads ? kernel->options.threads : system_cores(), error)};
+    Pool *pool = pool_create(kernel->options.threads ? kernel->options.threads : system_cores(), error);
+    Analyzer analyzer = {.name = kernel->source.glsl.text.name, .options = &kernel->options, .pool = pool};
     bool ok =
-        analyzer.pool &&
-        analyzer_take_options(&analyzer, options ? options : &(ShoalAnalyzeOptions){0}, error) &&
-        analyzer_add_dispatch(&analyzer, &(Dispatch){&kernel->source, &kernel->bindings, {x, y, z}}, error);
-    pool_destroy(analyzer.pool);
+        pool &&
+        FROM_KERNEL(kernel, &analyzer, error,
+                    analyzer_take_options(&analyzer, options ? options : &(ShoalAnalyzeOptions){0}, error) &&
+                        analyzer_add_dispatch(
+                            &analyzer, &(Dispatch){&kernel->source, &kernel->bindings, {x, y, z}}, error));
+    pool_destroy(pool);
     return conclude(&analyzer, NULL, cancel_check(kernel->options.cancel, error) && ok, error);
 }
 
@@ -174,20 +189,27 @@ void shoal_analysis_free(ShoalAnalysis *analysis)
 
 /* Reports */
 
+static bool print_report(const ShoalAnalysis *analysis, ShoalReportFormat format, Text *text,
+                         ShoalError *error)
+{
+    if (format == SHOAL_REPORT_JSON)
+        return document_print(analysis->machines, 2, text, error);
+    if (format == SHOAL_REPORT_HTML)
+        return report_html(analysis, text, error);
+    report_text(analysis->machines, text);
+    return true;
+}
+
 char *shoal_analysis_report(const ShoalAnalysis *analysis, ShoalReportFormat format, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    if (format == SHOAL_REPORT_JSON)
-        return text_release(&text, document_print(analysis->machines, 2, &text, error), error);
-    if (format == SHOAL_REPORT_HTML)
-        return text_release(&text, report_html(analysis, &text, error), error);
-    report_text(analysis->machines, &text);
-    return text_release(&text, true, error);
+    return ATTEMPT_TEXT(&text, NULL, error, print_report(analysis, format, &text, error));
 }
 
 char *shoal_analysis_compare(const ShoalAnalysis *analysis, const char *baseline, double *slowdown,
                              ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    return text_release(&text, baseline_compare(analysis->machines, baseline, &text, slowdown, error), error);
+    return ATTEMPT_TEXT(&text, NULL, error,
+                        baseline_compare(analysis->machines, baseline, &text, slowdown, error));
 }

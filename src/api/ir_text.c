@@ -1,12 +1,13 @@
 /* The public calls that read and print IR as text. */
 #include "analyze/document.h"
+#include "base/attempt.h"
 #include "base/encoding.h"
 #include "ir/parse.h"
 #include "pass/runner.h"
 
 enum { MAX_BYTES = 1 << 28 };
 
-bool shoal_check_ir(const char *path, ShoalError *error)
+static bool check_ir(const char *path, ShoalError *error)
 {
     Arena arena = {0};
     size_t size;
@@ -19,9 +20,13 @@ bool shoal_check_ir(const char *path, ShoalError *error)
     return !error->failed;
 }
 
+bool shoal_check_ir(const char *path, ShoalError *error)
+{
+    return ATTEMPT(NULL, error, check_ir(path, error));
+}
+
 char *shoal_compiler_pass_ir(const ShoalCompilerPass *pass, ShoalError *error)
 {
     Text text = {.arena = &(Arena){0}};
-    ir_print(runner_reported_module(pass), &text);
-    return text_release(&text, true, error);
+    return ATTEMPT_TEXT(&text, NULL, error, (ir_print(runner_reported_module(pass), &text), true));
 }

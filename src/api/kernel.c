@@ -1,12 +1,12 @@
 /* include/shoal_compute.h */
 #include "api/handles.h"
 
-#include "os/cancel.h"
-
 bool shoal_is_kernel_with(const char *name, const void *source, size_t size, const ShoalOptions *options)
 {
-    return is_compute_kernel(
-        glsl_input((GlslText){name ? name : "", source, size}, options ? options : &(ShoalOptions){0}));
+    GlslInput input =
+        glsl_input((GlslText){name ? name : "", source, size}, options ? options : &(ShoalOptions){0});
+    /* If this fails so will opening, which can say why. */
+    return ATTEMPT(cancel_flag(options ? options->cancel : NULL), &(ShoalError){0}, is_compute_kernel(input));
 }
 
 bool shoal_is_kernel(const char *path)
@@ -98,8 +98,8 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
         return false;
     kernel->source = source;
     kernel->source.is_checked = false;
-    kernel->module = kernel_load(&kernel->arena, &source, error);
-    if (!kernel->module || !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
+    if (!ATTEMPT(NULL, error, kernel->module = kernel_load(&kernel->arena, &source, error)) ||
+        !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
         return false;
     for (size_t i = 0; i < source.setting_count; i++)
         if (!apply_setting(kernel, &source.settings[i], error))
@@ -113,19 +113,27 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
     return kernel->dispatcher && cancel_check(kernel->options.cancel, error);
 }
 
+static ShoalKernel *create(const ShoalOptions *options)
+{
+    Arena arena = {0};
+    ShoalKernel *kernel = arena_new(&arena, ShoalKernel);
+    *kernel = (ShoalKernel){.arena = arena, .options = options ? *options : (ShoalOptions){0}};
+    cancel_share(kernel->options.cancel);
+    return kernel;
+}
+
 ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size_t size,
                                       const ShoalKernelOptions *kernel_options, const ShoalOptions *options,
                                       ShoalError *error)
 {
     static const ShoalKernelOptions no_kernel_options;
     static const ShoalOptions no_options;
-    options = options ? options : &no_options;
-    Arena arena = {0};
-    ShoalKernel *kernel = arena_new(&arena, ShoalKernel);
-    *kernel = (ShoalKernel){.arena = arena, .options = *options};
-    cancel_share(options->cancel);
-    if (prepare(kernel, (GlslText){name, source, size}, kernel_options ? kernel_options : &no_kernel_options,
-                options, error))
+    ShoalKernel *volatile kernel = NULL;
+    if (SHELTER(NULL, error, kernel = create(options)) &&
+        ON_KERNEL(kernel, error,
+                  prepare(kernel, (GlslText){name, source, size},
+                          kernel_options ? kernel_options : &no_kernel_options,
+                          options ? options : &no_options, error)))
         return kernel;
     shoal_kernel_close(kernel);
     return NULL;
@@ -157,27 +165,27 @@ ShoalKernelInfo shoal_kernel_info(const ShoalKernel *kernel)
 bool shoal_kernel_set(ShoalKernel *kernel, const char *name, const double *values, size_t count,
                       ShoalError *error)
 {
-    return bindings_set(&kernel->bindings, name, values, count, error);
+    return SHELTER(NULL, error, bindings_set(&kernel->bindings, name, values, count, error));
 }
 
 bool shoal_kernel_bind(ShoalKernel *kernel, const char *binding, const ShoalArray *array, ShoalError *error)
 {
-    return bindings_bind(&kernel->bindings, binding, array, error);
+    return SHELTER(NULL, error, bindings_bind(&kernel->bindings, binding, array, error));
 }
 
 bool shoal_kernel_load(ShoalKernel *kernel, const char *binding, const char *path, ShoalError *error)
 {
-    return bindings_load(&kernel->bindings, binding, path, error);
+    return SHELTER(NULL, error, bindings_load(&kernel->bindings, binding, path, error));
 }
 
 bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArray *array, ShoalError *error)
 {
-    return bindings_array(&kernel->bindings, binding, array, error);
+    return SHELTER(NULL, error, bindings_array(&kernel->bindings, binding, array, error));
 }
 
 bool shoal_kernel_save(ShoalKernel *kernel, const char *path, ShoalError *error)
 {
-    return bindings_save(&kernel->bindings, path, error);
+    return SHELTER(NULL, error, bindings_save(&kernel->bindings, path, error));
 }
 
 static void collect_findings(ShoalKernel *kernel)
@@ -203,7 +211,7 @@ static void collect_findings(ShoalKernel *kernel)
         kernel->findings.items[i].count = found[i].count;
 }
 
-bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, ShoalError *error)
+static bool dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, ShoalError *error)
 {
     if ((double)x * y * z > INT32_MAX)
         return fail(of_kind(LIMIT, error), "%ux%ux%u work groups are over the limit of %d", x, y, z,
@@ -222,6 +230,11 @@ bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t
     return cancel_check(kernel->options.cancel, error);
 }
 
+bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, ShoalError *error)
+{
+    return SHELTER(NULL, error, dispatch(kernel, x, y, z, error));
+}
+
 const ShoalFinding *shoal_kernel_findings(const ShoalKernel *kernel, size_t *count)
 {
     *count = kernel->findings.count;
@@ -230,8 +243,6 @@ const ShoalFinding *shoal_kernel_findings(const ShoalKernel *kernel, size_t *cou
 
 char *shoal_kernel_export_ir(const ShoalKernel *kernel, ShoalError *error)
 {
-    Arena arena = {0};
-    Text text = {.arena = &arena};
-    ir_print(dispatcher_module(kernel->dispatcher), &text);
-    return text_release(&text, true, error);
+    Text text = {.arena = &(Arena){0}};
+    return ATTEMPT_TEXT(&text, NULL, error, (ir_print(dispatcher_module(kernel->dispatcher), &text), true));
 }

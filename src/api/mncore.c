@@ -21,8 +21,7 @@ ShoalVsm *shoal_export_vsm(ShoalShader *shader, ShoalError *error)
         fail_memory(error);
         return NULL;
     }
-    if (shader_enter(shader, error) &&
-        shader_leave(shader, vsm_export(owned, &shader->pipeline, error), error))
+    if (FROM_SHADER(shader, owned, error, vsm_export(owned, &shader->pipeline, error)))
         return &owned->vsm;
     shoal_vsm_free(&owned->vsm);
     return NULL;
@@ -51,17 +50,35 @@ static bool run_program(const VsmProgram *program, const ShoalEmulateOptions *op
                     .sharer = pool,
                     .print = options->on_output,
                     .user = options->user};
-    bool ok = board && board_run(board, program, &run, error);
+    bool ok = board && SHELTER(NULL, error, board_run(board, program, &run, error));
     board_destroy(board);
     pool_destroy(pool);
     return ok;
 }
 
-bool shoal_emulate(const char *path, const ShoalEmulateOptions *options, ShoalEmulation *result,
+typedef struct {
+    Arena arena;
+    VsmProgram program;
+} ReadProgram;
+
+static bool read_program(ReadProgram *read, const char *path, const FileContents *contents,
+                         const ShoalEmulateOptions *options, ShoalEmulation *result, ShoalError *error)
+{
+    SourceFile file = {path, encoding_to_utf8(&read->arena, contents->bytes, contents->size, NULL)};
+    VsmChecker checker = {
+        .program = &read->program, .complain = options->on_complaint, .user = options->user};
+    bool ok = vsm_parse(&read->program, file, error);
+    if (ok && !options->skip_check)
+        vsm_check(&checker);
+    *result = mncore_count(&read->program);
+    result->complaints = checker.complaints;
+    return ok;
+}
+
+bool shoal_emulate(const char *path, const ShoalEmulateOptions *given, ShoalEmulation *result,
                    ShoalError *error)
 {
-    const ShoalEmulateOptions defaults = {0};
-    options = options ? options : &defaults;
+    const ShoalEmulateOptions copy = given ? *given : (ShoalEmulateOptions){0}, *options = &copy;
     if (!CHECK_RESERVED(options, error))
         return false;
     if (options->threads > SHOAL_MAX_THREADS)
@@ -70,19 +87,12 @@ bool shoal_emulate(const char *path, const ShoalEmulateOptions *options, ShoalEm
     FileContents contents;
     if (!file_read(path, MAX_PROGRAM_BYTES, &contents, error))
         return false;
-    Arena arena = {0};
-    SourceFile file = {path, encoding_to_utf8(&arena, contents.bytes, contents.size, NULL)};
+    ReadProgram read = {0};
+    bool ok = ATTEMPT_INTO(&read, cancel_flag(options->cancel), error,
+                           read_program(&read, path, &contents, options, result, error));
     free(contents.bytes);
-
-    VsmProgram program;
-    VsmChecker checker = {.program = &program, .complain = options->on_complaint, .user = options->user};
-    bool ok = vsm_parse(&program, file, error);
-    if (ok && !options->skip_check)
-        vsm_check(&checker);
-    *result = mncore_count(&program);
-    result->complaints = checker.complaints;
-    ok = ok && (options->skip_run || run_program(&program, options, error));
-    vsm_free(&program);
-    arena_free(&arena);
+    ok = ok && (options->skip_run || run_program(&read.program, options, error));
+    vsm_free(&read.program);
+    arena_free(&read.arena);
     return cancel_check(options->cancel, error) && ok;
 }

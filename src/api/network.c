@@ -1,15 +1,20 @@
 /* Opening and running a baked network. */
 #include "api/handles.h"
 
-#include "os/cancel.h"
-
 #include <stdlib.h>
 
 /* Gives the result of `function`, which is called with the device entered. */
 #define ON_DEVICE(owner, error, function, ...) \
-    (shader_enter(&(owner)->shader, error) &&  \
-     shader_leave(&(owner)->shader,            \
-                  function(&(owner)->network, &(owner)->shader.pipeline, __VA_ARGS__, error), error))
+    ON_SHADER(&(owner)->shader, error,         \
+              function(&(owner)->network, &(owner)->shader.pipeline, __VA_ARGS__, error))
+
+static bool load(ShoalNetwork *network, const char *folder, const ShoalOptions *options, ShoalError *error)
+{
+    ShoalShader *shader = &network->shader;
+    return shader_take_options(shader, options, error) &&
+           network_load(&network->network, &shader->project, folder, &shader->options, error) &&
+           pipeline_init(&shader->pipeline, &shader->project, cancel_flag(shader->options.cancel), error);
+}
 
 ShoalNetwork *shoal_network_open(const char *folder, const ShoalOptions *options, ShoalError *error)
 {
@@ -19,9 +24,7 @@ ShoalNetwork *shoal_network_open(const char *folder, const ShoalOptions *options
         return NULL;
     }
     ShoalShader *shader = &network->shader;
-    if (shader_take_options(shader, options, error) &&
-        network_load(&network->network, &shader->project, folder, &shader->options, error) &&
-        pipeline_init(&shader->pipeline, &shader->project, cancel_flag(shader->options.cancel), error)) {
+    if (SHELTER(NULL, error, load(network, folder, options, error))) {
         shader->options.on_file = NULL;
         network->network.info.device = shader->pipeline.device->name;
         return network;
@@ -78,7 +81,7 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
 
 bool shoal_network_save(ShoalNetwork *network, const char *path, ShoalError *error)
 {
-    return infer_save(&network->network, path, error);
+    return SHELTER(NULL, error, infer_save(&network->network, path, error));
 }
 
 bool shoal_network_detection(const ShoalNetwork *network, size_t index, ShoalDetection *detection)
@@ -90,7 +93,7 @@ bool shoal_network_picture(ShoalNetwork *network, ShoalPicture *picture, ShoalEr
 {
     Picture *result = &network->result;
     picture_free(result);
-    if (!infer_picture(&network->network, &network->photo, result, error))
+    if (!SHELTER(NULL, error, infer_picture(&network->network, &network->photo, result, error)))
         return false;
     *picture = (ShoalPicture){result->texels, result->width, result->height, .floats = true};
     return true;
@@ -98,5 +101,5 @@ bool shoal_network_picture(ShoalNetwork *network, ShoalPicture *picture, ShoalEr
 
 bool shoal_network_save_picture(ShoalNetwork *network, const char *path, ShoalError *error)
 {
-    return infer_save_picture(&network->network, &network->photo, path, error);
+    return SHELTER(NULL, error, infer_save_picture(&network->network, &network->photo, path, error));
 }

@@ -13,7 +13,7 @@ static ShoalShader *open_shader(const char *name, const void *source, size_t siz
         fail(of_kind(ARGUMENT, error), "a shader needs a path");
     else if (!(shader = calloc(1, sizeof *shader)))
         fail_memory(error);
-    else if (shader_take_options(shader, options, error))
+    else if (SHELTER(NULL, error, shader_take_options(shader, options, error)))
         return shader_load(shader, name, source, size, only_lists_files, error);
     shoal_close(shader);
     return NULL;

@@ -21,16 +21,21 @@ static bool check_probe(const ShoalShader *shader, const ShoalProbeOptions *opti
     return CHECK_RESERVED(options, error);
 }
 
-ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error)
+static OwnedProbe *create_result(void)
 {
-    if (!check_probe(shader, options, error))
-        return NULL;
     Arena arena = {0};
     OwnedProbe *result = arena_new(&arena, OwnedProbe);
     result->arena = arena;
-    if (shader_enter(shader, error) &&
-        shader_leave(
-            shader, pipeline_probe(&shader->pipeline, options, &result->arena, &result->probe, error), error))
+    return result;
+}
+
+ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error)
+{
+    OwnedProbe *volatile result = NULL;
+    if (!check_probe(shader, options, error) || !SHELTER(NULL, error, result = create_result()))
+        return NULL;
+    if (ON_SHADER(shader, error,
+                  pipeline_probe(&shader->pipeline, options, &result->arena, &result->probe, error)))
         return &result->probe;
     shoal_probe_free(&result->probe);
     return NULL;

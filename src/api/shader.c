@@ -24,14 +24,21 @@ bool shoal_check(ShoalShader *shader, ShoalError *error)
            shader_leave(shader, pipeline_compile_all(&shader->pipeline, error), error);
 }
 
-bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
-                       ShoalError *error)
+static bool set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
+                        ShoalError *error)
 {
     if (!pipeline_set_uniform(&shader->pipeline, name, values, count, error))
         return false;
     animation_remember(&shader->pipeline, name, values, count);
     filter_note_setting(shader, name);
     return true;
+}
+
+bool shoal_set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
+                       ShoalError *error)
+{
+    bool ok = SHELTER(shader->pipeline.cancel, error, set_uniform(shader, name, values, count, error));
+    return cancel_explain(shader->options.cancel, ok, error);
 }
 
 void shoal_reset_uniforms(ShoalShader *shader)
@@ -148,5 +155,9 @@ char *shoal_export_ir(ShoalShader *shader, ShoalError *error)
              shader->options.device == SHOAL_DEVICE_GL ? "gl" : "mncore2");
         return NULL;
     }
-    return shoal_check(shader, error) ? shader_print_ir(shader, error) : NULL;
+    Text text = {.arena = &(Arena){0}};
+    return text_release(&text,
+                        shoal_check(shader, error) &&
+                            FROM_SHADER(shader, text.arena, error, shader_print_ir(shader, &text)),
+                        error);
 }

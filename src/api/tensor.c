@@ -47,11 +47,10 @@ ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOp
         fail_memory(error);
         return NULL;
     }
-    if (take_options(&made->program, shader, options, error) && shader_enter(shader, error) &&
-        shader_leave(shader,
-                     tensor_program_describe(&made->program, &shader->pipeline, error) &&
-                         tensor_write(&made->program, &made->result, error),
-                     error))
+    if (take_options(&made->program, shader, options, error) &&
+        FROM_SHADER(shader, made, error,
+                    tensor_program_describe(&made->program, &shader->pipeline, error) &&
+                        tensor_write(&made->program, &made->result, error)))
         return &made->result;
     shoal_tensor_free(&made->result);
     return NULL;
@@ -59,7 +58,7 @@ ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOp
 
 bool shoal_tensor_save_inputs(const ShoalTensorExport *tensors, const char *path, ShoalError *error)
 {
-    return tensor_save_inputs(&((const Export *)tensors)->program, path, error);
+    return SHELTER(NULL, error, tensor_save_inputs(&((const Export *)tensors)->program, path, error));
 }
 
 void shoal_tensor_free(ShoalTensorExport *tensors)

@@ -19,7 +19,7 @@
 #ifndef SHOAL_BASE_ATTEMPT_H
 #define SHOAL_BASE_ATTEMPT_H
 
-#include "base/error.h"
+#include "base/text.h"
 
 #include <fenv.h>
 #include <setjmp.h>
@@ -32,6 +32,10 @@
  * zeroed again, so the caller frees it in the same way whatever has happened. */
 #define ATTEMPT_INTO(result, cancel, error, work) \
     ATTEMPT_FRAME(error, work, cancel, .may_stop = true, .filled = (result), .filled_size = sizeof *(result))
+
+/* An ATTEMPT that appends to the empty Text `text`. Gives a copy from malloc, or NULL. */
+#define ATTEMPT_TEXT(text, cancel, error, work) \
+    text_release(text, ATTEMPT_INTO((text)->arena, cancel, error, work), error)
 
 typedef struct Attempt Attempt;
 
@@ -52,7 +56,12 @@ bool attempt_is_cancelled(void);
 void *attempt_allocate(size_t size, const void *sibling);
 void attempt_free(void *memory);
 
-/* The rest serves the macros. GCC and Clang allow setjmp in any expression. */
+/* The rest serves the macros. GCC and Clang allow setjmp in any expression. A local variable that the work
+ * assigns must be volatile; GCC would warn of those that it only reads, too. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wclobbered"
+#endif
+
 typedef struct Block Block;
 struct Attempt {
     const atomic_int *cancel;

@@ -1,8 +1,10 @@
 /* Cancelling is setting a flag, which long loops test, in shoal and in the code that it generates. Testing a
  * clock there would be too slow, so a watcher thread sleeps until the deadline and then sets the flag.
  *
- * Other libraries do not test it, so calls to them are made in a Job, which the caller can abandon. Such a
- * straggler runs to its end and frees itself; shoal_cancel_wait waits for them all. */
+ * The compiler's own code hears of it through base/attempt.h, and long work in glslang or LLVM is killed
+ * (os/isolate.h). That leaves their brief work, and an OpenGL driver. So a shader is opened in a Job, which
+ * the caller can abandon. Such a straggler runs to its end and frees itself; shoal_cancel_wait waits for
+ * them. */
 #include "os/cancel.h"
 
 #include "base/error.h"
@@ -10,11 +12,14 @@
 #include "os/thread.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+enum { WATCHER_STACK_MIB = 2 };
 static const double poll_seconds = 0.01, grace_seconds = 0.1;
 
 struct ShoalCancel {
     atomic_int state, owners;
+    pid_t process; /* which has the watcher */
     pthread_t watcher;
     pthread_mutex_t mutex; /* guards the rest, and the flags of its jobs */
     pthread_cond_t changed;
@@ -53,19 +58,20 @@ ShoalCancel *shoal_cancel_create(ShoalError *error)
     ShoalCancel *cancel = calloc(1, sizeof *cancel);
     if (cancel) {
         cancel->owners = 1;
+        cancel->process = getpid();
         pthread_mutex_init(&cancel->mutex, NULL);
         thread_init_condition(&cancel->changed);
-        if (thread_start(&cancel->watcher, THREAD_STACK_MIB, watch_deadline, cancel))
+        if (thread_start(&cancel->watcher, WATCHER_STACK_MIB, watch_deadline, cancel))
             return cancel;
     }
     free(cancel);
-    fail(of_kind(SYSTEM, error), "cannot start a thread");
+    thread_fail(error);
     return NULL;
 }
 
 void shoal_cancel_destroy(ShoalCancel *cancel)
 {
-    if (!cancel || --cancel->owners > 0)
+    if (!cancel || cancel->process != getpid() || --cancel->owners > 0)
         return;
     pthread_mutex_lock(&cancel->mutex);
     cancel->stopping = true;
@@ -137,6 +143,13 @@ bool cancel_check(const ShoalCancel *cancel, ShoalError *error)
     return fail(of_kind(INTERRUPTED, error), "interrupted");
 }
 
+bool cancel_explain(const ShoalCancel *cancel, bool ok, ShoalError *error)
+{
+    if (!ok)
+        cancel_check(cancel, error);
+    return ok;
+}
+
 static void *do_job(void *argument)
 {
     Job *job = argument;
@@ -179,7 +192,7 @@ bool job_run(Job *job, ShoalError *error)
 {
     pthread_t thread;
     if (!thread_start(&thread, THREAD_STACK_MIB, do_job, job)) {
-        fail(of_kind(SYSTEM, &job->error), "cannot start a thread");
+        thread_fail(&job->error);
         return true;
     }
     bool is_finished = !job->cancel || await_job(job, job->cancel, error);

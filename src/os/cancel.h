@@ -16,7 +16,10 @@ const atomic_int *cancel_flag(const ShoalCancel *cancel);
 /* Once it has fired, returns false and replaces any error, which would only be a consequence. */
 bool cancel_check(const ShoalCancel *cancel, ShoalError *error);
 
-/* Work that cannot be stopped at once, such as a step inside LLVM or a driver. It starts zeroed. */
+/* Returns `ok`. If that is false and it has fired, the error says so. */
+bool cancel_explain(const ShoalCancel *cancel, bool ok, ShoalError *error);
+
+/* Work that cannot be stopped at once, such as a step inside a driver. It starts zeroed. */
 typedef struct Job Job;
 struct Job {
     ShoalCancel *cancel; /* may be NULL */

@@ -14,8 +14,9 @@ typedef struct {
     size_t stack_mib; /* 0 if the caller's stack will do */
 } Isolated;
 
-/* Appends the work's output to `output`. Fails with the work's own error, for lack of memory, or when the
- * enclosing attempt (base/attempt.h) is cancelled. Nothing is left running. */
+/* Appends the work's output to `output`, which may be NULL if it has none. Fails with the work's own error,
+ * for lack of memory, or when the enclosing attempt (base/attempt.h) is cancelled. Nothing is left running.
+ */
 bool isolate_run(const Isolated *isolated, Text *output, ShoalError *error);
 
 /* These go around a short call that has to be made in this process, and needs at most `bytes` of memory.

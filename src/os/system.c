@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#include "base/error.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -90,6 +92,12 @@ bool system_has_room(size_t bytes)
     if (trial && trial != MAP_FAILED)
         munmap(trial, bytes);
     return trial != MAP_FAILED;
+}
+
+bool system_check_room(ShoalError *error)
+{
+    enum { LEAST_ROOM = 2 << 20 };
+    return system_has_room(LEAST_ROOM) || fail_memory(error);
 }
 
 bool system_forbids_new_code(void)

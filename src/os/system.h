@@ -2,7 +2,8 @@
 #ifndef SHOAL_OS_SYSTEM_H
 #define SHOAL_OS_SYSTEM_H
 
-#include <stdbool.h>
+#include "shoal.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -16,6 +17,10 @@ uint64_t system_memory(void);
  * brief work of any library comes near such a limit. */
 enum { SYSTEM_AMPLE_ROOM = 1 << 30 };
 bool system_has_room(size_t bytes);
+
+/* Fails if memory has all but run out. It follows the building of JSON, as jansson leaves out what it has no
+ * memory for. */
+bool system_check_room(ShoalError *error);
 
 /* Whether a policy keeps this process from running code that it has written to memory. */
 bool system_forbids_new_code(void);

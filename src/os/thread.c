@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include "base/error.h"
 #include "os/system.h"
 
 #include <math.h>
@@ -19,6 +20,13 @@ bool thread_start(pthread_t *thread, size_t stack_mib, void *(*run)(void *), voi
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+bool thread_fail(ShoalError *error)
+{
+    return system_has_room((THREAD_STACK_MIB + 1) << 20)
+               ? fail(of_kind(SYSTEM, error), "cannot start a thread")
+               : fail(of_kind(MEMORY, error), "out of memory for a thread's stack");
 }
 
 void thread_init_condition(pthread_cond_t *condition)

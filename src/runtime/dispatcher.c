@@ -4,6 +4,7 @@
 
 #include "back/cpu/cpu.h"
 #include "back/interp/interp.h"
+#include "base/attempt.h"
 #include "ir/eval.h"
 #include "os/pool.h"
 #include "os/system.h"
@@ -107,14 +108,21 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
                             bytes >> 20, threads);
 }
 
+static bool prepare(Dispatcher *d, const Module *module, const ShoalOptions *options, ShoalError *error)
+{
+    volatile size_t scratch_size = 0;
+    return ATTEMPT_INTO(&d->module, d->cancel, error,
+                        (d->module = module_clone(module)) && (scratch_size = compile(d, options, error))) &&
+           SHELTER(NULL, error, start_workers(d, options->threads, scratch_size, error));
+}
+
 Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
                               ShoalError *error)
 {
     Arena arena = {0};
     Dispatcher *d = arena_new(&arena, Dispatcher);
-    *d = (Dispatcher){.arena = arena, .module = module_clone(module), .cancel = cancel};
-    size_t scratch_size = compile(d, options, error);
-    if (scratch_size && start_workers(d, options->threads, scratch_size, error))
+    *d = (Dispatcher){.arena = arena, .cancel = cancel};
+    if (prepare(d, module, options, error))
         return d;
     dispatcher_destroy(d);
     return NULL;
@@ -124,8 +132,8 @@ void dispatcher_destroy(Dispatcher *d)
 {
     if (!d)
         return;
-    const Compute *compute = &d->module->compute;
     for (uint32_t thread = 0; d->workers && thread < pool_threads(d->pool); thread++) {
+        const Compute *compute = &d->module->compute;
         const Worker *worker = &d->workers[thread];
         memory_free(worker->scratch);
         for (uint32_t i = 0; worker->memories && i < compute->memories.count; i++)

@@ -3,6 +3,7 @@
 
 #include "back/cpu/cpu.h"
 #include "back/interp/interp.h"
+#include "base/attempt.h"
 #include "ir/eval.h"
 
 struct Executable {
@@ -30,8 +31,8 @@ static bool prepare(Executable *executable, const DrawState *state, const ShoalO
            (executable->code = cpu_compile(module, &target, lanes, error));
 }
 
-Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options,
-                              ShoalError *error)
+static Executable *create(const Module *module, const DrawState *state, const ShoalOptions *options,
+                          ShoalError *error)
 {
     Arena arena = {0};
     Executable *executable = arena_new(&arena, Executable);
@@ -40,6 +41,14 @@ Executable *executable_create(const Module *module, const DrawState *state, cons
         return executable;
     executable_destroy(executable);
     return NULL;
+}
+
+Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options,
+                              ShoalError *error)
+{
+    Executable *volatile executable = NULL;
+    ATTEMPT(NULL, error, executable = create(module, state, options, error));
+    return executable;
 }
 
 void executable_destroy(Executable *executable)

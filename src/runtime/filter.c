@@ -112,6 +112,5 @@ bool filter_prepare_writer(ShoalShader *shader, ShoalWriter *writer, uint32_t fi
     for (uint32_t i = 0; warnings && i < warnings->count; i++)
         warn(shader, warnings->items[i]);
     warn_of_inputs(shader, writer_format(writer));
-    shader_tell(shader);
-    return warnings;
+    return shader_tell(shader, error) && warnings;
 }

@@ -1,6 +1,7 @@
 /* Running frames. Going to a frame draws its buffers, in order; the picture is drawn only on request. */
 #include "runtime/pipeline.h"
 
+#include "base/attempt.h"
 #include "os/file.h"
 #include "runtime/animation.h"
 #include "runtime/filter.h"
@@ -33,9 +34,10 @@ Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext con
 
 static bool submit(Pipeline *pipeline, const Draw *draw, ShoalError *error)
 {
-    return pipeline->device->ops->draw(pipeline->device, draw, error) &&
-           (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled")) &&
-           pipeline_check_assertions(pipeline, draw, error);
+    return SHELTER(pipeline->cancel, error,
+                   pipeline->device->ops->draw(pipeline->device, draw, error) &&
+                       (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled")) &&
+                       pipeline_check_assertions(pipeline, draw, error));
 }
 
 static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
@@ -85,7 +87,7 @@ static bool renew_buffer(Pipeline *pipeline, Feed *feed, bool keep, ShoalError *
            feed_renew(feed, pipeline->device, size[0], size[1], keep, error);
 }
 
-bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
+static bool advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
 {
     for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
         if (pipeline->feeds[i].is_open && !feed_advance(&pipeline->feeds[i], pipeline->device, moment, error))
@@ -97,6 +99,11 @@ bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError
             return false;
     }
     return true;
+}
+
+bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError *error)
+{
+    return SHELTER(pipeline->cancel, error, advance_feeds(pipeline, moment, error));
 }
 
 /* Runs a frame's buffers, or those before `stop`. */
@@ -150,7 +157,9 @@ bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const RenderPass *pa
     for (uint64_t at = pipeline->has_feedback ? pipeline->next_frame : frame; at <= frame; at++) {
         double time = (double)at / options->fps, delta = 1 / options->fps;
         filter_keep_time(pipeline, at, &time, &delta);
-        if (!run_frame(pipeline, (uint32_t)at, options->time + time, delta, at == frame ? pass : NULL, error))
+        if (!SHELTER(pipeline->cancel, error,
+                     run_frame(pipeline, (uint32_t)at, options->time + time, delta, at == frame ? pass : NULL,
+                               error)))
             return false;
     }
     return true;
@@ -167,7 +176,8 @@ bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error)
     double delta = time - pipeline->moment.time;
     if (pipeline->next_frame == 0 || !(delta > 0))
         delta = 1 / pipeline->options->fps;
-    return run_frame(pipeline, (uint32_t)pipeline->next_frame, time, delta, NULL, error);
+    return SHELTER(pipeline->cancel, error,
+                   run_frame(pipeline, (uint32_t)pipeline->next_frame, time, delta, NULL, error));
 }
 
 bool pipeline_resize(Pipeline *pipeline, uint32_t width, uint32_t height, ShoalError *error)

@@ -3,6 +3,7 @@
  * No shader here can read a texture, but a project may have some, and a CPU device keeps them. */
 #include "back/mncore/emulator/emulator.h"
 #include "back/mncore/mncore.h"
+#include "base/attempt.h"
 #include "runtime/device.h"
 
 typedef struct {
@@ -37,9 +38,9 @@ static bool compile(Device *device, Program *base, const DrawState *options, Sho
     const MncoreDevice *mncore = (MncoreDevice *)device;
     DeviceProgram *program = (DeviceProgram *)base;
     program->options = *options;
-    program->compiled = program->compiled
-                            ? program->compiled
-                            : mncore_compile(base->interface, options, mncore->cpu.options, error);
+    if (!program->compiled)
+        ATTEMPT(NULL, error,
+                program->compiled = mncore_compile(base->interface, options, mncore->cpu.options, error));
     if (program->compiled)
         program->words = arena_array(&program->compiled->arena, uint32_t, program->compiled->input_count + 1);
     return program->compiled;

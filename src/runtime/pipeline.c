@@ -2,6 +2,7 @@
  * sources are loaded, which tells their formats; then the passes are compiled at once. */
 #include "runtime/pipeline.h"
 
+#include "base/attempt.h"
 #include "os/file.h"
 #include "os/system.h"
 
@@ -31,17 +32,18 @@ static bool translate(Pipeline *pipeline, Stage *stage, ShoalError *error)
     if (stage->program)
         return true;
     Device *device = pipeline->device;
-    stage->program = device->ops->translate(device, stage->pass, is_supersampled(pipeline, stage), error);
-    if (!stage->program)
+    Program *program = device->ops->translate(device, stage->pass, is_supersampled(pipeline, stage), error);
+    if (!program)
         return false;
     Arena *arena = &stage->pass->arena;
-    const Module *interface = stage->program->interface;
+    const Module *interface = program->interface;
     uniforms_init(&stage->uniforms, arena, interface, stage->pass, pipeline->feeds);
     for (uint32_t i = 0; i < stage->settings.count; i++)
         uniforms_apply(&stage->uniforms, &stage->settings.items[i]);
     stage->feeds = arena_array(arena, Feed *, interface->samplers.count);
     stage->samplers = arena_array(arena, SamplerState, interface->samplers.count);
     stage->textures = arena_array(arena, Texture *, interface->samplers.count);
+    stage->program = program; /* last, in case memory runs out */
     return true;
 }
 
@@ -89,7 +91,8 @@ static void run_steps(void *context, uint32_t first, uint32_t end, uint32_t thre
 
 static void run_batch(Batch *batch)
 {
-    if (batch->pipeline->device->ops->compiles_in_parallel)
+    /* Where memory is short, one step could take what another has just found free. */
+    if (batch->pipeline->device->ops->compiles_in_parallel && system_has_room(SYSTEM_AMPLE_ROOM))
         pool_run(batch->pipeline->pool, batch->stages.count, run_steps, batch);
     else
         run_steps(batch, 0, batch->stages.count, 0);
@@ -250,7 +253,7 @@ static bool start_running(Pipeline *pipeline, Stage *stage, ShoalError *error)
     return true;
 }
 
-bool pipeline_require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
+static bool require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
 {
     Arena arena = {0};
     Batch batch = {.pipeline = pipeline};
@@ -265,7 +268,12 @@ bool pipeline_require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
     return ok;
 }
 
-bool pipeline_compile(Pipeline *pipeline, RenderPass *const *passes, size_t count, ShoalError *error)
+bool pipeline_require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
+{
+    return SHELTER(pipeline->cancel, error, require(pipeline, pass, error));
+}
+
+static bool compile_passes(Pipeline *pipeline, RenderPass *const *passes, size_t count, ShoalError *error)
 {
     Arena arena = {0};
     Batch batch = {.pipeline = pipeline};
@@ -274,6 +282,11 @@ bool pipeline_compile(Pipeline *pipeline, RenderPass *const *passes, size_t coun
     bool ok = prepare(&batch, &arena, error);
     arena_free(&arena);
     return ok;
+}
+
+bool pipeline_compile(Pipeline *pipeline, RenderPass *const *passes, size_t count, ShoalError *error)
+{
+    return SHELTER(pipeline->cancel, error, compile_passes(pipeline, passes, count, error));
 }
 
 bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error)

@@ -1,5 +1,6 @@
 #include "runtime/shader.h"
 
+#include "base/attempt.h"
 #include "os/cancel.h"
 #include "runtime/animation.h"
 #include "runtime/filter.h"
@@ -42,33 +43,45 @@ static void warn_of_stand_ins(ShoalShader *shader)
     project_note(project, &project->warnings, text.data);
 }
 
-void shader_tell(ShoalShader *shader)
+static bool gather_news(ShoalShader *shader)
+{
+    warn_of_stand_ins(shader);
+    if (shader->options.on_file)
+        list_files(&shader->project);
+    return true;
+}
+
+bool shader_tell(ShoalShader *shader, ShoalError *error)
 {
     const ShoalOptions *options = &shader->options;
     Project *project = &shader->project;
-    warn_of_stand_ins(shader);
-    if (options->on_file)
-        list_files(project);
+    bool ok = SHELTER(NULL, error, gather_news(shader));
     while (options->on_file && shader->files_told < project->files.count)
         options->on_file(options->user, project->files.items[shader->files_told++]);
     /* Warnings are of inputs, which a library leaves to its includer. */
     while (options->on_warning && !is_library(project) && shader->warnings_told < project->warnings.count)
         options->on_warning(options->user, project->warnings.items[shader->warnings_told++]);
+    return ok;
+}
+
+static bool is_inherited(const ShoalShader *shader)
+{
+    return shader->pipeline.pool && pool_is_inherited(shader->pipeline.pool);
 }
 
 bool shader_enter(ShoalShader *shader, ShoalError *error)
 {
     Device *device = shader->pipeline.device;
+    if (is_inherited(shader))
+        return fail(of_kind(ARGUMENT, error),
+                    "a shader does not survive a fork; open it in the process that uses it");
     return cancel_check(shader->options.cancel, error) && device->ops->enter(device, error);
 }
 
 bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error)
 {
     shader->pipeline.device->ops->leave(shader->pipeline.device);
-    shader_tell(shader);
-    if (!ok)
-        cancel_check(shader->options.cancel, error);
-    return ok;
+    return cancel_explain(shader->options.cancel, shader_tell(shader, error) && ok, error);
 }
 
 /* It may outlive the call, so it lies in the shader's arena, with copies of the arguments. */
@@ -80,23 +93,27 @@ typedef struct {
     bool only_lists_files;
 } Opening;
 
-static void load(Job *job)
+static bool load_project(const Opening *opening, ShoalError *error)
 {
-    const Opening *opening = (Opening *)job;
     ShoalShader *shader = opening->shader;
     Project *project = &shader->project;
     Pipeline *pipeline = &shader->pipeline;
-    ShoalError *error = &job->error;
     if (!filter_open(shader, error) ||
         !project_load(project, opening->name, opening->source, opening->size, &shader->options, error) ||
         !filter_fit(shader, error) || opening->only_lists_files ||
         !pipeline_init(pipeline, project, cancel_flag(shader->options.cancel), error) ||
         !shader_enter(shader, error))
-        return;
-    if (pipeline_require(pipeline, project->image ? project->image : project->sound, error))
-        animation_load(pipeline, error);
+        return !error->failed;
+    bool ok = pipeline_require(pipeline, project->image ? project->image : project->sound, error) &&
+              animation_load(pipeline, error);
     filter_note_setting(shader, NULL);
     pipeline->device->ops->leave(pipeline->device);
+    return ok;
+}
+
+static void load(Job *job)
+{
+    SHELTER(cancel_flag(job->cancel), &job->error, load_project((Opening *)job, &job->error));
 }
 
 static void discard(Job *job)
@@ -104,20 +121,31 @@ static void discard(Job *job)
     shoal_close(((Opening *)job)->shader);
 }
 
-ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *source, size_t size,
-                         bool only_lists_files, ShoalError *error)
+static Opening *describe_opening(ShoalShader *shader, const char *name, const void *source, size_t size,
+                                 bool only_lists_files)
 {
     Arena *arena = &shader->arena;
     Opening *opening = arena_new(arena, Opening);
     *opening = (Opening){
         {shader->options.cancel, load, .discard = discard}, shader, arena_string(arena, name, strlen(name)),
         source ? arena_string(arena, source, size) : NULL,  size,   only_lists_files};
+    return opening;
+}
+
+ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *source, size_t size,
+                         bool only_lists_files, ShoalError *error)
+{
+    Opening *volatile opening = NULL;
+    if (!SHELTER(NULL, error, opening = describe_opening(shader, name, source, size, only_lists_files))) {
+        shoal_close(shader);
+        return NULL;
+    }
     if (!job_run(&opening->job, error))
         return NULL;
     if (opening->job.error.failed)
         *error = opening->job.error;
-    shader_tell(shader);
-    if (cancel_check(shader->options.cancel, error) && !opening->job.error.failed)
+    bool is_told = shader_tell(shader, error);
+    if (cancel_check(shader->options.cancel, error) && is_told && !opening->job.error.failed)
         return shader;
     shoal_close(shader);
     return NULL;
@@ -125,7 +153,8 @@ ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *sour
 
 void shoal_close(ShoalShader *shader)
 {
-    if (!shader)
+    /* A driver's objects and a decoder's process still belong to the parent. */
+    if (!shader || is_inherited(shader))
         return;
     pipeline_free(&shader->pipeline);
     project_free(&shader->project);
@@ -175,18 +204,16 @@ bool shader_reload_channel(ShoalShader *shader, const ShoalChannel *channel, Sho
     return true;
 }
 
-char *shader_print_ir(const ShoalShader *shader, ShoalError *error)
+bool shader_print_ir(const ShoalShader *shader, Text *text)
 {
-    Arena arena = {0};
-    Text text = {.arena = &arena};
     uint32_t count = shader->project.passes.count;
     for (uint32_t i = 0; i < count; i++) {
         const Stage *stage = &shader->pipeline.stages[i];
         /* A line end in a file's name must not end the comment. */
         if (count > 1)
-            text_print(&text, "%s; pass %.*s\n", i ? "\n" : "", (int)strcspn(stage->pass->name, "\r\n"),
+            text_print(text, "%s; pass %.*s\n", i ? "\n" : "", (int)strcspn(stage->pass->name, "\r\n"),
                        stage->pass->name);
-        ir_print(cpu_program_module(stage->program), &text);
+        ir_print(cpu_program_module(stage->program), text);
     }
-    return text_release(&text, true, error);
+    return true;
 }

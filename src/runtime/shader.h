@@ -20,7 +20,7 @@ ShoalShader *shader_load(ShoalShader *shader, const char *name, const void *sour
                          bool only_lists_files, ShoalError *error);
 
 /* Calls the user back with the files and warnings that are new. */
-void shader_tell(ShoalShader *shader);
+bool shader_tell(ShoalShader *shader, ShoalError *error);
 
 /* These go around work on the device. Leaving gives the call's result. */
 bool shader_enter(ShoalShader *shader, ShoalError *error);
@@ -30,8 +30,8 @@ bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error);
 bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,
                    ShoalError *error);
 
-/* Every pass's IR, in memory from malloc. They must have been compiled for the CPU or the interpreter. */
-char *shader_print_ir(const ShoalShader *shader, ShoalError *error);
+/* Every pass's IR. They must have been compiled for the CPU or the interpreter. */
+bool shader_print_ir(const ShoalShader *shader, Text *text);
 
 /* After its pixels have been replaced. */
 bool shader_reload_channel(ShoalShader *shader, const ShoalChannel *channel, ShoalError *error);

@@ -3,6 +3,7 @@
 
 #include "bake/hosts/host.h"
 #include "bake/vision/vision.h"
+#include "base/attempt.h"
 
 #include <stdio.h>
 
@@ -86,7 +87,7 @@ const Bake *bake_in_memory(Arena *arena, const BakeJob *job, ShoalError *error)
     Bake *bake = arena_new(arena, Bake);
     *bake = (Bake){arena, job->options, graph_safe_name(arena, job->name), .description = json_object(),
                    .notes = {.arena = arena}};
-    bool ok = check_options(job->options, error) && make_files(bake, job, error);
+    bool ok = check_options(job->options, error) && ATTEMPT(NULL, error, make_files(bake, job, error));
     snprintf(bake->summary.notes, sizeof bake->summary.notes, "%s",
              bake->notes.length ? bake->notes.data : "");
     json_decref(bake->description);

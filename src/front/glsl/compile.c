@@ -43,7 +43,8 @@ bool glsl_compile(Arena *arena, GlslShader *shader, const TextureKind channels[D
 {
     EmitOptions options = {TARGET_GLSLANG, shader->program->version, .channels = channels};
     for (Emitted emitted; emit_program(arena, shader, &options, &emitted, error);) {
-        Compilation result = run_glslang(arena, emitted.text, options.version, shader->program->stage);
+        Compilation result = run_glslang(arena, emitted.text, options.version, shader->program->stage,
+                                         shader->program->most_values);
         if (result.words) {
             lines_to_places(result.words, result.word_count, add_places(arena, &shader->source, &emitted));
             *spirv = (GlslSpirv){result.words, result.word_count};

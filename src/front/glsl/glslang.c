@@ -1,20 +1,22 @@
 /* glslang is started once and never finalised, since it keeps each version's built-ins for the next run. */
 #include "front/glsl/glslang.h"
 
-#include "os/thread.h"
+#include "base/attempt.h"
+#include "front/spirv/validate.h"
+#include "os/isolate.h"
 
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
+#include <pthread.h>
+#include <string.h>
 
 /* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack. */
 enum { STACK_MIB = 256 };
 
 typedef struct {
-    Arena *arena;
     const char *text;
     int version;
     Stage stage;
-    Compilation result;
 } Job;
 
 static void start_glslang(void)
@@ -22,28 +24,27 @@ static void start_glslang(void)
     glslang_initialize_process();
 }
 
-static Compilation generate(Arena *arena, glslang_shader_t *shader, glslang_stage_t stage, int messages)
+static void generate(glslang_shader_t *shader, glslang_stage_t stage, int messages, Text *output)
 {
-    Compilation result = {0};
     glslang_program_t *program = glslang_program_create();
     glslang_program_add_shader(program, shader);
     if (glslang_program_link(program, messages) && glslang_program_map_io(program)) {
         glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
         glslang_program_set_source_file(program, stage, "shader");
         glslang_program_SPIRV_generate_with_options(program, stage, &options);
-        result.word_count = glslang_program_SPIRV_get_size(program);
-        result.words = arena_array(arena, uint32_t, result.word_count);
-        glslang_program_SPIRV_get(program, result.words);
+        text_append(output, glslang_program_SPIRV_get_ptr(program),
+                    glslang_program_SPIRV_get_size(program) * sizeof(uint32_t));
     } else {
-        result.log = arena_format(arena, "%s", glslang_program_get_info_log(program));
+        text_print(output, "%s", glslang_program_get_info_log(program));
     }
     glslang_program_delete(program);
-    return result;
 }
 
-static void *compile(void *data)
+/* The output is SPIR-V, or else the log. */
+static bool compile(const void *context, Text *output, ShoalError *error)
 {
-    Job *job = data;
+    (void)error;
+    const Job *job = context;
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_glslang);
 
@@ -76,20 +77,32 @@ static void *compile(void *data)
     glslang_shader_t *shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
     if (glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input))
-        job->result = generate(job->arena, shader, input.stage, messages);
+        generate(shader, input.stage, messages, output);
     else
-        job->result.log = arena_format(job->arena, "%s", glslang_shader_get_info_log(shader));
+        text_print(output, "%s", glslang_shader_get_info_log(shader));
     glslang_shader_delete(shader);
-    return NULL;
+    return true;
 }
 
-Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage)
+/* A short text can still hold much work, since glslang copies, compares and folds an array value by value. */
+static bool is_brief(const char *text, uint32_t most_values)
 {
-    Job job = {arena, text, .version = version, .stage = stage};
-    pthread_t thread;
-    if (thread_start(&thread, STACK_MIB, compile, &job))
-        pthread_join(thread, NULL);
-    else
-        compile(&job);
-    return job.result;
+    enum { BRIEF_BYTES = 64 << 10, BRIEF_BYTES_TIMES_VALUES = 2 << 20 };
+    size_t bytes = strlen(text);
+    return bytes <= BRIEF_BYTES && (uint64_t)bytes * most_values <= BRIEF_BYTES_TIMES_VALUES;
+}
+
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values)
+{
+    Isolated glslang = {"glslang", compile, &(Job){text, version, stage}, is_brief(text, most_values),
+                        STACK_MIB};
+    Text output = {.arena = arena};
+    ShoalError error = {0};
+    if (!isolate_run(&glslang, &output, &error) && error.kind != SHOAL_ERROR_INTERNAL)
+        attempt_leave((ShoalErrorKind)error.kind);
+    if (error.failed)
+        return (Compilation){.log = arena_format(arena, "ERROR: %s", error.message)};
+    if (!spirv_has_magic(output.data, output.length))
+        return (Compilation){.log = output.data};
+    return (Compilation){(uint32_t *)output.data, .word_count = output.length / sizeof(uint32_t)};
 }

@@ -12,7 +12,8 @@ typedef struct {
 
 typedef enum { STAGE_FRAGMENT, STAGE_VULKAN_KERNEL, STAGE_OPENGL_KERNEL } Stage;
 
-/* Compiles a shader whose #version is `version`. */
-Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage);
+/* Compiles a shader whose #version is `version`, and whose largest type has `most_values` scalars. Lack of
+ * memory or a cancellation leaves the enclosing attempt. */
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values);
 
 #endif

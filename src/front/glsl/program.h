@@ -77,6 +77,7 @@ struct GlslProgram {
     int own_version;         /* the desktop version whose built-in functions the dialect has */
     int version;             /* the lowest desktop version that has every word used */
     const EntryPoint *entry; /* which the host's `main` calls; NULL when the author wrote `main` */
+    uint32_t most_values;    /* scalars in the largest array or struct */
     Target opaque;           /* those that need the function SPIRV_OPAQUE_FUNCTION */
 };
 

@@ -29,6 +29,8 @@ bool type_is_numeric(const GlslType *type)
 
 static void check_size(Parser *p, GlslType *type)
 {
+    if (type->scalars > p->program->most_values)
+        p->program->most_values = (uint32_t)type->scalars;
     if (type->scalars > GLSL_MAX_VALUES)
         parser_fail_as(LIMIT, p, p->at - 1, "an array or struct holds more than the limit of %d values",
                        GLSL_MAX_VALUES);
@@ -59,6 +61,7 @@ static Expression parse_array_size(Parser *p)
     Expression size = parse_constant(p);
     if (size.known || !size.constant || p->error->failed)
         return size;
+    p->program->most_values = GLSL_MAX_VALUES;
     Edit *edits = p->program->edits;
     const char *cap = arena_format(p->arena, "), %d.))", GLSL_MAX_VALUES + 1);
     parser_insert(p, &edits[size.first].before, (Insertion){TARGET_GLSLANG, .text = "int(min(float("});

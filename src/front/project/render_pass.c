@@ -1,8 +1,14 @@
 /* One pass, from its text to a module. */
 #include "front/project/project.h"
 
+#include "base/attempt.h"
 #include "front/spirv/import.h"
 #include "front/spirv/words.h"
+
+/* Work that can be stopped, and whose result stays with the pass whatever becomes of the caller's own
+ * attempt. The pass's arena is begun first, so that it is not taken for one of the work's. */
+#define FOR_PASS(pass, error, work) \
+    SHELTER(NULL, error, arena_alloc(&(pass)->arena, 1) && ATTEMPT(NULL, error, work))
 
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 {
@@ -26,7 +32,7 @@ ChannelInput *render_pass_bind(RenderPass *pass, ChannelInput input)
 bool render_pass_read(RenderPass *pass, ShoalError *error)
 {
     if (!pass->is_read && !pass->is_spirv)
-        pass->is_read = glsl_read(&pass->arena, &pass->text, &pass->glsl, error);
+        pass->is_read = FOR_PASS(pass, error, glsl_read(&pass->arena, &pass->text, &pass->glsl, error));
     return pass->is_read || pass->is_spirv;
 }
 
@@ -69,13 +75,15 @@ static Module *import(RenderPass *pass, bool trace, ShoalError *error)
 bool render_pass_import(RenderPass *pass, ShoalError *error)
 {
     if (!pass->module)
-        pass->module = import(pass, false, error);
+        FOR_PASS(pass, error, pass->module = import(pass, false, error));
     return pass->module;
 }
 
 Module *render_pass_import_traced(RenderPass *pass, ShoalError *error)
 {
-    return import(pass, true, error);
+    Module *volatile traced = NULL;
+    FOR_PASS(pass, error, traced = import(pass, true, error));
+    return traced;
 }
 
 const char *render_pass_for_opengl(RenderPass *pass, int driver_version, uint32_t *first_place,

@@ -6,6 +6,7 @@
 
 #include "front/spirv/words.h"
 #include "os/file.h"
+#include "os/isolate.h"
 
 typedef struct {
     Arena *arena;
@@ -102,24 +103,40 @@ bool spirv_has_magic(const void *bytes, size_t size)
     return word == SpvMagicNumber || __builtin_bswap32(word) == SpvMagicNumber;
 }
 
+typedef struct {
+    const char *file_name;
+    const uint32_t *words;
+    size_t count;
+} Binary;
+
 /* The rules common to all clients are the ones that the importer leans on. OpenGL and Vulkan add only
  * their own limits and layouts, which mean nothing here. */
-static bool check(const char *file_name, const uint32_t *words, size_t count, ShoalError *error)
+static bool run_validator(const void *given, Text *output, ShoalError *error)
 {
+    (void)output;
+    const Binary *module = given;
     spv_context context = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
     spv_validator_options options = spvValidatorOptionsCreate();
     spvValidatorOptionsSetSkipBlockLayout(options, true);
     spv_diagnostic diagnostic = NULL;
-    spv_const_binary_t binary = {words, count};
+    spv_const_binary_t binary = {module->words, module->count};
     bool valid = spvValidateWithOptions(context, options, &binary, &diagnostic) == SPV_SUCCESS;
     if (!valid) {
         const char *reason = diagnostic ? diagnostic->error : "SPIRV-Tools gives no reason";
-        fail_file(error, file_name, "invalid SPIR-V: %.*s", (int)strcspn(reason, "\n"), reason);
+        fail_file(error, module->file_name, "invalid SPIR-V: %.*s", (int)strcspn(reason, "\n"), reason);
     }
     spvDiagnosticDestroy(diagnostic);
     spvValidatorOptionsDestroy(options);
     spvContextDestroy(context);
     return valid;
+}
+
+static bool check(const char *file_name, const uint32_t *words, size_t count, ShoalError *error)
+{
+    enum { BRIEF_WORDS = 8 << 10 };
+    Isolated validator = {"SPIRV-Tools", run_validator, &(Binary){file_name, words, count},
+                          .is_brief = count <= BRIEF_WORDS};
+    return isolate_run(&validator, NULL, error);
 }
 
 /* glslang gives OpenGL's loose `uniform bool` a storage class in which SPIR-V allows no bool. A module that

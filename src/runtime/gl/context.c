@@ -1,10 +1,13 @@
 #include "runtime/gl/gl.h"
 
 #include "base/error.h"
+#include "os/system.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_DEVICES = 16 };
 
@@ -61,8 +64,25 @@ static bool try_surfaceless(GlContext *context)
                        eglGetPlatformDisplayEXT(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL));
 }
 
+/* A driver starts threads and keeps them, and in a forked child it would wait for them for ever. */
+static bool owns_driver(void)
+{
+    static _Atomic pid_t owner;
+    pid_t found = 0;
+    return atomic_compare_exchange_strong(&owner, &found, getpid()) || found == getpid();
+}
+
 bool gl_context_create(GlContext *context, ShoalError *error)
 {
+    if (!owns_driver())
+        return fail(of_kind(SYSTEM, error),
+                    "OpenGL cannot be used after a fork, once the parent has used it; start this process "
+                    "afresh (the \"spawn\" method of multiprocessing), or use the cpu device");
+    /* A driver aborts when it runs out. */
+    if (!system_has_room(SYSTEM_AMPLE_ROOM))
+        return fail(of_kind(MEMORY, error),
+                    "out of memory: the OpenGL driver is started only with %d MiB of address space to spare",
+                    SYSTEM_AMPLE_ROOM >> 20);
     if (!has_library("libEGL.so.1") || !(has_library("libOpenGL.so.0") || has_library("libGL.so.1")))
         return fail(of_kind(SYSTEM, error),
                     "no OpenGL driver: libEGL or libOpenGL is missing (on Debian, install libegl1, "
