@@ -42,7 +42,8 @@ def _shaders_in(folder: Path) -> list[Path]:
     # Kodi's folder also holds vertex shaders, and wrappers of its own.
     if wrappers := set(folder.glob("main_*.frag.glsl")):
         return sorted(set(folder.glob("*.frag.glsl")) - wrappers)
-    return sorted(path for path in folder.iterdir() if path.suffix in (".glsl", ".frag", ".shader", ".json"))
+    suffixes = (".glsl", ".frag", ".fs", ".shader", ".json")
+    return sorted(path for path in folder.iterdir() if path.suffix in suffixes)
 
 
 def chosen_shaders(

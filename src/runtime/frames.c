@@ -32,8 +32,22 @@ Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext con
                   context.height, .face = context.face,  .rows = context.height};
 }
 
-static bool submit(Pipeline *pipeline, const Draw *draw, ShoalError *error)
+/* A uniform that was forgotten is a common cause of a flat picture. Only a draw can tell, since the user sets
+ * uniforms after opening. */
+static void warn_of_unset(Project *project, Stage *stage)
 {
+    Text names = {.arena = &project->arena};
+    uint32_t count = uniforms_tell_unset(&stage->uniforms, &names);
+    if (count)
+        project_note(project, &project->warnings,
+                     arena_format(&project->arena,
+                                  "the %s %s %s read but never set, and so 0; see shoal_set_uniform()",
+                                  count > 1 ? "uniforms" : "uniform", names.data, count > 1 ? "are" : "is"));
+}
+
+static bool submit(Pipeline *pipeline, Stage *stage, const Draw *draw, ShoalError *error)
+{
+    warn_of_unset(pipeline->project, stage);
     return SHELTER(pipeline->cancel, error,
                    pipeline->device->ops->draw(pipeline->device, draw, error) &&
                        (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled")) &&
@@ -47,7 +61,7 @@ static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
     for (uint32_t face = 0; face < texture_slices(&image->shape); face++) {
         Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){.face = face});
         draw.target = image;
-        if (!submit(pipeline, &draw, error))
+        if (!submit(pipeline, stage, &draw, error))
             return false;
     }
     pipeline->device->ops->finish(pipeline->device, image);
@@ -206,7 +220,7 @@ static bool draw_band(void *context, const double jitter[2], const Band *band, S
     draw.rows = band->rows;
     draw.pixels = band->pixels;
     draw.stride = band->stride;
-    return submit(pipeline, &draw, error);
+    return submit(pipeline, stage, &draw, error);
 }
 
 bool pipeline_draw(Pipeline *pipeline, const ShoalRows *rows, ShoalError *error)
@@ -244,7 +258,7 @@ static bool draw_sound(Pipeline *pipeline, const Moment *start, uint32_t first, 
     draw.rows = (count + PROJECT_SOUND_WIDTH - 1) / PROJECT_SOUND_WIDTH;
     draw.pixels = block;
     draw.stride = sizeof(float[PROJECT_SOUND_WIDTH][4]);
-    if (!submit(pipeline, &draw, error))
+    if (!submit(pipeline, stage, &draw, error))
         return false;
     for (size_t i = 0; i < 2 * (size_t)count; i++)
         samples[i] = clip(block[i / 2 * 4 + i % 2]);

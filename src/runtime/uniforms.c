@@ -3,11 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { MAX_TOLD = 12 };
+
 struct UniformSlot {
     const Uniform *uniform;
     uint32_t element;
     HostValue value;
     const Feed *feed;
+    const float *numbers;
 };
 
 static uint32_t element_size(const Uniform *uniform)
@@ -23,6 +26,34 @@ void uniforms_reset(Uniforms *uniforms)
     }
 }
 
+static bool has_default(const Module *interface, const RenderPass *pass, const Uniform *uniform)
+{
+    for (uint32_t i = 0; i < uniform->count; i++)
+        if (interface->uniform_defaults.items[uniform->offset + i])
+            return true;
+    return pass->is_read && glsl_has_default(&pass->glsl, uniform->name);
+}
+
+/* Returns whether the host knows the uniform. */
+static bool add_slots(Uniforms *uniforms, Arena *arena, const Uniform *uniform, const RenderPass *pass,
+                      const Feed *feeds)
+{
+    const HostName *entry = dialect_find(uniforms->dialect, uniform->name);
+    HostValue value = entry->value;
+    bool is_known = value && value != HOST_PROGRESS;
+    if (is_known && value != HOST_CHANNEL_SIZE && value != HOST_CHANNEL_TIME)
+        list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = value, .numbers = entry->numbers});
+    for (uint32_t j = 0; j < pass->inputs.count; j++) {
+        const ChannelInput *input = &pass->inputs.items[j];
+        UniformSlot slot = {uniform, .feed = &feeds[input->source->index]};
+        slot.value = dialect_channel_value(uniforms->dialect, uniform->name, input->sampler, &slot.element);
+        is_known |= slot.value != HOST_NOTHING;
+        if (slot.value && slot.element < uniform->count / element_size(uniform))
+            list_push(arena, &uniforms->slots, slot);
+    }
+    return is_known;
+}
+
 void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, const RenderPass *pass,
                    const Feed *feeds)
 {
@@ -35,17 +66,29 @@ void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, co
         const Uniform *uniform = &interface->uniforms.items[i];
         if (!uniform->is_used)
             continue;
-        HostValue value = dialect_find(dialect, uniform->name)->value;
-        if (value && value != HOST_CHANNEL_SIZE && value != HOST_CHANNEL_TIME)
-            list_push(arena, &uniforms->slots, (UniformSlot){uniform, .value = value});
-        for (uint32_t j = 0; j < pass->inputs.count; j++) {
-            const ChannelInput *input = &pass->inputs.items[j];
-            UniformSlot slot = {uniform, .feed = &feeds[input->source->index]};
-            slot.value = dialect_channel_value(dialect, uniform->name, input->sampler, &slot.element);
-            if (slot.value && slot.element < uniform->count / element_size(uniform))
-                list_push(arena, &uniforms->slots, slot);
-        }
+        /* An author's default beats a constant. In a dialect that is not mixed with others it beats any
+         * value, since an input may well be called `time`. */
+        bool is_given = has_default(interface, pass, uniform);
+        if (is_given && ((dialect && !dialect->is_shared) ||
+                         dialect_find(dialect, uniform->name)->value == HOST_CONSTANT))
+            continue;
+        if (!add_slots(uniforms, arena, uniform, pass, feeds) && !is_given)
+            list_push(arena, &uniforms->orphans, uniform);
     }
+}
+
+uint32_t uniforms_tell_unset(Uniforms *uniforms, Text *names)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < uniforms->orphans.count; i++) {
+        const Uniform *uniform = uniforms->orphans.items[i];
+        if (!memchr(uniforms->is_set + uniform->offset, true, uniform->count) && count++ < MAX_TOLD)
+            text_print(names, "%s'%s'", count > 1 ? ", " : "", uniform->name);
+    }
+    if (count > MAX_TOLD)
+        text_print(names, " and %u more", count - MAX_TOLD);
+    uniforms->orphans.count = 0;
+    return count;
 }
 
 bool uniforms_describe(const Uniforms *uniforms, const Feed *feed)
@@ -79,23 +122,39 @@ static Vector feed_size(const Feed *feed)
     return (Vector){3, {shape->width, shape->height, shape->depth}};
 }
 
+/* With no terminal, the cursor jumps to another cell at each whole second. There are 40 by 12 cells. */
+static Vector cursor_at(double second, double width, double height)
+{
+    double column = 4 + fmod(fabs(second * 13 + 26), 32), row = 2 + fmod(fabs(second * 4 + 5), 9);
+    return (Vector){4, {column * width / 40, row * height / 12, width / 40, height / 12}};
+}
+
 static Vector host_value(const UniformSlot *slot, const UniformContext *context)
 {
     const Moment *now = context->moment;
     double width = context->width, height = context->height;
     switch (slot->value) {
+    case HOST_CONSTANT:
+        return (Vector){4, {slot->numbers[0], slot->numbers[1], slot->numbers[2], slot->numbers[3]}};
     case HOST_RESOLUTION: return (Vector){3, {width, height, 1}};
     case HOST_TIME: return (Vector){1, {now->time}};
     case HOST_DELTA: return (Vector){1, {now->delta}};
+    case HOST_DELTA_FROM_ZERO: return (Vector){1, {now->frame ? now->delta : 0}};
+    case HOST_FRAME_FROM_ONE: return (Vector){1, {now->frame + 1.}};
     case HOST_FRAME: return (Vector){1, {now->frame}};
     case HOST_FRAME_RATE: return (Vector){1, {1 / now->delta}};
     case HOST_DATE: return (Vector){4, {now->date[0], now->date[1], now->date[2], now->date[3]}};
+    case HOST_CALENDAR: return (Vector){4, {now->date[0], now->date[1] + 1, now->date[2], now->date[3]}};
     case HOST_MOUSE: return (Vector){4, {now->mouse[0], now->mouse[1], now->mouse[2], now->mouse[3]}};
     case HOST_POINTER: return (Vector){2, {now->pointer[0], now->pointer[1]}};
     case HOST_UNIT_POINTER:
-        if (!now->has_pointer)
+    case HOST_CORNER_POINTER:
+        if (!now->has_pointer && slot->value == HOST_UNIT_POINTER)
             return (Vector){2, {0.5, 0.5}};
         return (Vector){2, {now->pointer[0] / width, now->pointer[1] / height}};
+    case HOST_CURSOR: return cursor_at(floor(now->time), width, height);
+    case HOST_LAST_CURSOR: return cursor_at(floor(now->time) - 1, width, height);
+    case HOST_CURSOR_TIME: return (Vector){1, {floor(now->time)}};
     case HOST_SURFACE_SIZE: return (Vector){2, {width / height, 1}};
     case HOST_SAMPLE_RATE: return (Vector){1, {SHOAL_SAMPLE_RATE}};
     case HOST_FIRST_SAMPLE: return (Vector){1, {context->first_sample}};
@@ -104,6 +163,7 @@ static Vector host_value(const UniformSlot *slot, const UniformContext *context)
     case HOST_JITTER: return (Vector){2, {context->jitter[0], context->jitter[1]}};
     case HOST_CHANNEL_SIZE: return feed_size(slot->feed);
     case HOST_CHANNEL_TIME: return (Vector){1, {slot->feed->position}};
+    case HOST_PROGRESS:
     case HOST_NOTHING: break;
     }
     return (Vector){0};

@@ -23,6 +23,7 @@ typedef struct {
     uint32_t *words;
     bool *is_set; /* for each word */
     LIST(UniformSlot) slots;
+    LIST(const Uniform *) orphans; /* those that are read, and have neither a default nor a host's value */
 } Uniforms;
 
 /* Part or all of one uniform. */
@@ -43,6 +44,10 @@ bool uniforms_describe(const Uniforms *uniforms, const Feed *feed);
 
 /* Whether a uniform tells only the size of the picture or of a channel. */
 bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform);
+
+/* Lists the orphans that the user has not set, in quotes, and returns how many they are. Each is told once.
+ */
+uint32_t uniforms_tell_unset(Uniforms *uniforms, Text *names);
 
 void uniforms_update(Uniforms *uniforms, const UniformContext *context);
 

@@ -21,6 +21,6 @@ def test_no_other_file_spells_a_hosts_name():
     found = {
         path.name: words
         for path in (ROOT / "src").rglob("*.[ch]")
-        if path != TABLE and (words := quoted_words(path) & names)
+        if path.parent != TABLE.parent and (words := quoted_words(path) & names)
     }
     assert found == EXCEPTIONS

@@ -115,8 +115,9 @@ static void every_row_of_the_table_is_whole(void **state)
     const char *manual = file_read_into(&arena, SHOAL_SOURCE_DIR "/docs/shaders.md", 1 << 20, &size, &error);
     for (const Dialect *row = dialects; row->name; row++) {
         check_row(row->example && row->names && row->version, row, "needs an example, names and a version");
-        check_row(row->entries || row->signs[0] || row->has_header || !row[1].name, row,
-                  "needs entry points or signs");
+        check_row(row->entries || row->signs[0] || row->has_header || row->is_body || row->is_told_by_use ||
+                      !row[1].name,
+                  row, "needs entry points or signs");
         check_row(row->channel || !row->declares_channels, row, "needs a name for its channels");
         check_row(strstr(manual, arena_format(&arena, "\n| %s |", row->name)), row,
                   "needs a row in docs/shaders.md");

@@ -8,7 +8,8 @@ typedef struct {
     const GlslType *type;
     Constant *constant;
     bool is_varying;
-    bool kept_any; /* a declarator so far was not dropped */
+    bool is_output; /* as the author wrote it */
+    bool kept_any;  /* a declarator so far was not dropped */
 } Declaration;
 
 /* Qualifiers */
@@ -264,24 +265,27 @@ static bool parse_declarator(Parser *p, const Declaration *d)
     const GlslType *type = parse_array_sizes(p, d->type);
     if (parser_accept(p, "=")) {
         name->redeclared |= q->is_uniform;
-        parse_initialized(p, d, token, type);
+        parse_initialized(p, d, token, type)->has_default = q->is_uniform;
         return true;
     }
-    if (q->is_uniform && !host_yields(p->shader, name))
+    /* A header's input or a vertex shader's uniform may be declared again. */
+    if (q->is_uniform && (!host_yields(p->shader, name) || (name->symbol && p->shader->dialect->reader)))
         return false;
     if (strncmp(name->text, "gl_", 3) == 0)
         return true;
 
     name->redeclared |= q->is_uniform;
     Symbol *symbol = parser_declare(p, token, type, q->is_uniform);
+    if (d->is_output) {
+        parser_limit(p, p->program->outputs.count + 1, GLSL_MAX_OUTPUTS, "outputs");
+        list_push(p->arena, &p->program->outputs, symbol);
+    }
     if (d->is_varying) {
         fill_varying(p, symbol);
     } else if (q->is_out) {
-        parser_limit(p, p->outputs.count + 1, GLSL_MAX_OUTPUTS, "outputs");
-        if (!p->outputs.count && !q->has_location)
+        if (p->program->outputs.count == 1 && !q->has_location)
             parser_insert(p, &p->program->edits[q->first].before,
                           (Insertion){TARGET_BOTH, .text = "layout(location = 0)"});
-        list_push(p->arena, &p->outputs, symbol);
     } else if (!q->is_uniform && !q->is_in && !q->is_shared && !q->is_const) {
         zero_variable(p, symbol, token);
     }
@@ -432,7 +436,8 @@ void parse_declaration(Parser *p)
 
     d.is_varying =
         q->is_in && !q->is_out && !p->scope && strncmp(parser_peek(p, 0)->name->text, "gl_", 3) != 0;
-    /* Beside the host's output, one of the author's is left over from another host. */
+    d.is_output = q->is_out && !p->scope;
+    /* Only the host's `main` draws, if there is one. */
     q->is_out &= p->scope || !p->program->entry;
     if (!p->scope && !q->is_uniform && !q->is_shared && !q->is_out && (d.is_varying || !q->is_in))
         make_plain_global(p, q);

@@ -22,6 +22,8 @@ typedef struct {
     /* These two are for a dialect's reader. The prelude is the host's own code, which may have directives. */
     const Dialect *dialect;
     const char *prelude;
+    GlslText vertex;    /* a vertex shader; no name means that there is none */
+    const char *output; /* one of the shader's `outputs`, perhaps with an index, to be its colour */
     RenderPassKind pass;
     const char *const *defines; /* NAME or NAME=VALUE */
     size_t define_count;
@@ -67,6 +69,7 @@ typedef struct {
     bool es, is_library;
     LIST(GlslDirective) directives; /* in the order met, without those that #if skipped */
     LIST(const char *) files;       /* every path read from disk, also when reading failed later */
+    LIST(const char *) outputs;     /* the variables that a shader with its own `main` may draw */
     GlslProgram *program;
     LIST(uint32_t) data; /* for SpirvInput.data */
 } GlslShader;
@@ -92,6 +95,12 @@ bool glsl_declares_constant(const GlslShader *shader, const char *name);
 
 /* Where a name or keyword first stands in the preprocessed text, counted in tokens; UINT32_MAX if nowhere. */
 uint32_t glsl_first_mention(const GlslShader *shader, const char *word);
+
+/* Whether the shader declares a uniform by which this row is told. */
+bool glsl_has_sign(const GlslShader *shader, const Dialect *row);
+
+/* Whether a uniform, or the one that it is a member of, has an initialiser. */
+bool glsl_has_default(const GlslShader *shader, const char *uniform);
 
 /* The text that follows a word in the shader's files, outside comments but also in branches that
  * preprocessing dropped; or NULL. The first place where `next` follows too is preferred. */

@@ -198,6 +198,8 @@ static const Name *find_intended(const Parser *p, const Name *typed)
 void parser_undeclared(Parser *p, uint32_t token)
 {
     const Name *name = p->tokens[token].name, *intended = find_intended(p, name);
+    if (!p->error->failed)
+        p->program->undeclared = name;
     if (name->function || name->word.kind == WORD_FUNCTION)
         parser_fail(p, token, "'%s' is a function, not a variable", name->text);
     else if (intended)
@@ -243,8 +245,8 @@ static void check_tokens(Parser *p)
 /* A driver leaves an output that the shader never writes undefined. */
 static void zero_outputs(Parser *p)
 {
-    for (uint32_t i = 0; p->main_body && i < p->outputs.count; i++) {
-        const Symbol *output = p->outputs.items[i];
+    for (uint32_t i = 0; p->main_body && i < p->program->outputs.count; i++) {
+        const Symbol *output = p->program->outputs.items[i];
         parser_insert(p, &p->program->edits[p->main_body].after,
                       (Insertion){TARGET_DRIVER, arena_format(p->arena, "%s =", output->spelling),
                                   .zero = output->type, .tail = ";"});

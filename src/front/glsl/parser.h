@@ -15,7 +15,7 @@ typedef struct Symbol {
     const GlslType *type;
     struct Symbol *hidden; /* the one of this name further out */
     uint32_t scope;
-    bool is_type, read_only;
+    bool is_type, read_only, has_default;
     bool shares_scope;  /* a parameter or a loop's variable: later versions forbid hiding it in the body */
     Constant *constant; /* set when it may stand in a constant expression */
     bool known;
@@ -69,8 +69,7 @@ typedef struct {
     ConstantContext context;
     DataState data;
     LIST(Expression) arguments; /* a stack */
-    LIST(const Symbol *) outputs;
-    uint32_t body, main_body; /* the opening braces of this function and of `main` */
+    uint32_t body, main_body;   /* the opening braces of this function and of `main` */
 
     uint32_t nesting, chain, loops;
     uint32_t global_count, call_count, case_count, marker_count, different_numbers;

@@ -397,12 +397,12 @@ bool preprocess(Preprocessor *pp)
     for (size_t i = 0; i < pp->input->define_count; i++)
         if (!define_option(pp, pp->input->defines[i]))
             return false;
-    for (uint32_t i = 0; i < pp->shader->source.files.count; i++) {
+    for (uint32_t i = pp->first_file; i < pp->shader->source.files.count; i++) {
         if (!pp->input->untrusted)
             claim_file(pp, pp->shader->source.files.items[i].name);
         open_file(pp, i);
     }
-    if (pp->input->prelude) {
+    if (pp->input->prelude && !pp->first_file) {
         OpenFile file = {.lexer = {.names = pp->names, .at = pp->input->prelude, .line = 1},
                          .is_prelude = true};
         file.ahead = lexer_next(&file.lexer);

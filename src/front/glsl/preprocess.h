@@ -49,7 +49,8 @@ typedef struct {
     GlslShader *shader;
     Names *names;
     ShoalError *error;
-    bool is_forgiving; /* go on after a directive that fails, unless at a limit */
+    uint32_t first_file; /* earlier ones are left alone, as is the prelude then */
+    bool is_forgiving;   /* go on after a directive that fails, unless at a limit */
 
     /* The results. */
     Tokens output;

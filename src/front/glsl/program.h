@@ -74,11 +74,15 @@ struct GlslProgram {
     Tokens tokens; /* the last is TOKEN_END */
     Edit *edits;   /* one for each token */
     LIST(Extension) extensions;
+    bool version_declared;
     int own_version;         /* the desktop version whose built-in functions the dialect has */
     int version;             /* the lowest desktop version that has every word used */
     const EntryPoint *entry; /* which the host's `main` calls; NULL when the author wrote `main` */
     uint32_t most_values;    /* scalars in the largest array or struct */
-    Target opaque;           /* those that need the function SPIRV_OPAQUE_FUNCTION */
+    LIST(const struct Symbol *) outputs; /* that the author declares */
+    LIST(const Name *) varyings;         /* that a vertex shader declares */
+    const Name *undeclared;              /* the name at which parsing failed, if that is why */
+    Target opaque;                       /* those that need the function SPIRV_OPAQUE_FUNCTION */
 };
 
 /* Compute when the tokens give a work group its size, and have nothing that only a fragment shader has. */

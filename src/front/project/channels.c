@@ -103,6 +103,9 @@ static bool bind_channel(Project *project, RenderPass *pass, const Sampler *samp
     }
     if (!input)
         return false;
+    for (uint32_t i = 0; i < project->images.count; i++)
+        if (strcmp(project->images.items[i], sampler->name) == 0)
+            *input = (ChannelInput){input->sampler, input->source, FILTER_LINEAR, WRAP_CLAMP};
     if (before.source) {
         input->filter = before.filter;
         input->wrap = before.wrap;
@@ -123,6 +126,21 @@ static bool fail_unknown(Project *project, const RenderPass *pass, const char *k
                      names.length ? names.data : "");
 }
 
+/* In a dialect that lists its inputs, a number counts those. */
+static const char *name_input(const Project *project, const char *key, ShoalError *error)
+{
+    uint32_t images = project->images.count, count = images + project->sounds.count;
+    int number = whole_number(key);
+    if (number < 0 || !count)
+        return key;
+    uint32_t index = (uint32_t)number;
+    if (index < count)
+        return index < images ? project->images.items[index] : project->sounds.items[index - images];
+    fail_file(of_kind(ARGUMENT, error), project->name, "there is no channel %d, as the shader has %u input%s",
+              number, count, count == 1 ? "" : "s");
+    return NULL;
+}
+
 bool channels_bind_source(Project *project, const ShoalChannel *channel, const Source *source,
                           ShoalError *error)
 {
@@ -131,7 +149,8 @@ bool channels_bind_source(Project *project, const ShoalChannel *channel, const S
     if (colon)
         chosen = project_find_pass(
             project, arena_string(&project->arena, channel->name, (size_t)(colon - channel->name)), error);
-    if (!chosen)
+    key = chosen ? name_input(project, key, error) : NULL;
+    if (!key)
         return false;
 
     /* Binding may add and reorder passes. */

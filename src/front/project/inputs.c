@@ -48,6 +48,17 @@ static uint64_t rank_of(RenderPass *pass, uint32_t sampler)
                        : (uint64_t)1 << 63 | channels_declaration_rank(pass, sampler) >> 32 << 16 | sampler;
 }
 
+/* Whether the host fills a sampler with something other than a picture. */
+static bool is_hosts(const Project *project, const char *name)
+{
+    for (uint32_t i = 0; i < project->samplers.count; i++) {
+        const HostSampler *sampler = &project->samplers.items[i];
+        if (strcmp(sampler->name, name) == 0)
+            return !sampler->address || strcmp(sampler->address, "self") == 0;
+    }
+    return false;
+}
+
 static bool list_samplers(Project *project, RenderPass *pass, bool vacant, NameList *names, ShoalError *error)
 {
     if (!render_pass_import(pass, error))
@@ -66,7 +77,8 @@ static bool list_samplers(Project *project, RenderPass *pass, bool vacant, NameL
         /* GLSL Sandbox's last frame goes to any sampler that has nothing else. */
         bool is_guess = input && input->source == pass->target && input->source->format == TEXELS_RGBA8 &&
                         !hosts_names_last_frame(pass, sampler->name);
-        if (sampler->kind == TEXTURE_2D && suits(is_guess ? NULL : input, vacant) &&
+        if (sampler->kind == TEXTURE_2D && !is_hosts(project, sampler->name) &&
+            suits(is_guess ? NULL : input, vacant) &&
             (sampler->is_used || dialect_channel_number(sampler->name) >= 0))
             project_note(project, names, sampler->name);
     }
@@ -79,7 +91,7 @@ bool project_image_inputs(Project *project, NameList *names, ShoalError *error)
     for (uint32_t i = 0; i < project->images.count; i++)
         project_note(project, names, project->images.items[i]);
     RenderPass *shown = project->shown;
-    if (!shown || project->images.count)
+    if (!shown || project->images.count || (shown->is_read && shown->glsl.dialect->reader == READER_ISF))
         return true;
     for (int vacant = 1; vacant >= 0; vacant--)
         if (render_pass_is_plain(shown) ? !list_samplers(project, shown, vacant, names, error)

@@ -45,15 +45,12 @@ static bool read_glsl(Project *project, const void *bytes, size_t size, ShoalErr
     project->image = project->shown = pass;
     if (pass->kind == GLSL_PASS_CUBEMAP)
         project_target(project, pass);
-    return hosts_add_macro_buffers(project, error);
+    return hosts_add_macro_buffers(project, error) && samplers_list(project, error);
 }
 
-static bool read_any(Project *project, const void *bytes, size_t size, ShoalError *error)
+static bool read_text(Project *project, const void *bytes, size_t size, char *text, size_t length,
+                      ShoalError *error)
 {
-    if (spirv_has_magic(bytes, size) || path_has_extension(project->name, ".spv"))
-        return read_spirv(project, bytes, size, error);
-    size_t length;
-    char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
     char first = text[strspn(text, " \t\n")];
     if (strncmp(text, "shoal-ir ", strlen("shoal-ir ")) == 0 || path_has_extension(project->name, ".ir"))
         return fail_file(error, project->name,
@@ -62,26 +59,44 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
         return shadertoy_read(project, text, length, error);
     const Dialect *dialect = dialect_of_header(text);
     switch (dialect ? dialect->reader : READER_NONE) {
+    case READER_ISF: return isf_read(project, dialect, text, length, error);
     case READER_NONE: break;
     }
     return read_glsl(project, bytes, size, error);
 }
 
-/* Once something reads the last pass, it draws into a buffer, and another pass has to show that. */
+static bool read_any(Project *project, const void *bytes, size_t size, ShoalError *error)
+{
+    if (spirv_has_magic(bytes, size) || path_has_extension(project->name, ".spv"))
+        return read_spirv(project, bytes, size, error);
+    size_t length;
+    char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
+    if (read_text(project, bytes, size, text, length, error))
+        return true;
+    bool may_be_foreign = error->kind == SHOAL_ERROR_INPUT || error->kind == SHOAL_ERROR_UNSUPPORTED ||
+                          error->kind == SHOAL_ERROR_FILE;
+    return may_be_foreign && !path_has_extension(project->name, ".json") &&
+           foreign_explain(project, arena_string(&project->arena, text, length), error);
+}
+
+/* When something reads the pass that is shown, it draws into a buffer, and another pass has to show that. */
 static bool add_showing_pass(Project *project, ShoalError *error)
 {
     RenderPass *shown = project->shown;
     if (!shown || !shown->target)
         return true;
+    const Source *buffer = shown->target;
     bool cube = shown->kind == GLSL_PASS_CUBEMAP;
-    const char *code = cube ? dialect_show_panorama : dialect_show_buffer;
-    RenderPass *pass = project_new_pass(project, "Screen", GLSL_PASS_IMAGE,
-                                        (GlslText){project->name, code, strlen(code)}, error);
+    bool stretches = buffer->width_rule.count || buffer->height_rule.count ||
+                     (project->options->target && (buffer->width || buffer->scale != 1));
+    const char *code = cube        ? dialect_show_panorama
+                       : stretches ? dialect_show_stretched
+                                   : dialect_show_buffer;
+    RenderPass *pass = project_own_pass(project, "Screen", GLSL_PASS_IMAGE, code, error);
     if (!pass)
         return false;
-    pass->text.define_count = 0;
     render_pass_bind(pass, (ChannelInput){render_pass_channel(pass, 0), shown->target,
-                                          cube ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
+                                          cube || stretches ? FILTER_LINEAR : FILTER_NEAREST, WRAP_CLAMP});
     project->image = pass;
     return true;
 }
@@ -100,6 +115,7 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
         return false;
     if (project->shown)
         project_move_last(project, project->shown);
-    return add_sound(project, error) && hosts_add_last_frame(project, error) &&
+    return samplers_fill(project, error) && add_sound(project, error) &&
+           hosts_add_last_frame(project, error) && targets_apply(project, error) &&
            add_showing_pass(project, error);
 }

@@ -30,6 +30,28 @@ RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind 
     return pass;
 }
 
+RenderPass *project_own_pass(Project *project, const char *name, RenderPassKind kind, const char *code,
+                             ShoalError *error)
+{
+    RenderPass *pass =
+        project_new_pass(project, name, kind, (GlslText){project->name, code, strlen(code)}, error);
+    if (pass)
+        pass->text.define_count = 0;
+    return pass;
+}
+
+void project_move_before(Project *project, RenderPass *pass, const RenderPass *other)
+{
+    project_move_last(project, pass);
+    RenderPass **at = &project->passes.items[project->passes.count - 1];
+    for (; at > project->passes.items; at--) {
+        at[0] = at[-1];
+        at[-1] = pass;
+        if (at[0] == other)
+            break;
+    }
+}
+
 void project_move_last(Project *project, RenderPass *pass)
 {
     uint32_t kept = 0;

@@ -96,8 +96,10 @@ typedef struct {
     RenderPass *image, *sound; /* either may be NULL */
     RenderPass *shown;         /* the author's pass whose result is the picture */
     NameList files, warnings, stand_ins;
-    NameList images;      /* the image inputs, in a dialect that lists them; see project_image_inputs */
-    const char *progress; /* in a transition, the uniform that goes from 0 to 1; otherwise NULL */
+    NameList images;            /* the image inputs, in a dialect that lists them; see project_image_inputs */
+    NameList sounds;            /* inputs that take the channel numbers after those */
+    LIST(HostSampler) samplers; /* those that the host fills */
+    const char *progress;       /* in a transition, the uniform that goes from 0 to 1; otherwise NULL */
     LIST(ProjectParameter) parameters;
 } Project;
 
@@ -149,6 +151,10 @@ ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);
 /* Adds a pass at the end of the order. */
 RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind kind, GlslText text,
                              ShoalError *error);
+/* The same for code of shoal's own, which the user's definitions do not reach. */
+RenderPass *project_own_pass(Project *project, const char *name, RenderPassKind kind, const char *code,
+                             ShoalError *error);
+void project_move_before(Project *project, RenderPass *pass, const RenderPass *other);
 void project_move_last(Project *project, RenderPass *pass);
 /* Returns the source like this one, which is added when there is none. */
 Source *project_source(Project *project, Source source);

@@ -7,6 +7,27 @@
 /* shadertoy.c: `text` is UTF-8, and may be changed. */
 bool shadertoy_read(Project *project, char *text, size_t length, ShoalError *error);
 
+/* isf.c: `text` is UTF-8, has a header, and lasts as long as the project. */
+bool isf_read(Project *project, const Dialect *dialect, const char *text, size_t length, ShoalError *error);
+
+/* isf_sizes.c: returns NULL, or else the place at which the text makes no sense. */
+const char *isf_read_size(Project *project, const char *text, SizeRule *rule);
+
+/* foreign.c: names the language of a text that could not be read, if it is not GLSL. Returns false. */
+bool foreign_explain(const Project *project, char *text, ShoalError *error);
+
+/* samplers.c: the first lists what the dialect of the shown pass fills, and its image inputs. The second
+ * fills those that the user has not. */
+bool samplers_list(Project *project, ShoalError *error);
+bool samplers_fill(Project *project, ShoalError *error);
+/* samplers.c: lists one more. */
+void samplers_add(Project *project, HostSampler sampler);
+
+/* targets.c: makes the options' target the pass that is shown. */
+bool targets_apply(Project *project, ShoalError *error);
+/* targets.c: adds a buffer in which the shown pass draws another of its outputs. */
+RenderPass *targets_add_output(Project *project, const char *output, ShoalError *error);
+
 /* directives.c: adds the pass in a GLSL file after those that its directives name, or finds it again. */
 RenderPass *directives_read_pass(Project *project, GlslText text, ShoalError *error);
 

@@ -68,6 +68,7 @@ static Module *import(RenderPass *pass, bool trace, ShoalError *error)
                                       .source = pass->is_spirv ? NULL : &pass->glsl.source,
                                       .data = pass->glsl.data.items,
                                       .data_count = pass->glsl.data.count,
+                                      .output = pass->is_spirv ? pass->text.output : NULL,
                                       .trace = trace},
                         error);
 }

@@ -93,15 +93,18 @@ static void initialize_globals(Importer *im)
 static void read_color(Importer *im, Value *color)
 {
     Builder *b = im->b;
+    const char *wanted = im->input->output;
     const Id *output = NULL;
     for (uint32_t i = 0; i < im->globals.count; i++) {
         const Id *id = id_at(im, im->globals.items[i]);
         if (storage_of(id) == SpvStorageClassOutput && !id->is_builtin &&
-            (!output || id->location < output->location))
+            (wanted ? id->name && strcmp(id->name, wanted) == 0 : !output || id->location < output->location))
             output = id;
     }
     for (uint32_t i = 0; i < 4; i++)
         color[i] = ir_float(b, i == 3 ? 1.F : 0.F);
+    if (!output && wanted)
+        import_fail_as(ARGUMENT, im, "the shader has no output '%s'", wanted);
     if (!output)
         return;
     const SpirvType *type = output->type->element;

@@ -45,6 +45,7 @@ typedef struct {
     const SourceMap *source;
     const uint32_t *data; /* see SPIRV_DATA_PREFIX */
     size_t data_count;
+    const char *output; /* the one that is the colour; by default, that with the lowest location */
     /* Emit `trace` for every assignment to a named variable and every float operation. */
     bool trace;
 

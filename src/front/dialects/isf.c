@@ -1,0 +1,86 @@
+/* The names of ISF, the Interactive Shader Format, and how its files are told. What the header of one file
+ * declares is project/isf.c's business. */
+#include "front/dialects/rows.h"
+
+#include <ctype.h>
+
+const HostName isf_names[] = {
+    UNIFORM("vec2", "RENDERSIZE", HOST_RESOLUTION),
+    UNIFORM("float", "TIME", HOST_TIME),
+    UNIFORM("float", "TIMEDELTA", HOST_DELTA_FROM_ZERO),
+    UNIFORM("int", "FRAMEINDEX", HOST_FRAME),
+    UNIFORM("vec4", "DATE", HOST_CALENDAR),
+    {"isf_FragNormCoord", .declaration = "vec2 isf_FragNormCoord = shoal_varying.xy;",
+     .is_interpolated = true},
+    {"vv_FragNormCoord", .spelling = "isf_FragNormCoord"},
+    {"isf_FragCoord", .spelling = "floor(gl_FragCoord.xy)"},
+    {"isf_FragColor", .spelling = "shoal_color"},
+    {"IMG_SIZE", .declaration = "vec2 IMG_SIZE(sampler2D image) { return vec2(textureSize(image, 0)); }"},
+    {"IMG_NORM_PIXEL", .spelling = "texture"},
+    {"IMG_PIXEL",
+     .declaration =
+         "vec4 IMG_PIXEL(sampler2D image, vec2 at) { return texture(image, at / IMG_SIZE(image)); }"
+         "vec4 IMG_PIXEL(sampler2D image, vec2 at, float bias) {"
+         " return texture(image, at / IMG_SIZE(image), bias);"
+         "}"},
+    {"IMG_THIS_PIXEL",
+     .declaration = "vec4 IMG_THIS_PIXEL(sampler2D image) { return texture(image, isf_FragNormCoord); }"},
+    {"IMG_THIS_NORM_PIXEL", .spelling = "IMG_THIS_PIXEL"},
+
+    /* For the vertex shader, which glsl/vertex.c runs. */
+    {"gl_Position", .spelling = "shoal_position"},
+    {"gl_Vertex", .spelling = "vec4(2. * shoal_corner - 1., 0, 1)"},
+    {"gl_MultiTexCoord0", .spelling = "vec4(shoal_corner, 0, 1)"},
+    {"gl_ModelViewProjectionMatrix", .spelling = "mat4(1)"},
+    {"ftransform", .spelling = "shoal_transform",
+     .declaration = "vec4 shoal_transform() { return vec4(2. * shoal_corner - 1., 0, 1); }"},
+    {"isf_vertShaderInit", .declaration = "void isf_vertShaderInit() {"
+                                          " shoal_position = vec4(2. * shoal_corner - 1., 0, 1);"
+                                          " isf_FragNormCoord = shoal_corner;"
+                                          "}"},
+    {"vv_vertShaderInit", .spelling = "isf_vertShaderInit"},
+    {0},
+};
+
+const char *dialect_isf_header(const char *text, size_t *length)
+{
+    for (const char *at = text;;) {
+        at += strspn(at, " \t\n");
+        const char *end = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
+        if (*at == '#' || strncmp(at, "//", 2) == 0) {
+            at += strcspn(at, "\n");
+        } else if (!end) {
+            return NULL;
+        } else {
+            at += 2 + strspn(at + 2, "* \t\n");
+            if (*at == '{' && at < end) {
+                *length = (size_t)(end - at);
+                return at;
+            }
+            at = end + 2;
+        }
+    }
+}
+
+static bool has_main(const char *code)
+{
+    for (const char *at = code; (at = strstr(at, "main")); at++)
+        if (isspace((unsigned char)at[-1]) && at[4 + strspn(at + 4, " \t\n")] == '(')
+            return true;
+    return false;
+}
+
+/* Other hosts keep their settings in such a comment too, so something must be ISF's own. */
+bool isf_has_header(const char *text)
+{
+    static const char *const keys[] = {"\"ISFVSN\"", "\"INPUTS\"", "\"CATEGORIES\""};
+    static const char *const names[] = {"RENDERSIZE", "_FragNormCoord", "IMG_", "TIME", "FRAMEINDEX"};
+    size_t length;
+    const char *header = dialect_isf_header(text, &length);
+    bool is_own = false;
+    for (size_t i = 0; header && i < COUNT_OF(keys); i++)
+        is_own |= memmem(header, length, keys[i], strlen(keys[i])) != NULL;
+    for (size_t i = 0; header && i < COUNT_OF(names) && !strstr(header + length, "uniform"); i++)
+        is_own |= strstr(header + length, names[i]) != NULL;
+    return is_own && (has_main(header + length) || !strstr(header + length, "mainImage"));
+}
