@@ -209,6 +209,10 @@ typedef struct ShoalOptions {
      */
     bool asserts;
     bool allows_library; /* GLSL with no entry point is taken for a library, and every function is compiled */
+    /* For tests and timing: 1 keeps to the quick first compile, and 2 inlines at once as the second does. By
+     * default, and unless `lanes` is given, a shader that draws for long is compiled again on another thread.
+     */
+    uint32_t tier;
 
     /* These make the shader a filter. Each is a picture, a sequence such as "in%04d.png", a clip, a sound, or
      * a pipe of Y4M or PPM frames, and they go to its image inputs in order. A size or an fps of 0 then

@@ -102,7 +102,7 @@ class Options(Structure):
         unoptimized=c_bool, max_iterations=c_uint32, cancel=c_void_p, on_warning=TextCallback,
         on_file=TextCallback, user=c_void_p, on_compiler_pass=c_void_p, confine_dir=c_char_p,
         force=c_bool, target=c_char_p,
-        animation=POINTER(Animation), asserts=c_bool, allows_library=c_bool, inputs=Texts,
+        animation=POINTER(Animation), asserts=c_bool, allows_library=c_bool, tier=c_uint32, inputs=Texts,
         input_count=c_size_t, duration=c_double, reserved=7,
     )  # fmt: skip
 

@@ -38,6 +38,8 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
     if (options->threads > SHOAL_MAX_THREADS)
         return fail(of_kind(LIMIT, error), "%u threads are over the limit of %d", options->threads,
                     SHOAL_MAX_THREADS);
+    if (options->tier > 2)
+        return fail(of_kind(ARGUMENT, error), "the tiers are 1 and 2, not %u", options->tier);
     if (lanes && (lanes < 4 || lanes > 64 || (lanes & (lanes - 1))))
         return fail(of_kind(ARGUMENT, error), "there can be 4, 8, 16, 32 or 64 lanes, not %u", lanes);
     if (!isfinite(options->time) || !isfinite(options->fps) || options->fps <= 0)

@@ -201,6 +201,8 @@ const Option shader_device_options[] = {
     {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},
     {"--lanes", NULL, "N", NULL, FIELD(options.lanes), "for tuning: pixels at a time, 4 to 64",
      .choices = "4, 8, 16, 32 or 64"},
+    {"--tier", NULL, "1|2", NULL, FIELD(options.tier),
+     "for tuning: only the quick compile, or only the thorough one", .least = 1, .most = 2},
     {"--cpu", NULL, "NAME", parse_text, FIELD(options.cpu), "for tuning: compile for this LLVM processor"},
     {"--no-optimize", NULL, NULL, NULL, FIELD(options.unoptimized),
      "for testing: run only the compiler passes that are needed"},

@@ -139,8 +139,8 @@ typedef struct {
     const uint8_t *types;     /* of each element */
     const uint32_t *contents; /* NULL for memory, which must be written before it is read */
     bool is_global;           /* carries values from one function to another */
-    bool is_retained; /* starts as zeros for a run of tiles, and carries values from one tile to the next */
-    uint32_t first_name; /* of its scalars, in the module's names; 0 for none */
+    bool is_retained;         /* starts as zeros for a draw, and carries values from one tile to the next */
+    uint32_t first_name;      /* of its scalars, in the module's names; 0 for none */
 } Variable;
 
 typedef enum { SCALAR_FLOAT, SCALAR_INT, SCALAR_UINT, SCALAR_BOOL } ScalarKind;

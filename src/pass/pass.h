@@ -104,6 +104,13 @@ void pass_predicate(Module *module, PredicateMode mode);
  * on them. It pays where a uniform value is much cheaper than a varying one. */
 void pass_share_cells(Module *module);
 
+/* After predication: uniform work that could not be hoisted, as it depends on a loop's counter, is done by
+ * one tile and remembered for the rest. */
+void pass_remember_repeats(Module *module);
+
+/* Before predication: whether the picture might change with the number of lanes, or with more inlining. */
+bool module_depends_on_tiling(const Module *module);
+
 /* Stages */
 
 /* Promotes the variables that have constant indices, and simplifies. */

@@ -76,15 +76,14 @@ static void *row_of(const DrawArea *area, uint32_t y)
     return (uint8_t *)area->pixels + (ptrdiff_t)y * area->stride;
 }
 
-static void draw_floats(const Executable *executable, const DrawArea *area, void *scratch,
-                        FailedPixel *failed)
+static void draw_floats(Tiers *tiers, const DrawArea *area, uint32_t thread, FailedPixel *failed)
 {
-    executable_draw(executable, area, scratch);
+    tiers_draw(tiers, area, thread);
     for (uint32_t y = 0; y < area->height; y++)
         search_row(row_of(area, y), area->x, area->y + y, area->width, failed);
 }
 
-static void draw_bytes(const Executable *executable, const DrawArea *area, void *scratch, bool discards,
+static void draw_bytes(Tiers *tiers, const DrawArea *area, uint32_t thread, bool discards,
                        FailedPixel *failed)
 {
     float block[BLOCK_HEIGHT][4 * BLOCK_WIDTH];
@@ -98,11 +97,11 @@ static void draw_bytes(const Executable *executable, const DrawArea *area, void 
         round_row(block[y], row_of(area, y), area->width);
 }
 
-void assertions_draw(const Executable *executable, const DrawArea *area, void *scratch, PixelFormat format,
-                     bool discards, FailedPixel *failed)
+void assertions_draw(Tiers *tiers, const DrawArea *area, uint32_t thread, PixelFormat format, bool discards,
+                     FailedPixel *failed)
 {
     if (format != PIXELS_RGBA8) {
-        draw_floats(executable, area, scratch, failed);
+        draw_floats(executable, area, thread, failed);
         return;
     }
     for (uint32_t y = 0; y < area->height; y += BLOCK_HEIGHT)

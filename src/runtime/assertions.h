@@ -2,7 +2,7 @@
 #ifndef SHOAL_RUNTIME_ASSERTIONS_H
 #define SHOAL_RUNTIME_ASSERTIONS_H
 
-#include "runtime/executable.h"
+#include "runtime/tiers.h"
 
 /* Of the pixels that failed, the first in reading order, whichever thread met it; 0 for none. */
 typedef _Atomic uint64_t FailedPixel;
@@ -10,9 +10,9 @@ typedef _Atomic uint64_t FailedPixel;
 /* Makes a pixel whose assertion failed a NaN. With `clears_nans`, no other pixel is one. */
 void assertions_show_as_nan(Module *module, bool clears_nans);
 
-/* As executable_draw, for code that was compiled for floats, even if the area holds bytes. */
-void assertions_draw(const Executable *executable, const DrawArea *area, void *scratch, PixelFormat format,
-                     bool discards, FailedPixel *failed);
+/* As tiers_draw, for code that was compiled for floats, even if the area holds bytes. */
+void assertions_draw(Tiers *tiers, const DrawArea *area, uint32_t thread, PixelFormat format, bool discards,
+                     FailedPixel *failed);
 
 /* Returns whether a pixel has failed, and forgets it. */
 bool assertions_take_failure(FailedPixel *failed, uint32_t *x, uint32_t *y);

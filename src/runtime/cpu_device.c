@@ -1,10 +1,9 @@
-/* Draws with an Executable on the pool's threads, straight into the target's memory. */
+/* Draws with a shader's tiers on the pool's threads, straight into the target's memory. */
 #include "runtime/device.h"
 
 #include "ir/rewrite.h"
 #include "os/system.h"
 #include "runtime/assertions.h"
-#include "runtime/executable.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +11,7 @@
 #include <sys/param.h>
 
 /* Work is shared out in cells whose rows are whole cache lines. Neighbours are drawn in one call. */
-enum { CELL_WIDTH = 16, CELL_HEIGHT = 8, SCRATCH_ALIGNMENT = 128 };
+enum { CELL_WIDTH = 16, CELL_HEIGHT = 8 };
 
 typedef struct {
     Texture texture;
@@ -23,13 +22,11 @@ typedef struct {
 typedef struct {
     Program program;
     Module *altered; /* the pass's module with jitter or assertions, if it has either */
-    Executable *executable;
+    Tiers *tiers;
     DrawState options;
     bool discards;
     FailedPixel *failed; /* NULL without ShoalOptions.asserts */
     const uint32_t **textures;
-    uint8_t *scratch;
-    size_t scratch_stride;
 } CpuProgram;
 
 /* Textures. */
@@ -172,28 +169,23 @@ static bool compile(Device *device, Program *base, const DrawState *options, Sho
     DrawState state = *options;
     if (program->failed && state.format == PIXELS_RGBA8)
         state.format = PIXELS_RGBA32F;
-    if (!program->executable)
-        program->executable = executable_create(base->interface, &state, cpu->options, error);
-    if (!program->executable)
-        return false;
-    program->scratch_stride =
-        (executable_scratch_size(program->executable) / SCRATCH_ALIGNMENT + 1) * SCRATCH_ALIGNMENT;
-    program->scratch = aligned_alloc(SCRATCH_ALIGNMENT, program->scratch_stride * pool_threads(cpu->pool));
-    return program->scratch || fail(of_kind(MEMORY, error), "out of memory for the shader's variables");
+    if (!program->tiers)
+        program->tiers =
+            tiers_create(base->interface, &state, cpu->options, cpu->pool, &cpu->stops_tiers, error);
+    return program->tiers;
 }
 
 static void destroy_program(Device *device, Program *base)
 {
     (void)device;
     CpuProgram *program = (CpuProgram *)base;
-    executable_destroy(program->executable);
+    tiers_destroy(program->tiers);
     module_destroy(program->altered);
-    free(program->scratch);
 }
 
 const Module *cpu_program_module(const Program *program)
 {
-    return executable_module(((const CpuProgram *)program)->executable);
+    return executable_module(tiers_first(((const CpuProgram *)program)->tiers));
 }
 
 bool cpu_take_failure(Program *program, uint32_t *x, uint32_t *y)
@@ -242,12 +234,11 @@ static void draw_cells(void *context, uint32_t cell, uint32_t end, uint32_t thre
                          .stride = job->area.stride};
         if (job->clears)
             cpu_clear_area(&area, &program->options);
-        void *scratch = program->scratch + thread * program->scratch_stride;
         if (program->failed)
-            assertions_draw(program->executable, &area, scratch, program->options.format, program->discards,
+            assertions_draw(program->tiers, &area, thread, program->options.format, program->discards,
                             program->failed);
         else
-            executable_draw(program->executable, &area, scratch);
+            tiers_draw(program->tiers, &area, thread);
         cell += run;
     }
 }
@@ -297,16 +288,26 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
     for (uint32_t i = 0; i < program->program.interface->samplers.count; i++)
         program->textures[i] = cpu_texture_words(draw->textures[i]);
     RunInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
-    executable_begin_frame(program->executable, &inputs, program->scratch);
     DrawArea area;
-    return cpu_draw_area(draw, &area, error) &&
-           draw_rows(cpu, program, area, !draw->target && program->discards, error);
+    if (!cpu_draw_area(draw, &area, error))
+        return false;
+    tiers_begin_draw(program->tiers, &inputs);
+    bool ok = draw_rows(cpu, program, area, !draw->target && program->discards, error);
+    tiers_end_draw(program->tiers, (uint64_t)area.width * area.height);
+    return ok;
 }
 
 static bool enter(Device *device, ShoalError *error)
 {
     (void)device, (void)error;
     return true;
+}
+
+/* After a time-out nothing is left running. */
+static void leave(Device *device)
+{
+    CpuDevice *cpu = (CpuDevice *)device;
+    cpu->stops_tiers = *cpu->cancel;
 }
 
 static void do_nothing(Device *device)
@@ -316,8 +317,8 @@ static void do_nothing(Device *device)
 
 CpuDevice *cpu_device_create(Arena *arena, const ShoalOptions *options, Pool *pool, const atomic_int *cancel)
 {
-    static const DeviceOps ops = {true,   do_nothing, enter,   do_nothing, create_texture, destroy_texture,
-                                  upload, copy,       finish,  translate,  compile,        destroy_program,
+    static const DeviceOps ops = {true,   do_nothing, enter,   leave,     create_texture, destroy_texture,
+                                  upload, copy,       finish,  translate, compile,        destroy_program,
                                   draw,   copy_rows,  download};
     CpuDevice *cpu = arena_new(arena, CpuDevice);
     *cpu = (CpuDevice){{.ops = &ops}, options, pool, cancel, .memory = system_memory()};

@@ -83,6 +83,7 @@ typedef struct {
     Pool *pool;
     const atomic_int *cancel;
     uint64_t memory, memory_used;
+    atomic_int stops_tiers; /* ends its programs' work in the background */
 } CpuDevice;
 
 /* Each device lives in its arena. The arguments must outlive it. */

@@ -11,36 +11,54 @@ struct Executable {
     Module *module;
     Interpreter *interpreter; /* runs the setup function for compiled code too */
     CpuCode *code;
+    CpuPlan plan;
     RunInputs inputs;
     uint32_t *hoisted;
 };
 
 static bool prepare(Executable *executable, const DrawState *state, const ShoalOptions *options,
-                    ShoalError *error)
+                    bool is_aside, ShoalError *error)
 {
     Module *module = executable->module;
     CpuTarget target;
-    uint32_t lanes;
     if (!cpu_find_target(options->cpu, &target, &executable->arena, error) ||
-        !cpu_lower_shader(module, &target, state, options, &lanes, error))
+        !cpu_lower_shader(module, &target, state, options, &executable->plan, error))
         return false;
     executable->interpreter = interp_create(module, &executable->arena);
     executable->hoisted =
         arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
     return options->device == SHOAL_DEVICE_INTERP ||
-           (executable->code = cpu_compile(module, &target, lanes, error));
+           (executable->code =
+                (is_aside ? cpu_compile_aside : cpu_compile)(module, &target, executable->plan.lanes, error));
+}
+
+static Executable *create(const Module *module, const DrawState *state, const ShoalOptions *options,
+                          bool is_aside, ShoalError *error)
+{
+    Arena arena = {0};
+    Executable *executable = arena_new(&arena, Executable);
+    *executable = (Executable){.arena = arena, .module = module_clone(module)};
+    if (prepare(executable, state, options, is_aside, error))
+        return executable;
+    executable_destroy(executable);
+    return NULL;
 }
 
 static Executable *create(const Module *module, const DrawState *state, const ShoalOptions *options,
                           ShoalError *error)
 {
-    Arena arena = {0};
-    Executable *executable = arena_new(&arena, Executable);
-    *executable = (Executable){.arena = arena, .module = module_clone(module)};
-    if (prepare(executable, state, options, error))
-        return executable;
-    executable_destroy(executable);
-    return NULL;
+    return create(module, state, options, false, error);
+}
+
+Executable *executable_create_aside(const Module *module, const DrawState *state, const ShoalOptions *options,
+                                    ShoalError *error)
+{
+    return create(module, state, options, true, error);
+}
+
+bool executable_load(Executable *executable, ShoalError *error)
+{
+    return cpu_load(executable->code, error);
 }
 
 Executable *executable_create(const Module *module, const DrawState *state, const ShoalOptions *options,
@@ -66,6 +84,11 @@ const Module *executable_module(const Executable *executable)
     return executable->module;
 }
 
+const CpuPlan *executable_plan(const Executable *executable)
+{
+    return &executable->plan;
+}
+
 size_t executable_scratch_size(const Executable *executable)
 {
     size_t setup = interp_setup_scratch_size(executable->interpreter);
@@ -80,6 +103,12 @@ void executable_begin_frame(Executable *executable, const RunInputs *inputs, voi
     FloatMode float_mode = float_mode_enter();
     interp_run_setup(executable->interpreter, inputs, executable->hoisted, scratch);
     float_mode_leave(float_mode);
+}
+
+void executable_forget(const Executable *executable, void *scratch)
+{
+    if (executable->code)
+        cpu_forget(scratch);
 }
 
 void executable_draw(const Executable *executable, const DrawArea *area, void *scratch)

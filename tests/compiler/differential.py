@@ -57,7 +57,7 @@ def processors() -> list[tuple[str, ...]]:
 
 
 def runs_for(seed: int, *, every_width: bool = False) -> list[Run]:
-    """Runs that must all give the bits of the first. Consecutive seeds cover each width and thread count."""
+    """Runs that must all give the bits of the first. Seeds take widths, threads and tiers in turn."""
     choose = random.Random(seed)
     precise = choose.random() < 0.5
     shared = (*choose.choice(processors()), "--math", "precise" if precise else "fast")
@@ -66,7 +66,13 @@ def runs_for(seed: int, *, every_width: bool = False) -> list[Run]:
         shared = (*shared, "--no-optimize")
     runs.append(Run("interp", shared))
     for turn in range(seed, seed + (len(LANES) if every_width else 1)):
-        shape = ("--lanes", LANES[turn % len(LANES)], "--threads", THREADS[turn % len(THREADS)])
+        shape: tuple[object, ...] = (
+            "--lanes",
+            LANES[turn % len(LANES)],
+            "--threads",
+            THREADS[turn % len(THREADS)],
+        )
+        shape += ("--tier", 1 + turn // len(THREADS) % 2)
         runs.append(Run("cpu", (*shared, *shape)))
     return list(dict.fromkeys(runs))
 

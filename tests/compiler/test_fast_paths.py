@@ -133,3 +133,37 @@ def test_the_strips_of_a_png_make_one_picture(shoal, size, alpha):
     assert len(zlib.decompress(stream)) == wanted.size + len(
         wanted
     )  # which checks the sum, as Pillow does not
+
+
+REPEATS = {
+    "stars": """for (int i = 0; i < 300; i++) {
+            vec2 star = 150. * vec2(hash(vec2(i, iTime)), hash(vec2(iTime, i)));
+            c.r += 1. / distance(p, star);
+        }""",
+    "chain": """vec2 walker = vec2(iTime);
+        for (int i = 0; i < 300; i++) {
+            walker += vec2(hash(walker), hash(walker.yx));
+            if (distance(p, walker) < 9.) break;
+            c.g += .01;
+        }""",
+    "more than fit": """for (int i = 0; i < 100 + iFrame; i++) for (int j = 0; j < 100 + iFrame; j++)
+            c.b += p.x * hash(vec2(i, j) + iTime) * sin(float(i - j));""",
+    "bools": """for (int i = 0; i < 300; i++) {
+            float first = hash(vec2(i, iTime));
+            c.r += first < hash(vec2(i, 1)) && p.x > p.y ? -first : p.x;
+        }""",
+}
+
+
+@pytest.mark.parametrize("name", REPEATS)
+def test_work_that_tiles_repeat_is_remembered_for_one_frame_only(shoal, name):
+    main = f"void mainImage(out vec4 c, vec2 p) {{ c = vec4(0); {REPEATS[name]} }}"
+    shader = shoal.write("repeats.glsl", HASH + main)
+    assert '"memo"' in shoal("check", shader, "--print-pass", "repeats").stderr
+    for device in ("cpu", "interp"):
+        shoal("render", shader, "--size", "34x10", "--frames", 2, "--device", device, "-o", f"{device}%d.npy")
+    for frame in (0, 1):
+        compiled, interpreted = (
+            np.load(shoal.folder / f"{device}{frame}.npy") for device in ("cpu", "interp")
+        )
+        np.testing.assert_array_equal(compiled, interpreted)

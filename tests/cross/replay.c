@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALIGNMENT = 64 };
 
@@ -45,7 +46,7 @@ int main(void)
     hoisted = get();
     for (size_t i = 0; i < recording->texture_count; i++)
         textures[i] = get();
-    scratch = allocate(recording->scratch_size);
+    scratch = memset(allocate(recording->scratch_size), 0, recording->scratch_size);
 
     float_mode_enter();
     for (TileRun *run; (run = get()); free(run)) {

@@ -1,7 +1,6 @@
 /* An entry is a hash of its key and its object file, and then the object file. */
 #include "back/cpu/cache.h"
 
-#include "base/text.h"
 #include "os/file.h"
 
 #include <dirent.h>
@@ -42,19 +41,23 @@ static const char *cache_folder(Arena *arena)
     return setting("HOME") ? path_join(arena, setting("HOME"), ".cache/shoal") : NULL;
 }
 
-CacheEntry cache_entry(LLVMModuleRef module, const char *settings, Arena *arena)
+static CacheEntry entry_for(const char *settings, LLVMMemoryBufferRef contents, Arena *arena)
 {
     CacheEntry entry = {.folder = cache_folder(arena)};
-    if (!entry.folder)
-        return entry;
-    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module); /* it names LLVM's version */
-    hash_pair(settings, strlen(settings) + 1, bitcode, entry.key);
-    LLVMDisposeMemoryBuffer(bitcode);
+    hash_pair(settings, strlen(settings) + 1, contents, entry.key);
+    LLVMDisposeMemoryBuffer(contents);
     Text name = {.arena = arena};
     text_append_hex(&name, entry.key, sizeof entry.key);
     text_print(&name, "%s", suffix);
     entry.path = path_join(arena, entry.folder, name.data);
     return entry;
+}
+
+CacheEntry cache_entry(LLVMModuleRef module, const char *settings, Arena *arena)
+{
+    /* The bitcode names LLVM's version. */
+    return cache_folder(arena) ? entry_for(settings, LLVMWriteBitcodeToMemoryBuffer(module), arena)
+                               : (CacheEntry){0};
 }
 
 static LLVMMemoryBufferRef checked_object(const CacheEntry *entry, const FileContents *file)
@@ -143,4 +146,33 @@ void cache_write(const CacheEntry *entry, LLVMMemoryBufferRef object)
     output_discard(&file);
     trim(entry->folder, &arena);
     arena_free(&arena);
+}
+
+static LLVMMemoryBufferRef buffer_over(const void *bytes, size_t size)
+{
+    return LLVMCreateMemoryBufferWithMemoryRange(bytes, size, "note", false);
+}
+
+CacheEntry cache_note_entry(const Text *subject, Arena *arena)
+{
+    return cache_folder(arena)
+               ? entry_for("note " SHOAL_VERSION, buffer_over(subject->data, subject->length), arena)
+               : (CacheEntry){0};
+}
+
+uint32_t cache_read_note(const CacheEntry *entry)
+{
+    LLVMMemoryBufferRef buffer = cache_read(entry);
+    uint32_t note = 0;
+    if (buffer && LLVMGetBufferSize(buffer) == sizeof note)
+        memcpy(&note, LLVMGetBufferStart(buffer), sizeof note);
+    LLVMDisposeMemoryBuffer(buffer);
+    return note;
+}
+
+void cache_write_note(const CacheEntry *entry, uint32_t note)
+{
+    LLVMMemoryBufferRef buffer = buffer_over(&note, sizeof note);
+    cache_write(entry, buffer);
+    LLVMDisposeMemoryBuffer(buffer);
 }

@@ -6,7 +6,7 @@
 #ifndef SHOAL_BACK_CPU_CACHE_H
 #define SHOAL_BACK_CPU_CACHE_H
 
-#include "base/arena.h"
+#include "base/text.h"
 
 #include <llvm-c/Core.h>
 
@@ -23,5 +23,10 @@ CacheEntry cache_entry(LLVMModuleRef module, const char *settings, Arena *arena)
 /* The object file, or NULL. */
 LLVMMemoryBufferRef cache_read(const CacheEntry *entry);
 void cache_write(const CacheEntry *entry, LLVMMemoryBufferRef object);
+
+/* A note is a number that was learned about some subject; 0 when there is none. */
+CacheEntry cache_note_entry(const Text *subject, Arena *arena);
+uint32_t cache_read_note(const CacheEntry *entry);
+void cache_write_note(const CacheEntry *entry, uint32_t note);
 
 #endif

@@ -37,6 +37,8 @@ struct CpuCode {
     };
     TileShape tile;
     size_t pixel_bytes, scratch_size;
+    Arena arena;
+    Text output; /* of compile_object, until it is loaded */
 };
 
 typedef struct {
@@ -216,8 +218,9 @@ static bool load_object(CpuCode *code, LLVMMemoryBufferRef object, ShoalError *e
     return is_linked;
 }
 
-static bool load_output(CpuCode *code, const Text *output, ShoalError *error)
+bool cpu_load(CpuCode *code, ShoalError *error)
 {
+    const Text *output = &code->output;
     size_t header = sizeof code->scratch_size;
     if (!isolate_enter(LLVM_BYTES + 4 * output->length, error))
         return false;
@@ -227,6 +230,7 @@ static bool load_output(CpuCode *code, const Text *output, ShoalError *error)
         LLVMCreateMemoryBufferWithMemoryRangeCopy(output->data + header, output->length - header, "object"),
         error);
     isolate_leave();
+    arena_free(&code->arena);
     return ok;
 }
 
@@ -256,10 +260,8 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
     code->tile = tile_shape(target, lanes);
     code->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
     Isolated llvm = {"LLVM", compile_object, &(Request){module, target, code->tile}, .is_brief = in_process};
-    Text output = {.arena = &(Arena){0}};
-    bool ok = start_llvm(error) && isolate_run(&llvm, &output, error) && load_output(code, &output, error);
-    arena_free(output.arena);
-    if (ok)
+    code->output.arena = &code->arena;
+    if (start_llvm(error) && isolate_run(&llvm, &code->output, error))
         return code;
     cpu_destroy(code);
     return NULL;
@@ -267,14 +269,17 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
 
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
-    return compile(module, target, lanes, is_brief(module, target, lanes), error);
+    CpuCode *code = compile(module, target, lanes, is_brief(module, target, lanes), error);
+    if (!code || cpu_load(code, error))
+        return code;
+    cpu_destroy(code);
+    return NULL;
 }
 
-CpuCode *cpu_compile_until(const Module *module, const CpuTarget *target, uint32_t lanes,
-                           const atomic_int *stop, ShoalError *error)
+CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
     CpuCode *volatile code = NULL;
-    SHELTER(stop, error, code = compile(module, target, lanes, false, error));
+    SHELTER(NULL, error, code = compile(module, target, lanes, false, error));
     return code;
 }
 
@@ -284,6 +289,8 @@ void cpu_destroy(CpuCode *code)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(code->jit));
         isolate_leave();
     }
+    if (code)
+        arena_free(&code->arena);
     free(code);
 }
 

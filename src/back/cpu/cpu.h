@@ -15,12 +15,15 @@ uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_
  * attempt (base/attempt.h) is cancelled, a large module fails at once, and a small one is finished. */
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
 
-/* For work in the background: LLVM always runs in a child, and is ended as soon as `stop` is set. */
-CpuCode *cpu_compile_until(const Module *module, const CpuTarget *target, uint32_t lanes,
-                           const atomic_int *stop, ShoalError *error);
+/* The same in two steps, of which the first may be done in the background. It runs LLVM in a child, so it can
+ * always be stopped, and the program may end meanwhile. */
+CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+bool cpu_load(CpuCode *code, ShoalError *error);
 void cpu_destroy(CpuCode *code);
 
 size_t cpu_scratch_size(const CpuCode *code);
+/* Scratch remembers results from tile to tile. This must come before its first use with any new inputs. */
+void cpu_forget(void *scratch);
 void cpu_draw(const CpuCode *code, const RunInputs *inputs, const uint32_t *hoisted, const DrawArea *area,
               void *scratch);
 
@@ -35,9 +38,16 @@ void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *pla
 /* The lists of passes for the CPU. The interpreter takes the first part of each, so it checks the rest. */
 bool interpreter_accepts(Op op);
 
-/* For SHOAL_DEVICE_INTERP `lanes` is left alone. Otherwise it becomes the number to give cpu_compile. */
+/* What the passes chose for a shader, and what else a second tier might. */
+typedef struct {
+    uint32_t lanes, vector_lanes; /* the first is for cpu_compile */
+    bool may_change;              /* other lanes and more inlining would draw the same bits */
+    bool has_calls;
+} CpuPlan;
+
+/* For SHOAL_DEVICE_INTERP, `plan` is left alone. */
 bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *state,
-                      const ShoalOptions *options, uint32_t *lanes, ShoalError *error);
+                      const ShoalOptions *options, CpuPlan *plan, ShoalError *error);
 
 /* With `waves` NULL, the kernel is for the interpreter. */
 bool cpu_lower_kernel(Module *module, const CpuTarget *target, const ShoalOptions *options, WavePlan *waves,

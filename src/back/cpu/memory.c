@@ -1,8 +1,12 @@
 /* Uniforms, tables, textures and per-lane arrays. Every element is a 32-bit word. An array whose lanes
  * differ is stored element by element, all lanes together, so that a uniform index needs no gather. */
 #include "back/cpu/codegen.h"
+#include "back/cpu/cpu.h"
 
 enum { WORD = 4, SCRATCH_ALIGNMENT = 64, TABLE_MARGIN = MAX_VECTOR_LANES };
+
+/* A word of scratch that is 0 until the retained variables have been cleared for this draw. */
+enum { WARM_FLAG_OFFSET = GATHER_SCRATCH_BYTES };
 
 static uint32_t all_lanes(const Codegen *g)
 {
@@ -40,7 +44,7 @@ void gen_lay_out_memory(Codegen *g)
     uint32_t count = g->module->variables.count;
     const bool *is_used = module_used_variables(g->module, g->arena);
     g->tables = (LLVMValueRef *)arena_array(g->arena, void *, count);
-    g->scratch_size = GATHER_SCRATCH_BYTES;
+    g->scratch_size = WARM_FLAG_OFFSET + SCRATCH_ALIGNMENT;
     g->variable_offsets = arena_array(g->arena, size_t, count);
     for (uint32_t i = 0; i < count; i++) {
         g->variable_offsets[i] = g->scratch_size;
@@ -140,12 +144,25 @@ static void clear(const Codegen *g, uint32_t variable)
                     LLVMConstInt(g->i64, variable_bytes(g, variable), false), SCRATCH_ALIGNMENT);
 }
 
+void cpu_forget(void *scratch)
+{
+    memset((char *)scratch + WARM_FLAG_OFFSET, 0, WORD);
+}
+
 void gen_clear_retained(const Codegen *g)
 {
+    LLVMBuilderRef b = g->builder;
+    LLVMValueRef flag = gen_offset(g, LLVMGetParam(g->current, ARGUMENT_SCRATCH), WARM_FLAG_OFFSET);
+    LLVMBasicBlockRef warm = gen_next_block(g), cold = gen_next_block(g);
+    LLVMBuildCondBr(b, LLVMBuildIsNull(b, LLVMBuildLoad2(b, g->i32, flag, ""), ""), cold, warm);
+    LLVMPositionBuilderAtEnd(b, cold);
     const bool *is_used = module_used_variables(g->module, g->arena);
     for (uint32_t i = 0; i < g->module->variables.count; i++)
         if (is_used[i] && g->module->variables.items[i].is_retained)
             clear(g, i);
+    LLVMBuildStore(b, gen_int(g, 1, false), flag);
+    LLVMBuildBr(b, warm);
+    LLVMPositionBuilderAtEnd(b, warm);
 }
 
 void gen_memory(const Codegen *g, Value at)

@@ -4,10 +4,16 @@
 #include "pass/runner.h"
 
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
-enum { PIECE_COST = 1500, MAX_COMPILED_COST = 500000 };
+enum { PIECE_COST = 1500, SECOND_TIER_PIECE_COST = 6000, MAX_COMPILED_COST = 500000 };
 static const SpecializeLimits shader_limits = {
     .inline_budget = 2500,
     .unroll = {.any_loop = 500, .rewarding_loop = 2000, .total_growth = 6000, .setup_growth = 16000},
+    .selects = {.with_uniform_index = 4, .with_varying_index = 32, .spares_tables = true},
+};
+
+/* The module is settled by then, so a call's constant arguments fold without changing a bit. */
+static const SpecializeLimits second_tier_limits = {
+    .inline_budget = 20000,
     .selects = {.with_uniform_index = 4, .with_varying_index = 32, .spares_tables = true},
 };
 
@@ -43,7 +49,7 @@ static bool check_size(const Module *module, ShoalError *error)
 }
 
 bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *state,
-                      const ShoalOptions *options, uint32_t *lanes, ShoalError *error)
+                      const ShoalOptions *options, CpuPlan *plan, ShoalError *error)
 {
     bool optimizes = !options->unoptimized;
     module->is_precise = options->precise;
@@ -63,12 +69,22 @@ bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *
         return runner_finish(&runner, interpreter_accepts);
 
     module->is_settled = true;
-    RUN_PASS(&runner, "outline", pass_outline(module, PIECE_COST), pass_simplify(module));
+    plan->may_change = optimizes && !error->failed && !module_depends_on_tiling(module);
+    plan->vector_lanes = target->vector_lanes;
+    plan->has_calls = module->functions.count > 1;
+    bool is_second_tier = options->tier == 2 && plan->may_change;
+    if (is_second_tier && plan->has_calls)
+        RUN_PASS(&runner, "inline-more", pass_specialize(module, second_tier_limits),
+                 pass_hoist_loops(module), pass_trim_calls(module));
+    RUN_PASS(&runner, "outline", pass_outline(module, is_second_tier ? SECOND_TIER_PIECE_COST : PIECE_COST),
+             pass_simplify(module));
     RUN_PASS(&runner, "predicate", pass_predicate(module, PREDICATE_VARYING), pass_make_values(module));
     if (!check_size(module, error))
         return false;
-    *lanes = options->lanes ? options->lanes : cpu_choose_lanes(module, target, state->pixels);
-    if (optimizes && *lanes > target->vector_lanes)
+    plan->lanes = options->lanes ? options->lanes : cpu_choose_lanes(module, target, state->pixels);
+    if (optimizes)
+        RUN_PASS(&runner, "repeats", pass_remember_repeats(module));
+    if (optimizes && plan->lanes > target->vector_lanes)
         RUN_PASS(&runner, "cells", pass_share_cells(module));
     return runner_finish(&runner, cpu_accepts);
 }
