@@ -91,8 +91,8 @@ static void draw_bytes(Tiers *tiers, const DrawArea *area, uint32_t thread, bool
     for (uint32_t y = 0; discards && y < area->height; y++)
         for (size_t i = 0; i < 4 * (size_t)area->width; i++)
             block[y][i] = (float)((uint8_t *)row_of(area, y))[i] / 255;
-    draw_floats(executable, &(DrawArea){area->x, area->y, area->width, area->height, block, sizeof block[0]},
-                scratch, failed);
+    draw_floats(tiers, &(DrawArea){area->x, area->y, area->width, area->height, block, sizeof block[0]},
+                thread, failed);
     for (uint32_t y = 0; y < area->height; y++)
         round_row(block[y], row_of(area, y), area->width);
 }
@@ -101,16 +101,16 @@ void assertions_draw(Tiers *tiers, const DrawArea *area, uint32_t thread, PixelF
                      FailedPixel *failed)
 {
     if (format != PIXELS_RGBA8) {
-        draw_floats(executable, area, thread, failed);
+        draw_floats(tiers, area, thread, failed);
         return;
     }
     for (uint32_t y = 0; y < area->height; y += BLOCK_HEIGHT)
         for (uint32_t x = 0; x < area->width; x += BLOCK_WIDTH)
-            draw_bytes(executable,
+            draw_bytes(tiers,
                        &(DrawArea){area->x + x, area->y + y, MIN(BLOCK_WIDTH, area->width - x),
                                    MIN(BLOCK_HEIGHT, area->height - y),
                                    (uint8_t *)row_of(area, y) + 4 * (size_t)x, area->stride},
-                       scratch, discards, failed);
+                       thread, discards, failed);
 }
 
 bool assertions_take_failure(FailedPixel *failed, uint32_t *x, uint32_t *y)

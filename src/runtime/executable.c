@@ -44,12 +44,6 @@ static Executable *create(const Module *module, const DrawState *state, const Sh
     return NULL;
 }
 
-static Executable *create(const Module *module, const DrawState *state, const ShoalOptions *options,
-                          ShoalError *error)
-{
-    return create(module, state, options, false, error);
-}
-
 Executable *executable_create_aside(const Module *module, const DrawState *state, const ShoalOptions *options,
                                     ShoalError *error)
 {
@@ -65,7 +59,7 @@ Executable *executable_create(const Module *module, const DrawState *state, cons
                               ShoalError *error)
 {
     Executable *volatile executable = NULL;
-    ATTEMPT(NULL, error, executable = create(module, state, options, error));
+    ATTEMPT(NULL, error, executable = create(module, state, options, false, error));
     return executable;
 }
 
