@@ -19,6 +19,6 @@ def check(source: Source, **options: Unpack[Options]) -> None:
 def probe(
     source: Source, pixel: tuple[int, int], *, frame: int = 0, **options: Unpack[Options]
 ) -> dict[str, Any]:
-    """Why a pixel has its colour. `Shader.probe` can also look into other passes, and narrow the histories."""
+    """Why a pixel has its colour. `Shader.probe` can also look into other passes, and narrow the history."""
     with Shader(source, **options) as shader:
         return shader.probe(pixel, frame=frame)

@@ -127,8 +127,11 @@ bool assertions_report(const ShoalProbe *probe, const char *file, ShoalError *er
 {
     Arena arena = {0};
     Text text = {.arena = &arena};
-    const ShoalCause *cause = probe->cause_count ? probe->causes : NULL;
-    bool is_assertion = cause && cause->kind == SHOAL_CAUSE_ASSERTION;
+    bool is_assertion = probe->cause_count && probe->causes->kind == SHOAL_CAUSE_ASSERTION, has_nan = false;
+    for (size_t i = 0; i < COUNT_OF(probe->color); i++)
+        has_nan |= isnan(probe->color[i]) != 0;
+    /* The probe is not optimised, so by a last bit it may miss the NaN. Any other that it met is innocent. */
+    const ShoalCause *cause = probe->cause_count && (is_assertion || has_nan) ? probe->causes : NULL;
     text_print(&text, "%s at pixel %u,%u of %s, frame %u",
                is_assertion ? "st_assert failed" : "a NaN is drawn", probe->x, probe->y, probe->pass,
                probe->frame);

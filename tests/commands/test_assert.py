@@ -70,7 +70,8 @@ def test_a_filter_is_checked(shoal):
 def test_a_good_shader_keeps_its_picture(shoal, output):
     """Neither an infinity, nor a NaN that is hidden or in an alpha that is not kept, is a failure."""
     body = """st_assert(p.x > 0.); if (p.y > 40. && p.x < 9.) discard;
-        c = vec4(sin(p.x * p.y) * 1.1, (p.x - .5) / 510., max(sqrt(-p.x), 0.) + 1. / (p.x - 3.5), sqrt(-p.x));"""
+        float nan = sqrt(-p.x);
+        c = vec4(sin(p.x * p.y) * 1.1, (p.x - .5) / 510., max(nan, 0.) + 1. / (p.x - 3.5), nan);"""
     command = ["render", shoal.write("s.glsl", image(body)), "--size", "531x45"]
     shoal(*command, "-o", f"plain.{output}")
     shoal(*command, "-o", f"checked.{output}", "--assert")

@@ -34,7 +34,7 @@ def test_the_ratio_decides(shoal):
     found = compare(shoal, "a.png", "b.ppm", status=0)
     assert (found["psnr"], found["max_difference"]) == pytest.approx((expected, 7 / 255), rel=1e-5)
     assert (found["pixel"], found["channel"]) == ([5, 9], 1)
-    assert found["differing_pixels"] == np.any(NOISE != other, axis=-1).sum()
+    assert found["differing_pixels"] == np.any(other != NOISE, axis=-1).sum()
     assert "differ: PSNR" in shoal("compare", "a.png", "b.ppm", "--psnr", expected + 0.01, status=1).stdout
     assert shoal("compare", "a.png", "a.png", "--psnr", "inf").stdout == "agree: every value is the same\n"
 

@@ -212,7 +212,7 @@ def test_the_cause_leads_and_the_history_is_an_option(shoal: Shoal) -> None:
 
 
 def test_the_nan_in_the_color_comes_first_with_its_infinity(shoal: Shoal) -> None:
-    body = "float harmless = sqrt(-p.x);\nfloat far = 1. / (p.x - .5);\nc = vec4(p.y > 9. ? harmless : far - far);"
+    body = "float idle = sqrt(-p.x);\nfloat far = 1. / (p.x - .5);\nc = vec4(p.y > 9. ? idle : far - far);"
     causes = probe(shoal, image(body), "--pixel", "0,0")["causes"]
     assert [(cause["line"], cause["text"], cause["first"], cause["reaches_color"]) for cause in causes] == [
         (5, "Infinity - Infinity = NaN", False, True),
