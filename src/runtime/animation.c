@@ -157,6 +157,15 @@ bool animation_sets(const Pipeline *pipeline, const char *uniform)
     return false;
 }
 
+void animation_adopt_orphans(const Pipeline *pipeline, Uniforms *uniforms)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < uniforms->orphans.count; i++)
+        if (!animation_sets(pipeline, uniforms->orphans.items[i]->name))
+            uniforms->orphans.items[kept++] = uniforms->orphans.items[i];
+    uniforms->orphans.count = kept;
+}
+
 /* The caller's own settings. */
 
 void animation_remember(Pipeline *pipeline, const char *name, const double *values, size_t count)

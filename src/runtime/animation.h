@@ -18,6 +18,9 @@ const Controls *animation_apply(Pipeline *pipeline, uint32_t frame, ShoalError *
 /* Whether the animation sets all or part of this uniform in any frame. */
 bool animation_sets(const Pipeline *pipeline, const char *uniform);
 
+/* A uniform that the script sets only in a later frame has not been forgotten. */
+void animation_adopt_orphans(const Pipeline *pipeline, Uniforms *uniforms);
+
 /* The caller's own settings, which hold in the frames before the script first names a uniform. */
 void animation_remember(Pipeline *pipeline, const char *name, const double *values, size_t count);
 void animation_forget(Pipeline *pipeline);

@@ -123,7 +123,7 @@ bool assertions_take_failure(FailedPixel *failed, uint32_t *x, uint32_t *y)
 
 /* The report. */
 
-bool assertions_report(const ShoalProbe *probe, const char *file, ShoalError *error)
+bool assertions_report(const ShoalProbe *probe, const char *where, const char *file, ShoalError *error)
 {
     Arena arena = {0};
     Text text = {.arena = &arena};
@@ -132,9 +132,7 @@ bool assertions_report(const ShoalProbe *probe, const char *file, ShoalError *er
         has_nan |= isnan(probe->color[i]) != 0;
     /* The probe is not optimised, so by a last bit it may miss the NaN. Any other that it met is innocent. */
     const ShoalCause *cause = probe->cause_count && (is_assertion || has_nan) ? probe->causes : NULL;
-    text_print(&text, "%s at pixel %u,%u of %s, frame %u",
-               is_assertion ? "st_assert failed" : "a NaN is drawn", probe->x, probe->y, probe->pass,
-               probe->frame);
+    text_print(&text, "%s %s", is_assertion ? "st_assert failed" : "a NaN is drawn", where);
     if (cause && !is_assertion)
         text_print(&text, ": %s", cause->text);
     for (size_t i = 0; cause && i < cause->uniform_count && cause->uniforms[i].is_unset; i++)

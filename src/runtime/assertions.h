@@ -18,6 +18,6 @@ void assertions_draw(Tiers *tiers, const DrawArea *area, uint32_t thread, PixelF
 bool assertions_take_failure(FailedPixel *failed, uint32_t *x, uint32_t *y);
 
 /* Fails with the cause that a probe of that pixel found. `file` is blamed if it found none. */
-bool assertions_report(const ShoalProbe *probe, const char *file, ShoalError *error);
+bool assertions_report(const ShoalProbe *probe, const char *where, const char *file, ShoalError *error);
 
 #endif

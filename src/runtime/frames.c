@@ -47,6 +47,7 @@ static void warn_of_unset(Project *project, Stage *stage)
 
 static bool submit(Pipeline *pipeline, Stage *stage, const Draw *draw, ShoalError *error)
 {
+    animation_adopt_orphans(pipeline, &stage->uniforms);
     warn_of_unset(pipeline->project, stage);
     return SHELTER(pipeline->cancel, error,
                    pipeline->device->ops->draw(pipeline->device, draw, error) &&

@@ -64,19 +64,11 @@ static bool interpret(Replay *replay, Executable *executable, ShoalError *error)
     return !*inputs.cancel || fail(of_kind(INTERRUPTED, error), "cancelled");
 }
 
-static bool has_no_value(const Uniforms *uniforms, const Uniform *uniform)
-{
-    for (uint32_t i = uniform->offset; i < uniform->offset + uniform->count; i++)
-        if (uniforms->is_set[i] || uniforms->words[i])
-            return false;
-    return !dialect_find(uniforms->dialect, uniform->name)->value;
-}
-
 static void explain(Replay *replay, const Module *traced)
 {
     bool *is_unset = arena_array(&replay->scratch, bool, traced->uniforms.count);
     for (uint32_t i = 0; i < traced->uniforms.count; i++)
-        is_unset[i] = has_no_value(&replay->stage->uniforms, &traced->uniforms.items[i]);
+        is_unset[i] = uniforms_is_unset(&replay->stage->uniforms, &traced->uniforms.items[i]);
     causes_describe(&(Evidence){replay->arena, traced, follower_finish(replay->follower),
                                 replay->draw->uniforms, is_unset},
                     replay->probe);
@@ -129,6 +121,16 @@ static bool probe_draw(Pipeline *pipeline, Stage *stage, const Draw *draw, const
     return ok;
 }
 
+static const char *describe_pixel(Arena *arena, const ShoalProbe *probe, const RenderPass *pass,
+                                  const Draw *draw)
+{
+    if (pass->kind == GLSL_PASS_SOUND)
+        return "in the Sound pass";
+    const char *face = arena_format(arena, ", face %c%c", "+-"[draw->face % 2], "xyz"[draw->face / 2]);
+    return arena_format(arena, "at pixel %u,%u of %s%s, frame %u", probe->x, probe->y, probe->pass,
+                        pass->kind == GLSL_PASS_CUBEMAP ? face : "", probe->frame);
+}
+
 bool pipeline_check_assertions(Pipeline *pipeline, const Draw *draw, ShoalError *error)
 {
     ShoalProbeOptions options = {.frame = pipeline->moment.frame, .line = UINT32_MAX}; /* keeps no history */
@@ -140,10 +142,8 @@ bool pipeline_check_assertions(Pipeline *pipeline, const Draw *draw, ShoalError 
     Arena arena = {0};
     ShoalProbe probe;
     if (probe_draw(pipeline, stage, draw, &options, &arena, &probe, error)) {
-        if (stage->pass->kind == GLSL_PASS_CUBEMAP)
-            probe.pass = arena_format(&arena, "%s, face %c%c", probe.pass, "+-"[draw->face % 2],
-                                      "xyz"[draw->face / 2]);
-        assertions_report(&probe, stage->pass->text.text.name, error);
+        assertions_report(&probe, describe_pixel(&arena, &probe, stage->pass, draw),
+                          stage->pass->text.text.name, error);
     }
     arena_free(&arena);
     return false;

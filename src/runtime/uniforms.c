@@ -77,17 +77,30 @@ void uniforms_init(Uniforms *uniforms, Arena *arena, const Module *interface, co
     }
 }
 
+static bool is_users(const Uniforms *uniforms, const Uniform *uniform)
+{
+    return memchr(uniforms->is_set + uniform->offset, true, uniform->count) != NULL;
+}
+
+bool uniforms_is_unset(const Uniforms *uniforms, const Uniform *uniform)
+{
+    for (uint32_t i = 0; i < uniforms->orphans.count; i++)
+        if (uniforms->orphans.items[i]->offset == uniform->offset)
+            return !is_users(uniforms, uniform);
+    return false;
+}
+
 uint32_t uniforms_tell_unset(Uniforms *uniforms, Text *names)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < uniforms->orphans.count; i++) {
+    for (uint32_t i = 0; !uniforms->has_told && i < uniforms->orphans.count; i++) {
         const Uniform *uniform = uniforms->orphans.items[i];
-        if (!memchr(uniforms->is_set + uniform->offset, true, uniform->count) && count++ < MAX_TOLD)
+        if (!is_users(uniforms, uniform) && count++ < MAX_TOLD)
             text_print(names, "%s'%s'", count > 1 ? ", " : "", uniform->name);
     }
     if (count > MAX_TOLD)
         text_print(names, " and %u more", count - MAX_TOLD);
-    uniforms->orphans.count = 0;
+    uniforms->has_told = true;
     return count;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     bool *is_set; /* for each word */
     LIST(UniformSlot) slots;
     LIST(const Uniform *) orphans; /* those that are read, and have neither a default nor a host's value */
+    bool has_told;                 /* of the orphans */
 } Uniforms;
 
 /* Part or all of one uniform. */
@@ -44,6 +45,9 @@ bool uniforms_describe(const Uniforms *uniforms, const Feed *feed);
 
 /* Whether a uniform tells only the size of the picture or of a channel. */
 bool uniforms_tells_size(const Uniforms *uniforms, const Uniform *uniform);
+
+/* Whether it is an orphan that the user has not set. */
+bool uniforms_is_unset(const Uniforms *uniforms, const Uniform *uniform);
 
 /* Lists the orphans that the user has not set, in quotes, and returns how many they are. Each is told once.
  */

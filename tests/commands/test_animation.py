@@ -89,6 +89,25 @@ def test_a_filter_is_animated(shoal):
     assert [np.load(shoal.folder / f"f{frame}.npy")[0, 0, 0] for frame in range(3)] == [0, 0.5, 1]
 
 
+def test_a_ramp_takes_charge_of_a_transition(shoal):
+    for color in ("black", "white"):
+        Image.new("RGB", (2, 2), color).save(shoal.folder / f"{color}.png")
+    shoal.write("s.glsl", "vec4 transition(vec2 p) { return mix(getFromColor(p), getToColor(p), progress); }")
+    shoal(
+        "filter",
+        "s.glsl",
+        "black.png",
+        "white.png",
+        "-o",
+        "f%d.npy",
+        "--frames",
+        3,
+        "--set",
+        "progress=1..0.5",
+    )
+    assert [np.load(shoal.folder / f"f{frame}.npy")[0, 0, 0] for frame in range(3)] == [1, 0.75, 0.5]
+
+
 def test_a_uniform_that_a_script_sets_later_is_not_called_unset(shoal):
     shoal.write("cues.txt", HEADER + "9 set at=1,2 steps=3")
     assert not shoal(
@@ -128,7 +147,8 @@ def test_a_bad_ramp_is_refused(shoal, setting):
 
 
 def test_python_can_go_back(cli):
-    options: Any = {"size": (1, 1), "alpha": True, "uniforms": {"gain": 3}, "ramps": {"at": ([0, 0], [4, 8])}}
+    options: Any = {"size": (1, 1), "alpha": True, "uniforms": {"gain": 3, "steps": 0}}
+    options["ramps"] = {"at": ([0, 0], [4, 8])}
     with package.Shader(SHOW, script=HEADER + "2 set gain=5", ramp_frames=5, **options) as shader:
         assert [shader.render(frame)[0, 0, :3].tolist() for frame in (4, 1)] == [[5, 4, 8], [3, 1, 2]]
     with package.Shader(SHOW, **options) as shader:

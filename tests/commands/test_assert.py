@@ -57,6 +57,13 @@ def test_a_buffer_of_bytes_is_checked(shoal):
     assert failure(shoal, source).startswith("s.glsl:2: a NaN is drawn at pixel 5,9")
 
 
+def test_only_assertions_count_in_a_sound(shoal):
+    shoal.write("s.glsl", "vec2 mainSound(int at, float t) {\nst_assert(t < .5);\nreturn vec2(0. / t); }")
+    command = ["render", "s.glsl", "-o", "out.wav", "--assert", "--duration"]
+    shoal(*command, 0.25)
+    assert "s.glsl:2: st_assert failed in the Sound pass" in shoal(*command, 1, status=1).stderr
+
+
 def test_a_filter_is_checked(shoal):
     Image.new("RGB", (4, 4)).save(shoal.folder / "black.png")
     shoal.write("s.glsl", image("c = normalize(texture(iChannel0, p).rgbr);"))
