@@ -3,7 +3,7 @@
 # libshoal is built from the same objects.
 
 file(GLOB_RECURSE bake_sources CONFIGURE_DEPENDS src/bake/*.c)
-list(FILTER bake_sources EXCLUDE REGEX "/driver/disk\\.c$")
+list(FILTER bake_sources EXCLUDE REGEX "/driver/disk[a-z_]*\\.c$")
 foreach(name arena attempt embedded error format half source text)
   list(APPEND bake_sources ${PROJECT_SOURCE_DIR}/src/base/${name}.c)
 endforeach()

@@ -12,7 +12,7 @@ from ._handle import Handle
 from ._native import lib
 from ._network import Network
 from ._options import Options, Source
-from ._output import write_file
+from ._output import check_apart, write_file
 from ._shader import Shader
 from ._values import StrPath
 
@@ -34,6 +34,10 @@ def machines() -> list[str]:
     return [name.decode() for name in names]
 
 
+def machine_files(names: Iterable[StrPath]) -> list[StrPath]:
+    return [name for name in names if os.fspath(name) not in ("all", *machines())]
+
+
 def analyze(
     source: Source,
     machine: StrPath | Iterable[StrPath] = "all",
@@ -50,13 +54,16 @@ def analyze(
     `html` names a page to write as well. `groups` (1024) and `buffers` are for a kernel, as in `dispatch`.
     """
     names = _values.texts(machine.split(",") if isinstance(machine, str) else machine)
+    check_apart(html, machine_files(map(os.fsdecode, names)))
     wanted = _native.AnalyzeOptions(
         names, len(names), _values.whole("frame", frame), _values.count("tiles", tiles), html is not None
     )
     if groups is not None or buffers is not None or _kernel.is_kernel(source, options):
         counts = _kernel.group_counts(_DEFAULT_GROUPS if groups is None else groups)
         arrays = _kernel.plain_buffers(buffers)
-        with _kernel.open_to_inspect(source, options, html) as kernel:
+        with _kernel.open_to_inspect(source, options) as kernel:
+            files = [value for value in (buffers or {}).values() if isinstance(value, str | os.PathLike)]
+            check_apart(html, [*kernel._files, *files])
 
             def bind_and_analyze(pointer: int, *rest: object) -> Any:
                 for key, array in arrays.items():
@@ -71,11 +78,11 @@ def analyze(
         with Network(
             path, device="interp", math=math, threads=options.get("threads"), timeout=timeout
         ) as network:
+            check_apart(html, network._files)
             return _report(network._handle, lib.shoal_network_analyze, wanted, html)
     options.setdefault("dtype", "uint8")
     with Shader(source, **options) as shader:
-        if html is not None:
-            _values.check_apart(html, shader.files)
+        check_apart(html, shader.files)
         return _report(shader._handle, lib.shoal_analyze, wanted, html)
 
 

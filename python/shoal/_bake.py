@@ -70,6 +70,7 @@ def bake(
     max_boxes: int | None = None,
     labels: StrPath | None = None,
     timeout: float | None = None,
+    force: bool = False,
 ) -> BakeSummary:
     """Writes the same folder as `shoal bake`, whose options these are.
 
@@ -106,6 +107,7 @@ def bake(
             labels=_values.optional_text(labels),
         ),
         chain=_values.choice("chain", chain or "grabpass", _native.CHAINS),
+        force=bool(force),
     )
     summary = _native.BakeSummary()
 

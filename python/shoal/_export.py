@@ -1,13 +1,15 @@
 """A shader in another form."""
 
 import ctypes
+import os
 from typing import Literal, Unpack, overload
 
 from . import _kernel, _native, _values
+from ._analyze import machine_files
 from ._errors import call, call_for_text
 from ._native import lib
 from ._options import Options, Source
-from ._output import write_file
+from ._output import check_apart, write_file
 from ._shader import Shader
 from ._values import StrPath
 
@@ -23,6 +25,11 @@ class ExportOptions(Options, total=False):
     inputs: StrPath
     machine: StrPath
     pass_name: str
+    force: bool
+
+
+class _ForcefulShader(Shader):
+    _force = True
 
 
 _TENSOR_OPTIONS = {"static", "tile", "lower_math", "max_nodes", "inputs"}
@@ -51,9 +58,12 @@ def export(
 ) -> str | bytes:
     """Returns what `shoal export --to` writes: bytes for ONNX, otherwise text. With a path, writes it too."""
     _values.choice("to", to, _TARGET_OPTIONS)
-    _values.check_keywords(options, {*Options.__annotations__, "frame", *_TARGET_OPTIONS[to]})
+    _values.check_keywords(options, {*Options.__annotations__, "frame", "force", *_TARGET_OPTIONS[to]})
     if to == "isa" and "machine" not in options:
         raise TypeError("exporting to 'isa' needs a machine; shoal.machines() lists them")
+    if to == "isa":
+        check_apart(path, machine_files([options["machine"]]))
+    force = bool(options.pop("force", False))
     if _kernel.is_kernel(source, options):
         return _export_kernel(source, to, path, options)
     frame = _values.whole("frame", options.pop("frame", 0))
@@ -95,10 +105,11 @@ def export(
         return content
 
     shared: Options = options
-    with Shader(source, **shared) as shader:
+    if path is not None and inputs is not None and os.path.realpath(path) == os.path.realpath(inputs):
+        raise ValueError(f"inputs needs a file of its own, not {os.fspath(inputs)!r}")
+    with (_ForcefulShader if force else Shader)(source, **shared) as shader:
         for output in (path, inputs):
-            if output is not None:
-                _values.check_apart(output, shader.files)
+            check_apart(output, shader.files)
         content = shader._handle.run(work)
     return content if to == "onnx" else content.decode(errors="replace")
 
@@ -109,7 +120,8 @@ def _export_kernel(source: Source, to: str, path: StrPath | None, options: Expor
     function = lib.shoal_kernel_export_isa if to == "isa" else lib.shoal_kernel_export_ir
     machine = [_values.text(options.pop("machine"))] if to == "isa" else []
     options.setdefault("device", "cpu" if to == "ir" else "interp")  # the IR is that of a device
-    with _kernel.open_to_inspect(source, options, path) as kernel:
+    with _kernel.open_to_inspect(source, options) as kernel:
+        check_apart(path, kernel._files)
         content = kernel._handle.run(lambda: call_for_text(function, kernel._handle.pointer, *machine))
     if path is not None:
         write_file(path, content)

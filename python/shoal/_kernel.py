@@ -76,6 +76,7 @@ class Kernel(Closable):
         name = _values.text(self.name)
         handle = self._handle = Handle("kernel", options.get("timeout"))
         native.cancel, native.on_warning = handle.cancel, handle.on_warning
+        self._files = _options.collect_files(native)
         if text is None:
             handle.open(lambda: call(lib.shoal_kernel_open, name, own, native), lib.shoal_kernel_close)
         else:
@@ -153,18 +154,14 @@ class Kernel(Closable):
 def is_kernel(source: Source, options: Mapping[str, Any]) -> bool:
     path, text = _options.split_source(source, options.get("name"))
     native = _options.native_options(
-        {"defines": options.get("defines"), "include_dirs": options.get("include_dirs")}, {}
+        cast("Options", {key: options.get(key) for key in ("defines", "include_dirs", "confine")}), {}
     )
     return bool(lib.shoal_is_kernel_with(_values.text(path), text, len(text or b""), native))
 
 
-def open_to_inspect(source: Source, options: Mapping[str, Any], *outputs: StrPath | None) -> Kernel:
+def open_to_inspect(source: Source, options: Mapping[str, Any]) -> Kernel:
     """For another machine, whose wave is the subgroup. It is not run, so machine code would be wasted."""
     _values.check_keywords(options, {*SourceOptions.__annotations__, "uniforms"})
-    path, text = _options.split_source(source, None)
-    for output in outputs:
-        if output is not None and text is None:
-            _values.check_apart(output, [path])
     return Kernel(source, **cast("KernelOptions", {"device": "interp", **options}))
 
 

@@ -50,6 +50,7 @@ class Network(Closable):
         native, path = _options.native_options(cast("Options", options), {}), _values.text(folder)
         handle = self._handle = Handle("network", options.get("timeout"))
         native.cancel, native.on_warning = handle.cancel, handle.on_warning
+        self._files = _options.collect_files(native)
         handle.open(lambda: call(lib.shoal_network_open, path, native), lib.shoal_network_close)
         self.inputs = handle.run(lambda: _shapes(self._tensors("input")))
         """The shape of each input, by name."""

@@ -46,6 +46,7 @@ class SourceOptions(DeviceOptions, total=False):
     name: StrPath | None
     defines: Mapping[str, object] | Iterable[str] | None
     include_dirs: StrPath | Iterable[StrPath] | None
+    confine: StrPath | None
 
 
 class Options(SourceOptions, total=False):
@@ -177,6 +178,13 @@ def _native_date(date: datetime.date | str | None) -> _native.Date:
     return _native.Date(moment.year, moment.month, moment.day, seconds)
 
 
+def collect_files(native: _native.Options) -> list[str]:
+    """The list that the library fills with the files that it reads under these options."""
+    files: list[str] = []
+    native.on_file = _native.TextCallback(lambda _, path: files.append(os.fsdecode(path)))
+    return files
+
+
 def native_options(options: Options, channels: Mapping[str, Channel]) -> _native.Options:
     """It points into the channels. Uniforms and the mouse are set once the shader is open."""
     _values.check_keywords(options, Options.__annotations__)
@@ -198,6 +206,7 @@ def native_options(options: Options, channels: Mapping[str, Channel]) -> _native
         define_count=len(defines),
         include_dirs=include_dirs,
         include_dir_count=len(include_dirs),
+        confine_dir=_values.optional_text(options.get("confine")),
         media_dir=_values.optional_text(options.get("media")),
         target=_values.optional_text(options.get("target")),
         device=_values.choice("device", options.get("device", "cpu"), _native.DEVICES),

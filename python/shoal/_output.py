@@ -1,5 +1,6 @@
 """Files that the library writes: whole, or not at all."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Iterable
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from . import _native, _values
-from ._errors import call, call_for_text
+from ._errors import ShoalError, call, call_for_text
 from ._native import lib
 from ._values import StrPath
 
@@ -37,6 +38,21 @@ def frame_range(frames: int | range) -> range:
 
 def sequence_name(pattern: StrPath, frame: int) -> str:
     return os.fsdecode(call_for_text(lib.shoal_sequence_name, _values.text(pattern), frame))
+
+
+def check_apart(path: StrPath | None, sources: Iterable[StrPath], frames: range | None = None) -> None:
+    """Raises if writing would replace a source. A writer's file has `frames`."""
+    if path is None:
+        return
+    output, paths = _native.Output(_values.text(path)), _values.texts(list(sources))
+    if frames is not None:
+        output.format = ctypes.pointer(_native.OutputFormat())
+        output.first_frame, output.frame_count = frames.start, len(frames)
+        call(lib.shoal_output_format, output.path, None, output.format)
+    try:
+        call(lib.shoal_check_output, output, paths, len(paths))
+    except ShoalError as error:
+        raise ValueError(error.message) from None
 
 
 def write_file(path: StrPath, content: bytes) -> None:

@@ -1,7 +1,6 @@
 """Compiling a shader and drawing with it."""
 
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from ._errors import call, call_for_text
 from ._handle import Closable, Handle
 from ._native import lib
 from ._options import Channel, Channels, Options, Source, Uniforms
-from ._output import Format, Writer, frame_range
+from ._output import Format, Writer, check_apart, frame_range
 from ._values import Pixels, StrPath
 
 
@@ -39,24 +38,25 @@ class Shader(Closable):
 
     __module__ = "shoal"
     _allows_library = False
+    _force = False  # only an export has a use for it
 
     def __init__(self, source: Source, **options: Unpack[Options]) -> None:
         self.name, text = _options.split_source(source, options.get("name"))
         channels = _options.plain_channels(options.get("channels"))
         native = self._options = _options.native_options(options, channels)
+        native.force = self._force
         uniforms = _options.plain_uniforms(options.get("uniforms"))
         mouse = _options.mouse_of(options)
         self._inputs = _Inputs((native.width, native.height), native.time, uniforms, channels)
         self._set_uniforms: list[str] = []
         self._set_channels = dict(channels)
         self._is_drawn = False
-        self._files: list[str] = []
 
-        files, name = self._files, _values.text(self.name)
+        name = _values.text(self.name)
         handle = self._handle = Handle("shader", options.get("timeout"))
         native.allows_library = self._allows_library
         native.cancel, native.on_warning = handle.cancel, handle.on_warning
-        native.on_file = _native.TextCallback(lambda _, path: files.append(os.fsdecode(path)))
+        self._files = _options.collect_files(native)
 
         def prepare() -> _native.Info:
             self._apply(self._inputs)
@@ -166,16 +166,18 @@ class Shader(Closable):
             raise ValueError("give only one of frame, frames and duration")
         if Format.of(path).kind == "video" and frame is None and frames is None and duration is None:
             raise ValueError("a video needs a length: frames, or duration in seconds")
-        _values.check_apart(path, self._files)
         span = range(0) if frames is None else frame_range(frames)
         length = _native.RenderOptions(
             frame_count=len(span), duration=0 if duration is None else _values.positive("duration", duration)
         )
+        first = span.start if frame is None else _values.whole("frame", frame)
+        count = len(span) or max(int(length.duration * self._options.fps + 0.5), 1)
+        check_apart(path, self._files, range(first, first + min(count, _values.MAX_COUNT)))
         writer = Writer(
             path,
             self.size,
             fps=self._options.fps,
-            first_frame=span.start if frame is None else _values.whole("frame", frame),
+            first_frame=first,
             alpha=self._options.alpha,
             quality=quality,
         )

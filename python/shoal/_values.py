@@ -6,7 +6,6 @@ import math
 import operator
 import os
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -125,12 +124,6 @@ def check_keywords(given: Mapping[str, object], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(sorted(known))}")
-
-
-def check_apart(output: StrPath, inputs: Iterable[StrPath]) -> None:
-    for source in inputs:
-        if Path(output).is_file() and Path(source).is_file() and Path(output).samefile(source):
-            raise ValueError(f"writing to {os.fspath(output)!r} would replace an input")
 
 
 def caller_level() -> int:

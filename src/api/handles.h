@@ -49,6 +49,7 @@ struct ShoalKernel {
     Dispatcher *dispatcher;
     ShoalKernelInfo info;
     LIST(ShoalFinding) findings;
+    NameList files; /* that were read, which saving must spare */
 };
 
 #endif

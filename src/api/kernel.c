@@ -1,6 +1,8 @@
 /* include/shoal_compute.h */
 #include "api/handles.h"
 
+#include "os/confine.h"
+
 bool shoal_is_kernel_with(const char *name, const void *source, size_t size, const ShoalOptions *options)
 {
     GlslInput input =
@@ -80,6 +82,24 @@ static bool apply_setting(ShoalKernel *kernel, const SpirvSetting *setting, Shoa
     return true;
 }
 
+static void note_file(ShoalKernel *kernel, const char *path)
+{
+    for (uint32_t i = 0; i < kernel->files.count; i++)
+        if (strcmp(kernel->files.items[i], path) == 0)
+            return;
+    list_push(&kernel->arena, &kernel->files, arena_format(&kernel->arena, "%s", path));
+}
+
+static void tell_files(ShoalKernel *kernel, const GlslText *text, const GlslShader *shader)
+{
+    if (!text->bytes)
+        note_file(kernel, text->name);
+    for (uint32_t i = 0; i < shader->files.count; i++)
+        note_file(kernel, shader->files.items[i]);
+    for (uint32_t i = 0; kernel->options.on_file && i < kernel->files.count; i++)
+        kernel->options.on_file(kernel->options.user, kernel->files.items[i]);
+}
+
 static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions *given,
                     const ShoalOptions *options, ShoalError *error)
 {
@@ -92,14 +112,17 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
     for (size_t i = 0; i < given->constant_count; i++)
         source.settings[i] = (SpirvSetting){given->constants[i].name, given->constants[i].values,
                                             given->constants[i].count, false};
-    if (!check_options(source.subgroup_size, options, error))
+    if (!check_options(source.subgroup_size, options, error) ||
+        !confinement_check(options->confine_dir, error))
         return false;
     if (!kernel_keep_source(&kernel->arena, &source, error))
         return false;
     kernel->source = source;
     kernel->source.is_checked = false;
-    if (!ATTEMPT(NULL, error, kernel->module = kernel_load(&kernel->arena, &source, error)) ||
-        !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
+    source.shader = arena_new(&kernel->arena, GlslShader);
+    bool is_loaded = ATTEMPT(NULL, error, kernel->module = kernel_load(&kernel->arena, &source, error));
+    tell_files(kernel, &text, source.shader);
+    if (!is_loaded || !bindings_init(&kernel->bindings, kernel->module, &kernel->arena, error))
         return false;
     for (size_t i = 0; i < source.setting_count; i++)
         if (!apply_setting(kernel, &source.settings[i], error))
@@ -175,7 +198,8 @@ bool shoal_kernel_bind(ShoalKernel *kernel, const char *binding, const ShoalArra
 
 bool shoal_kernel_load(ShoalKernel *kernel, const char *binding, const char *path, ShoalError *error)
 {
-    return SHELTER(NULL, error, bindings_load(&kernel->bindings, binding, path, error));
+    return SHELTER(NULL, error,
+                   (note_file(kernel, path), bindings_load(&kernel->bindings, binding, path, error)));
 }
 
 bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArray *array, ShoalError *error)
@@ -185,7 +209,9 @@ bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArr
 
 bool shoal_kernel_save(ShoalKernel *kernel, const char *path, ShoalError *error)
 {
-    return SHELTER(NULL, error, bindings_save(&kernel->bindings, path, error));
+    return shoal_check_output(&(ShoalOutput){.path = path}, kernel->files.items, kernel->files.count,
+                              error) &&
+           SHELTER(NULL, error, bindings_save(&kernel->bindings, path, error));
 }
 
 static void collect_findings(ShoalKernel *kernel)

@@ -24,7 +24,7 @@ ShoalNetwork *shoal_network_open(const char *folder, const ShoalOptions *options
         return NULL;
     }
     ShoalShader *shader = &network->shader;
-    if (SHELTER(NULL, error, load(network, folder, options, error))) {
+    if (SHELTER(NULL, error, load(network, folder, options, error)) && shader_tell(shader, error)) {
         shader->options.on_file = NULL;
         network->network.info.device = shader->pipeline.device->name;
         return network;
@@ -81,7 +81,9 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
 
 bool shoal_network_save(ShoalNetwork *network, const char *path, ShoalError *error)
 {
-    return SHELTER(NULL, error, infer_save(&network->network, path, error));
+    const NameList *files = &network->shader.project.files;
+    return shoal_check_output(&(ShoalOutput){.path = path}, files->items, files->count, error) &&
+           SHELTER(NULL, error, infer_save(&network->network, path, error));
 }
 
 bool shoal_network_detection(const ShoalNetwork *network, size_t index, ShoalDetection *detection)

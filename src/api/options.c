@@ -2,7 +2,7 @@
 #include "api/handles.h"
 
 #include "os/cancel.h"
-#include "os/file.h"
+#include "os/confine.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,7 +53,8 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
         return fail(of_kind(UNSUPPORTED, error), "ShoalOptions.asserts needs the device cpu or interp");
     if (options->media_dir && (stat(options->media_dir, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail_file(of_kind(FILE, error), options->media_dir, "there is no such media folder");
-    return shader_check_size(options->width, options->height, error) && check_date(options->date, error);
+    return confinement_check(options->confine_dir, error) &&
+           shader_check_size(options->width, options->height, error) && check_date(options->date, error);
 }
 
 static const char *copy_text(Arena *arena, const char *text)
@@ -149,6 +150,7 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     }
     if (options->fps == 0)
         options->fps = SHOAL_DEFAULT_FPS;
+    options->confine_dir = copy_text(arena, options->confine_dir);
     options->defines = copy_texts(arena, options->defines, options->define_count);
     options->include_dirs = copy_texts(arena, options->include_dirs, options->include_dir_count);
     options->inputs = copy_texts(arena, options->inputs, options->input_count);

@@ -9,6 +9,7 @@ enum { MAX_WHOLE_PIXELS = 1 << 28, MAX_NODES = 1 << 23 };
 typedef struct {
     ShoalTensorExport result;
     TensorProgram program;
+    NameList sources; /* which saving must spare */
 } Export;
 
 static bool take_options(TensorProgram *program, const ShoalShader *shader, const ShoalTensorOptions *given,
@@ -39,6 +40,14 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     return true;
 }
 
+static bool make(Export *made, ShoalShader *shader, ShoalError *error)
+{
+    if (!tensor_program_describe(&made->program, &shader->pipeline, error))
+        return false;
+    made->sources = project_copy_files(&shader->project, &made->program.arena);
+    return tensor_write(&made->program, &made->result, error);
+}
+
 ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOptions *options,
                                         ShoalError *error)
 {
@@ -48,9 +57,7 @@ ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOp
         return NULL;
     }
     if (take_options(&made->program, shader, options, error) &&
-        FROM_SHADER(shader, made, error,
-                    tensor_program_describe(&made->program, &shader->pipeline, error) &&
-                        tensor_write(&made->program, &made->result, error)))
+        FROM_SHADER(shader, made, error, make(made, shader, error)))
         return &made->result;
     shoal_tensor_free(&made->result);
     return NULL;
@@ -58,7 +65,10 @@ ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOp
 
 bool shoal_tensor_save_inputs(const ShoalTensorExport *tensors, const char *path, ShoalError *error)
 {
-    return SHELTER(NULL, error, tensor_save_inputs(&((const Export *)tensors)->program, path, error));
+    const Export *made = (const Export *)tensors;
+    return shoal_check_output(&(ShoalOutput){.path = path}, made->sources.items, made->sources.count,
+                              error) &&
+           SHELTER(NULL, error, tensor_save_inputs(&made->program, path, error));
 }
 
 void shoal_tensor_free(ShoalTensorExport *tensors)

@@ -1,5 +1,6 @@
 /* shoal analyze: what a shader or a baked network would cost on other machines. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "shader.h"
 
@@ -106,9 +107,6 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
         return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
     if (html && settings->json && strcmp(html, "-") == 0)
         return usage_error(&analyze_command, "--json and --html cannot both go to standard output");
-    if (html &&
-        (is_same_file(html, shader) || (settings->baseline && is_same_file(html, settings->baseline))))
-        return usage_error(&analyze_command, "writing to '%s' would replace an input", html);
     for (size_t i = 0; i < settings->machines.count; i++)
         if (strcmp(settings->machines.items[i], "all") != 0 &&
             check_machine_name(&analyze_command, settings->machines.items[i]) != STATUS_OK)
@@ -168,9 +166,9 @@ static const Option analyze_options[] = {
     {"--tiles", NULL, "N", parse_tiles, FIELD(tiles),
      "how many 8x8 tiles of each pass to run (576), or work groups of a kernel"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON rather than a table"},
-    {"--html", NULL, "FILE", parse_text, FIELD(html),
+    {"--html", NULL, "FILE", parse_output, FIELD(html),
      "also write a page with heat maps and annotated source"},
-    {"--baseline", NULL, "FILE", parse_text, FIELD(baseline),
+    {"--baseline", NULL, "FILE", parse_source, FIELD(baseline),
      "print what has changed since this output of --json"},
     {"--threshold", NULL, "PERCENT", parse_threshold, FIELD(threshold),
      "fail if a frame takes this much longer than in the baseline"},

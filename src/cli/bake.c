@@ -1,6 +1,7 @@
 /* shoal bake: an ONNX model to a folder of shaders, and a summary of what they cost. */
 #include "commands.h"
 #include "report.h"
+#include "stop.h"
 #include "values.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ typedef struct {
     ShoalBakeOptions options;
     TextList shapes;
     const char *output;
+    double timeout;
 } BakeSettings;
 
 static const char *parse_shape(const char *text, void *field)
@@ -52,6 +54,8 @@ static int run(void *untyped, Operands operands)
         return usage_error(&bake_command, "--chain needs --to unity");
     settings->options.shapes = settings->shapes.items;
     settings->options.shape_count = settings->shapes.count;
+    settings->options.cancel = stop_token();
+    stop_after(settings->timeout);
     ShoalError error = {0};
     ShoalBakeSummary summary;
     if (!shoal_bake(operands.items[0], settings->output, &settings->options, &summary, &error))
@@ -64,6 +68,8 @@ static int run(void *untyped, Operands operands)
 
 static const Option network_options[] = {
     {"-o", "--output", "DIR", parse_text, FIELD(output), "the folder to write"},
+    {"--force", NULL, NULL, NULL, FIELD(options.force), "replace files in it that shoal did not write"},
+    {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},
     {"--to", NULL, "HOST", NULL, FIELD(options.host), "gl, unity, webgl or mpv (gl)",
      .choices = "gl, unity, webgl or mpv"},
     {"--precision", NULL, "fp16|fp32", NULL, FIELD(options.precision),

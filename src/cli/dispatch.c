@@ -1,5 +1,6 @@
 /* shoal dispatch: runs a compute kernel. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "shader.h"
 
@@ -69,7 +70,7 @@ static void print_json(const ShoalKernel *kernel, const Times *times)
     json_decref(all);
 }
 
-static int check_usage(const DispatchSettings *settings, const char *path)
+static int check_usage(const DispatchSettings *settings)
 {
     const char *output = settings->output;
     if (!settings->kernel.groups.given)
@@ -79,17 +80,13 @@ static int check_usage(const DispatchSettings *settings, const char *path)
                            "dispatch needs a file to write, -o OUT.npz, or --check or --json");
     if (output && settings->json && strcmp(output, "-") == 0)
         return usage_error(&dispatch_command, "--json and -o - cannot share standard output");
-    bool replaces = output && is_same_file(path, output);
-    for (size_t i = 0; output && i < settings->kernel.buffers.count; i++)
-        replaces |= is_same_file(item_value(settings->kernel.buffers.items[i]), output);
-    return replaces ? usage_error(&dispatch_command, "the output would replace the input %s", output)
-                    : STATUS_OK;
+    return STATUS_OK;
 }
 
 static int run(void *untyped, Operands operands)
 {
     const DispatchSettings *settings = untyped;
-    if (check_usage(settings, operands.items[0]) != STATUS_OK)
+    if (check_usage(settings) != STATUS_OK)
         return STATUS_USAGE;
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
@@ -117,11 +114,13 @@ static const Option source_options[] = {
      "set a push constant, a member of a uniform block, or a specialisation constant by name or number"},
     {"-D", NULL, "NAME[=V]", parse_define, FIELD(shader.defines), "define a macro"},
     {"-I", NULL, "DIR", parse_text_list, FIELD(shader.include_dirs), "also look here for #include files"},
+    {"--confine", NULL, "DIR", parse_text, FIELD(shader.options.confine_dir),
+     "for a shader that you do not trust: its text may name only files in this folder, or in those of -I"},
     {0},
 };
 
 static const Option result_options[] = {
-    {"-o", "--output", "FILE", parse_text, FIELD(output),
+    {"-o", "--output", "FILE", parse_output, FIELD(output),
      "a .npz file with each buffer under its binding number"},
     {"--check", NULL, NULL, NULL, FIELD(kernel.options.check),
      "report accesses out of range, barriers in divergent flow and races on shared memory; the status is "

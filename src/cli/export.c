@@ -1,5 +1,6 @@
 /* shoal export: writes a shader in another form. Each target is a row of one table. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "shader.h"
 
@@ -79,7 +80,7 @@ static const char *parse_target(const char *text, void *field)
     return NULL;
 }
 
-static int check_tensor_options(const ExportSettings *settings, const char *output, const char *shader)
+static int check_tensor_options(const ExportSettings *settings, const char *output)
 {
     const ShoalTensorOptions *tensor = &settings->tensor;
     const char *inputs = settings->inputs;
@@ -91,8 +92,7 @@ static int check_tensor_options(const ExportSettings *settings, const char *outp
     if (settings->shader.frames.count)
         return usage_error(&export_command,
                            "an export draws one frame at each call; --frame sets its default clock");
-    if (inputs &&
-        (strcmp(inputs, output) == 0 || is_same_file(inputs, output) || is_same_file(inputs, shader)))
+    if (inputs && (strcmp(inputs, output) == 0 || is_same_file(inputs, output)))
         return usage_error(&export_command, "--inputs needs a file of its own, not '%s'", inputs);
     if (!settings->output && strcmp(settings->target->name, "onnx") == 0 && isatty(STDOUT_FILENO))
         return usage_error(&export_command, "an ONNX graph is not text; name a file with -o");
@@ -135,10 +135,7 @@ static int run(void *untyped, Operands operands)
     if (!settings->target)
         return usage_error(&export_command, "export needs --to with one of: " TARGET_NAMES);
     const char *output = output_path(settings->output ? settings->output : "-");
-    if (is_same_file(output, operands.items[0]))
-        return usage_error(&export_command, "writing to '%s' would replace the shader", output);
-    if (check_tensor_options(settings, output, operands.items[0]) != STATUS_OK ||
-        check_isa_options(settings) != STATUS_OK)
+    if (check_tensor_options(settings, output) != STATUS_OK || check_isa_options(settings) != STATUS_OK)
         return STATUS_USAGE;
     bool makes_vsm = settings->target->write == write_vsm;
     if (settings->rgba8 && !makes_vsm)
@@ -171,8 +168,10 @@ static const Option export_options[] = {
      "isa: one from 'shoal machines', or a file like theirs"},
     {"--pass", NULL, "NAME", parse_text, offsetof(ExportSettings, pass),
      "isa: the pass of a project (the one that is shown)"},
-    {"-o", "--output", "FILE", parse_text, offsetof(ExportSettings, output),
+    {"-o", "--output", "FILE", parse_output, offsetof(ExportSettings, output),
      "the file to write (standard output)"},
+    {"--force", NULL, NULL, NULL, offsetof(ExportSettings, shader.options.force),
+     "vsm: replace FILE.json and FILE.c even if shoal did not write them"},
     {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
      "print the count of each op, with the peak of live tensors or MN-Core 2's steps"},
     {"--rgba8", NULL, NULL, NULL, offsetof(ExportSettings, rgba8),
@@ -195,7 +194,7 @@ static const Option tensor_options[] = {
      "polynomials in place of sin, cos, exp, log, pow and the like"},
     {"--max-nodes", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_nodes),
      "refuse a larger graph (500000)"},
-    {"--inputs", NULL, "FILE", parse_text, offsetof(ExportSettings, inputs),
+    {"--inputs", NULL, "FILE", parse_output, offsetof(ExportSettings, inputs),
      "also write every input's default, textures included, as a .npz file"},
     {0},
 };

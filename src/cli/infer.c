@@ -1,5 +1,6 @@
 /* shoal infer: runs a baked folder. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "shader.h"
 
@@ -15,6 +16,12 @@ typedef struct {
     bool profile;
 } InferSettings;
 
+static bool load_file(ShoalNetwork *network, const char *name, const char *path, ShoalError *error)
+{
+    guard_source(path);
+    return shoal_network_load_input(network, name, path, error);
+}
+
 /* Names and paths may both hold '=', so the network's own names are tried first. */
 static bool load_input(ShoalNetwork *network, const char *text, ShoalError *error)
 {
@@ -22,14 +29,14 @@ static bool load_input(ShoalNetwork *network, const char *text, ShoalError *erro
     for (size_t i = 0; i < info.input_count; i++) {
         const char *name = info.inputs[i].name;
         if (strncmp(text, name, strlen(name)) == 0 && text[strlen(name)] == '=')
-            return shoal_network_load_input(network, name, text + strlen(name) + 1, error);
+            return load_file(network, name, text + strlen(name) + 1, error);
     }
     const char *equals = strchr(text, '=');
     if (!equals || is_same_file(text, text))
-        return shoal_network_load_input(network, NULL, text, error);
+        return load_file(network, NULL, text, error);
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
-    return shoal_network_load_input(network, name, equals + 1, error);
+    return load_file(network, name, equals + 1, error);
 }
 
 static void print_profile(FILE *stream, const ShoalNetworkInfo *info, double unprofiled)
@@ -94,9 +101,6 @@ static int run(void *untyped, Operands operands)
         return usage_error(&infer_command, "infer needs a file to write, -o OUT.npz, or --profile");
     if (!settings->inputs.count)
         return usage_error(&infer_command, "infer needs an input: --input FILE");
-    for (size_t i = 0; settings->output && i < settings->inputs.count; i++)
-        if (is_same_file(settings->inputs.items[i], settings->output))
-            return usage_error(&infer_command, "the output would replace the input %s", settings->output);
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
     ShoalNetwork *network = shoal_network_open(operands.items[0], &options, &error);
@@ -118,7 +122,7 @@ static int run(void *untyped, Operands operands)
 static const Option infer_options[] = {
     {"--input", "-i", "[NAME=]FILE", parse_text_list, FIELD(inputs),
      "a .npy file with the model's own input tensor, or a picture; once for each input"},
-    {"-o", "--output", "FILE", parse_text, FIELD(output),
+    {"-o", "--output", "FILE", parse_output, FIELD(output),
      "a .npz file with each output under its name; or a picture, of the result or with the boxes drawn"},
     {"--profile", NULL, NULL, NULL, FIELD(profile), "time each pass"},
     {0},

@@ -1,5 +1,6 @@
 #include "shader.h"
 
+#include "guard.h"
 #include "report.h"
 
 #include <stdlib.h>
@@ -103,6 +104,8 @@ static ShoalConstant *read_constants(const TextList *list)
 ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const KernelSettings *settings,
                          const ShoalOptions *options, ShoalError *error)
 {
+    for (size_t i = 0; settings && i < settings->buffers.count; i++)
+        guard_source(item_value(settings->buffers.items[i]));
     ShoalKernelOptions own = settings ? settings->options : (ShoalKernelOptions){0};
     ShoalConstant *constants = read_constants(&shader->uniforms);
     if (!constants) {

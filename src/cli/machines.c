@@ -1,5 +1,6 @@
 /* shoal machines: lists the built-in machines, prints a data file, or works out occupancy. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "values.h"
 
@@ -14,8 +15,12 @@ typedef struct {
 
 int check_machine_name(const Command *command, const char *name)
 {
-    if (shoal_machine_file(name) || strpbrk(name, "./"))
+    if (shoal_machine_file(name))
         return STATUS_OK;
+    if (strpbrk(name, "./")) {
+        guard_source(name);
+        return STATUS_OK;
+    }
     char known[512] = "";
     for (size_t i = 0, length = 0; shoal_machine_name(i) && length < sizeof known; i++)
         length += (size_t)snprintf(known + length, sizeof known - length, " %s", shoal_machine_name(i));

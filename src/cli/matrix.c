@@ -1,5 +1,6 @@
 /* shoal matrix: a machine's matrix instructions, their layouts, and GEMM kernels that use them. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "values.h"
 
@@ -26,9 +27,6 @@ static int check_usage(const MatrixSettings *settings)
     if (!settings->emitted.m && (options->a_is_unsigned || options->b_is_unsigned ||
                                  options->b_is_transposed || options->accumulators))
         return usage_error(&matrix_command, "--unsigned, --transposed-b and --accumulators are for --gemm");
-    if (settings->output && is_same_file(settings->output, settings->machine))
-        return usage_error(&matrix_command, "writing to '%s' would replace the machine file",
-                           settings->output);
     return check_machine_name(&matrix_command, settings->machine);
 }
 
@@ -78,7 +76,7 @@ static const Option matrix_options[] = {
     {"--cost", NULL, "MxNxK", parse_product_size, FIELD(costed),
      "also tell what a product of this size costs"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON"},
-    {"-o", "--output", "FILE", parse_text, FIELD(output), "the file to write (standard output)"},
+    {"-o", "--output", "FILE", parse_output, FIELD(output), "the file to write (standard output)"},
     {0},
 };
 

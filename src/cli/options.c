@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "guard.h"
 #include "values.h"
 
 #include <ctype.h>
@@ -196,8 +197,10 @@ int command_run(const Command *command, int count, char **arguments)
     }
     Operands operands = {.items = arguments};
     int status = parse(command, count, arguments, settings, &operands);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK) {
+        guard_command(command, operands);
         status = command->run(settings, operands);
+    }
     free(settings);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "guard.h"
 #include "report.h"
 #include "stop.h"
 
@@ -44,7 +45,7 @@ const Option output_flags[] = {
      .least = 1, .most = 100},
     {"--depth", NULL, "BITS", NULL, FIELD(options.depth),
      "bits in a sample: 8, 10, 12 or 16, as the format allows", .choices = "8, 10, 12 or 16"},
-    {"--sound", NULL, "FILE", parse_text, FIELD(options.sound_file),
+    {"--sound", NULL, "FILE", parse_source, FIELD(options.sound_file),
      "take a video's sound track from this file"},
     {"--mute", NULL, NULL, NULL, FIELD(options.mute), "give a video no sound track"},
     {"--encoder", NULL, "OPTIONS", parse_words, FIELD(encoder),
@@ -65,6 +66,7 @@ int output_plan(const Command *command, const OutputSettings *settings, Output *
     if (!shoal_output_format(output->path, settings->options.extension, &output->format, &error))
         return usage_error(command, "%s: %s", settings->path, error.message);
     output->format.floats |= settings->options.depth > 8;
+    guard_output(output->path, &output->format);
     return STATUS_OK;
 }
 

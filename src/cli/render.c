@@ -1,5 +1,6 @@
 /* shoal render: a shader to a picture, a sequence, a video or a sound. */
 #include "commands.h"
+#include "guard.h"
 #include "report.h"
 #include "shader.h"
 #include "stop.h"
@@ -82,8 +83,6 @@ static int plan(Render *render)
         return usage_error(&render_command, "standard output is a terminal; redirect it, or name a file");
     if (!shoal_output_format(render->output, settings->extension, &render->format, &render->error))
         return usage_error(&render_command, "%s: %s", settings->output, render->error.message);
-    if (is_same_file(render->output, render->source))
-        return usage_error(&render_command, "writing to '%s' would replace the shader", render->output);
 
     ShoalOptions *options = &render->options;
     *options = shader_options(&settings->shader);
@@ -108,6 +107,7 @@ static int run(void *settings, Operands operands)
     Render render = {.settings = settings, .source = operands.items[0]};
     if (plan(&render) != STATUS_OK)
         return STATUS_USAGE;
+    guard_output(render.output, &render.format);
     ShoalWriterOptions writing = {
         .extension = render.settings->extension,
         .width = render.options.width,

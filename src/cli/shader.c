@@ -1,5 +1,6 @@
 #include "shader.h"
 
+#include "guard.h"
 #include "report.h"
 #include "stop.h"
 
@@ -185,6 +186,9 @@ const Option shader_input_options[] = {
     {"--mouse", NULL, "X,Y", parse_point, FIELD(mouse), "hold the mouse at a pixel, from the bottom left"},
     {"-D", NULL, "NAME[=V]", parse_define, FIELD(defines), "define a macro"},
     {"-I", NULL, "DIR", parse_text_list, FIELD(include_dirs), "also look here for #include files"},
+    {"--confine", NULL, "DIR", parse_text, FIELD(options.confine_dir),
+     "for a shader that you do not trust: its text may name only files in this folder, or in those of -I and "
+     "--media"},
     {0},
 };
 
@@ -219,6 +223,12 @@ static void on_warning(void *user, const char *message)
     report_warning("%s", message);
 }
 
+static void on_file(void *user, const char *path)
+{
+    (void)user;
+    guard_source(path);
+}
+
 ShoalOptions shader_options(const ShaderSettings *settings)
 {
     ShoalOptions options = settings->options;
@@ -233,6 +243,7 @@ ShoalOptions shader_options(const ShaderSettings *settings)
     options.include_dir_count = settings->include_dirs.count;
     options.animation = animation_wanted(&settings->animation);
     options.on_warning = on_warning;
+    options.on_file = on_file;
     options.cancel = stop_token();
     passes_watch(settings->passes, &options);
     stop_after(settings->timeout);

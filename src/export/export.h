@@ -21,6 +21,8 @@ bool tensor_save_inputs(const TensorProgram *program, const char *path, ShoalErr
 typedef struct {
     ShoalVsm vsm;
     Arena arena;
+    NameList sources; /* which saving must spare */
+    bool force;
 } VsmExport;
 
 bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error);

@@ -3,7 +3,8 @@
 #include "back/mncore/mncore.h"
 #include "os/file.h"
 
-#include <stdio.h>
+#include <fcntl.h>
+#include <jansson.h>
 #include <sys/stat.h>
 
 static bool describe(VsmExport *made, const MncoreProgram *program, const Draw *draw, ShoalError *error)
@@ -35,15 +36,48 @@ bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error)
     MncoreProgram *program = mncore_compile(pass->module, &state, options, error);
     bool ok = program && describe(made, program, &draw, error);
     mncore_destroy(program);
+    made->force = options->force;
+    made->sources = project_copy_files(pipeline->project, &made->arena);
     return ok;
 }
 
-static bool write_text(const char *output, const char *suffix, const char *text, ShoalError *error)
+static bool is_our_manifest(const char *path)
 {
-    char path[FILE_MAX_PATH];
-    if ((size_t)snprintf(path, sizeof path, "%s%s", output, suffix) >= sizeof path)
-        return fail_file(of_kind(FILE, error), output, "the name is too long");
-    return file_write(path, text, strlen(text), error);
+    json_t *manifest = json_load_file(path, 0, NULL);
+    const char *format = json_string_value(json_object_get(manifest, "format"));
+    bool is_ours = format && strcmp(format, "shoal-vsm") == 0;
+    json_decref(manifest);
+    return is_ours;
+}
+
+static bool is_our_host_source(const char *path)
+{
+    static const char opening[] = "/* The host's side of an MN-Core 2 program, written by shoal.";
+    char found[sizeof opening] = "";
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    descriptor_read(descriptor, found, sizeof found - 1);
+    descriptor_close(descriptor);
+    return strcmp(found, opening) == 0;
+}
+
+typedef struct {
+    const char *path, *text;
+    bool (*is_ours)(const char *path); /* NULL for the file that the user named */
+    OutputFile file;
+} Part;
+
+static bool check_part(const VsmExport *made, const Part *part, ShoalError *error)
+{
+    struct stat status;
+    if (!shoal_check_output(&(ShoalOutput){.path = part->path}, made->sources.items, made->sources.count,
+                            error) ||
+        !output_check(part->path, error))
+        return false;
+    return !part->is_ours || made->force || lstat(part->path, &status) != 0 ||
+           (stat(part->path, &status) == 0 && S_ISREG(status.st_mode) && part->is_ours(part->path)) ||
+           fail_file(of_kind(FILE, error), part->path,
+                     "shoal did not write this file, which is in the way; move it, or replace it with "
+                     "ShoalOptions.force");
 }
 
 /* Nothing belongs beside a pipe or a device. */
@@ -56,7 +90,23 @@ static bool has_room_beside(const char *output)
 
 bool vsm_export_save(const ShoalVsm *vsm, const char *path, ShoalError *error)
 {
-    return (!has_room_beside(path) || (write_text(path, ".json", vsm->manifest, error) &&
-                                       write_text(path, ".c", vsm->host_source, error))) &&
-           write_text(path, "", vsm->program, error);
+    Arena arena = {0};
+    Part parts[] = {{.path = path, .text = vsm->program},
+                    {arena_format(&arena, "%s.json", path), vsm->manifest, .is_ours = is_our_manifest},
+                    {arena_format(&arena, "%s.c", path), vsm->host_source, .is_ours = is_our_host_source}};
+    Part *end = parts + (has_room_beside(path) ? COUNT_OF(parts) : 1);
+    bool ok = true;
+    for (const Part *part = parts; part < end; part++)
+        ok = ok && check_part((const VsmExport *)vsm, part, error);
+    for (Part *part = parts; part < end; part++)
+        ok = ok && output_open(&part->file, part->path, error) &&
+             output_write(&part->file, part->text, strlen(part->text), error);
+    /* The program comes last, so that a build tool which finds it new finds the others new too. */
+    for (Part *part = end; part > parts;) {
+        part--;
+        ok = ok && output_commit(&part->file, error);
+        output_discard(&part->file);
+    }
+    arena_free(&arena);
+    return ok;
 }

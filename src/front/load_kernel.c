@@ -36,7 +36,7 @@ Module *kernel_load(Arena *arena, const KernelSource *source, ShoalError *error)
         input.words = spirv_validate(arena, text->name, text->bytes, text->size, &input.word_count, error);
         return input.words ? spirv_import(&input, error) : NULL;
     }
-    GlslShader *shader = arena_new(arena, GlslShader);
+    GlslShader *shader = source->shader ? source->shader : arena_new(arena, GlslShader);
     GlslSpirv spirv;
     if (!glsl_read_kernel(arena, &glsl, shader, error) || !glsl_compile(arena, shader, NULL, &spirv, error)) {
         blame_stage(&glsl, error);
@@ -69,6 +69,8 @@ bool kernel_keep_source(Arena *arena, KernelSource *source, ShoalError *error)
                               : file_read_into(arena, text->name, MAX_KERNEL_BYTES, &text->size, error);
     glsl->defines = copy_strings(arena, glsl->defines, glsl->define_count);
     glsl->include_folders = copy_strings(arena, glsl->include_folders, glsl->include_folder_count);
+    if (glsl->confine_folder)
+        glsl->confine_folder = arena_format(arena, "%s", glsl->confine_folder);
     for (SpirvSetting *setting = source->settings; setting < source->settings + source->setting_count;
          setting++) {
         setting->name = arena_format(arena, "%s", setting->name);

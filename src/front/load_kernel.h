@@ -10,7 +10,8 @@ typedef struct {
     uint32_t subgroup_size; /* 8, 16, 32 or 64 */
     SpirvSetting *settings; /* those that name specialisation constants are taken */
     size_t setting_count;
-    bool is_checked; /* emit `bounds` */
+    bool is_checked;    /* emit `bounds` */
+    GlslShader *shader; /* optional and zeroed: for a caller who wants to know the included files */
 } KernelSource;
 
 /* The arena holds the source map, so it must outlive the module. Returns NULL on failure. */

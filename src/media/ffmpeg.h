@@ -42,6 +42,9 @@ void ffmpeg_add_file(FfmpegCommand *command, const char *path);
 /* Adds the words that make the command's path its input. */
 void ffmpeg_add_input(FfmpegCommand *command);
 
+/* As media_check_self_contained, for a file that ffmpeg is certain to read. */
+bool ffmpeg_check_self_contained(const char *path, ShoalError *error);
+
 /* For finding out before a long render. `path` is the video to be written. */
 bool ffmpeg_check_installed(const char *path, ShoalError *error);
 

@@ -204,6 +204,13 @@ static bool probe(const char *path, Route route, MediaFacts *facts, Orientation 
                : fail_file(error_of_kind((ShoalErrorKind)cause.kind, error), path, "%s", cause.message);
 }
 
+bool media_check_self_contained(const char *path, ShoalError *error)
+{
+    Route route;
+    return choose_route(path, &route, error) &&
+           (route == READ_DIRECTLY || route == READ_VOLUME || ffmpeg_check_self_contained(path, error));
+}
+
 bool media_identify(const char *path, MediaKind *kind, ShoalError *error)
 {
     Route route;

@@ -27,6 +27,9 @@ typedef enum { MEDIA_PICTURE, MEDIA_VOLUME, MEDIA_VIDEO, MEDIA_AUDIO } MediaKind
 /* Says which of picture_read, video_open and audio_open suits a file. */
 bool media_identify(const char *path, MediaKind *kind, ShoalError *error);
 
+/* Fails for a file, such as a playlist, that might lead ffmpeg to other files. It opens none of them. */
+bool media_check_self_contained(const char *path, ShoalError *error);
+
 /* Reads a picture or a volume. On failure, `picture` is left zeroed. */
 bool picture_read(const char *path, Picture *picture, ShoalError *error);
 

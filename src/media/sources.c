@@ -1,6 +1,7 @@
 /* The one rule that keeps an output off the files that it is made from.
  *
  * Files are compared by device and inode, which every spelling of a path and every link to a file share. */
+#include "base/attempt.h"
 #include "media/picture.h"
 #include "media/writer.h"
 
@@ -71,21 +72,18 @@ static bool is_edit_in_place(const ShoalOutput *output, const char *source)
            media_identify(source, &kind, &(ShoalError){0}) && kind == MEDIA_PICTURE;
 }
 
-bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
-                        ShoalError *error)
+static bool check(Arena *arena, const ShoalOutput *output, const char *const *sources, size_t source_count,
+                  ShoalError *error)
 {
-    if (!CHECK_RESERVED(output, error))
-        return false;
-    Arena arena = {0};
     KnownFiles read = {0}, written = {0};
     if (output->format && output->format->kind == SHOAL_OUTPUT_SEQUENCE &&
         pattern_count_fields(output->path) == 1)
-        add_frames(&arena, &written, output->path, output->first_frame, output->frame_count);
+        add_frames(arena, &written, output->path, output->first_frame, output->frame_count);
     else
-        add_file(&arena, &written, output->path);
+        add_file(arena, &written, output->path);
     for (size_t i = 0; written.count && i < source_count; i++)
-        if (!add_file(&arena, &read, sources[i]) && pattern_count_fields(sources[i]) == 1)
-            add_frames(&arena, &read, sources[i], 0, 0);
+        if (!add_file(arena, &read, sources[i]) && pattern_count_fields(sources[i]) == 1)
+            add_frames(arena, &read, sources[i], 0, 0);
     if (read.count)
         qsort(read.items, read.count, sizeof *read.items, compare_files);
 
@@ -97,6 +95,15 @@ bool shoal_check_output(const ShoalOutput *output, const char *const *sources, s
              fail(of_kind(ARGUMENT, error), "writing to '%s' would replace the input %s", file->path,
                   source->path);
     }
+    return ok;
+}
+
+bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                        ShoalError *error)
+{
+    Arena arena = {0};
+    bool ok = CHECK_RESERVED(output, error) &&
+              SHELTER(NULL, error, check(&arena, output, sources, source_count, error));
     arena_free(&arena);
     return ok;
 }

@@ -409,6 +409,11 @@ bool writer_has_track(const ShoalWriter *writer)
            (files[0].path || files[1].path || writer->encoder.options.mute);
 }
 
+const char *writer_path(const ShoalWriter *writer)
+{
+    return writer->path;
+}
+
 const ShoalOutputFormat *writer_format(const ShoalWriter *writer)
 {
     return &writer->format;

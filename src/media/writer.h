@@ -46,6 +46,7 @@ bool writer_has_track(const ShoalWriter *writer);
 Ratio writer_rate(double fps);
 
 const ShoalOutputFormat *writer_format(const ShoalWriter *writer);
+const char *writer_path(const ShoalWriter *writer);
 /* With the defaults filled in. */
 const ShoalWriterOptions *writer_options(const ShoalWriter *writer);
 

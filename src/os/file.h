@@ -61,7 +61,11 @@ typedef struct {
     char temporary[FILE_MAX_PATH]; /* empty when writing directly */
 } OutputFile;
 
-/* Says whether output_open would succeed, without creating anything. */
+/* Unlike realpath, this follows a link to a file that does not exist yet. Fails on a loop. */
+bool path_follow_links(char path[FILE_MAX_PATH]);
+
+/* The first says whether the second would succeed, without creating anything. Both clear the folder of the
+ * hidden files that killed processes left. */
 bool output_check(const char *path, ShoalError *error);
 bool output_open(OutputFile *file, const char *path, ShoalError *error);
 bool output_write(OutputFile *file, const void *bytes, size_t size, ShoalError *error);
@@ -76,6 +80,9 @@ bool output_close(OutputFile *file, ShoalError *error);
 /* Both close the file. After a failed commit, the target is as it was. */
 bool output_commit(OutputFile *file, ShoalError *error);
 void output_discard(OutputFile *file);
+
+/* Renames, and can also put a folder in the place of a file or a link. Sets errno on failure. */
+bool file_move(const char *from, const char *to);
 
 /* Opens, writes and commits. */
 bool file_write(const char *path, const void *bytes, size_t size, ShoalError *error);

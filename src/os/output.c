@@ -1,6 +1,8 @@
 /* Writing a file under a temporary name, and then renaming it. */
 #include "os/file.h"
 
+#include "os/temporary.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -23,8 +25,7 @@ static int named_descriptor(const char *path)
     return strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO : -1;
 }
 
-/* Unlike realpath, this follows a link to a file that does not exist yet. */
-static bool follow_links(char path[FILE_MAX_PATH])
+bool path_follow_links(char path[FILE_MAX_PATH])
 {
     for (int depth = 0; depth < 40; depth++) {
         char link[FILE_MAX_PATH];
@@ -40,13 +41,24 @@ static bool follow_links(char path[FILE_MAX_PATH])
     return false;
 }
 
-static bool check_folder(const OutputFile *file, ShoalError *error)
+bool file_move(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ||
+           (errno == ENOTDIR && (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) == 0 ||
+                                 (unlink(to) == 0 && rename(from, to) == 0)));
+}
+
+typedef void Sweep(const char *folder);
+
+static bool prepare_folder(const OutputFile *file, Sweep *sweep, ShoalError *error)
 {
     char folder[FILE_MAX_PATH];
     int length = (int)(path_name(file->target) - file->target);
     snprintf(folder, sizeof folder, "%.*s", length ? length : 1, length ? file->target : ".");
-    if (access(folder, W_OK | X_OK) == 0)
+    if (access(folder, W_OK | X_OK) == 0) {
+        sweep(folder);
         return true;
+    }
     if (errno == ENOENT)
         return fail_file(of_kind(FILE, error), file->path, "cannot write: the folder %s does not exist",
                          folder);
@@ -54,7 +66,7 @@ static bool check_folder(const OutputFile *file, ShoalError *error)
 }
 
 /* Fills in the names. `status` describes the target, and has mode 0 when there is none. */
-static bool examine(OutputFile *file, const char *path, struct stat *status, ShoalError *error)
+static bool examine(OutputFile *file, const char *path, struct stat *status, Sweep *sweep, ShoalError *error)
 {
     file->open = false;
     file->temporary[0] = 0;
@@ -65,66 +77,45 @@ static bool examine(OutputFile *file, const char *path, struct stat *status, Sho
         return fail_to("write", path, ENAMETOOLONG, error);
     snprintf(file->path, sizeof file->path, "%s", path);
     snprintf(file->target, sizeof file->target, "%s", path);
-    if (!follow_links(file->target))
+    if (!path_follow_links(file->target))
         return fail_to("write", path, ELOOP, error);
     if (named_descriptor(file->target) >= 0)
         return true;
     if (stat(file->target, status) != 0)
-        return errno == ENOENT ? check_folder(file, error) : fail_to("write", path, errno, error);
+        return errno == ENOENT ? prepare_folder(file, sweep, error) : fail_to("write", path, errno, error);
     if (S_ISDIR(status->st_mode))
         return fail_to("write", path, EISDIR, error);
     /* Renaming would get round a read-only file's protection. */
     if (access(file->target, W_OK) != 0)
         return fail_to("write", path, errno, error);
-    return !S_ISREG(status->st_mode) || check_folder(file, error);
+    return !S_ISREG(status->st_mode) || prepare_folder(file, sweep, error);
 }
 
 bool output_check(const char *path, ShoalError *error)
 {
     OutputFile file;
     struct stat status;
-    return examine(&file, path, &status, error);
-}
-
-/* Not mkstemp, whose mode 0600 would ignore the umask and the folder's default permissions. */
-static int create_temporary(OutputFile *file)
-{
-    int folder_length = (int)(path_name(file->target) - file->target);
-    unsigned number = 0; /* made from the name, so that many unfinished files seldom compete for one */
-    for (const char *at = path_name(file->target); *at; at++)
-        number = 31 * number + (uint8_t)*at;
-    for (unsigned attempt = 0; attempt < 1000; attempt++) {
-        snprintf(file->temporary, sizeof file->temporary, "%.*s.shoal-%d-%x.tmp", folder_length, file->target,
-                 (int)getpid(), number + attempt);
-        int descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
-    }
-    return -1;
+    return examine(&file, path, &status, temporary_sweep, error);
 }
 
 bool output_open(OutputFile *file, const char *path, ShoalError *error)
 {
     struct stat status;
-    if (!examine(file, path, &status, error))
+    if (!examine(file, path, &status, temporary_sweep_in_passing, error))
         return false;
     if (named_descriptor(file->target) >= 0)
         file->descriptor = fcntl(named_descriptor(file->target), F_DUPFD_CLOEXEC, 3);
     else if (status.st_mode && !S_ISREG(status.st_mode))
         file->descriptor = open(file->target, O_WRONLY | O_CLOEXEC);
     else
-        file->descriptor = create_temporary(file);
+        file->descriptor = temporary_create(file->temporary, file->target, false);
     if (file->descriptor < 0) {
         file->temporary[0] = 0;
         return fail_to("write", path, errno, error);
     }
     file->open = true;
-    if (S_ISREG(status.st_mode)) {
-        /* Only a privileged user can give a file away; anyone else keeps the group, if allowed. */
-        bool kept_group = fchown(file->descriptor, status.st_uid, status.st_gid) == 0 ||
-                          fchown(file->descriptor, (uid_t)-1, status.st_gid) == 0;
-        fchmod(file->descriptor, status.st_mode & (kept_group ? 0777 : 0707));
-    }
+    if (S_ISREG(status.st_mode))
+        temporary_take_permissions(file->descriptor, &status);
     return true;
 }
 
@@ -153,12 +144,15 @@ bool output_close(OutputFile *file, ShoalError *error)
 
 bool output_commit(OutputFile *file, ShoalError *error)
 {
+    /* Closing reports a failed write, but the file must stay marked as in use until it has its name. */
+    int in_use = file->open ? fcntl(file->descriptor, F_DUPFD_CLOEXEC, 3) : -1;
     bool ok =
         output_close(file, error) && (!file->temporary[0] || rename(file->temporary, file->target) == 0 ||
                                       fail_to("write", file->path, errno, error));
     if (ok)
         file->temporary[0] = 0;
     output_discard(file);
+    descriptor_close(in_use);
     return ok;
 }
 

@@ -48,6 +48,7 @@ static bool read_manifest(const Loader *loader)
         return fail_file(
             loader->error, loader->folder,
             "this is not a folder made by shoal_bake() with SHOAL_HOST_GL: it has no manifest.json");
+    project_note(loader->network->project, &loader->network->project->files, loader->path);
     size_t size;
     const char *text =
         file_read_into(loader->arena, loader->path, MAX_MANIFEST_MIB << 20, &size, loader->error);
@@ -79,6 +80,7 @@ static Source *read_weights(const Loader *loader)
         damaged(loader, "the weights");
         return NULL;
     }
+    project_note(loader->network->project, &loader->network->project->files, file_path(loader, name));
     size_t expected = (size_t)(width * height) * TEXEL_FLOATS * sizeof(float), size;
     ShoalChannel channel = {
         .pixels = file_read_into(loader->arena, file_path(loader, name), expected, &size, loader->error),
@@ -179,6 +181,7 @@ static bool read_shaders(const Loader *loader, Source *weights)
                                             (GlslText){.name = path}, loader->error);
         if (!pass)
             return false;
+        list_push(loader->arena, &network->project->files, path);
         pass->text.untrusted = true;
         pass->target = network->buffer;
         render_pass_bind(pass, (ChannelInput){"buffer_copy", network->copy, FILTER_NEAREST, WRAP_CLAMP});

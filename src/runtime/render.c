@@ -222,6 +222,17 @@ static bool follow_inputs(Render *render)
     return true;
 }
 
+static bool spares_sources(const Render *render)
+{
+    Project *project = &render->shader->project;
+    project_list_files(project);
+    const char *sound = writer_options(render->writer)->sound_file;
+    ShoalOutput output = {writer_path(render->writer), writer_format(render->writer),
+                          .first_frame = render->first, .frame_count = render->count};
+    return shoal_check_output(&output, project->files.items, project->files.count, render->error) &&
+           shoal_check_output(&output, &sound, sound != NULL, render->error);
+}
+
 static bool check_picture(const Render *render)
 {
     const ShoalWriterOptions *writing = writer_options(render->writer);
@@ -241,7 +252,8 @@ bool shader_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOp
                    ShoalError *error)
 {
     Render render = {shader, writer, options, shoal_info(shader), .error = error};
-    if (!choose_frames(&render) || (shader->footage.count && !follow_inputs(&render)))
+    if (!choose_frames(&render) || (shader->footage.count && !follow_inputs(&render)) ||
+        !spares_sources(&render))
         return false;
     animation_span(&shader->pipeline, render.first, render.count);
     const ShoalOutputFormat *format = writer_format(writer);

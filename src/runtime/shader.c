@@ -12,23 +12,6 @@ static bool is_library(const Project *project)
     return project->shown && project->shown->glsl.is_library;
 }
 
-static void list_files(Project *project)
-{
-    const ShoalAnimation *animation = project->options->animation;
-    if (animation && animation->script && !animation->script_text)
-        project_note(project, &project->files, animation->script);
-    for (uint32_t i = 0; i < project->passes.count; i++) {
-        const GlslShader *glsl = &project->passes.items[i]->glsl;
-        for (uint32_t j = 0; j < glsl->files.count; j++)
-            project_note(project, &project->files, glsl->files.items[j]);
-    }
-    for (uint32_t i = 0; i < project->sources.count; i++) {
-        const Source *source = project->sources.items[i];
-        for (size_t j = 0; j < COUNT_OF(source->paths) && source->paths[j]; j++)
-            project_note(project, &project->files, source->paths[j]);
-    }
-}
-
 /* However many stand-ins there are, they take one message. */
 static void warn_of_stand_ins(ShoalShader *shader)
 {
@@ -47,7 +30,7 @@ static bool gather_news(ShoalShader *shader)
 {
     warn_of_stand_ins(shader);
     if (shader->options.on_file)
-        list_files(&shader->project);
+        project_list_files(&shader->project);
     return true;
 }
 

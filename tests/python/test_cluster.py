@@ -274,3 +274,23 @@ def test_a_bad_argument_is_refused_before_any_worker_starts(cli, monkeypatch, op
     monkeypatch.delattr("shoal.cluster._schedule.local_client")
     with pytest.raises(TypeError, match=words):
         shoal.cluster.render("void main() {}", "%d.png", 2, size=(8, 8), **options)
+
+
+def test_a_confined_folder(cli, client):
+    cli.write("secret.glsl", "SECRET")
+    cli.write("in/lib/a.glsl", WAVES)
+    cli.write("in/near.glsl", '#include "lib/a.glsl"')
+    cli.write("in/absolute.glsl", f'#include "{cli.folder}/in/lib/a.glsl"')
+    cli.write("in/bad.glsl", '#include "../secret.glsl"')
+    report = shoal.cluster.render_folder(
+        "in", "out", pattern="*.glsl", confine="in", size=SIZE, client=client
+    )
+    assert [path.name for path in report.files] == ["absolute.glsl.png", "near.glsl.png"]
+    ((path, error),) = report.failed.items()
+    assert (path.name, "confine=" in str(error), "SECRET" in str(error)) == ("bad.glsl", True, False)
+
+
+def test_no_frame_replaces_a_source(cli, client):
+    Image.new("RGB", SIZE).save("f1.png")
+    with pytest.raises(ValueError, match="would replace"):
+        shoal.cluster.render(FILTER, "f%d.png", 3, channels={0: "f1.png"}, size=SIZE, client=client)

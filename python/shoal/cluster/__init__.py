@@ -14,8 +14,9 @@ except ImportError as error:
     raise ImportError("shoal.cluster needs Dask: pip install 'shoal-shader[cluster]'") from error
 
 from .. import _options, _values
+from .._errors import ShoalError
 from .._options import Options, Source
-from .._output import Format, frame_range, sequence_name
+from .._output import Format, check_apart, frame_range, sequence_name
 from .._values import StrPath
 from ._bundle import Bundle
 from ._job import PictureJob, VideoJob
@@ -60,7 +61,7 @@ def render(
     if form.kind == "picture" and len(span) > 1:
         raise ValueError(f"{path} holds one frame; name a pattern such as f%04d.{form.extension}, or a video")
     bundle = Bundle.pack(source, _checked(options, form, quality, timeout=600))
-    _values.check_apart(path, bundle.files)
+    check_apart(path, bundle.files, span)
     path.parent.mkdir(parents=True, exist_ok=True)
     journal = Journal(path.parent)
 
@@ -114,11 +115,19 @@ def render_folder(
     def make_job(shader: Path) -> PictureJob:
         bundle, stem = Bundle.pack(shader, checked), out / shader.relative_to(root)
         single = Path(f"{stem}.{form.extension}")
+        is_single = form.kind == "video" or frames is None
+        try:
+            if is_single:
+                check_apart(single, bundle.files)
+            else:
+                check_apart(stem / f"%04d.{form.extension}", bundle.files, span)
+        except ValueError as error:
+            raise ShoalError(str(error), str(shader), kind="argument") from None
         if form.kind == "video":
             return VideoJob(bundle, span, single, quality, journal)
 
         def path_of(frame: int) -> Path:
-            return single if frames is None else stem / f"{frame:04d}.{form.extension}"
+            return single if is_single else stem / f"{frame:04d}.{form.extension}"
 
         return PictureJob(bundle, span, path_of, form.extension, quality, journal)
 

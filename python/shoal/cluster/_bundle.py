@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from .. import __version__, _native, _options, _values
+from .. import __version__, _options, _values
 from .._errors import ShoalError, call
 from .._handle import Handle, run_once
 from .._native import lib
@@ -42,10 +42,9 @@ def _absolute(path: StrPath) -> str:
 
 
 def _list_files(name: str, text: bytes | None, options: Options) -> list[str]:
-    files: list[str] = []
     channels = _options.plain_channels(options.get("channels"))
     native = _options.native_options(options, channels)
-    native.on_file = _native.TextCallback(lambda _, path: files.append(os.fsdecode(path)))
+    files = _options.collect_files(native)
 
     def work(handle: Handle) -> None:
         native.cancel = handle.cancel
@@ -90,6 +89,8 @@ class Bundle:
         name, options = _absolute(name), _moved(options, _absolute)
         if media := options["media"]:
             options["media"] = os.path.realpath(media)  # as the library names what it finds there
+        if confine := options.get("confine"):
+            options["confine"] = _absolute(confine)
         return cls(name, text, options, {path: _read(path) for path in _list_files(name, text, options)})
 
     def fingerprint(self, *settings: object) -> str:
@@ -99,9 +100,8 @@ class Bundle:
             return os.path.relpath(path, Path(self.name).parent)
 
         options = _moved(self.options, relative)
-        chosen = {
-            key: options.get(key) for key in sorted(options) if key not in ("threads", "timeout", "name")
-        }
+        ignored = "threads", "timeout", "name", "confine"
+        chosen = {key: options.get(key) for key in sorted(options) if key not in ignored}
         files = {relative(path): hashlib.sha256(content).hexdigest() for path, content in self.files.items()}
         described = _FIRST_RELEASE, self.text, _describe(chosen), files, settings
         return hashlib.sha256(repr(described).encode()).hexdigest()
@@ -122,6 +122,10 @@ class Bundle:
         options = _moved(self.options, lay) | {"name": lay(self.name), "threads": threads}
         if media := options["media"]:
             Path(media).mkdir(exist_ok=True)
+        if confine := options.get("confine"):
+            # The client has checked what is laid out. The folder itself serves a name that is absolute.
+            options["include_dirs"] = [*_values.listed(options["include_dirs"] or ()), confine]
+            options["confine"] = root
         shader = Shader(lay(self.name) if self.text is None else self.text, **options)
         try:
             self._check_outsiders(shader, root)

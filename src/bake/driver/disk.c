@@ -1,8 +1,8 @@
 /* A bake's dealings with the disk: reading the model before, and writing the folder after. */
 #include "bake/driver/driver.h"
 
+#include "bake/driver/disk.h"
 #include "base/encoding.h"
-#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +13,21 @@
 #include <unistd.h>
 
 enum { MAX_MODEL_MIB = 2047, MAX_LABEL_BYTES = 1 << 20 };
+
+/* The files that the bake has read. */
+typedef struct {
+    Arena *arena;
+    const char *folder; /* the model's */
+    LIST(const char *) paths;
+} Sources;
+
+static void note_source(Sources *sources, const char *path)
+{
+    for (uint32_t i = sources->paths.count; i-- > 0;)
+        if (strcmp(sources->paths.items[i], path) == 0)
+            return;
+    list_push(sources->arena, &sources->paths, arena_format(sources->arena, "%s", path));
+}
 
 /* Links are followed before the check, so that a model cannot put another file's bytes in its weights. */
 static bool find_external(const char *folder, const char *name, char path[FILE_MAX_PATH], ShoalError *error)
@@ -26,13 +41,15 @@ static bool find_external(const char *folder, const char *name, char path[FILE_M
            fail(error, "lies outside the model's folder");
 }
 
-static bool read_external(const char *folder, const char *name, int64_t offset, void *bytes, size_t size,
+static bool read_external(void *user, const char *name, int64_t offset, void *bytes, size_t size,
                           ShoalError *error)
 {
     char path[FILE_MAX_PATH];
     struct stat status;
-    if (!find_external(folder, name, path, error))
+    Sources *sources = user;
+    if (!find_external(sources->folder, name, path, error))
         return false;
+    note_source(sources, path);
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return fail(of_kind(FILE, error), "is not a file");
     if (offset < 0 || offset > status.st_size - (int64_t)size)
@@ -57,71 +74,73 @@ static bool read_labels(Arena *arena, BakeJob *job, ShoalError *error)
            (!strstr(job->labels, ENCODING_LOST) || fail_file(error, detect->labels, ENCODING_ADVICE));
 }
 
-static bool make_folder(Arena *arena, const char *path, ShoalError *error)
+static bool spares_sources(const char *path, const Sources *sources, ShoalError *error)
 {
+    return shoal_check_output(&(ShoalOutput){.path = path}, sources->paths.items, sources->paths.count,
+                              error);
+}
+
+/* Nothing is lost by writing the same bytes again, whoever wrote them first. */
+static bool holds_the_same(const char *path, const struct stat *status, const BakedFile *file)
+{
+    FileContents old = {0};
+    bool is_same = S_ISREG(status->st_mode) && (size_t)status->st_size == file->size &&
+                   file_read(path, file->size, &old, &(ShoalError){0}) && old.size == file->size &&
+                   (!old.size || memcmp(old.bytes, file->bytes, old.size) == 0);
+    free(old.bytes);
+    return is_same;
+}
+
+static bool check_place(const EarlierBake *earlier, const BakedFile *file, const Sources *sources,
+                        ShoalError *error)
+{
+    const Bake *bake = earlier->bake;
+    const char *entry = folder_entry(bake->arena, earlier->folder, file->path);
+    const char *path = path_join(bake->arena, earlier->folder, entry);
     struct stat status;
-    if (stat(path, &status) == 0)
-        return S_ISDIR(status.st_mode) ||
-               fail_file(of_kind(FILE, error), path, "this is a file, where a folder is needed");
-    const char *parent = path_folder(arena, path);
-    if (errno == ENOENT && strcmp(parent, path) != 0 && !make_folder(arena, parent, error))
+    if (lstat(path, &status) != 0)
+        return true;
+    if (S_ISDIR(status.st_mode))
+        return fail_to("write", path, EISDIR, error);
+    if (!spares_sources(path, sources, error))
         return false;
-    return mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0 || errno == EEXIST ||
-           fail_to("make the folder", path, errno, error);
+    return bake->options->force ||
+           (entry == file->path &&
+            (earlier_bake_wrote(earlier, entry) || holds_the_same(path, &status, file))) ||
+           fail_file(of_kind(FILE, error), path,
+                     "shoal did not write this %s, which is in the way; move it, or replace it with "
+                     "ShoalBakeOptions.force",
+                     S_ISLNK(status.st_mode) ? "link" : "file");
 }
 
-static bool has_file(const Bake *bake, const char *path)
+static bool plan_changes(const Bake *bake, const char *folder, const Sources *sources, FolderChanges *changes,
+                         ShoalError *error)
 {
-    for (uint32_t i = 0; i < bake->files.count; i++)
-        if (strcmp(bake->files.items[i].path, path) == 0)
-            return true;
-    return false;
-}
-
-/* How many shaders are listed by the manifest that this bake replaces. */
-static size_t count_old_shaders(const Bake *bake, const char *folder)
-{
-    if (!has_file(bake, MANIFEST_NAME))
-        return 0;
-    json_t *manifest = json_load_file(path_join(bake->arena, folder, MANIFEST_NAME), 0, NULL);
-    const char *format = json_string_value(json_object_get(manifest, "format"));
-    bool is_ours = format && strcmp(format, MANIFEST_FORMAT) == 0;
-    size_t count = is_ours ? json_array_size(json_object_get(manifest, "shaders")) : 0;
-    json_decref(manifest);
-    return count;
-}
-
-/* The files take their names, in order, only once all are whole. */
-static bool replace_files(const Bake *bake, const char *folder, ShoalError *error)
-{
-    OutputFile *outputs = arena_array(bake->arena, OutputFile, bake->files.count);
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < bake->files.count; i++) {
-        const BakedFile *file = &bake->files.items[i];
-        const char *path = path_join(bake->arena, folder, file->path);
-        ok = make_folder(bake->arena, path_folder(bake->arena, path), error) &&
-             output_open(&outputs[i], path, error) &&
-             output_write(&outputs[i], file->bytes, file->size, error) && output_close(&outputs[i], error);
-    }
+    EarlierBake earlier = earlier_bake_find(bake, folder);
     for (uint32_t i = 0; i < bake->files.count; i++) {
-        ok = ok && output_commit(&outputs[i], error);
-        output_discard(&outputs[i]);
+        const BakedFile *file = &bake->files.items[i];
+        if (!check_place(&earlier, file, sources, error))
+            return false;
+        list_push(bake->arena, changes, (FolderChange){file->path, file->bytes, file->size, false});
     }
-    return ok;
+    FolderChanges leftovers = {0};
+    earlier_bake_add_leftovers(&earlier, &leftovers);
+    for (uint32_t i = 0; i < leftovers.count; i++)
+        if (spares_sources(path_join(bake->arena, folder, leftovers.items[i].path), sources,
+                           &(ShoalError){0}))
+            list_push(bake->arena, changes, leftovers.items[i]);
+    return true;
 }
 
-static bool write_folder(const Bake *bake, const char *folder, ShoalError *error)
+static bool write_folder(const Bake *bake, const char *folder, const Sources *sources, ShoalError *error)
 {
-    size_t old_shaders = count_old_shaders(bake, folder);
-    if (!make_folder(bake->arena, folder, error) || !replace_files(bake, folder, error))
-        return false;
-    /* Their names are made here, so that a damaged manifest cannot point at other files. */
-    for (size_t i = 0; i < old_shaders; i++) {
-        const char *file = arena_format(bake->arena, SHADER_PATH_FORMAT, i);
-        if (!has_file(bake, file))
-            unlink(path_join(bake->arena, folder, file));
-    }
-    return true;
+    if (!*folder)
+        return fail(of_kind(ARGUMENT, error), "the folder's name is empty");
+    FolderChanges changes = {0};
+    int claim = folder_claim(folder);
+    bool ok = plan_changes(bake, folder, sources, &changes, error) && folder_change(folder, &changes, error);
+    folder_release(claim);
+    return ok;
 }
 
 bool bake_on_disk(BakeJob job, const char *model, const char *folder, ShoalBakeSummary *summary,
@@ -131,9 +150,13 @@ bool bake_on_disk(BakeJob job, const char *model, const char *folder, ShoalBakeS
     FileContents file;
     bool ok = file_read(model, (size_t)MAX_MODEL_MIB << 20, &file, error) && read_labels(&arena, &job, error);
     job.name = arena_string(&arena, path_name(model), (size_t)(path_extension(model) - path_name(model)));
-    job.model = (OnnxFile){file.bytes, file.size, read_external, path_folder(&arena, model)};
+    Sources sources = {.arena = &arena, .folder = path_folder(&arena, model)};
+    note_source(&sources, model);
+    if (job.labels)
+        note_source(&sources, job.options->detect.labels);
+    job.model = (OnnxFile){file.bytes, file.size, read_external, &sources};
     const Bake *bake = ok ? bake_in_memory(&arena, &job, error) : NULL;
-    ok = bake && write_folder(bake, folder, error);
+    ok = bake && write_folder(bake, folder, &sources, error);
     if (!ok && !*error->file)
         snprintf(error->file, sizeof error->file, "%s", model);
     if (ok && summary)

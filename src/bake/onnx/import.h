@@ -8,9 +8,9 @@ typedef struct {
     const void *bytes;
     size_t size;
     /* Optional. Reads weights that the model keeps in another file, whose name is not trusted either. */
-    bool (*read_external)(const char *folder, const char *name, int64_t offset, void *bytes, size_t size,
+    bool (*read_external)(void *user, const char *name, int64_t offset, void *bytes, size_t size,
                           ShoalError *error);
-    const char *folder; /* only handed to that */
+    void *user; /* only handed to that */
 } OnnxFile;
 
 /* `shapes` are as in ShoalBakeOptions. The graph lives in the arena, and is not yet fused. */

@@ -66,7 +66,7 @@ static ProtobufCBinaryData read_external(Graph *graph, const Onnx__TensorProto *
         graph_refuse_as(graph, SHOAL_ERROR_FILE, "the external data '%s' was not given", name);
     uint8_t *bytes = graph_array(graph, uint8_t, (int64_t)size);
     ShoalError error = {0};
-    if (!file->read_external(file->folder, name, strtoll(external_field(tensor, "offset"), NULL, 10), bytes,
+    if (!file->read_external(file->user, name, strtoll(external_field(tensor, "offset"), NULL, 10), bytes,
                              size, &error))
         graph_refuse_as(graph, (ShoalErrorKind)error.kind, "the external data '%s' %s", name, error.message);
     return (ProtobufCBinaryData){size, bytes};

@@ -29,6 +29,7 @@ typedef struct {
     size_t define_count;
     const char *const *include_folders;
     size_t include_folder_count;
+    const char *confine_folder; /* optional: includes must lie in it, or in one of those */
     /* The text came inside a downloaded project: #include and directives that name files are refused. */
     bool untrusted;
     bool allows_library; /* as in ShoalOptions */
@@ -41,6 +42,7 @@ static inline GlslInput glsl_input(GlslText text, const ShoalOptions *options)
                        .define_count = options->define_count,
                        .include_folders = options->include_dirs,
                        .include_folder_count = options->include_dir_count,
+                       .confine_folder = options->confine_dir,
                        .allows_library = options->allows_library};
 }
 

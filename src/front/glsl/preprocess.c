@@ -7,7 +7,7 @@
 
 #include "base/encoding.h"
 #include "front/glsl/bounds.h"
-#include "os/file.h"
+#include "os/confine.h"
 
 #define MAX_SOURCE_SIZE ((size_t)GLSL_MAX_SOURCE_MIB << 20)
 
@@ -120,12 +120,16 @@ static bool claim_file(Preprocessor *pp, const char *path)
     return true;
 }
 
-static const char *find_include(Preprocessor *pp, const Token *where, const char *path)
+static const char *find_include(Preprocessor *pp, const Token *where, const char *path, bool *leads_outside)
 {
+    Confinement confinement = {pp->input->confine_folder, pp->input->include_folders,
+                               pp->input->include_folder_count};
     const char *folder = path_folder(pp->arena, pp->shader->source.files.items[where->file].name);
     for (size_t i = 0;; folder = pp->input->include_folders[i++]) {
         const char *candidate = path_join(pp->arena, folder, path);
-        if (file_exists(candidate))
+        if (!confinement_allows(&confinement, folder, path))
+            *leads_outside = true;
+        else if (file_exists(candidate))
             return candidate;
         if (i == pp->input->include_folder_count)
             return NULL;
@@ -150,7 +154,10 @@ bool preprocess_include(Preprocessor *pp, const Token *where, const char *path)
     if (++pp->include_count > GLSL_MAX_INCLUDES)
         return preprocess_fail_as(LIMIT, pp, where, "the shader has more includes than the limit of %d",
                                   GLSL_MAX_INCLUDES);
-    const char *found = find_include(pp, where, portable_path(pp->arena, path));
+    bool leads_outside = false;
+    const char *found = find_include(pp, where, portable_path(pp->arena, path), &leads_outside);
+    if (!found && leads_outside)
+        return preprocess_fail_as(FILE, pp, where, CONFINEMENT_REFUSAL, path);
     if (!found)
         return preprocess_fail_as(FILE, pp, where, "cannot find '%s' beside this file%s", path,
                                   pp->input->include_folder_count

@@ -1,7 +1,8 @@
 /* What the user's own directives and options may give a sampler to read. */
 #include "front/project/readers.h"
 
-#include "os/file.h"
+#include "media/picture.h"
+#include "os/confine.h"
 
 /* The names that "{}" takes in a cubemap's path, for +X -X +Y -Y +Z -Z. */
 static const char *const face_names[][6] = {{"px", "nx", "py", "ny", "pz", "nz"},
@@ -21,35 +22,74 @@ const char *address_cube_face(Arena *arena, const char *first, int face)
     return face ? arena_format(arena, "%.*s_%d%s", stem, first, face, extension) : first;
 }
 
-/* Names the six files, and says whether they all exist. */
-static bool find_faces(Arena *arena, const char *path, const char *faces[6])
+const char *project_resolve(Project *project, const char *folder, const char *name, ShoalError *error)
 {
-    const char *blank = strstr(path, "{}");
+    Confinement confinement = confinement_of(project->options);
+    if (!*folder || confinement_allows(&confinement, folder, name))
+        return path_join(&project->arena, folder, name);
+    fail(of_kind(FILE, error), CONFINEMENT_REFUSAL, name);
+    return NULL;
+}
+
+static const char *face_name(Arena *arena, const char *name, size_t set, int face)
+{
+    const char *blank = strstr(name, "{}");
+    return blank
+               ? arena_format(arena, "%.*s%s%s", (int)(blank - name), name, face_names[set][face], blank + 2)
+               : address_cube_face(arena, name, face);
+}
+
+/* Says whether all six files exist, and in which set of names; otherwise that is the first. */
+static bool find_faces(Project *project, const char *folder, const char *name, size_t *set)
+{
     bool found = false;
-    for (size_t set = COUNT_OF(face_names); set-- > 0 && !found;) {
+    for (*set = COUNT_OF(face_names); *set > 0 && !found;) {
+        --*set;
         found = true;
-        for (int i = 0; i < 6; i++) {
-            faces[i] = blank ? arena_format(arena, "%.*s%s%s", (int)(blank - path), path, face_names[set][i],
-                                            blank + 2)
-                             : address_cube_face(arena, path, i);
-            found = found && file_exists(faces[i]);
+        for (int i = 0; found && i < 6; i++) {
+            const char *path =
+                project_resolve(project, folder, face_name(&project->arena, name, *set, i), &(ShoalError){0});
+            found = path && file_exists(path);
         }
     }
     return found;
 }
 
-static Source *file_source(Project *project, const char *path, const Request *request, ShoalError *error)
+/* A missing file is reported later, when it is read. */
+static bool check_medium(const Project *project, const Request *request, const char *path, ShoalError *error)
+{
+    return !project->options->confine_dir || !*request->folder || !file_exists(path) ||
+           media_check_self_contained(path, error);
+}
+
+static Source *cube_source(Project *project, const char *name, size_t set, const Request *request,
+                           ShoalError *error)
 {
     Source source = {.kind = SOURCE_PICTURE, .texture = TEXTURE_CUBE, .flip = request->flip == SHOAL_FLIP};
-    bool has_faces = find_faces(&project->arena, path, source.paths);
-    if (request->kind_is_known ? request->kind == TEXTURE_CUBE : has_faces)
-        return project_source(project, source);
+    for (int i = 0; i < 6; i++) {
+        source.paths[i] =
+            project_resolve(project, request->folder, face_name(&project->arena, name, set, i), error);
+        if (!source.paths[i] || !check_medium(project, request, source.paths[i], error))
+            return NULL;
+    }
+    return project_source(project, source);
+}
 
+static Source *file_source(Project *project, const char *name, const Request *request, ShoalError *error)
+{
+    size_t set;
+    bool has_faces = find_faces(project, request->folder, name, &set);
+    if (request->kind_is_known ? request->kind == TEXTURE_CUBE : has_faces)
+        return cube_source(project, name, set, request, error);
+
+    const char *path = project_resolve(project, request->folder, name, error);
+    if (!path)
+        return NULL;
     MediaKind kind;
     project_note(project, &project->files, path);
-    if (!media_identify(path, &kind, error))
+    if (!check_medium(project, request, path, error) || !media_identify(path, &kind, error))
         return NULL;
-    source = (Source){.kind = SOURCE_PICTURE, .paths = {path}};
+    Source source = {.kind = SOURCE_PICTURE, .paths = {path}};
     switch (kind) {
     case MEDIA_PICTURE: break;
     case MEDIA_VOLUME: source.texture = TEXTURE_3D; break;
@@ -122,10 +162,12 @@ static Source *resolve(Project *project, RenderPass *pass, const Request *reques
     if (after_prefix(address, "http://") || after_prefix(address, "https://"))
         return url_source(project, address, request->flip, error);
     name = after_prefix(address, "file://");
-    const char *path = path_join(&project->arena, request->folder, name ? name : address);
-    if (is_shader(path))
-        return pass_source(project, directives_read_pass(project, (GlslText){.name = path}, error), error);
-    return file_source(project, path, request, error);
+    name = name ? name : address;
+    if (!is_shader(name))
+        return file_source(project, name, request, error);
+    const char *path = project_resolve(project, request->folder, name, error);
+    return path ? pass_source(project, directives_read_pass(project, (GlslText){.name = path}, error), error)
+                : NULL;
 }
 
 ChannelInput *address_bind(Project *project, RenderPass *pass, const char *sampler, Request request,

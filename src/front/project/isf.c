@@ -425,8 +425,13 @@ static bool find_vertex_shader(Project *project, GlslText *vertex, ShoalError *e
     for (size_t i = 0; i < COUNT_OF(extensions) && !vertex->name; i++) {
         const char *name = arena_format(&project->arena, "%.*s%s",
                                         (int)(strlen(own) - strlen(path_extension(own))), own, extensions[i]);
-        if (strcmp(name, own) != 0 && file_exists(path_join(&project->arena, folder, name)))
-            vertex->name = path_join(&project->arena, folder, name);
+        /* Beside a shader that lies outside the confinement none is sought. Inside, a link out is an error.
+         */
+        const char *path = project_resolve(project, folder, name, &(ShoalError){0});
+        if (strcmp(name, own) != 0 && path && file_exists(path))
+            vertex->name = path;
+        else if (!path && project_resolve(project, folder, ".", &(ShoalError){0}))
+            return project_resolve(project, folder, name, error);
     }
     return !error->failed;
 }

@@ -13,6 +13,32 @@ void project_note(Project *project, NameList *list, const char *name)
     list_push(&project->arena, list, name);
 }
 
+void project_list_files(Project *project)
+{
+    const ShoalAnimation *animation = project->options->animation;
+    if (animation && animation->script && !animation->script_text)
+        project_note(project, &project->files, animation->script);
+    for (uint32_t i = 0; i < project->passes.count; i++) {
+        const GlslShader *glsl = &project->passes.items[i]->glsl;
+        for (uint32_t j = 0; j < glsl->files.count; j++)
+            project_note(project, &project->files, glsl->files.items[j]);
+    }
+    for (uint32_t i = 0; i < project->sources.count; i++) {
+        const Source *source = project->sources.items[i];
+        for (size_t j = 0; j < COUNT_OF(source->paths) && source->paths[j]; j++)
+            project_note(project, &project->files, source->paths[j]);
+    }
+}
+
+NameList project_copy_files(Project *project, Arena *arena)
+{
+    NameList copies = {0};
+    project_list_files(project);
+    for (uint32_t i = 0; i < project->files.count; i++)
+        list_push(arena, &copies, arena_format(arena, "%s", project->files.items[i]));
+    return copies;
+}
+
 RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind kind, GlslText text,
                              ShoalError *error)
 {

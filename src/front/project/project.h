@@ -120,6 +120,10 @@ bool project_image_inputs(Project *project, NameList *names, ShoalError *error);
 /* Adds a name unless the list has it. */
 void project_note(Project *project, NameList *list, const char *name);
 
+/* Completes `files` with those of the passes and the sources. The second is for what outlives the project. */
+void project_list_files(Project *project);
+NameList project_copy_files(Project *project, Arena *arena);
+
 /* Each step does the ones before it, and nothing when it has been done. */
 bool render_pass_read(RenderPass *pass, ShoalError *error);
 bool render_pass_import(RenderPass *pass, ShoalError *error);
@@ -147,6 +151,10 @@ const char *render_pass_channel(RenderPass *pass, int number);
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);
 
 /* For the readers of each format. */
+
+/* The path of a file that the shader's text names, starting from `folder`. Every such name must come through
+ * here or address_bind, which apply ShoalOptions.confine_dir. A name that the user gave has the folder "". */
+const char *project_resolve(Project *project, const char *folder, const char *name, ShoalError *error);
 
 /* Adds a pass at the end of the order. */
 RenderPass *project_new_pass(Project *project, const char *name, RenderPassKind kind, GlslText text,

@@ -34,7 +34,7 @@ RenderPass *directives_read_pass(Project *project, GlslText text, ShoalError *er
 /* What a directive or an option asks a sampler to read. */
 typedef struct {
     const char *address; /* a file, "self", "stock:NAME" or the URL of a stock medium */
-    const char *folder;  /* where a relative path starts */
+    const char *folder;  /* where a relative path starts; "" for an option, which is not confined */
     bool kind_is_known;
     TextureKind kind;
     ShoalFlip flip;

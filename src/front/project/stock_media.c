@@ -2,14 +2,19 @@
  * a regular file that lies inside the media folder once every link and ".." has been resolved. */
 #include "front/project/readers.h"
 
-#include "os/file.h"
+#include "media/ffmpeg.h"
+#include "os/confine.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static const char *confined(Arena *arena, const char *root, const char *name)
+static const char *confined(Project *project, const char *root, const char *name)
 {
+    Arena *arena = &project->arena;
+    if (project->options->confine_dir &&
+        !confinement_allows(&(Confinement){.folder = root}, root, name + strspn(name, "/")))
+        return NULL;
     char real[PATH_MAX];
     struct stat status;
     size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
@@ -25,8 +30,16 @@ static const char *find_file(Project *project, const char *path)
     char root[PATH_MAX];
     if (!project->options->media_dir || !realpath(project->options->media_dir, root))
         return NULL;
-    const char *mirrored = confined(&project->arena, root, path);
-    return mirrored ? mirrored : confined(&project->arena, root, path_name(path));
+    const char *mirrored = confined(project, root, path);
+    return mirrored ? mirrored : confined(project, root, path_name(path));
+}
+
+/* A video or a sound goes to ffmpeg whatever its first bytes are. */
+static bool names_no_others(const Project *project, const Source *source, const char *path)
+{
+    return !project->options->confine_dir ||
+           (source->kind == SOURCE_PICTURE ? media_check_self_contained
+                                           : ffmpeg_check_self_contained)(path, &(ShoalError){0});
 }
 
 static bool find_files(Project *project, Source *source, const char *path)
@@ -34,7 +47,7 @@ static bool find_files(Project *project, Source *source, const char *path)
     const char *paths[COUNT_OF(source->paths)] = {0};
     for (int face = 0; face < (source->texture == TEXTURE_CUBE ? 6 : 1); face++) {
         paths[face] = find_file(project, face ? address_cube_face(&project->arena, path, face) : path);
-        if (!paths[face])
+        if (!paths[face] || !names_no_others(project, source, paths[face]))
             return false;
     }
     memcpy((void *)source->paths, (const void *)paths, sizeof paths);

@@ -32,6 +32,11 @@ static uint64_t hash_path(const char *path, uint64_t hash)
     return hash;
 }
 
+const char *package_guid(Arena *arena, const char *path)
+{
+    return arena_format(arena, "%016" PRIx64 "%016" PRIx64, hash_path(path, 1), hash_path(path, 2));
+}
+
 static Asset *find_or_add(Package *package, AssetKind kind, const char *stem)
 {
     Arena *arena = package->bake->arena;
@@ -45,7 +50,7 @@ static Asset *find_or_add(Package *package, AssetKind kind, const char *stem)
 
     Asset *asset = arena_new(arena, Asset);
     *asset = (Asset){.kind = kind, .path = path, .name = slash ? slash + 1 : stem, .text = {.arena = arena}};
-    asset->guid = arena_format(arena, "%016" PRIx64 "%016" PRIx64, hash_path(path, 1), hash_path(path, 2));
+    asset->guid = package_guid(arena, path);
     asset->reference = arena_format(arena, "{fileID: %d, guid: %s, type: %d}", kinds[kind].file_id,
                                     asset->guid, kinds[kind].type);
     if (kinds[kind].is_yaml)

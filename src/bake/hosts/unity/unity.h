@@ -65,6 +65,9 @@ Asset *package_asset(Package *package, AssetKind kind, const char *path);
 #define asset_fill(text, file, ...) \
     embedded_fill((text), "bake/hosts/unity/" file, (Blank[]){__VA_ARGS__, {0}})
 
+/* An asset's GUID comes from its path in the folder. A later bake knows its own files by that. */
+const char *package_guid(Arena *arena, const char *path);
+
 /* Hands the files and the archive to the bake. */
 bool package_finish(Package *package, ShoalError *error);
 
