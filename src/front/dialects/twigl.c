@@ -114,7 +114,8 @@ const HostName twigl_library_names[] = {
          "  float hash = permute(permute(permute(at.z) + at.y) + at.x) + .5;"
          "  vec2 square = (2. * floor(mod(vec2(hash / 7., hash), 7.)) + .5) / 7. - 1.;"
          "  float height = 1. - abs(square.x) - abs(square.y);"
-         "  square -= height > 0. ? vec2(0) : sign(square);"
+         /* On the equator, the paper's rounding folds over only those at positive x. */
+         "  square -= height > .01 * square.x ? vec2(0) : sign(square);"
          "  sum += shoal_ramp(vec3(square, height), within - corner + k / 6., .6);"
          " }"
          " return 42. * sum;"

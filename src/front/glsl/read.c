@@ -288,7 +288,7 @@ static bool read_once(Arena *arena, const GlslInput *input, GlslShader *shader, 
 /* Where a row has no entry point to go by, a shader that declares a uniform or a version has made a slip. */
 static bool would_supply(const GlslShader *failed, const Dialect *row)
 {
-    return row->is_told_by_use && row->entries == failed->dialect->entries &&
+    return row->is_told_by_use && !failed->is_library && row->entries == failed->dialect->entries &&
            dialect_find(row, failed->program->undeclared->text)->name &&
            (row->entries ||
             (!failed->program->version_declared && glsl_first_mention(failed, "uniform") == UINT32_MAX &&

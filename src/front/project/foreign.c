@@ -25,7 +25,7 @@ static const struct {
      "WGSL",
      "make SPIR-V of it with 'naga shader.wgsl shader.spv', and give that"},
     {{".hlsl", ".hlsli"},
-     {"SV_Target", "SV_Position", "SV_DispatchThreadID", "cbuffer ", "CGPROGRAM"},
+     {"SV_Target", "SV_Position", "SV_DispatchThreadID", "CGPROGRAM"},
      "HLSL",
      "make SPIR-V of it with 'glslangValidator -D -V -S frag -e main shader.hlsl -o shader.spv', and give "
      "that"},
@@ -35,27 +35,32 @@ static void blank_comments(char *text)
 {
     for (char *at = text; (at = strchr(at, '/')); at++) {
         const char *end = at[1] == '/' ? at + strcspn(at, "\n") : at[1] == '*' ? strstr(at + 2, "*/") : at;
-        memset(at, ' ', end ? (size_t)(end - at) : strlen(at));
+        if (!end)
+            return;
+        memset(at, ' ', (size_t)(end - at));
     }
 }
 
-static bool refuse(const Project *project, size_t format, ShoalError *error)
+static size_t find_format(const char *path, const char *code)
 {
-    *error = (ShoalError){0};
-    return fail_file(of_kind(UNSUPPORTED, error), project->name, "this is %s, which shoal does not read: %s",
-                     formats[format].name, formats[format].advice);
-}
-
-bool foreign_explain(const Project *project, char *text, ShoalError *error)
-{
-    blank_comments(text);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         for (size_t j = 0; j < COUNT_OF(formats[i].signs) && formats[i].signs[j]; j++)
-            if (strcasestr(text, formats[i].signs[j]))
-                return refuse(project, i, error);
+            if (strcasestr(code, formats[i].signs[j]))
+                return i;
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         for (size_t j = 0; j < COUNT_OF(formats[i].extensions) && formats[i].extensions[j]; j++)
-            if (path_has_extension(project->name, formats[i].extensions[j]))
-                return refuse(project, i, error);
-    return false;
+            if (path_has_extension(path, formats[i].extensions[j]))
+                return i;
+    return COUNT_OF(formats);
+}
+
+void foreign_refuse(const Project *project, char *text, ShoalError *error)
+{
+    blank_comments(text);
+    size_t format = find_format(project->name, text);
+    if (format == COUNT_OF(formats))
+        return;
+    *error = (ShoalError){0};
+    fail_file(of_kind(UNSUPPORTED, error), project->name, "this is %s, which shoal does not read: %s",
+              formats[format].name, formats[format].advice);
 }

@@ -71,12 +71,14 @@ static bool read_any(Project *project, const void *bytes, size_t size, ShoalErro
         return read_spirv(project, bytes, size, error);
     size_t length;
     char *text = encoding_to_utf8(&project->arena, bytes, size, &length);
-    if (read_text(project, bytes, size, text, length, error))
-        return true;
-    bool may_be_foreign = error->kind == SHOAL_ERROR_INPUT || error->kind == SHOAL_ERROR_UNSUPPORTED ||
-                          error->kind == SHOAL_ERROR_FILE;
-    return may_be_foreign && !path_has_extension(project->name, ".json") &&
-           foreign_explain(project, arena_string(&project->arena, text, length), error);
+    /* Conditions may have dropped all of another language's code, and left what seems a library. */
+    bool ok = read_text(project, bytes, size, text, length, error);
+    bool is_doubtful = ok ? project->shown && project->shown->glsl.is_library
+                          : error->kind == SHOAL_ERROR_INPUT || error->kind == SHOAL_ERROR_UNSUPPORTED ||
+                                error->kind == SHOAL_ERROR_FILE;
+    if (is_doubtful && text[strspn(text, " \t\n")] != '{')
+        foreign_refuse(project, arena_string(&project->arena, text, length), error);
+    return ok && !error->failed;
 }
 
 /* When something reads the pass that is shown, it draws into a buffer, and another pass has to show that. */

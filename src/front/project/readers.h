@@ -13,8 +13,8 @@ bool isf_read(Project *project, const Dialect *dialect, const char *text, size_t
 /* isf_sizes.c: returns NULL, or else the place at which the text makes no sense. */
 const char *isf_read_size(Project *project, const char *text, SizeRule *rule);
 
-/* foreign.c: names the language of a text that could not be read, if it is not GLSL. Returns false. */
-bool foreign_explain(const Project *project, char *text, ShoalError *error);
+/* foreign.c: if the text is in another language, replaces any error with one that says so. */
+void foreign_refuse(const Project *project, char *text, ShoalError *error);
 
 /* samplers.c: the first lists what the dialect of the shown pass fills, and its image inputs. The second
  * fills those that the user has not. */
