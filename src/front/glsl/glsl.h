@@ -22,8 +22,9 @@ typedef struct {
     /* These two are for a dialect's reader. The prelude is the host's own code, which may have directives. */
     const Dialect *dialect;
     const char *prelude;
-    GlslText vertex;    /* a vertex shader; no name means that there is none */
-    const char *output; /* one of the shader's `outputs`, perhaps with an index, to be its colour */
+    GlslText vertex;      /* a vertex shader; no name means that there is none */
+    const char *output;   /* one of the shader's `outputs`, perhaps with an index, to be its colour */
+    bool rounds_to_bytes; /* the colour is what 8 bits would hold; only where the host wraps `main` */
     RenderPassKind pass;
     const char *const *defines; /* NAME or NAME=VALUE */
     size_t define_count;

@@ -77,6 +77,8 @@ bool rewrite_main(Arena *arena, const GlslInput *input, GlslShader *shader, Shoa
     text_print(&text, SPIRV_RENAMED_PREFIX "main(); shoal_color = shoal_widen(%s);", output);
     if (input->vertex.name)
         text_print(&text, "shoal_color = shoal_covered ? shoal_color : vec4(0);");
+    if (input->rounds_to_bytes)
+        text_print(&text, "shoal_color = floor(255. * clamp(shoal_color, 0., 1.) + .5) / 255.;");
     EntryPoint *entry = arena_copy(arena, shader->program->entry, sizeof *entry);
     entry->main = text.data;
     shader->program->entry = entry;

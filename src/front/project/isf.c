@@ -386,8 +386,11 @@ static bool add_pass(Reader *reader, uint32_t index, GlslInput input)
     target->is_persistent =
         old_buffer(reader, target->name) || number_of(buffer_setting(reader, target, "PERSISTENT"), 0) > 0;
     Source *buffer = project_target(project, target->pass);
-    buffer->format =
-        number_of(buffer_setting(reader, target, "FLOAT"), 0) > 0 ? TEXELS_RGBA32F : TEXELS_RGBA8;
+    /* A shader that keeps its state in bytes compares them exactly, and only floats are read exactly at a
+     * texel's centre. So a lasting buffer of bytes is kept as floats. */
+    bool is_float = number_of(buffer_setting(reader, target, "FLOAT"), 0) > 0;
+    buffer->format = is_float || target->is_persistent ? TEXELS_RGBA32F : TEXELS_RGBA8;
+    target->pass->text.rounds_to_bytes = !is_float && target->is_persistent;
     return read_size(reader, target, "WIDTH", &buffer->width_rule) &&
            read_size(reader, target, "HEIGHT", &buffer->height_rule) &&
            render_pass_read(target->pass, reader->error);
