@@ -6,7 +6,7 @@
  *         puts(error.message);
  *     shoal_close(shader);
  *
- * The library never prints or exits and keeps no mutable globals. A call that can fail returns false
+ * The library never prints or exits, and lack of memory is an error. A call that can fail returns false
  * or NULL and describes the cause in the ShoalError that it was given, which must start zeroed. In
  * every struct of options, zero asks for the default. One thread at a time may use a shader; different
  * shaders are independent. Positions are in pixels from the bottom left, as a shader sees them, while
@@ -81,9 +81,9 @@ const char *shoal_error_text(const ShoalError *error, char text[SHOAL_ERROR_TEXT
 const char *shoal_version(void);
 
 /* Stopping work. Calls on a shader that was opened with a ShoalCancel fail soon after it fires, even in
- * an endless loop. A compiler cannot be interrupted at every point, so a cancelled shoal_open leaves it
- * to wind down on another thread. Until shoal_cancel_wait says that it has, a program that ends should use
- * _exit, which runs no destructors. */
+ * an endless loop, and compiling stops too. A cancelled shoal_open may leave a brief step to end on another
+ * thread, within a second unless it is an OpenGL driver's. Until shoal_cancel_wait says that it has, a
+ * program that ends should use _exit, which runs no destructors. */
 
 typedef struct ShoalCancel ShoalCancel;
 typedef enum { SHOAL_RUNNING, SHOAL_INTERRUPTED, SHOAL_TIMED_OUT } ShoalCancelState;
@@ -97,7 +97,7 @@ void shoal_cancel_after(ShoalCancel *cancel, double seconds);
 /* Makes it usable again, with no deadline. No call that it governs may be running. */
 void shoal_cancel_reset(ShoalCancel *cancel);
 ShoalCancelState shoal_cancel_state(const ShoalCancel *cancel);
-/* Waits up to `seconds` for the compilers that it left winding down. Returns whether none is left. */
+/* Waits up to `seconds` for the steps that it left to end. Returns whether none is left. */
 bool shoal_cancel_wait(ShoalCancel *cancel, double seconds);
 
 /* Opening a shader. */

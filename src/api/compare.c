@@ -1,7 +1,7 @@
 /* Comparing two pictures or clips. */
 #include "media/compare.h"
 
-#include "base/error.h"
+#include "base/attempt.h"
 
 static bool check_diff(const char *path, const char *const sources[2], ShoalError *error)
 {
@@ -26,5 +26,5 @@ bool shoal_compare(const char *a, const char *b, const ShoalCompareOptions *give
         return fail(of_kind(ARGUMENT, error), "the ratio to reach must be above 0 dB");
     options.psnr = options.psnr ? options.psnr : SHOAL_DEFAULT_PSNR;
     return CHECK_RESERVED(given, error) && (!options.diff || check_diff(options.diff, paths, error)) &&
-           compare_files(paths, &options, result, error);
+           SHELTER(NULL, error, compare_files(paths, &options, result, error));
 }

@@ -29,7 +29,7 @@ ShoalVsm *shoal_export_vsm(ShoalShader *shader, ShoalError *error)
 
 bool shoal_vsm_save(const ShoalVsm *vsm, const char *path, ShoalError *error)
 {
-    return vsm_export_save(vsm, path, error);
+    return SHELTER(NULL, error, vsm_export_save(vsm, path, error));
 }
 
 void shoal_vsm_free(ShoalVsm *vsm)

@@ -43,7 +43,9 @@ ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, S
 
 char *shoal_probe_json(const ShoalProbe *probe, ShoalError *error)
 {
-    return probe_json(probe, error);
+    char *volatile json = NULL;
+    ATTEMPT(NULL, error, json = probe_json(probe, error));
+    return json;
 }
 
 void shoal_probe_free(ShoalProbe *probe)

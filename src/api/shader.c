@@ -145,7 +145,8 @@ bool shoal_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOpt
         return fail(of_kind(ARGUMENT, error),
                     "the length must be a count of frames or a positive duration, and not both");
     return CHECK_RESERVED(options, error) &&
-           shader_render(shader, writer, options ? options : &(ShoalRenderOptions){0}, error);
+           SHELTER(NULL, error,
+                   shader_render(shader, writer, options ? options : &(ShoalRenderOptions){0}, error));
 }
 
 char *shoal_export_ir(ShoalShader *shader, ShoalError *error)

@@ -82,7 +82,7 @@ Attempt *attempt_begin(Attempt *attempt)
     return current = attempt;
 }
 
-bool attempt_end(bool ok, ShoalError *error)
+void attempt_close(ShoalError *error)
 {
     Attempt *attempt = current;
     current = attempt->outer;
@@ -94,12 +94,14 @@ bool attempt_end(bool ok, ShoalError *error)
             give_block(block, current_keeper());
     }
     if (!attempt->reason)
-        return ok;
+        return;
     fesetenv(&attempt->floats);
     if (attempt->filled)
         memset(attempt->filled, 0, attempt->filled_size);
-    return attempt->reason == SHOAL_ERROR_MEMORY ? fail_memory(error)
-                                                 : fail(of_kind(INTERRUPTED, error), "interrupted");
+    if (attempt->reason == SHOAL_ERROR_MEMORY)
+        fail_memory(error);
+    else
+        fail(of_kind(INTERRUPTED, error), "interrupted");
 }
 
 void attempt_leave(ShoalErrorKind reason)

@@ -80,6 +80,12 @@ struct Attempt {
 #define ATTEMPT_FRAME(error, work, ...) \
     attempt_end(setjmp(attempt_begin(&(Attempt){__VA_ARGS__})->landing) ? false : !!(work), error)
 Attempt *attempt_begin(Attempt *attempt);
-bool attempt_end(bool ok, ShoalError *error);
+void attempt_close(ShoalError *error);
+
+static inline bool attempt_end(bool ok, ShoalError *error)
+{
+    attempt_close(error);
+    return ok;
+}
 
 #endif

@@ -98,12 +98,18 @@ static bool check(Arena *arena, const ShoalOutput *output, const char *const *so
     return ok;
 }
 
-bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
-                        ShoalError *error)
+static bool check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                         ShoalError *error)
 {
     Arena arena = {0};
     bool ok = CHECK_RESERVED(output, error) &&
               SHELTER(NULL, error, check(&arena, output, sources, source_count, error));
     arena_free(&arena);
     return ok;
+}
+
+bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                        ShoalError *error)
+{
+    return ATTEMPT(NULL, error, check_output(output, sources, source_count, error));
 }

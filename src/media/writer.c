@@ -4,6 +4,7 @@
  * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
 #include "media/writer.h"
 
+#include "base/attempt.h"
 #include "base/text.h"
 #include "media/formats/formats.h"
 #include "os/system.h"
@@ -159,7 +160,8 @@ static bool begin_file(ShoalWriter *writer)
 
 static bool close_file(ShoalWriter *writer, bool keep)
 {
-    keep = keep && (!writer->type->end || writer->type->end(&writer->encoder));
+    keep = keep &&
+           (!writer->type->end || SHELTER(NULL, &writer->encoder_error, writer->type->end(&writer->encoder)));
     if (writer->type->release)
         writer->type->release(&writer->encoder);
 
@@ -203,8 +205,9 @@ static void *encode(void *argument)
     bool ok = true;
     uint64_t items = 0;
     for (const Slot *slot; ok && (slot = wait_for_full_slot(writer)); return_slot(writer)) {
-        ok = (writer->file.open || begin_file(writer)) &&
-             writer->type->add(&writer->encoder, slot->items, slot->count);
+        ok = SHELTER(NULL, &writer->encoder_error,
+                     (writer->file.open || begin_file(writer)) &&
+                         writer->type->add(&writer->encoder, slot->items, slot->count));
         items += slot->count;
         if (ok && writer->format.kind == SHOAL_OUTPUT_SEQUENCE && items % writer->encoder.options.height == 0)
             ok = close_file(writer, true);
@@ -346,9 +349,10 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     char name[FILE_MAX_PATH];
     bool fits = snprintf(writer->path, sizeof writer->path, "%s", path) < FILE_MAX_PATH;
     if ((fits || fail_to("write", path, ENAMETOOLONG, error)) && CHECK_RESERVED(options, error) &&
-        take_options(writer, *options, error) && name_file(writer, name, error) &&
-        output_check(name, error) && (!output->runs_ffmpeg || ffmpeg_check_installed(path, error)) &&
-        take_encoding(writer, error))
+        SHELTER(NULL, error, take_options(writer, *options, error)) && name_file(writer, name, error) &&
+        SHELTER(NULL, error,
+                output_check(name, error) && (!output->runs_ffmpeg || ffmpeg_check_installed(path, error)) &&
+                    take_encoding(writer, error)))
         return writer;
     shoal_writer_free(writer);
     return NULL;

@@ -3,11 +3,16 @@
 #include "base/error.h"
 #include "os/system.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 
 bool thread_start(pthread_t *thread, size_t stack_mib, void *(*run)(void *), void *argument)
 {
+    /* glibc reserves 64 MiB of address space for each thread's heap, and where it cannot, it maps a page for
+     * every allocation. Under a tight limit new threads had better share the heaps that there are. */
+    if (!system_has_room(SYSTEM_AMPLE_ROOM))
+        mallopt(M_ARENA_MAX, 1);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_mib << 20);

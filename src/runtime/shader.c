@@ -29,7 +29,8 @@ static void warn_of_stand_ins(ShoalShader *shader)
 static bool gather_news(ShoalShader *shader)
 {
     warn_of_stand_ins(shader);
-    if (shader->options.on_file)
+    /* A project has no options if opening has failed before it was loaded. */
+    if (shader->options.on_file && shader->project.options)
         project_list_files(&shader->project);
     return true;
 }

@@ -4,6 +4,8 @@
  * and the encoders' thread counts are fixed. No setting holds back more than a few frames. */
 #include "media/formats/formats.h"
 
+#include "base/attempt.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,7 +102,7 @@ static bool start(Encoder *encoder, FfmpegCommand *command)
         ffmpeg_add(command, "pipe:1");
     }
     pthread_mutex_lock(encoder->lock);
-    bool ok = ffmpeg_start(&encoder->process, command, encoder->error);
+    bool ok = SHELTER(NULL, encoder->error, ffmpeg_start(&encoder->process, command, encoder->error));
     pthread_mutex_unlock(encoder->lock);
     return ok;
 }
@@ -233,7 +235,7 @@ static bool reap(Encoder *encoder)
 {
     process_wait(&encoder->process.child);
     pthread_mutex_lock(encoder->lock);
-    bool ok = ffmpeg_finish(&encoder->process, encoder->error);
+    bool ok = SHELTER(NULL, encoder->error, ffmpeg_finish(&encoder->process, encoder->error));
     pthread_mutex_unlock(encoder->lock);
     return ok;
 }

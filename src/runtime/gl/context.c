@@ -72,6 +72,23 @@ static bool owns_driver(void)
     return atomic_compare_exchange_strong(&owner, &found, getpid()) || found == getpid();
 }
 
+/* Mesa's software renderer compiles shaders to memory, and crashes if it may not run them. */
+static bool check_renderer(GlContext *context, ShoalError *error)
+{
+    if (!system_forbids_new_code())
+        return true;
+    if (gl_context_enter(context, error)) {
+        if (strstr((const char *)glGetString(GL_RENDERER), "llvmpipe"))
+            fail(of_kind(SYSTEM, error),
+                 "this system forbids executable memory, which the OpenGL driver llvmpipe needs; use "
+                 "SHOAL_DEVICE_INTERP, which is slower but needs none");
+        gl_context_leave(context);
+    }
+    if (error->failed)
+        gl_context_destroy(context);
+    return !error->failed;
+}
+
 bool gl_context_create(GlContext *context, ShoalError *error)
 {
     if (!owns_driver())
@@ -91,9 +108,10 @@ bool gl_context_create(GlContext *context, ShoalError *error)
     /* Devices come first, since only they lead to a GPU whose driver is not Mesa. */
     bool found = try_devices(context) || try_surfaceless(context);
     eglBindAPI(api);
-    return found || fail(of_kind(SYSTEM, error),
-                         "no OpenGL driver: EGL offers no OpenGL 3.3 context without a window (on Debian, "
-                         "install libegl-mesa0 and libgl1-mesa-dri), while the cpu device needs none");
+    return found ? check_renderer(context, error)
+                 : fail(of_kind(SYSTEM, error),
+                        "no OpenGL driver: EGL offers no OpenGL 3.3 context without a window (on Debian, "
+                        "install libegl-mesa0 and libgl1-mesa-dri), while the cpu device needs none");
 }
 
 void gl_context_destroy(GlContext *context)
