@@ -52,8 +52,8 @@ ACCUMULATORS: Enum = {None: "ACCUMULATORS_DEFAULT", "agpr": "ACCUMULATORS_AGPR",
 FINDINGS: Enum = {name: name.upper() for name in ("out_of_range", "divergent_barrier", "race")}
 REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
 VERDICTS: Enum = {
-    "agree": "AGREE", "size": "DIFFER_IN_SIZE", "length": "DIFFER_IN_LENGTH", "not_finite": "DIFFER_NOT_FINITE",
-    "values": "DIFFER_IN_VALUES",
+    "agree": "AGREE", "size": "DIFFER_IN_SIZE", "length": "DIFFER_IN_LENGTH",
+    "not_finite": "DIFFER_NOT_FINITE", "values": "DIFFER_IN_VALUES",
 }  # fmt: skip
 
 TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)

@@ -7,6 +7,9 @@ import pytest
 from PIL import Image
 
 import shoal as package
+from shoal import cluster
+from shoal._output import Format
+from shoal.cluster._bundle import Bundle
 from tests.dialects.projects import image, medium, project, reads, tab
 from tests.helpers import Shoal
 
@@ -141,9 +144,34 @@ def test_a_bad_script_is_refused(shoal, script, message):
     assert message in shoal(*command, status=1).stderr
 
 
+def test_the_script_is_not_replaced_by_the_output(shoal):
+    shoal.write("cues.txt", HEADER)
+    shoal(
+        "render",
+        shoal.write("s.glsl", SHOW),
+        "--script",
+        "cues.txt",
+        "-o",
+        "cues.txt",
+        "--format",
+        "png",
+        status=2,
+    )
+    assert (shoal.folder / "cues.txt").read_text() == HEADER
+
+
 @pytest.mark.parametrize("setting", ["at=0..1,1", "gain=0...1", "gain=..1", "gain=0..1..2"])
 def test_a_bad_ramp_is_refused(shoal, setting):
     assert setting in shoal("render", "s.glsl", "-o", "o.png", "--set", setting, status=2).stderr
+
+
+def test_a_clusters_worker_gets_the_script_and_the_whole_span(cli):
+    cli.write("cues.txt", HEADER + "0 set gain=5 steps=1")
+    given: Any = {"size": (1, 1), "script": "cues.txt", "ramps": {"at": (np.zeros(2), [4, 8])}}
+    bundle = Bundle.pack(SHOW, cluster._checked(given, Format.of("f%d.npy"), range(5), None, timeout=60))
+    (cli.folder / "cues.txt").unlink()
+    with bundle.open(cli.folder / "worker", 1) as shader:
+        assert shader.render(3)[0, 0, :3].tolist() == [5, 3, 6]
 
 
 def test_python_can_go_back(cli):

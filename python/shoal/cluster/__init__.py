@@ -28,7 +28,7 @@ __all__ = ["Report", "render", "render_folder"]
 _SUFFIXES = {".glsl", ".frag", ".fs", ".fsh", ".shader", ".json", ".spv"}
 
 
-def _checked(options: Options, form: Format, quality: int | None, timeout: float) -> Options:
+def _checked(options: Options, form: Format, span: range, quality: int | None, timeout: float) -> Options:
     """Refuses here what would fail for every shader."""
     if form.kind == "sound":
         raise ValueError("a sound is not spread over a cluster; use shoal.save")
@@ -37,6 +37,8 @@ def _checked(options: Options, form: Format, quality: int | None, timeout: float
     options = Options(timeout=timeout) | options | Options(dtype=form.dtype)
     options["defines"] = _options.plain_defines(options.get("defines"))
     options["include_dirs"] = _values.listed(options.get("include_dirs") or ())
+    if options.get("ramps") and options.get("ramp_frames") is None:
+        options["ramp_frames"] = span  # of the whole job, of which a worker sees only a part
     _options.mouse_of(options)
     _options.native_options(options, _options.plain_channels(options.get("channels")))
     return options
@@ -60,7 +62,7 @@ def render(
     path, span, form = Path(output), frame_range(frames), Format.of(output)
     if form.kind == "picture" and len(span) > 1:
         raise ValueError(f"{path} holds one frame; name a pattern such as f%04d.{form.extension}, or a video")
-    bundle = Bundle.pack(source, _checked(options, form, quality, timeout=600))
+    bundle = Bundle.pack(source, _checked(options, form, span, quality, timeout=600))
     check_apart(path, bundle.files, span)
     path.parent.mkdir(parents=True, exist_ok=True)
     journal = Journal(path.parent)
@@ -102,7 +104,7 @@ def render_folder(
     if form.kind == "video" and frames is None:
         raise ValueError("a video needs a length: frames")
     span = frame_range(1 if frames is None else frames)
-    checked = _checked(options, form, quality, timeout=60)
+    checked = _checked(options, form, span, quality, timeout=60)
     found = root.glob(pattern) if pattern else (path for path in root.rglob("*") if _is_shader(root, path))
     shaders = sorted(path for path in found if path.is_file())
     if not shaders:

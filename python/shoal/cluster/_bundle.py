@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from .. import __version__, _options, _values
+from .. import __version__, _animation, _options, _values
 from .._errors import ShoalError, call
 from .._handle import Handle, run_once
 from .._native import lib
@@ -27,6 +27,13 @@ def _moved(options: Options, move: Callable[[StrPath], str]) -> Options:
     for key, channel in channels.items():
         if isinstance(source := channel.source, str) and source != "self" and not source.startswith("stock:"):
             channels[key] = replace(channel, source=move(source.removeprefix("file://")))
+    if (script := options.get("script")) is not None and not _animation.is_text(script):
+        options = options | {"script": move(script)}
+    if ramps := options.get("ramps"):
+        ends = {
+            name: (np.ravel(start).tolist(), np.ravel(end).tolist()) for name, (start, end) in ramps.items()
+        }
+        options = options | {"ramps": ends}
     media = options.get("media")
     return options | {
         "channels": channels,
