@@ -56,14 +56,14 @@ class _Owned:
             return  # freeing would wait for threads that a fork did not copy
         if self.pointer:
             self.release(self.pointer)
-        if lib.shoal_cancel_wait(self.cancel, 0):
+        if lib.shoal_cancel_wait(self.cancel, 1):  # only an OpenGL driver's step takes longer
             lib.shoal_cancel_destroy(self.cancel)
         else:
             atexit.register(_outlast_compiler, self.cancel, self.process)
 
 
 def _outlast_compiler(cancel: int, process: int) -> None:
-    """LLVM's destructors must not run under a cancelled compiler that is still winding down."""
+    """Destructors must not run under a driver's compiler that is still at work."""
     if process == os.getpid() and not lib.shoal_cancel_wait(cancel, 1):
         libc = ctypes.CDLL(None)
         libc.on_exit(libc._exit, None)  # runs once Python has finished, and is given the exit status

@@ -26,6 +26,8 @@ static void check(const ShoalOutput *output, const char *const *paths, size_t co
     ShoalError error = {0};
     if (shoal_check_output(output, paths, count, &error))
         return;
+    if (error.kind == SHOAL_ERROR_MEMORY)
+        _exit(report_error(&error));
     if (shader && !shoal_check_output(output, &shader, 1, &(ShoalError){0}))
         _exit(usage_error(running, "writing to '%s' would replace the shader", output->path));
     _exit(usage_error(running, "%s", error.message));
