@@ -129,8 +129,8 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
             return false;
     if (!cancel_check(kernel->options.cancel, error))
         return false;
-    kernel->dispatcher =
-        dispatcher_create(kernel->module, options, cancel_flag(kernel->options.cancel), error);
+    kernel->dispatcher = dispatcher_create(
+        kernel->module, options, (DispatchSetup){.cancel = cancel_flag(kernel->options.cancel)}, error);
     if (kernel->dispatcher)
         describe(kernel);
     return kernel->dispatcher && cancel_check(kernel->options.cancel, error);
@@ -250,8 +250,8 @@ static bool dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, Sh
         kernel->options.on_warning(kernel->options.user,
                                    arena_format(&kernel->arena, "not set, and so 0: %s", unset));
     kernel->options.on_warning = NULL;
-    dispatcher_run(kernel->dispatcher, (uint32_t[]){x, y, z}, kernel->bindings.memories,
-                   kernel->bindings.sizes);
+    dispatcher_run(kernel->dispatcher,
+                   &(DispatchInputs){{x, y, z}, kernel->bindings.memories, .sizes = kernel->bindings.sizes});
     collect_findings(kernel);
     return cancel_check(kernel->options.cancel, error);
 }

@@ -6,7 +6,6 @@
 #include "back/interp/interp.h"
 #include "base/attempt.h"
 #include "ir/eval.h"
-#include "os/pool.h"
 #include "os/system.h"
 
 #include <stdlib.h>
@@ -28,7 +27,7 @@ struct Dispatcher {
     CpuCode *code;
     WavePlan waves;
     bool has_barriers;
-    Pool *pool;
+    Pool *pool, *own_pool;
     Worker *workers;
     uint32_t *sizes;
     const char *device;
@@ -54,13 +53,15 @@ void memory_free(uint8_t *memory)
 /* Compiling */
 
 /* Returns the bytes of scratch that a thread needs, or 0 on failure. */
-static size_t compile(Dispatcher *d, const ShoalOptions *options, ShoalError *error)
+static size_t compile(Dispatcher *d, const SamplerState *samplers, const ShoalOptions *options,
+                      ShoalError *error)
 {
     Module *module = d->module;
     CpuTarget target;
     bool interprets = options->device == SHOAL_DEVICE_INTERP || module->compute.is_checked;
     if (!cpu_find_target(options->cpu, &target, &d->arena, error) ||
-        !cpu_lower_kernel(module, &target, options, interprets ? NULL : &d->waves, &d->has_barriers, error))
+        !cpu_lower_kernel(module, &target, samplers, options, interprets ? NULL : &d->waves, &d->has_barriers,
+                          error))
         return 0;
     if (interprets) {
         d->interpreter = interp_create(module, &d->arena);
@@ -82,7 +83,8 @@ static bool is_group_memory(const Memory *memory)
 static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, ShoalError *error)
 {
     const Compute *compute = &d->module->compute;
-    d->pool = pool_create(d->checker ? 1 : threads ? threads : system_cores(), error);
+    if (!d->pool)
+        d->pool = d->own_pool = pool_create(d->checker ? 1 : threads ? threads : system_cores(), error);
     if (!d->pool)
         return false;
     threads = pool_threads(d->pool);
@@ -108,21 +110,23 @@ static bool start_workers(Dispatcher *d, uint32_t threads, size_t scratch_size, 
                             bytes >> 20, threads);
 }
 
-static bool prepare(Dispatcher *d, const Module *module, const ShoalOptions *options, ShoalError *error)
+static bool prepare(Dispatcher *d, const Module *module, const SamplerState *samplers,
+                    const ShoalOptions *options, ShoalError *error)
 {
     volatile size_t scratch_size = 0;
     return ATTEMPT_INTO(&d->module, d->cancel, error,
-                        (d->module = module_clone(module)) && (scratch_size = compile(d, options, error))) &&
+                        (d->module = module_clone(module)) &&
+                            (scratch_size = compile(d, samplers, options, error))) &&
            SHELTER(NULL, error, start_workers(d, options->threads, scratch_size, error));
 }
 
-Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
+Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, DispatchSetup setup,
                               ShoalError *error)
 {
     Arena arena = {0};
     Dispatcher *d = arena_new(&arena, Dispatcher);
-    *d = (Dispatcher){.arena = arena, .cancel = cancel};
-    if (prepare(d, module, options, error))
+    *d = (Dispatcher){.arena = arena, .cancel = setup.cancel, .pool = setup.pool};
+    if (prepare(d, module, setup.samplers, options, error))
         return d;
     dispatcher_destroy(d);
     return NULL;
@@ -140,7 +144,7 @@ void dispatcher_destroy(Dispatcher *d)
             if (is_group_memory(&compute->memories.items[i]))
                 memory_free(worker->memories[i]);
     }
-    pool_destroy(d->pool);
+    pool_destroy(d->own_pool);
     cpu_destroy(d->code);
     module_destroy(d->module);
     Arena arena = d->arena;
@@ -190,18 +194,20 @@ static void run_groups(void *context, uint32_t first, uint32_t end, uint32_t thr
     float_mode_leave(float_mode);
 }
 
-void dispatcher_run(Dispatcher *d, const uint32_t groups[3], uint8_t *const *memories, const uint32_t *sizes)
+void dispatcher_run(Dispatcher *d, const DispatchInputs *dispatch)
 {
+    const uint32_t *groups = dispatch->groups;
     const Compute *compute = &d->module->compute;
     for (Worker *worker = d->workers; worker < d->workers + pool_threads(d->pool); worker++) {
         for (uint32_t i = 0; i < compute->memories.count; i++) {
             const Memory *memory = &compute->memories.items[i];
-            d->sizes[i] = memory->kind == MEMORY_SHARED ? memory->size : sizes[i];
+            d->sizes[i] = memory->kind == MEMORY_SHARED ? memory->size : dispatch->sizes[i];
             if (memory->kind != MEMORY_SHARED)
-                worker->memories[i] = memories[i];
+                worker->memories[i] = dispatch->memories[i];
         }
-        worker->inputs =
-            (GroupInputs){.run.cancel = d->cancel, .memories = worker->memories, .sizes = d->sizes};
+        worker->inputs = (GroupInputs){{dispatch->uniforms, dispatch->textures, .cancel = d->cancel},
+                                       .memories = worker->memories,
+                                       .sizes = d->sizes};
         memcpy(worker->inputs.builtins + BUILTIN_GROUP_COUNT, groups, 3 * sizeof *groups);
     }
     uint32_t count = groups[0] * groups[1] * groups[2];

@@ -4,12 +4,20 @@
 #define SHOAL_RUNTIME_DISPATCHER_H
 
 #include "back/interp/interp.h"
+#include "os/pool.h"
 
 typedef struct Dispatcher Dispatcher;
 
+/* All of these must outlive the dispatcher. */
+typedef struct {
+    const atomic_int *cancel;
+    const SamplerState *samplers; /* one for each of the module's */
+    Pool *pool;                   /* NULL to start one */
+} DispatchSetup;
+
 /* Works on a copy of the module, which must outlive the dispatcher. Of the options, those from `device` to
  * `cancel` apply. A module that `is_checked` is interpreted, on one thread. */
-Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, const atomic_int *cancel,
+Dispatcher *dispatcher_create(const Module *module, const ShoalOptions *options, DispatchSetup setup,
                               ShoalError *error);
 void dispatcher_destroy(Dispatcher *dispatcher);
 
@@ -21,10 +29,16 @@ const char *dispatcher_device(const Dispatcher *dispatcher);
 uint8_t *memory_allocate(size_t size);
 void memory_free(uint8_t *memory);
 
-/* There is a memory and a size for each of the module's that is used and is not shared. The groups number
- * less than 2^32. */
-void dispatcher_run(Dispatcher *dispatcher, const uint32_t groups[3], uint8_t *const *memories,
-                    const uint32_t *sizes);
+typedef struct {
+    uint32_t groups[3]; /* fewer than 2^32 in all */
+    /* There is a memory and a size for each of the module's that is used and is not shared. */
+    uint8_t *const *memories;
+    const uint32_t *sizes;
+    const uint32_t *uniforms; /* these two are as in RunInputs, for a module that has any */
+    const uint32_t *const *textures;
+} DispatchInputs;
+
+void dispatcher_run(Dispatcher *dispatcher, const DispatchInputs *dispatch);
 
 /* Of every run so far; none unless the module is checked. */
 const Finding *dispatcher_findings(const Dispatcher *dispatcher, uint32_t *count);

@@ -49,8 +49,8 @@ typedef struct {
 bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *state,
                       const ShoalOptions *options, CpuPlan *plan, ShoalError *error);
 
-/* With `waves` NULL, the kernel is for the interpreter. */
-bool cpu_lower_kernel(Module *module, const CpuTarget *target, const ShoalOptions *options, WavePlan *waves,
-                      bool *has_barriers, ShoalError *error);
+/* `samplers` has a state for each of the module's. With `waves` NULL, the kernel is for the interpreter. */
+bool cpu_lower_kernel(Module *module, const CpuTarget *target, const SamplerState *samplers,
+                      const ShoalOptions *options, WavePlan *waves, bool *has_barriers, ShoalError *error);
 
 #endif

@@ -102,8 +102,8 @@ static uint32_t choose_lanes(const Module *module, const CpuTarget *target, uint
     return lanes;
 }
 
-bool cpu_lower_kernel(Module *module, const CpuTarget *target, const ShoalOptions *options, WavePlan *waves,
-                      bool *has_barriers, ShoalError *error)
+bool cpu_lower_kernel(Module *module, const CpuTarget *target, const SamplerState *samplers,
+                      const ShoalOptions *options, WavePlan *waves, bool *has_barriers, ShoalError *error)
 {
     bool optimizes = !options->unoptimized;
     module->is_precise = options->precise;
@@ -112,6 +112,8 @@ bool cpu_lower_kernel(Module *module, const CpuTarget *target, const ShoalOption
     RUN_PASS(&runner, "fix-meaning", pass_fix_meaning(module));
     if (optimizes)
         RUN_PASS(&runner, "specialize", pass_specialize(module, kernel_limits));
+    if (module->samplers.count)
+        RUN_PASS(&runner, "textures", pass_lower_textures(module, samplers), pass_simplify(module));
     RUN_PASS(&runner, "matrices", pass_lower_matrices(module, NULL, NULL));
     /* The processors that fuse convert halves too. */
     RUN_PASS(&runner, "math", pass_lower_math(module), target->has_fma ? (void)0 : pass_lower_halves(module),

@@ -230,8 +230,8 @@ static void import_instruction(Walk *walk, const uint32_t *words)
         leave_if_discarded(walk);
         break;
     default:
-        if (im->input->subgroup_size &&
-            (import_buffer_access(im, words) || import_atomic(im, words) || import_subgroup(im, words)))
+        if (im->input->subgroup_size && (import_storage_image(im, words) || import_buffer_access(im, words) ||
+                                         import_atomic(im, words) || import_subgroup(im, words)))
             break;
         if (!import_memory(im, words) && !import_large_value(im, words) && !import_image(im, words) &&
             !import_arithmetic(im, words))

@@ -54,6 +54,9 @@ typedef struct {
     SpirvSetting *settings;
     size_t setting_count;
     bool is_checked;
+    bool takes_images; /* the caller can give it textures and storage images */
+    bool
+        keeps_uniforms; /* loose ones become the module's uniforms, as a fragment shader's do, not memories */
 } SpirvInput;
 
 /* Imports the first fragment or compute entry point. Returns NULL on failure. */

@@ -39,6 +39,7 @@ struct SpirvType {
     const uint8_t *scalar_types; /* `size` of them */
     SpvDim dim;
     bool is_arrayed, has_sampler;
+    bool is_storage;         /* an image that is loaded and stored, rather than sampled */
     const char *unsupported; /* why no value of this type can be used */
 
     const char *name;

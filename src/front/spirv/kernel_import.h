@@ -72,6 +72,7 @@ void declare_matrix(Importer *im, SpirvType *type, const uint32_t *words);
 
 /* Each returns false for an instruction that is not its own. */
 bool import_buffer_access(Importer *im, const uint32_t *words);
+bool import_storage_image(Importer *im, const uint32_t *words);
 bool import_atomic(Importer *im, const uint32_t *words);
 bool import_subgroup(Importer *im, const uint32_t *words);
 bool import_matrix(Importer *im, const uint32_t *words);

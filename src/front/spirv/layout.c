@@ -183,14 +183,19 @@ static void refuse(Importer *im, uint32_t number, const char *reason)
     id->pointer.root = number;
 }
 
+static bool is_opaque(const SpirvType *type)
+{
+    return type->has_sampler || type->op == SpvOpTypeSampler;
+}
+
 static const char *find_refusal(const Importer *im, const Id *id, MemoryKind kind)
 {
     const SpirvType *type = id->type->element;
     if (id->words[3] == SpvStorageClassAtomicCounter)
         return "atomic counters are not supported: use atomicAdd on a storage buffer";
-    if (type->has_sampler || type->op == SpvOpTypeSampler)
+    if (is_opaque(type) && !im->input->takes_images)
         return "textures and images are not supported in compute kernels: use a storage buffer";
-    if (kind <= MEMORY_UNIFORM && !type->members)
+    if (kind <= MEMORY_UNIFORM && !type->members && !type->is_storage)
         return "arrays of buffers are not supported: give each its own binding";
     if (kind == MEMORY_SHARED && type->is_block)
         return "shared blocks (GL_EXT_shared_memory_block) are not supported";
@@ -215,6 +220,11 @@ bool declare_memory(Importer *im, uint32_t number)
     case SpvStorageClassStorageBuffer: kind = MEMORY_STORAGE; break;
     case SpvStorageClassUniform: kind = type->is_buffer_block ? MEMORY_STORAGE : MEMORY_UNIFORM; break;
     case SpvStorageClassWorkgroup: kind = MEMORY_SHARED; break;
+    case SpvStorageClassUniformConstant:
+        if (!type->is_storage && (is_opaque(type) ? im->input->takes_images : im->input->keeps_uniforms))
+            return false;
+        kind = type->is_storage ? MEMORY_STORAGE : MEMORY_CONSTANTS;
+        break;
     default: kind = MEMORY_CONSTANTS;
     }
     const char *refusal = find_refusal(im, id, kind);

@@ -106,8 +106,11 @@ static void declare_image(Importer *im, SpirvType *type, const uint32_t *words)
     type->dim = (SpvDim)words[3];
     type->is_arrayed = words[5];
     type->has_sampler = true;
-    if (words[7] == 2)
+    type->is_storage = words[7] == 2;
+    if (type->is_storage && !im->input->takes_images)
         type->unsupported = "storage images are not supported";
+    else if (type->is_storage && (type->dim != SpvDim2D || type->is_arrayed || type->kind != SCALAR_FLOAT))
+        type->unsupported = "of storage images, only image2D is supported";
     else if (words[6] || type->dim > SpvDimRect || (type->is_arrayed && type->dim != SpvDim2D))
         type->unsupported = "this kind of sampler is not supported";
 }
