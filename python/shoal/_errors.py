@@ -21,6 +21,7 @@ TERMS = {
     "ShoalOptions.confine_dir": "confine=",
     "ShoalOptions.force": "force=True",
     "ShoalOptions.include_dirs": "include_dirs=",
+    "ShoalOptions.inputs": "shoal.filter",
     "ShoalOptions.max_iterations": "max_iterations=",
     "ShoalOptions.media_dir": "media=",
     "ShoalOptions.target": "target=",

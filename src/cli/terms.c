@@ -12,6 +12,7 @@ static const struct {
     {"ShoalOptions.confine_dir", "--confine"},
     {"ShoalOptions.force", "--force"},
     {"ShoalOptions.include_dirs", "-I DIR"},
+    {"ShoalOptions.inputs", "'shoal filter'"},
     {"ShoalOptions.max_iterations", "--max-iterations"},
     {"ShoalOptions.media_dir", "--media"},
     {"ShoalOptions.target", "--target"},

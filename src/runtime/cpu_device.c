@@ -4,6 +4,7 @@
 #include "ir/rewrite.h"
 #include "os/system.h"
 #include "runtime/assertions.h"
+#include "runtime/kernel_pass.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,8 @@ typedef struct {
     Program program;
     Module *altered; /* the pass's module with jitter or assertions, if it has either */
     Tiers *tiers;
+    Dispatcher *kernel; /* in its place, where the render pass has a `block` */
+    const uint32_t *block;
     DrawState options;
     bool discards;
     FailedPixel *failed; /* NULL without ShoalOptions.asserts */
@@ -150,12 +153,13 @@ static Program *translate(Device *device, RenderPass *pass, bool jitter, ShoalEr
         return NULL;
     CpuProgram *program = arena_new(&pass->arena, CpuProgram);
     program->altered = jitter ? cpu_add_jitter(pass->module) : NULL;
-    if (((CpuDevice *)device)->options->asserts) {
+    if (((CpuDevice *)device)->options->asserts && !pass->block[0]) {
         program->altered = jitter ? program->altered : module_clone(pass->module);
         program->failed = arena_new(&pass->arena, FailedPixel);
         assertions_show_as_nan(program->altered, pass->kind == GLSL_PASS_SOUND);
     }
     program->program.interface = program->altered ? program->altered : pass->module;
+    program->block = pass->block;
     program->discards = render_pass_discards(pass);
     program->textures = arena_array(&pass->arena, const uint32_t *, pass->module->samplers.count);
     return &program->program;
@@ -166,6 +170,8 @@ static bool compile(Device *device, Program *base, const DrawState *options, Sho
     CpuDevice *cpu = (CpuDevice *)device;
     CpuProgram *program = (CpuProgram *)base;
     program->options = *options;
+    if (program->block[0])
+        return (program->kernel = kernel_pass_compile(cpu, base->interface, options->samplers, error));
     DrawState state = *options;
     if (program->failed && state.format == PIXELS_RGBA8)
         state.format = PIXELS_RGBA32F;
@@ -180,17 +186,20 @@ static void destroy_program(Device *device, Program *base)
     (void)device;
     CpuProgram *program = (CpuProgram *)base;
     tiers_destroy(program->tiers);
+    dispatcher_destroy(program->kernel);
     module_destroy(program->altered);
 }
 
 const Module *cpu_program_module(const Program *program)
 {
+    if (((const CpuProgram *)program)->kernel)
+        return dispatcher_module(((const CpuProgram *)program)->kernel);
     return executable_module(tiers_first(((const CpuProgram *)program)->tiers));
 }
 
 bool cpu_take_failure(Program *program, uint32_t *x, uint32_t *y)
 {
-    return assertions_take_failure(((CpuProgram *)program)->failed, x, y);
+    return ((CpuProgram *)program)->failed && assertions_take_failure(((CpuProgram *)program)->failed, x, y);
 }
 
 /* Drawing. */
@@ -288,6 +297,8 @@ static bool draw(Device *device, const Draw *draw, ShoalError *error)
     for (uint32_t i = 0; i < program->program.interface->samplers.count; i++)
         program->textures[i] = cpu_texture_words(draw->textures[i]);
     RunInputs inputs = {.uniforms = draw->uniforms, .textures = program->textures, .cancel = cpu->cancel};
+    if (program->kernel)
+        return kernel_pass_draw(program->kernel, program->block, &inputs, draw->target, error);
     DrawArea area;
     if (!cpu_draw_area(draw, &area, error))
         return false;

@@ -220,6 +220,7 @@ static bool open_source(Feed *feed, Device *device, uint32_t width, uint32_t hei
     case SOURCE_PICTURE:
     case SOURCE_STOCK: return load_pictures(feed, device, error);
     case SOURCE_PIXELS: return show_pixels(feed, device, error);
+    case SOURCE_EMBEDDED: return show(feed, device, feed->source->picture, 0, error);
     case SOURCE_INPUT: return open_input(feed, device, error);
     case SOURCE_VIDEO:
     case SOURCE_AUDIO:

@@ -128,7 +128,7 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
     pipeline->is_drawable = false;
     pipeline->needs_restart = true;
     const Controls *controls = animation_apply(pipeline, frame, error);
-    if (!controls)
+    if (!controls || !pipeline_update_plan(pipeline, error))
         return false;
     pipeline->moment = controls_moment(controls, pipeline->options, frame, time, delta);
     if (!filter_begin_frame(pipeline, frame, error) ||

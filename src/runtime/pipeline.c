@@ -3,6 +3,7 @@
 #include "runtime/pipeline.h"
 
 #include "base/attempt.h"
+#include "front/project/mpv/mpv.h"
 #include "os/file.h"
 #include "os/system.h"
 
@@ -206,6 +207,8 @@ static void add_once(Batch *batch, Arena *arena, Stage *stage)
 /* Adds the stages that draw this one's inputs. What it really reads is known once it is bound. */
 static void add_writers(Batch *batch, Arena *arena, const Stage *stage, bool only_read)
 {
+    for (uint32_t i = 0; i < stage->pass->writers.count; i++)
+        add_once(batch, arena, pipeline_stage(batch->pipeline, stage->pass->writers.items[i]));
     for (uint32_t i = 0; i < stage->pass->inputs.count; i++) {
         const Source *source = stage->pass->inputs.items[i].source;
         if (source->writer && (!only_read || reads(stage, &batch->pipeline->feeds[source->index])))
@@ -264,6 +267,7 @@ static bool require(Pipeline *pipeline, RenderPass *pass, ShoalError *error)
         Stage *stage = batch.stages.items[i];
         ok = !stage->pass->target || stage->runs || start_running(pipeline, stage, error);
     }
+    pipeline_stage(pipeline, pass)->is_required |= ok;
     arena_free(&arena);
     return ok;
 }
@@ -310,15 +314,9 @@ static Device *create_device(Pipeline *pipeline, ShoalError *error)
                                                    : &cpu->device;
 }
 
-bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cancel, ShoalError *error)
+static void make_stages(Pipeline *pipeline)
 {
-    const ShoalOptions *options = project->options;
-    *pipeline = (Pipeline){.project = project,
-                           .options = options,
-                           .cancel = cancel,
-                           .width = options->width,
-                           .height = options->height};
-    pipeline->moment = controls_moment(&pipeline->controls, options, 0, options->time, 1 / options->fps);
+    const Project *project = pipeline->project;
     pipeline->feeds = arena_array(&pipeline->arena, Feed, project->sources.count);
     for (uint32_t i = 0; i < project->sources.count; i++)
         pipeline->feeds[i].source = project->sources.items[i];
@@ -329,13 +327,71 @@ bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cance
             if (pass->inputs.items[j].filter == FILTER_MIPMAP)
                 pipeline->feeds[pass->inputs.items[j].source->index].mipmapped = true;
     }
-    pipeline->parameters = arena_array(&pipeline->arena, double, project->parameters.count);
-    pipeline_reset_uniforms(pipeline);
-    pipeline->device = create_device(pipeline, error);
     for (uint32_t i = 0; i < project->sources.count; i++) {
         pipeline->feeds[i].footage = project->footage;
         pipeline->feeds[i].pool = pipeline->pool;
     }
+}
+
+static void release_stages(Pipeline *pipeline)
+{
+    Device *device = pipeline->device;
+    if (!pipeline->stages) /* memory ran out */
+        return;
+    for (uint32_t i = 0; i < pipeline->project->passes.count; i++)
+        if (pipeline->stages[i].program)
+            device->ops->destroy_program(device, pipeline->stages[i].program);
+    for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
+        feed_close(&pipeline->feeds[i], device);
+}
+
+static bool plan_again(Pipeline *pipeline, const uint32_t window[2], ShoalError *error)
+{
+    Project *project = pipeline->project;
+    release_stages(pipeline);
+    bool ok = SHELTER(NULL, error,
+                      mpv_plan_again(project, window, pipeline->parameters, error) &&
+                          (make_stages(pipeline), true));
+    if (!ok)
+        project_clear(project);
+    pipeline->is_drawable = false;
+    for (uint32_t i = 0; ok && i < project->parameters.count; i++) {
+        double value = pipeline->parameters[i];
+        ok = value == project->parameters.items[i].value ||
+             pipeline_set_uniform(pipeline, project->parameters.items[i].name, &value, 1, error);
+    }
+    return ok;
+}
+
+bool pipeline_update_plan(Pipeline *pipeline, ShoalError *error)
+{
+    Project *project = pipeline->project;
+    const uint32_t window[] = {pipeline->width, pipeline->height};
+    if (!project->hooks)
+        return true;
+    if (!mpv_plan_suits(project, window, pipeline->parameters) && !plan_again(pipeline, window, error))
+        return false;
+    if (mpv_plan_warning(project))
+        project_note(project, &project->warnings, mpv_plan_warning(project));
+    bool ok = pipeline_stage(pipeline, project->image)->is_required ||
+              pipeline_require(pipeline, project->image, error);
+    pipeline->has_feedback = false; /* mpv promises nothing of a pixel that is discarded */
+    return ok;
+}
+
+bool pipeline_init(Pipeline *pipeline, Project *project, const atomic_int *cancel, ShoalError *error)
+{
+    const ShoalOptions *options = project->options;
+    *pipeline = (Pipeline){.project = project,
+                           .options = options,
+                           .cancel = cancel,
+                           .width = options->width,
+                           .height = options->height};
+    pipeline->moment = controls_moment(&pipeline->controls, options, 0, options->time, 1 / options->fps);
+    pipeline->device = create_device(pipeline, error);
+    make_stages(pipeline);
+    pipeline->parameters = arena_array(&pipeline->arena, double, project->parameters.count);
+    pipeline_reset_uniforms(pipeline);
     return pipeline->device;
 }
 
@@ -343,11 +399,7 @@ void pipeline_free(Pipeline *pipeline)
 {
     Device *device = pipeline->device;
     if (device && device->ops->enter(device, &(ShoalError){0})) {
-        for (uint32_t i = 0; i < pipeline->project->passes.count; i++)
-            if (pipeline->stages[i].program)
-                device->ops->destroy_program(device, pipeline->stages[i].program);
-        for (uint32_t i = 0; i < pipeline->project->sources.count; i++)
-            feed_close(&pipeline->feeds[i], device);
+        release_stages(pipeline);
         device->ops->leave(device);
     }
     if (device)

@@ -17,7 +17,7 @@ typedef struct {
     Feed **feeds; /* these three have an entry for each sampler; NULL where it is unbound or unused */
     SamplerState *samplers;
     Texture **textures;
-    bool is_compiled;
+    bool is_compiled, is_required;
     bool runs; /* in every frame, since it draws a buffer that is needed */
     ShoalError error;
 } Stage;
@@ -62,6 +62,10 @@ bool pipeline_compile_all(Pipeline *pipeline, ShoalError *error);
 bool pipeline_set_uniform(Pipeline *pipeline, const char *name, const double *values, size_t count,
                           ShoalError *error);
 void pipeline_reset_uniforms(Pipeline *pipeline);
+
+/* The passes of an mpv user shader are planned for one size and one choice of parameters. This replaces them
+ * all, with their stages, if those have changed. Each frame starts with it. */
+bool pipeline_update_plan(Pipeline *pipeline, ShoalError *error);
 
 bool pipeline_seek(Pipeline *pipeline, uint32_t frame, ShoalError *error);
 bool pipeline_step(Pipeline *pipeline, double time, ShoalError *error);

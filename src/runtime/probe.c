@@ -4,6 +4,7 @@
 #include "runtime/probe.h"
 
 #include "os/file.h"
+#include "runtime/animation.h"
 #include "runtime/assertions.h"
 #include "runtime/causes.h"
 #include "runtime/executable.h"
@@ -164,9 +165,15 @@ bool pipeline_probe(Pipeline *pipeline, const ShoalProbeOptions *options, Arena 
                     ShoalError *error)
 {
     Project *project = pipeline->project;
+    if (project->hooks &&
+        !(animation_apply(pipeline, options->frame, error) && pipeline_update_plan(pipeline, error)))
+        return false;
     RenderPass *pass = project->shown ? project->shown : project->sound;
     if (options->pass)
         pass = project_find_pass(project, options->pass, error);
+    if (pass && pass->block[0])
+        return fail(of_kind(UNSUPPORTED, error), "%s is a compute kernel, which has no pixel to probe",
+                    pass->name);
     if (!pass || !pipeline_require(pipeline, pass, error))
         return false;
     Stage *stage = pipeline_stage(pipeline, pass);

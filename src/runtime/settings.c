@@ -2,6 +2,7 @@
  * is accepted or refused alike on every device. */
 #include "runtime/pipeline.h"
 
+#include "front/project/mpv/mpv.h"
 #include "os/file.h"
 
 static bool fail_unknown(const Project *project, Arena *arena, const char *name, ShoalError *error)
@@ -62,6 +63,8 @@ static bool set(Pipeline *pipeline, Arena *arena, const char *name, const double
                 ShoalError *error)
 {
     const Project *project = pipeline->project;
+    if (project->hooks && !mpv_check_setting(project, name, values, count, error))
+        return false;
     UniformSettings *matches = arena_array(arena, UniformSettings, project->passes.count);
     bool found = false;
     for (uint32_t i = 0; i < project->passes.count; i++) {

@@ -93,7 +93,7 @@ typedef struct {
 } HostSampler;
 
 /* A dialect whose files describe their own render passes has a reader, which project/load.c calls. */
-typedef enum { READER_NONE, READER_ISF } DialectReader;
+typedef enum { READER_NONE, READER_ISF, READER_MPV } DialectReader;
 
 /* Each list ends with zeros, and any but `names` may be left out. */
 typedef struct {

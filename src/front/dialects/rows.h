@@ -17,4 +17,8 @@ bool isf_has_header(const char *text);
 extern const HostName twigl_classic_names[], twigl_short_names[], twigl_library_names[];
 extern const HostSampler twigl_classic_samplers[], twigl_short_samplers[];
 
+/* mpv.c */
+extern const HostName mpv_names[];
+bool mpv_has_header(const char *text);
+
 #endif

@@ -279,6 +279,8 @@ const Dialect dialects[] = {
     {"ISF", "/*{ \"ISFVSN\": \"2\" }*/ void main() { gl_FragColor = vec4(TIME); }",
      .has_header = isf_has_header, .reader = READER_ISF, .version = 100, .names = isf_names,
      .converts_to_unsigned = true, .wraps_main = true},
+    {"mpv", "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() { return HOOKED_tex(HOOKED_pos); }",
+     .has_header = mpv_has_header, .reader = READER_MPV, .version = 300, .names = mpv_names},
     {"gl-transitions", "vec4 transition(vec2 uv) { return mix(getFromColor(uv), getToColor(uv), progress); }",
      .entries = transition_entries, .version = 100, .names = transition_names, .has_commented_defaults = true,
      .images = {"from", "to"}, .progress = "progress"},

@@ -180,12 +180,14 @@ static bool preprocess_kernel(Preprocessor *pp)
         defines[i] = i < COUNT_OF(predefined) ? predefined[i] : given->defines[i - COUNT_OF(predefined)];
     input->defines = defines;
     input->define_count += COUNT_OF(predefined);
-    pp->input = input;
-    *pp->shader = (GlslShader){.version = 460, .program = arena_new(arena, GlslProgram)};
+    /* A dialect's kernel is written for OpenGL, and would otherwise take up halves, which are slower here. */
+    pp->input = given->dialect ? given : input;
+    *pp->shader =
+        (GlslShader){.dialect = given->dialect, .version = 460, .program = arena_new(arena, GlslProgram)};
     list_push(arena, &pp->shader->source.places, (SourcePlace){0});
     pp->names = &pp->shader->program->names;
     names_init(pp->names, arena);
-    return preprocess_load(arena, &input->text, pp->shader, pp->error) && preprocess(pp);
+    return preprocess_load(arena, &given->text, pp->shader, pp->error) && preprocess(pp);
 }
 
 GlslStage stage_of(const Tokens *tokens)
@@ -223,7 +225,7 @@ bool glsl_read_kernel(Arena *arena, const GlslInput *input, GlslShader *shader, 
     program->tokens = pp.output;
     list_push(arena, &program->tokens, pp.end);
     program->edits = arena_array(arena, Edit, program->tokens.count);
-    program->stage = STAGE_VULKAN_KERNEL;
+    program->stage = input->dialect ? STAGE_OPENGL_KERNEL : STAGE_VULKAN_KERNEL;
     program->own_version = program->version = !shader->es && shader->version == 460 ? 460 : 450;
     widen_coherence(program);
     return take_extensions(&pp);

@@ -2,6 +2,7 @@
 #include "front/project/readers.h"
 
 #include "base/encoding.h"
+#include "front/project/mpv/mpv.h"
 #include "front/spirv/validate.h"
 #include "os/file.h"
 
@@ -60,6 +61,7 @@ static bool read_text(Project *project, const void *bytes, size_t size, char *te
     const Dialect *dialect = dialect_of_header(text);
     switch (dialect ? dialect->reader : READER_NONE) {
     case READER_ISF: return isf_read(project, dialect, text, length, error);
+    case READER_MPV: return mpv_read(project, dialect, text, error);
     case READER_NONE: break;
     }
     return read_glsl(project, bytes, size, error);
@@ -112,8 +114,11 @@ bool project_load(Project *project, const char *name, const void *bytes, size_t 
         project_note(project, &project->files, name);
         bytes = file_read_into(&project->arena, name, (size_t)PROJECT_MAX_MIB << 20, &size, error);
     }
-    if (!bytes || !read_any(project, bytes, size, error) || !footage_bind(project, error) ||
-        !channels_apply(project, error))
+    if (!bytes || !read_any(project, bytes, size, error) || !footage_bind(project, error))
+        return false;
+    if (project->hooks) /* their plan has seen to the channels and the target */
+        return true;
+    if (!channels_apply(project, error))
         return false;
     if (project->shown)
         project_move_last(project, project->shown);

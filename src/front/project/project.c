@@ -96,8 +96,8 @@ static bool same_source(const Source *a, const Source *b)
 {
     return a->kind == b->kind && a->texture == b->texture && a->flip == b->flip &&
            same_text(a->paths[0], b->paths[0]) && a->stock == b->stock && same_text(a->id, b->id) &&
-           a->pixels == b->pixels && a->input == b->input && a->part == b->part && a->writer == b->writer &&
-           same_text(a->stands_for, b->stands_for);
+           a->pixels == b->pixels && a->picture == b->picture && a->input == b->input && a->part == b->part &&
+           a->writer == b->writer && same_text(a->stands_for, b->stands_for);
 }
 
 Source *project_source(Project *project, Source source)
@@ -151,7 +151,7 @@ RenderPass *project_find_pass(Project *project, const char *name, ShoalError *er
     return NULL;
 }
 
-void project_free(Project *project)
+void project_clear(Project *project)
 {
     for (uint32_t i = 0; i < project->passes.count; i++) {
         RenderPass *pass = project->passes.items[i];
@@ -159,5 +159,12 @@ void project_free(Project *project)
             module_destroy(pass->module);
         arena_free(&pass->arena);
     }
+    project->passes.count = project->sources.count = 0;
+    project->image = project->shown = project->sound = NULL;
+}
+
+void project_free(Project *project)
+{
+    project_clear(project);
     arena_free(&project->arena);
 }

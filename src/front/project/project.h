@@ -19,13 +19,17 @@ enum {
     PROJECT_SOUND_WIDTH = 512
 };
 
+/* The storage image into which a render pass that is a compute kernel draws. */
+#define RENDER_PASS_IMAGE "out_image"
+
 typedef struct RenderPass RenderPass;
 
 typedef enum {
     SOURCE_BUFFER, /* what `writer` last drew; zeros when there is none */
     SOURCE_PICTURE,
     SOURCE_PIXELS,
-    SOURCE_INPUT, /* a filter's */
+    SOURCE_EMBEDDED, /* texels from the shader's own file */
+    SOURCE_INPUT,    /* a filter's */
     SOURCE_STOCK,
     SOURCE_VIDEO, /* without a path, these two are stand-ins */
     SOURCE_AUDIO,
@@ -42,6 +46,7 @@ typedef struct Source {
     const StockMedium *stock;
     const char *id; /* which stand-in video */
     const ShoalChannel *pixels;
+    const Picture *picture; /* that is embedded */
     uint32_t input;         /* which of the footage's, */
     FramePart part;         /* and what of it */
     const char *stands_for; /* what the user is to be told is missing, should the source be needed */
@@ -67,7 +72,9 @@ struct RenderPass {
     const char *name;
     RenderPassKind kind;
     LIST(ChannelInput) inputs;
-    Source *target; /* NULL for Image and Sound */
+    LIST(RenderPass *) writers; /* of inputs that several render passes draw in turn, those that it reads */
+    Source *target;             /* NULL for Image and Sound */
+    uint32_t block[2];          /* of a compute kernel, the pixels that a work group covers; otherwise 0 */
 
     GlslInput text;  /* only its name when the pass came as SPIR-V */
     GlslShader glsl; /* after render_pass_read */
@@ -101,6 +108,7 @@ typedef struct {
     LIST(HostSampler) samplers; /* those that the host fills */
     const char *progress;       /* in a transition, the uniform that goes from 0 to 1; otherwise NULL */
     LIST(ProjectParameter) parameters;
+    struct Plan *hooks; /* of an mpv user shader, for mpv/mpv.h; otherwise NULL */
 } Project;
 
 /* With no `bytes`, reads the file `name`. The arguments must outlive the project, which starts zeroed
@@ -108,6 +116,8 @@ typedef struct {
 bool project_load(Project *project, const char *name, const void *bytes, size_t size,
                   const ShoalOptions *options, ShoalError *error);
 void project_free(Project *project);
+/* Removes every pass and source. */
+void project_clear(Project *project);
 
 /* By name ("Buffer A", "blur.glsl"), ignoring case and spaces; a letter alone names a buffer. */
 RenderPass *project_find_pass(Project *project, const char *name, ShoalError *error);

@@ -47,6 +47,9 @@ ChannelInput *address_bind(Project *project, RenderPass *pass, const char *sampl
 /* address.c: the name of one of a cubemap's six files. */
 const char *address_cube_face(Arena *arena, const char *first, int face);
 
+/* buffers.c: for a project whose buffers have fixed sizes, and are read only after they are drawn. */
+void buffers_share(Project *project);
+
 /* stock_media.c: fills in the source's files from the media folder, or else makes it a stand-in. */
 void stock_media_resolve(Project *project, Source *source, const char *id, const char *path);
 

@@ -10,6 +10,8 @@
 #define FOR_PASS(pass, error, work) \
     SHELTER(NULL, error, arena_alloc(&(pass)->arena, 1) && ATTEMPT(NULL, error, work))
 
+enum { SUBGROUP_SIZE = 8 }; /* of a compute kernel */
+
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 {
     for (uint32_t i = 0; i < pass->inputs.count; i++)
@@ -32,7 +34,9 @@ ChannelInput *render_pass_bind(RenderPass *pass, ChannelInput input)
 bool render_pass_read(RenderPass *pass, ShoalError *error)
 {
     if (!pass->is_read && !pass->is_spirv)
-        pass->is_read = FOR_PASS(pass, error, glsl_read(&pass->arena, &pass->text, &pass->glsl, error));
+        pass->is_read = FOR_PASS(
+            pass, error,
+            (pass->block[0] ? glsl_read_kernel : glsl_read)(&pass->arena, &pass->text, &pass->glsl, error));
     return pass->is_read || pass->is_spirv;
 }
 
@@ -69,6 +73,9 @@ static Module *import(RenderPass *pass, bool trace, ShoalError *error)
                                       .data = pass->glsl.data.items,
                                       .data_count = pass->glsl.data.count,
                                       .output = pass->is_spirv ? pass->text.output : NULL,
+                                      .subgroup_size = pass->block[0] ? SUBGROUP_SIZE : 0,
+                                      .takes_images = pass->block[0],
+                                      .keeps_uniforms = true,
                                       .trace = trace},
                         error);
 }

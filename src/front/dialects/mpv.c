@@ -1,0 +1,23 @@
+/* mpv's user shaders. Most of what a hook can name depends on what it binds, and so is written for each by
+ * project/mpv/code.c. */
+#include "front/dialects/rows.h"
+
+const HostName mpv_names[] = {
+    {"shoal_frame", .value = HOST_FRAME},
+    {"shoal_time", .value = HOST_TIME},
+    {"linearize", .spelling = "shoal_to_light"}, /* these two are libplacebo's */
+    {"delinearize", .spelling = "shoal_from_light"},
+    {0},
+};
+
+bool mpv_has_header(const char *text)
+{
+    static const char *const starts[] = {"//!HOOK ", "//!HOOK\t", "//!BIND "};
+    for (const char *line = text; *line; line += strcspn(line, "\n")) {
+        line += strspn(line, " \t\n");
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+                return true;
+    }
+    return false;
+}
