@@ -197,14 +197,14 @@ def test_a_fault_in_the_vertex_shader_names_that_file(shoal):
     assert "a.vs:2:17:" in shoal("check", shoal.write("a.fs", isf(verdict("true"))), status=1).stderr
 
 
-def test_a_lasting_buffer_of_bytes_is_read_exactly(shoal):
+def test_a_lasting_buffer_of_bytes_is_read_exactly(shoal, host):
     """A checkerboard that inverts itself, and turns grey wherever a neighbour leaks into a read."""
     code = """void main() {
         float old = IMG_PIXEL(state, gl_FragCoord.xy).r, first = mod(gl_FragCoord.x + gl_FragCoord.y, 2.);
         gl_FragColor = vec4(FRAMEINDEX == 0 ? first : old == 0. ? 1. : old == 1. ? 0. : .5, .301, 0, 1);
     }"""
     picture = shoal.render(
-        isf(code, PASSES=[{"TARGET": "state", "PERSISTENT": True}]), "--frame", 3, size="97x53"
+        isf(code, PASSES=[{"TARGET": "state", "PERSISTENT": True}]), "--frame", 3, size="97x53", device=host
     )
     assert set(picture[..., 0].flat) == {0, 1}
     np.testing.assert_allclose(picture[..., 1], 77 / 255, atol=1e-6)

@@ -386,11 +386,12 @@ static bool add_pass(Reader *reader, uint32_t index, GlslInput input)
     target->is_persistent =
         old_buffer(reader, target->name) || number_of(buffer_setting(reader, target, "PERSISTENT"), 0) > 0;
     Source *buffer = project_target(project, target->pass);
-    /* A shader that keeps its state in bytes compares them exactly, and only floats are read exactly at a
-     * texel's centre. So a lasting buffer of bytes is kept as floats. */
+    /* A shader that keeps its state in bytes compares them exactly. Drivers read bytes exactly at a texel's
+     * centre, but shoal's own devices do so only with floats, so there such a buffer holds rounded floats. */
     bool is_float = number_of(buffer_setting(reader, target, "FLOAT"), 0) > 0;
-    buffer->format = is_float || target->is_persistent ? TEXELS_RGBA32F : TEXELS_RGBA8;
-    target->pass->text.rounds_to_bytes = !is_float && target->is_persistent;
+    bool rounds = !is_float && target->is_persistent && project->options->device != SHOAL_DEVICE_GL;
+    buffer->format = is_float || rounds ? TEXELS_RGBA32F : TEXELS_RGBA8;
+    target->pass->text.rounds_to_bytes = rounds;
     return read_size(reader, target, "WIDTH", &buffer->width_rule) &&
            read_size(reader, target, "HEIGHT", &buffer->height_rule) &&
            render_pass_read(target->pass, reader->error);
