@@ -78,11 +78,13 @@ def test_a_function_called_transition_beside_main_is_only_a_function(shoal):
     "source",
     [
         "uniform vec2 resolution, mouse; uniform float frame, time; uniform sampler2D backbuffer;"
-        "void main() { gl_FragColor = texture2D(backbuffer, mouse) + vec4(frame, resolution.x + mouse.x, time, 0); }",
+        "void main() { gl_FragColor = texture2D(backbuffer, mouse)"
+        "+ vec4(frame, resolution.x + mouse.x, time, 0); }",
         "uniform vec2 r, m; uniform float f, t; uniform sampler2D b; out vec4 o;"
         "void main() { o = texture(b, m) + vec4(f, r.x + m.x, t, 0); }",
         "void main() { o += texture(b, m) + vec4(f, r.x + m.x, t + s, 0); }",
-        "float i; for (; i++ < 2.;) o.r += f / 2.; o += texture(b, FC.xy / r); float t = t; o.gb += vec2(r.x, t);",
+        "float i; for (; i++ < 2.;) o.r += f / 2.; o += texture(b, FC.xy / r);"
+        "float t = t; o.gb += vec2(r.x, t);",
     ],
     ids=["classic", "geek", "geeker", "geekest"],
 )
@@ -105,13 +107,15 @@ def test_twigls_colours_and_rotations(shoal):
     np.testing.assert_allclose(
         row, [colorsys.hsv_to_rgb((x + 0.5) / 7 % 1, 0.6, 0.8) for x in range(13)], atol=1e-5
     )
-    turns = "distance(rotate2D(PI / 2.) * vec2(1, 0), vec2(0, 1)) + distance(rotate3D(PI2 / 3., vec3(2)) * vec3(1, 2, 3), vec3(3, 1, 2))"
+    turns = "distance(rotate2D(PI / 2.) * vec2(1, 0), vec2(0, 1))"
+    turns += "+ distance(rotate3D(PI2 / 3., vec3(2)) * vec3(1, 2, 3), vec3(3, 1, 2))"
     assert_green(shoal.render(f"o = {GREEN_IF(turns + ' < 1e-3')};"))
 
 
 def test_twigls_noise_is_the_published_simplex_noise(shoal):
     """The values are those of Ashima Arts' snoise at these points."""
-    source = "vec4 p = FC.x * vec4(.37, -1.13, 2.71, .59); o.rgb = vec3(snoise2D(p.xy), snoise3D(p.xyz), snoise4D(p));"
+    source = "vec4 p = FC.x * vec4(.37, -1.13, 2.71, .59);"
+    source += "o.rgb = vec3(snoise2D(p.xy), snoise3D(p.xyz), snoise4D(p));"
     expected = [
         [-0.55251, 0.61485, 0.03608],
         [0.644, -0.0186, 0.00628],
@@ -144,7 +148,9 @@ def test_bonzomatic_has_its_spectrum_and_last_frame(shoal, host):
 
 
 def test_ghosttys_cursor_comes_from_where_it_was(shoal):
-    source = "void mainImage(out vec4 c, vec2 p) { c = vec4(p.x < 1. ? iCurrentCursor.xy : iPreviousCursor.xy, iTimeCursorChange, 1); }"
+    source = """void mainImage(out vec4 c, vec2 p) {
+        c = vec4(p.x < 1. ? iCurrentCursor.xy : iPreviousCursor.xy, iTimeCursorChange, 1);
+    }"""
     before, after = (shoal.render(source, "--time", time, size="2x1")[0] for time in (1.5, 2.25))
     assert list(after[1, :3]) == [*before[0, :2], 2]
     assert list(after[0, :2]) != list(after[1, :2])
@@ -161,12 +167,12 @@ def test_mirrored_wrap_is_the_picture_beside_its_reflections(shoal, host, filter
     pixels = np.random.default_rng(0).integers(0, 256, (3, 5, 3), np.uint8)
     Image.fromarray(pixels).save(shoal.folder / "a.png")
     Image.fromarray(np.pad(pixels, [(6, 6), (10, 10), (0, 0)], "symmetric")).save(shoal.folder / "wide.png")
-    source = "void mainImage(out vec4 c, vec2 p) {{ vec2 uv = p / iResolution.xy; c = texture(iChannel0, {}); }}".format
+    source = "void mainImage(out vec4 c, vec2 p) {{ c = texture(iChannel0, p / vec2(50, 30){}); }}".format
     mirrored, wide = (
         shoal.render(
             source(at), "--channel", f"0={shoal.folder}/{name},filter={filtering}", size="50x30", device=host
         )
-        for at, name in [("uv * 5. - 2.", "a.png,wrap=mirror"), ("uv", "wide.png,wrap=clamp")]
+        for at, name in [("* 5. - 2.", "a.png,wrap=mirror"), ("", "wide.png,wrap=clamp")]
     )
     # llvmpipe filters a clamped picture in 8 bits, and a mirrored one in floats.
     np.testing.assert_allclose(mirrored, wide, atol=1e-4 if host == "cpu" else 1 / 255)
@@ -237,7 +243,7 @@ HLSL = "float4 main(float4 p : SV_Position) : SV_Target { return float4(0, p.x >
         ("libretro", "#version 450\n#pragma stage vertex\nvoid main() { gl_Position = vec4(0); }"),
         (
             "libretro",
-            "#define A 1\n#if defined(VERTEX)\nvoid main() {}\n#elif defined(FRAGMENT)\nvoid main() {}\n#endif",
+            "#define A 1\n#if defined(VERTEX)\nvoid main() {}\n#endif",
         ),
     ],
 )

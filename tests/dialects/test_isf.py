@@ -57,7 +57,9 @@ def test_numbers_count_the_image_inputs(shoal):
 
 
 def test_an_unbound_image_is_a_stand_in_of_the_pictures_size(shoal):
-    code = "void main() { gl_FragColor = IMG_THIS_PIXEL(inputImage) * float(IMG_SIZE(inputImage) == RENDERSIZE); }"
+    code = """void main() {
+        gl_FragColor = IMG_THIS_PIXEL(inputImage) * float(IMG_SIZE(inputImage) == RENDERSIZE);
+    }"""
     shoal.write("a.fs", isf(code, INPUTS=[IMAGE, {"NAME": "unread", "TYPE": "image"}]))
     warning = shoal("render", "a.fs", "--size", "32x18", "-o", "a.npy").stderr
     assert "stand-in for 'inputImage';" in warning
@@ -89,7 +91,7 @@ def test_sizes_follow_the_picture_and_the_inputs(shoal, host):
         {},
     ]
     code = """void main() {
-        gl_FragColor = PASSINDEX == 0 ? RENDERSIZE.xyxy : vec4(IMG_THIS_PIXEL(small).xy, IMG_SIZE(small).x, 1);
+        gl_FragColor = PASSINDEX < 1 ? RENDERSIZE.xyxy : vec4(IMG_THIS_PIXEL(small).xy, IMG_SIZE(small).x, 1);
     }"""
     source = isf(code, INPUTS=[{"NAME": "part", "TYPE": "float", "DEFAULT": 2}], PASSES=passes)
     np.testing.assert_allclose(shoal.render(source, device=host)[4, 6, :3], [7, 8, 7], atol=1e-5)
@@ -117,7 +119,9 @@ def test_one_sound_serves_both_audio_inputs(shoal):
         file.setparams((1, 2, 44100, 0, "NONE", ""))
         file.writeframes((16384 * np.sin(np.arange(44100) * np.pi / 8)).astype("<i2").tobytes())
     inputs = [{"NAME": "wave", "TYPE": "audio"}, {"NAME": "bins", "TYPE": "audioFFT", "MAX": 256}]
-    code = "void main() { gl_FragColor = vec4(IMG_THIS_PIXEL(wave).g, IMG_THIS_PIXEL(bins).b, IMG_SIZE(bins).x, 1); }"
+    code = """void main() {
+        gl_FragColor = vec4(IMG_THIS_PIXEL(wave).g, IMG_THIS_PIXEL(bins).b, IMG_SIZE(bins).x, 1);
+    }"""
     options = ["--channel", f"0={shoal.folder / 'tone.wav'}", "--time", 0.5]
     row = shoal.render(isf(code, INPUTS=inputs), *options, size="512x1")[0]
     np.testing.assert_allclose([row[:, 0].min(), row[:, 0].max()], [0.25, 0.75], atol=0.02)
@@ -149,7 +153,7 @@ def test_varyings_are_interpolated_from_the_corners(shoal, host):
 
 
 def test_a_moved_quad_is_drawn_in_perspective(shoal, host):
-    """The right edge is twice as far as the left, so x = (2u - 1) / (1 + u), and the height is 1 / (1 + u)."""
+    """The right edge is twice as far, so x = (2u - 1) / (1 + u), and the height is 1 / (1 + u)."""
     shoal.write("a.vs", "void main() { isf_vertShaderInit(); gl_Position.w = 1. + isf_FragNormCoord.x; }")
     source = shoal.write("a.fs", isf("void main() { gl_FragColor = vec4(isf_FragNormCoord, 1, 1); }"))
     picture = shoal.render(source, "--alpha", size="32x18", device=host)
@@ -162,7 +166,8 @@ def test_a_moved_quad_is_drawn_in_perspective(shoal, host):
 
 
 def test_a_header_as_people_save_it(shoal):
-    header = '// A licence\r\n/*\r\n{ "DESCRIPTION": "two\r\nlines, ]", "INPUTS": [{"NAME": "k", "TYPE": "long", "DEFAULT": 2,},],}\r\n*/'
+    header = '// A licence\r\n/*\r\n{ "DESCRIPTION": "two\r\nlines, ]",'
+    header += '"INPUTS": [{"NAME": "k", "TYPE": "long", "DEFAULT": 2,},],}\r\n*/'
     code = "uniform int k; out vec4 color; void main() { uint n = 2; color = vec4(0, n == k, 0, 1); }"
     assert_green(shoal.render(shoal.write("a.fs", b"\xef\xbb\xbf" + (header + code).encode())))
 
@@ -208,3 +213,40 @@ def test_a_lasting_buffer_of_bytes_is_read_exactly(shoal, host):
     )
     assert set(picture[..., 0].flat) == {0, 1}
     np.testing.assert_allclose(picture[..., 1], 77 / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize("link", ["a.vs", "photo.png"])
+def test_confinement_holds_for_the_vertex_shader_and_imports(shoal, link):
+    photo(shoal)
+    shoal.write("a.vs", "void main() { isf_vertShaderInit(); }")
+    source = shoal.write("jail/a.fs", isf(COPY, IMPORTED={"inputImage": {"PATH": "photo.png"}}))
+    for name in ("a.vs", "photo.png"):
+        shoal.write(f"jail/{name}", (shoal.folder / name).read_bytes())
+    shoal("check", source, "--confine", "jail")
+    (source.parent / link).unlink()
+    (source.parent / link).symlink_to(shoal.folder / link)
+    shoal("check", source)
+    assert "--confine" in shoal("check", source, "--confine", "jail", status=1).stderr
+
+
+def test_filter_gives_a_transition_its_ends_in_order(shoal):
+    (first, a), (second, b) = photo(shoal), photo(shoal, "second.png", seed=1)
+    inputs = [
+        {"NAME": "endImage", "TYPE": "image"},
+        {"NAME": "startImage", "TYPE": "image"},
+        {"NAME": "progress", "TYPE": "float"},
+    ]
+    code = (
+        "void main() { gl_FragColor = mix(IMG_THIS_PIXEL(startImage), IMG_THIS_PIXEL(endImage), progress); }"
+    )
+    shoal(
+        "filter",
+        shoal.write("a.fs", isf(code, INPUTS=inputs)),
+        first,
+        second,
+        "--set",
+        "progress=0.25",
+        "-o",
+        "a.npy",
+    )
+    np.testing.assert_allclose(np.load(shoal.folder / "a.npy")[..., :3], 0.75 * a + 0.25 * b, atol=1e-5)

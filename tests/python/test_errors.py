@@ -23,7 +23,9 @@ def library_strings():
 def test_the_library_names_no_flag_and_no_command():
     commands = "".join(path.read_text() for path in (ROOT / "src/cli").glob("*.c"))
     flags = "|".join(set(re.findall(r'\{"(--[a-z-]+|-[DI])",', commands)))
-    assert [text for text in library_strings() if re.search(rf"[ '](({flags})\b(?!-)|'shoal \w)", text)] == []
+    # Another program's command has flags of its own.
+    texts = [re.sub(r"'glslangValidator [^']*'", "", text) for text in library_strings()]
+    assert [text for text in texts if re.search(rf"[ '](({flags})\b(?!-)|'shoal \w)", text)] == []
 
 
 def test_each_term_of_the_library_is_translated_for_both():
