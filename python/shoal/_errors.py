@@ -38,6 +38,7 @@ TERMS = {
     "ShoalBakeOptions.detect": "detect=",
     "ShoalBakeOptions.force": "force=True",
     "ShoalBakeOptions.shapes": "shape=",
+    "SHOAL_DEVICE_INTERP": 'device="interp"',
     "SHOAL_HOST_GL": 'to="gl"',
     "shoal_bake()": "shoal.bake",
     "shoal_analysis_report()": "shoal.analyze",

@@ -29,6 +29,7 @@ static const struct {
     {"ShoalBakeOptions.detect", "--detect"},
     {"ShoalBakeOptions.force", "--force"},
     {"ShoalBakeOptions.shapes", "--shape"},
+    {"SHOAL_DEVICE_INTERP", "--device interp"},
     {"SHOAL_HOST_GL", "--to gl"},
     {"shoal_bake()", "'shoal bake'"},
     {"shoal_analysis_report()", "'shoal analyze --json'"},

@@ -31,7 +31,7 @@ def test_the_library_names_no_flag_and_no_command():
 def test_each_term_of_the_library_is_translated_for_both():
     headers = "".join(path.read_text() for path in (ROOT / "include").glob("*.h"))
     functions = "|".join(set(re.findall(r"\b(shoal_\w+)\(", headers)))
-    named = rf"\bShoal\w+\.\w+|\b(?:{functions})\(\)|\bSHOAL_HOST_\w+"
+    named = rf"\bShoal\w+\.\w+|\b(?:{functions})\(\)|\bSHOAL_(?:HOST|DEVICE)_\w+"
     used = {term for text in library_strings() for term in re.findall(named, text)}
     assert set(TERMS) == used
     assert set(re.findall(r'\{"(.*?)",', (ROOT / "src/cli/terms.c").read_text())) == used

@@ -251,3 +251,30 @@ def test_a_child_that_is_forked_while_threads_compile_can_compile():
         image(chain(30)),
     )
     assert lines == "True\n" * 9
+
+
+def test_where_executable_memory_is_forbidden_each_caller_is_pointed_to_the_interpreter(cli, mesa):
+    cli.write("a.glsl", image("c = vec4(p, p);"))
+    lines = run(
+        """
+        import subprocess
+        os.environ["LIBGL_ALWAYS_SOFTWARE"] = "1"
+        PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+        if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (REFUSE_EXEC_GAIN, 0, 0, 0))):
+            sys.exit()
+        for call in (draws, lambda: draws(device="gl"), lambda: shoal.Kernel(sys.argv[2])):
+            try:
+                call()
+            except shoal.ShoalError as error:
+                print(error.kind, error.message)
+        print(subprocess.run([sys.argv[1], "check", "a.glsl"], capture_output=True, text=True).stderr, end="")
+        assert draws(device="interp")
+        """,
+        os.environ.get("SHOAL", ROOT / "build/shoal"),
+        kernel("c = vec4(1);"),
+    ).splitlines()
+    if not lines:
+        pytest.skip("Linux before 6.3 has no PR_SET_MDWE")
+    assert all("forbids executable memory" in line for line in lines)
+    assert all(line.startswith("system") and 'use device="interp"' in line for line in lines[:3])
+    assert "use --device interp" in lines[3]
