@@ -1,6 +1,7 @@
 """The runners in bench/ count what they say they count, failures included."""
 
 import json
+import re
 import subprocess
 import sys
 from argparse import Namespace
@@ -13,7 +14,8 @@ from bench.cpu.limit import COUNTING
 from bench.cpu.scaling import enlarged
 from bench.shaders.agreement import Verdict, judge
 from tests import harness
-from tests.helpers import ROOT
+from tests.helpers import ROOT, missing
+from tests.tensor.runtimes import OLDEST_FOLDER
 
 pytestmark = pytest.mark.unsanitized
 
@@ -93,6 +95,20 @@ def test_corpus_groups_failures_and_resumes(shoal):
         shoal.write(f"{name}.glsl", RAMP)
     assert runner("shaders.corpus", *options, "--resume", status=1) == report
     assert "4 of 4" in runner("shaders.corpus", *options, "--retry", status=0)
+
+
+def test_the_export_runners_tell_refusals_from_failures(shoal):
+    if not OLDEST_FOLDER.is_dir():
+        missing("the oldest supported ONNX Runtime is not installed")
+    good = shoal.write("good.glsl", RAMP)
+    refused = shoal.write("refused.glsl", RAMP.replace("iResolution", "unknown"))
+    endless = shoal.write("endless.glsl", RAMP.replace("{", "{ while (pixel.x > 0.0) pixel.x += 1.0;"))
+    log = ["--log", shoal.folder / "log"]
+    report = runner("tensor.export_corpus", good, refused, endless, *log, "--timeout", 2, status=1)
+    assert re.search(r"time-out\s+endless.glsl\n1 of 2 .* 1 refused", report)
+    report = runner("tensor.export_time", good, refused, *log, "--only", "ir", "vsm", status=0)
+    assert "4 of 4" in report
+    assert report.count(")r") == 2
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,8 @@ typedef struct {
     bool lower_math;         /* polynomials in place of sin, exp, pow and the like */
     uint32_t max_nodes;      /* SHOAL_DEFAULT_MAX_NODES */
     uint32_t frame;          /* whose clock gives the inputs' defaults */
-    uint64_t reserved[8];
+    uint64_t bit_cast;       /* 1 lets a graph use BitCast, which keeps a NaN's bits but needs opset 26 */
+    uint64_t reserved[7];
 } ShoalTensorOptions;
 
 typedef struct {

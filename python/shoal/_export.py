@@ -21,6 +21,7 @@ class ExportOptions(Options, total=False):
     static: bool
     tile: int
     lower_math: bool
+    bit_cast: bool
     max_nodes: int
     inputs: StrPath
     machine: StrPath
@@ -36,7 +37,7 @@ _TENSOR_OPTIONS = {"static", "tile", "lower_math", "max_nodes", "inputs"}
 _TARGET_OPTIONS = {
     "ir": set[str](),
     "torch": _TENSOR_OPTIONS,
-    "onnx": _TENSOR_OPTIONS,
+    "onnx": {*_TENSOR_OPTIONS, "bit_cast"},
     "vsm": set[str](),
     "isa": {"machine", "pass_name"},
 }
@@ -75,6 +76,7 @@ def export(
         lower_math=bool(options.pop("lower_math", False)),
         max_nodes=_values.count("max_nodes", options.pop("max_nodes", None)),
         frame=frame,
+        bit_cast=bool(options.pop("bit_cast", False)),
     )
     inputs, machine, pass_name = (
         options.pop("inputs", None),

@@ -169,7 +169,7 @@ class Comparison(Structure):
 class TensorOptions(Structure):
     _fields_ = _fields(
         format=c_int, is_static=c_bool, tile=c_uint32, max_iterations=c_uint32, lower_math=c_bool,
-        max_nodes=c_uint32, frame=c_uint32, reserved=8,
+        max_nodes=c_uint32, frame=c_uint32, bit_cast=c_uint64, reserved=7,
     )  # fmt: skip
 
 

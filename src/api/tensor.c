@@ -45,7 +45,7 @@ static bool make(Export *made, ShoalShader *shader, ShoalError *error)
     if (!tensor_program_describe(&made->program, &shader->pipeline, error))
         return false;
     made->sources = project_copy_files(&shader->project, &made->program.arena);
-    return tensor_write(&made->program, &made->result, error);
+    return tensor_write(&made->program, &shader->project, &made->result, error);
 }
 
 ShoalTensorExport *shoal_export_tensors(ShoalShader *shader, const ShoalTensorOptions *options,

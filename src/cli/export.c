@@ -15,7 +15,7 @@ typedef struct {
     const ExportTarget *target;
     const char *output, *inputs, *machine, *pass;
     ShoalTensorOptions tensor;
-    bool stats, rgba8;
+    bool stats, bit_cast, rgba8;
 } ExportSettings;
 
 struct ExportTarget {
@@ -49,6 +49,7 @@ static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, c
 {
     ShoalTensorOptions options = settings->tensor;
     options.format = strcmp(settings->target->name, "onnx") == 0 ? SHOAL_ONNX : SHOAL_TORCH;
+    options.bit_cast = settings->bit_cast;
     options.frame = settings->shader.frame.first;
     options.max_iterations = settings->shader.options.max_iterations;
     ShoalTensorExport *tensors = shoal_export_tensors(shader, &options, error);
@@ -84,6 +85,8 @@ static int check_tensor_options(const ExportSettings *settings, const char *outp
 {
     const ShoalTensorOptions *tensor = &settings->tensor;
     const char *inputs = settings->inputs;
+    if (settings->bit_cast && strcmp(settings->target->name, "onnx") != 0)
+        return usage_error(&export_command, "--bit-cast is for --to onnx");
     if (!settings->target->makes_tensors)
         return tensor->is_static || tensor->tile || tensor->lower_math || tensor->max_nodes || inputs
                    ? usage_error(&export_command, "--static, --tile, --lower-math, --max-nodes and --inputs "
@@ -192,6 +195,8 @@ static const Option tensor_options[] = {
      "static and element-wise, for N pixels from the input tile_offset; 32768 fills MN-Core 2"},
     {"--lower-math", NULL, NULL, NULL, offsetof(ExportSettings, tensor.lower_math),
      "polynomials in place of sin, cos, exp, log, pow and the like"},
+    {"--bit-cast", NULL, NULL, NULL, offsetof(ExportSettings, bit_cast),
+     "onnx: keep the bits of a NaN too, with an op that needs opset 26"},
     {"--max-nodes", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_nodes),
      "refuse a larger graph (500000)"},
     {"--inputs", NULL, "FILE", parse_output, offsetof(ExportSettings, inputs),

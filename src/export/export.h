@@ -11,8 +11,9 @@
  * after a failure. Call it between the device's `enter` and `leave`. */
 bool tensor_program_describe(TensorProgram *program, Pipeline *pipeline, ShoalError *error);
 
-/* The PyTorch module or the ONNX graph, and its figures, in the program's arena. */
-bool tensor_write(TensorProgram *program, ShoalTensorExport *result, ShoalError *error);
+/* The PyTorch module or the ONNX graph, and its figures, in the program's arena. The project takes any
+ * warning. */
+bool tensor_write(TensorProgram *program, Project *project, ShoalTensorExport *result, ShoalError *error);
 
 /* The defaults of the inputs, as a .npz file. */
 bool tensor_save_inputs(const TensorProgram *program, const char *path, ShoalError *error);

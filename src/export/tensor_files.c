@@ -5,7 +5,7 @@
 #include "media/formats/npy.h"
 
 /* A module is measured, and held to the limit, as the graph that it amounts to. */
-bool tensor_write(TensorProgram *program, ShoalTensorExport *result, ShoalError *error)
+bool tensor_write(TensorProgram *program, Project *project, ShoalTensorExport *result, ShoalError *error)
 {
     Dataflow flow;
     dataflow_init(&flow);
@@ -14,6 +14,11 @@ bool tensor_write(TensorProgram *program, ShoalTensorExport *result, ShoalError 
         tensor_graph_count(&flow, result, &program->arena);
     if (ok && program->options.format == SHOAL_ONNX) {
         result->bytes = tensor_graph_write(&flow, program->name, &program->arena, &result->size);
+        if (flow.keeps_bits && flow.reads_kept_bits && !program->options.bit_cast)
+            project_note(
+                project, &project->warnings,
+                "the shader seems to keep integers in floats, and the graph loses those whose bits spell "
+                "a NaN; ShoalTensorOptions.bit_cast keeps them, but needs a runtime with opset 26");
     } else if (ok) {
         Text text = {.arena = &program->arena};
         tensor_python_write(program, &text);

@@ -11,7 +11,12 @@ import pytest
 from tests.helpers import Shoal
 from tests.tensor import tensors
 
-each_target = pytest.mark.parametrize("target", tensors.TARGETS)
+each_runtime = pytest.mark.parametrize("target", ["onnx", "onnx-oldest"], indirect=True)
+each_target = pytest.mark.parametrize(
+    "target",
+    [*tensors.TARGETS, pytest.param("onnx-oldest", marks=[pytest.mark.slow, pytest.mark.unsanitized])],
+    indirect=True,
+)
 
 
 def export(

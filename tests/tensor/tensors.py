@@ -8,6 +8,7 @@ import numpy as np
 
 from tests import harness
 from tests.harness import Picture
+from tests.tensor.runtimes import Runtime
 
 TARGETS = ("onnx", "torch")
 
@@ -33,6 +34,8 @@ def load_module(path: Path) -> Any:
 class Program:
     """An export that is ready to run. Each call is one step, and keeps the state for the next."""
 
+    runtime: Runtime | None = None  # runs graphs, in place of this process's ONNX Runtime
+
     def __init__(self, path: Path, threads: int = 1) -> None:
         self.path = path
         self.state: dict[str, Any] = {}
@@ -56,7 +59,10 @@ class Program:
         color: Picture
         if self.path.suffix == ".onnx":
             given = {name: np.asarray(value, self.defaults[name].dtype) for name, value in inputs.items()}
-            color, *state = self.session.run(None, self.defaults | self.state | given)
+            feed = self.defaults | self.state | given
+            color, *state = (
+                self.runtime.run(self.path, feed) if self.runtime else self.session.run(None, feed)
+            )
             names = [output.name.removesuffix("_next") for output in self.session.get_outputs()[1:]]
             self.state = dict(zip(names, state, strict=True))
         else:

@@ -175,7 +175,7 @@ def test_integers_wrap_and_never_trap(shoal, target):
 
 @pytest.mark.parametrize(
     ("expression", "version"),
-    [("(n * 747796405u >> 9) / 3u & 15u", 17), ("n ^ n << 13", 18), ("floatBitsToUint(pixel.y) >> 20", 26)],
+    [("(n * 747796405u >> 9) / 3u & 15u", 17), ("n ^ n << 13", 18), ("floatBitsToUint(pixel.y) >> 20", 17)],
 )
 def test_the_opset_rises_only_when_it_must(shoal, expression, version):
     source = image(f"uint n = uint(pixel.x); color = vec4({expression});")

@@ -64,6 +64,10 @@ typedef struct {
     LIST(DataflowTensor) tensors;
     DataflowBlock root, *current;
     uint32_t opset;
+    Wire powers_of_two;
+    /* Whether a float that is made from bits is stored or passed on, and whether such a one's bits are read.
+     */
+    bool keeps_bits, reads_kept_bits;
     Wire *scalars; /* a hash table of the 0-d constants */
     uint32_t scalar_capacity, scalar_count;
 } Dataflow;
@@ -129,6 +133,10 @@ void tensor_graph_expand(Module *module);
 
 /* Adds the nodes of a module's entry for a tensor of lanes, and returns its results, or NULL on failure. */
 Wire *tensor_graph_run(GraphScope *scope, const Module *original, Wire lanes, ShoalError *error);
+
+/* graph_bits.c. Between float and int32, as BitCast, except that every NaN has the same bits. */
+Wire tensor_graph_from_bits(Dataflow *flow, Wire integer);
+Wire tensor_graph_to_bits(Dataflow *flow, Wire x);
 
 /* Lays an image's tensor out as a `word` reads it, with its mip levels and a cube's borders. */
 Wire tensor_graph_memory(Dataflow *flow, const TensorImage *image, Wire texels);

@@ -123,6 +123,8 @@ static Onnx__NodeProto *write_node(OnnxWriter *w, const DataflowNode *node)
     proto->output = NEW_POINTERS(w, char, proto->n_output);
     for (uint32_t i = 0; i < node->output_count; i++)
         proto->output[i] = name_of(w, node->output + i);
+    /* Old runtimes name a fused node after its parts, and then refuse a name that occurs twice. */
+    proto->name = name_of(w, node->output);
     if (node->body || node->attribute.name) {
         proto->n_attribute = 1;
         proto->attribute = NEW_POINTERS(w, Onnx__AttributeProto, 1);

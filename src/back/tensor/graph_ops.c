@@ -32,6 +32,21 @@ static uint8_t *find_sensitive_values(const Function *function, Arena *arena)
     return reach;
 }
 
+/* Arithmetic does not promise to keep a NaN's bits, so only floats that are merely moved can carry them. */
+static void find_kept_bits(const Function *function, Dataflow *flow)
+{
+    for (Value at = 0; at < function->insts.count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        for (uint32_t i = 0; i < inst->operand_count; i++) {
+            Op source = ir_inst(function, ir_operands(function, at)[i])->op;
+            flow->keeps_bits |=
+                source == OP_asfloat && (inst->op == OP_select || op_has(inst->op, CONTROL_FLOW));
+            flow->reads_kept_bits |= inst->op == OP_asint && (source == OP_select || source == OP_word ||
+                                                              source == OP_param || source == OP_result);
+        }
+    }
+}
+
 /* Instructions */
 
 typedef struct {
@@ -164,12 +179,53 @@ static Wire any_lane(const Translator *t, Wire mask)
     return dataflow_cast(flow, most, AS_BOOL);
 }
 
+static Wire double_scalar(Dataflow *flow, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return dataflow_scalar(flow, AS_DOUBLE, bits);
+}
+
 /* Doubles make it exact at powers of two. */
 static Wire logarithm2(Dataflow *flow, Wire x)
 {
     Wire natural = dataflow_unary(flow, "Log", dataflow_cast(flow, x, AS_DOUBLE));
-    Wire scale = dataflow_constant(flow, AS_DOUBLE, (Extent){0}, &(double){M_LOG2E});
-    return dataflow_cast(flow, dataflow_binary(flow, "Mul", natural, scale), AS_FLOAT);
+    return dataflow_cast(flow, dataflow_binary(flow, "Mul", natural, double_scalar(flow, M_LOG2E)), AS_FLOAT);
+}
+
+/* ONNX Runtime's last bit depends on where in a tensor a float lies, and a hash would magnify it. Old ones
+ * have no Cos for doubles, so that is 1 - 2 sin(x / 2)^2. */
+static Wire steady_wave(Dataflow *flow, Op op, Wire x)
+{
+    x = dataflow_cast(flow, x, AS_DOUBLE);
+    if (op == OP_sin)
+        return dataflow_cast(flow, dataflow_unary(flow, "Sin", x), AS_FLOAT);
+    Wire sine = dataflow_unary(flow, "Sin", dataflow_binary(flow, "Mul", x, double_scalar(flow, .5)));
+    Wire twice = dataflow_binary(flow, "Mul", sine, dataflow_binary(flow, "Add", sine, sine));
+    return dataflow_cast(flow, dataflow_binary(flow, "Sub", double_scalar(flow, 1), twice), AS_FLOAT);
+}
+
+/* Old runtimes refine an estimate, which makes a NaN of infinity and can fall just short of a whole root. */
+static Wire square_root(const Translator *t, Value at)
+{
+    Dataflow *flow = t->flow;
+    Wire x = operand(t, at, 0), infinity = dataflow_scalar(flow, AS_FLOAT, float_bits(INFINITY));
+    if (t->is_sensitive[at] && !t->scope->program->options.lower_math)
+        return dataflow_cast(flow, dataflow_unary(flow, "Sqrt", dataflow_cast(flow, x, AS_DOUBLE)), AS_FLOAT);
+    Wire is_infinite = dataflow_add(flow, "Equal", AS_BOOL, (Wire[]){x, infinity}, 2)->output;
+    Wire choice[] = {is_infinite, infinity, dataflow_unary(flow, "Sqrt", x)};
+    return dataflow_add(flow, "Where", AS_FLOAT, choice, 3)->output;
+}
+
+static Wire cast_bits(const Translator *t, Value at)
+{
+    Dataflow *flow = t->flow;
+    Element element = elements[ir_inst(t->function, at)->type];
+    Wire x = operand(t, at, 0);
+    if (!t->scope->program->options.bit_cast)
+        return element == AS_FLOAT ? tensor_graph_from_bits(flow, x) : tensor_graph_to_bits(flow, x);
+    flow->opset = MAX(flow->opset, OPSET_BIT_CAST);
+    return dataflow_with(flow, "BitCast", element, &x, 1, (Attribute){"to", .number = element});
 }
 
 static Wire plain_node(const Translator *t, Value at)
@@ -213,12 +269,8 @@ static Wire translate_inst(const Translator *t, Value at)
     case OP_word: return look_up(t, t->scope->memories[inst->imm], operand(t, at, 0));
     case OP_sin:
     case OP_cos:
-        /* ONNX Runtime's last bit depends on where in a tensor a float lies, and a hash would magnify it. */
-        if (!t->is_sensitive[at])
-            return plain_node(t, at);
-        return dataflow_cast(
-            flow, dataflow_unary(flow, node_ops[inst->op], dataflow_cast(flow, operand(t, at, 0), AS_DOUBLE)),
-            AS_FLOAT);
+        return t->is_sensitive[at] ? steady_wave(flow, inst->op, operand(t, at, 0)) : plain_node(t, at);
+    case OP_sqrt: return square_root(t, at);
     case OP_log2: return logarithm2(flow, operand(t, at, 0));
     case OP_udiv:
         return dataflow_cast(flow, unsigned_op(t, at, "Div", AS_INT64, AS_INT64, (Attribute){0}), AS_INT32);
@@ -232,10 +284,7 @@ static Wire translate_inst(const Translator *t, Value at)
     case OP_ftos: return dataflow_cast(flow, operand(t, at, 0), element);
     case OP_utof: return dataflow_cast(flow, unsigned_operand(t, at, 0, AS_UINT32), element);
     case OP_asfloat:
-    case OP_asint:
-        flow->opset = MAX(flow->opset, OPSET_BIT_CAST);
-        return dataflow_with(flow, "BitCast", element, (Wire[]){operand(t, at, 0)}, 1,
-                             (Attribute){"to", .number = element});
+    case OP_asint: return cast_bits(t, at);
     case OP_ddx:
     case OP_ddy: return derivative(t, at);
     case OP_any: return any_lane(t, operand(t, at, 0));
@@ -408,6 +457,7 @@ static Wire *translate(GraphScope *scope, const Module *module, Wire lanes, Shoa
                     arena_array(&arena, Wire, function->insts.count),
                     arena_array(&arena, Wire, 2 * module->variables.count),
                     error};
+    find_kept_bits(function, scope->flow);
     t.wires[1] = lanes;
     Value end = ir_inst(function, 0)->imm;
     translate_range(&t, 1, end);
