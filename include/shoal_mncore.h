@@ -52,6 +52,8 @@ typedef struct {
 /* Compiles the pass that is shown, whatever the shader's device. The options' `format`, `alpha`, `precise`
  * and `max_iterations` apply, and the current frame's uniforms become the host's defaults. */
 ShoalVsm *shoal_export_vsm(struct ShoalShader *shader, struct ShoalError *error);
+/* The same as seeking and then exporting, except that a refusal comes before any buffer is drawn. */
+ShoalVsm *shoal_export_vsm_frame(struct ShoalShader *shader, uint32_t frame, struct ShoalError *error);
 /* Writes the program, and beside it, unless that is a pipe or a device, PATH.json and PATH.c. None may be a
  * file of the shader's, and those two replace only what shoal wrote, unless ShoalOptions.force was set. */
 bool shoal_vsm_save(const ShoalVsm *vsm, const char *path, struct ShoalError *error);

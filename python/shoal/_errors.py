@@ -33,6 +33,7 @@ TERMS = {
     "ShoalWriterOptions.first_frame": "frame=",
     "ShoalWriterOptions.mute": "mute=",
     "ShoalWriterOptions.sound_file": "sound=",
+    "ShoalAnalyzeOptions.tiles": "tiles=",
     "ShoalTensorOptions.bit_cast": "bit_cast=",
     "ShoalTensorOptions.max_nodes": "max_nodes=",
     "ShoalTensorOptions.tile": "tile=",

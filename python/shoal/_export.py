@@ -141,8 +141,7 @@ def _export_tensors(shader: int | None, options: _native.TensorOptions, inputs: 
 
 
 def _export_vsm(shader: int | None, frame: int, path: StrPath | None) -> bytes:
-    call(lib.shoal_seek, shader, frame)
-    vsm = call(lib.shoal_export_vsm, shader)
+    vsm = call(lib.shoal_export_vsm_frame, shader, frame)
     try:
         if path is not None:
             call(lib.shoal_vsm_save, vsm, _values.text(path))

@@ -328,7 +328,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "export_tensors": (POINTER(TensorExport), _object, POINTER(TensorOptions), _error),
     "tensor_save_inputs": (c_bool, POINTER(TensorExport), _text, _error),
     "tensor_free": (None, POINTER(TensorExport)),
-    "export_vsm": (POINTER(Vsm), _object, _error),
+    "export_vsm_frame": (POINTER(Vsm), _object, c_uint32, _error),
     "vsm_save": (c_bool, POINTER(Vsm), _text, _error),
     "vsm_free": (None, POINTER(Vsm)),
     "bake": (c_bool, _text, _text, POINTER(BakeOptions), POINTER(BakeSummary), _error),

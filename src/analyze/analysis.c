@@ -96,6 +96,8 @@ static bool compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const boo
 {
     const Machine *machines = analyzer->machines.items;
     Batch batch = {analyzer, .shader = shader};
+    bool is_over_budget = analyzer->largest_compiled &&
+                          gpu_program_function(&shader->program)->insts.count > analyzer->largest_compiled;
     for (uint32_t i = 0; i < analyzer->machines.count; i++) {
         if (is_wanted && !is_wanted[i])
             continue;
@@ -105,6 +107,7 @@ static bool compile_shader(Analyzer *analyzer, AnalyzedShader *shader, const boo
         if (shader->listings[i] || machines[i].family == FAMILY_MNCORE)
             continue;
         shader->listings[i] = arena_new(&analyzer->arena, Listing);
+        shader->listings[i]->is_over_budget = is_over_budget;
         list_push(&analyzer->arena, &batch.machines, i);
     }
     pool_run(analyzer->pool, batch.machines.count, make_listings, &batch);
@@ -139,7 +142,9 @@ static AnalyzedShader *find_shader(Analyzer *analyzer, const Stage *stage, Shoal
 {
     for (uint32_t i = 0; i < analyzer->shaders.count; i++)
         if (analyzer->shaders.items[i]->original == stage->pass->module)
-            return analyzer->shaders.items[i];
+            return compile_shader(analyzer, analyzer->shaders.items[i], NULL, error)
+                       ? analyzer->shaders.items[i]
+                       : NULL;
     return analyzer_add_shader(analyzer, stage->pass->module, stage->samplers, NULL, error);
 }
 
@@ -209,9 +214,13 @@ bool analyzer_add(Analyzer *analyzer, const char *name, const Draw *draw, const 
         draw->y,
         work.width,
         work.height,
-        {draw->uniforms, describe_textures(draw, &work, arena), .cancel = analyzer->pipeline->cancel}};
+        {draw->uniforms, describe_textures(draw, &work, arena), .cancel = analyzer->pipeline->cancel},
+        analyzer->profile_budget};
     if (!profile_measure(work.program, &run, analyzer->options, analyzer->tiles, arena, &work.profile, error))
         return false;
+    if (work.profile.is_reduced)
+        work.note = arena_format(arena, "'%s' is costly to run, so only %u of its tiles were measured", name,
+                                 work.profile.columns * work.profile.rows);
     AnalyzedDraw done = {arena_copy(arena, &work, sizeof work),
                          arena_array(arena, Cost, analyzer->machines.count)};
     for (uint32_t i = 0; i < analyzer->machines.count; i++)

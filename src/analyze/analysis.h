@@ -35,8 +35,10 @@ typedef struct {
     const ShoalOptions *options;
     Pool *pool;
     uint32_t tiles;
-    const char *note;       /* for every machine */
-    LIST(Module *) modules; /* those that it imported itself */
+    double profile_budget;   /* for each draw; see ProfileDraw */
+    double largest_compiled; /* llc is given no shader of more operations, unless this is 0 */
+    const char *note;        /* for every machine */
+    LIST(Module *) modules;  /* those that it imported itself */
     LIST(Machine) machines;
     LIST(AnalyzedShader *) shaders;
     LIST(AnalyzedDraw) draws;
@@ -47,6 +49,8 @@ bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOp
                     size_t draw_count, ShoalError *error);
 /* The part of that which needs no pipeline. It leaves `tiles` 0 unless they are given. */
 bool analyzer_take_options(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error);
+/* budget.c. Adds the shaders of a project's passes, not yet compiled, and bounds the work on them. */
+bool analyzer_set_budgets(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error);
 void analyzer_free(Analyzer *analyzer);
 
 /* Compiles for the machines that are wanted, or for all if that is NULL. */

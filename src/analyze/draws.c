@@ -2,6 +2,7 @@
  * it. */
 #include "analyze/analysis.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Projects */
@@ -15,15 +16,60 @@ static double mipmap_bytes(const TextureShape *shape)
                : 0;
 }
 
-static bool add_pass(Analyzer *analyzer, Stage *stage, uint32_t frame, ShoalError *error)
+static bool add_pass(Analyzer *analyzer, Stage *stage, ShoalError *error)
 {
     Pipeline *pipeline = analyzer->pipeline;
     const Source *target = stage->pass->target;
-    if (!pipeline_seek_pass(pipeline, frame, target ? stage->pass : NULL, error))
-        return false;
     Draw draw = pipeline_describe_draw(pipeline, stage, (UniformContext){0});
     const TextureShape *shape = target ? &pipeline->feeds[target->index].texture->shape : NULL;
     return analyzer_add(analyzer, stage->pass->name, &draw, shape, mipmap_bytes(shape), error);
+}
+
+/* About ten seconds of two cores. */
+static const double most_drawn_operations = 1e11;
+
+/* A processor runs about 16 lanes at a time. */
+static double operations_to_draw(const Workload *work)
+{
+    double operations = 0;
+    for (uint32_t i = 0; i < work->program->segments.count; i++)
+        operations += work->program->segments.items[i].cost * 16 * profile_waves(&work->profile, i, 16);
+    return operations * work->repeats;
+}
+
+/* Each buffer is measured on the inputs that it will have, and then drawn for the passes after it. */
+static bool add_buffers(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error)
+{
+    Pipeline *pipeline = analyzer->pipeline;
+    uint32_t count = pipeline->project->passes.count, first = 0;
+    while (first < count && !pipeline->stages[first].runs)
+        first++;
+    if (!pipeline_seek_pass(pipeline, options->frame, first < count ? pipeline->stages[first].pass : NULL,
+                            error))
+        return false;
+    bool draws_all = options->tiles || options->frame || options->with_picture;
+    double allowance = draws_all ? INFINITY : most_drawn_operations;
+    Text skipped = {.arena = &analyzer->arena};
+    for (Stage *stage = pipeline->stages + first; stage < pipeline->stages + count; stage++) {
+        if (!stage->runs)
+            continue;
+        if (!add_pass(analyzer, stage, error))
+            return false;
+        double operations = operations_to_draw(analyzer->draws.items[analyzer->draws.count - 1].work);
+        if (operations > allowance)
+            text_print(&skipped, "%s'%s'", skipped.length ? ", " : "", stage->pass->name);
+        else if (pipeline_draw_buffer(pipeline, stage, error))
+            allowance -= operations;
+        else
+            return false;
+    }
+    if (skipped.length)
+        analyzer->note = arena_format(
+            &analyzer->arena, "too costly to draw at this size, and so read as zeros by later passes: %s",
+            skipped.data);
+    else
+        pipeline_end_frame(pipeline, options->frame);
+    return true;
 }
 
 static uint8_t *draw_picture(Pipeline *pipeline, ShoalError *error)
@@ -52,10 +98,8 @@ bool analyzer_add_project(Analyzer *analyzer, Pipeline *pipeline, const ShoalAna
                          "the shader makes sound, but no picture to analyse");
     if (!analyzer_start(analyzer, pipeline, options, project->passes.count, error))
         return false;
-    for (uint32_t i = 0; i < project->passes.count; i++)
-        if (pipeline->stages[i].runs && !add_pass(analyzer, &pipeline->stages[i], options->frame, error))
-            return false;
-    if (!add_pass(analyzer, pipeline_stage(pipeline, project->image), options->frame, error))
+    if (!analyzer_set_budgets(analyzer, options, error) || !add_buffers(analyzer, options, error) ||
+        !add_pass(analyzer, pipeline_stage(pipeline, project->image), error))
         return false;
     *picture = options->with_picture ? draw_picture(pipeline, error) : NULL;
     return *picture || !options->with_picture;

@@ -228,7 +228,11 @@ void listing_make(Listing *listing, const GpuProgram *program, const Machine *ma
     if (!module)
         return;
     listing->segments = find_dependences(program, module, &listing->arena);
-    if (target.processor)
+    if (target.processor && listing->is_over_budget)
+        listing->note =
+            "some passes' instructions are estimated from the IR: they are too large to compile for "
+            "so many machines at once";
+    else if (target.processor)
         compile(listing, program, module, &target, cancel_flag(options->cancel));
     else
         listing->note = "instructions are estimated from the IR: LLVM has no back end for Intel's GPUs";

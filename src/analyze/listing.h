@@ -17,6 +17,7 @@ typedef struct {
     Arena arena;
     GpuCode code;
     Dependences *segments;
+    bool is_over_budget; /* set beforehand, to have the code estimated */
     bool is_compiled, has_counted_registers;
     const char *note;        /* why one of those two is false; may be NULL */
     const char *matrix_note; /* that of gpu_lower */

@@ -3,10 +3,11 @@
 #include "back/interp/interp.h"
 #include "ir/eval.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { TILE = INTERP_STRIP_WIDTH, HEAT_SHAPE = 2, HEAT_LANES = 32 };
+enum { TILE = INTERP_STRIP_WIDTH, HEAT_SHAPE = 2, HEAT_LANES = 32, TRIAL_TILES = 6, OVERRUN = 2 };
 
 typedef struct {
     const GpuProgram *program;
@@ -15,6 +16,7 @@ typedef struct {
     double weight;  /* how many tiles this one stands for */
     double issued, useful;
     uint32_t most_runs; /* of a segment, after which the kernel is stopped */
+    double allowance;   /* operations that a draw's tiles may still run, after which it is stopped */
     const atomic_int *cancel;
     atomic_int stop;
 } Counter;
@@ -75,6 +77,15 @@ static void observe_within_limit(void *user, uint32_t segment, uint64_t lanes)
         counter->stop = 1;
 }
 
+static void observe_within_allowance(void *user, uint32_t segment, uint64_t lanes)
+{
+    Counter *counter = user;
+    observe(counter, segment, lanes);
+    counter->allowance -= 1 + counter->program->segments.items[segment].cost;
+    if (counter->allowance < 0 || *counter->cancel)
+        counter->stop = 1;
+}
+
 /* One tile's position along an axis, within its cell, and the size of the cell. The offset is scrambled, so
  * that a regular pattern in the picture does not line up with the grid. */
 static uint32_t choose_tile(uint32_t cell, uint32_t cells, uint32_t tiles, uint32_t seed, double *weight)
@@ -109,7 +120,9 @@ static void run_cell(const Interpreter *interpreter, const ProfileDraw *draw, ui
                      draw->height - y < TILE ? draw->height - y : TILE,
                      pixels,
                      sizeof pixels[0]};
-    interp_draw(interpreter, &draw->inputs, NULL, &area, scratch);
+    RunInputs inputs = draw->inputs;
+    inputs.cancel = &counter->stop;
+    interp_draw(interpreter, &inputs, NULL, &area, scratch);
     profile->tiles[cell] =
         (TileCost){counter->issued / (TILE * TILE), counter->issued ? counter->useful / counter->issued : 1};
 }
@@ -124,29 +137,69 @@ static Counter start_profile(const GpuProgram *program, double across, double up
     return (Counter){program, profile, .runs = arena_array(arena, uint32_t, program->segments.count + 1)};
 }
 
-bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const ShoalOptions *options,
-                     uint32_t tiles, Arena *arena, Profile *profile, ShoalError *error)
+/* Returns the operations that the tiles ran. Past the allowance it stops, and the profile is of no use. */
+static double run_grid(const GpuProgram *program, Interpreter *interpreter, const ProfileDraw *draw,
+                       uint32_t tiles, double allowance, void *scratch, Arena *arena, Profile *profile)
 {
     Counter counter =
         start_profile(program, tiles_in(draw->width), tiles_in(draw->height), tiles, arena, profile);
+    counter.allowance = allowance;
+    counter.cancel = draw->inputs.cancel;
+    interp_observe(interpreter, observe_within_allowance, &counter);
+    FloatMode float_mode = float_mode_enter();
+    for (uint32_t cell = 0; cell < profile->columns * profile->rows && !counter.stop; cell++)
+        run_cell(interpreter, draw, cell, &counter, scratch);
+    float_mode_leave(float_mode);
+    return allowance - counter.allowance;
+}
+
+/* A few tiles tell how many the budget allows. They stand if the rest turn out to be far costlier. */
+static bool run_within_budget(const GpuProgram *program, Interpreter *interpreter, const ProfileDraw *draw,
+                              uint32_t tiles, void *scratch, Arena *arena, Profile *profile,
+                              ShoalError *error)
+{
+    double allowance = OVERRUN * draw->budget;
+    double spent = run_grid(program, interpreter, draw, TRIAL_TILES, draw->budget, scratch, arena, profile);
+    profile->is_reduced = true;
+    if (spent > draw->budget)
+        return run_grid(program, interpreter, draw, 1, allowance, scratch, arena, profile) <= allowance ||
+               fail_at(of_kind(LIMIT, error), &program->module->source, 0,
+                       "one tile of 8x8 pixels runs more than %.0f operations, and a loop may be endless; "
+                       "ShoalAnalyzeOptions.tiles lifts this limit",
+                       allowance);
+    double affordable = draw->budget / spent * profile->columns * profile->rows;
+    Profile full = {0};
+    if (run_grid(program, interpreter, draw, (uint32_t)fmin(tiles, affordable), allowance, scratch, arena,
+                 &full) <= allowance) {
+        full.is_reduced = affordable < fmin(tiles, (double)tiles_in(draw->width) * tiles_in(draw->height));
+        *profile = full;
+    }
+    return true;
+}
+
+bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const ShoalOptions *options,
+                     uint32_t tiles, Arena *arena, Profile *profile, ShoalError *error)
+{
     Module *module = profile_instrument(program, options, error);
     if (!module)
         return false;
     Interpreter *interpreter = interp_create(module, arena);
-    interp_observe(interpreter, observe, &counter);
+    interp_observe(interpreter, observe, NULL); /* which sets the size of the scratch */
 
     void *scratch = calloc(1, interp_scratch_size(interpreter));
     bool ok = scratch || fail_memory(error);
-    FloatMode float_mode = float_mode_enter();
-    for (uint32_t cell = 0; ok && cell < profile->columns * profile->rows; cell++)
-        run_cell(interpreter, draw, cell, &counter, scratch);
-    float_mode_leave(float_mode);
+    if (ok && draw->budget)
+        ok = run_within_budget(program, interpreter, draw, tiles, scratch, arena, profile, error);
+    else if (ok)
+        run_grid(program, interpreter, draw, tiles, DBL_MAX, scratch, arena, profile);
     free(scratch);
     module_destroy(module);
+    if (!ok)
+        return false;
     /* What follows the function's end only stores the pixel, and has no trace. */
     profile->segments[program->segment_of[gpu_program_function(program)->insts.count - 1]] =
         profile->segments[0];
-    return ok && (!*draw->inputs.cancel || fail(error, "cancelled"));
+    return !*draw->inputs.cancel || fail(error, "cancelled");
 }
 
 /* Without a matrix unit, a product is a loop with a trip for each step along K. */

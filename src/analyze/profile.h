@@ -23,12 +23,14 @@ typedef struct {
 typedef struct {
     uint32_t y, width, height; /* the rows from `y` upward */
     RunInputs inputs;
+    double budget; /* of operations for all of its tiles, each for 64 lanes; 0 for no limit */
 } ProfileDraw;
 
 typedef struct {
     SegmentCounts *segments;
     uint32_t columns, rows;
     TileCost *tiles;          /* the bottom row first */
+    bool is_reduced;          /* the budget allowed fewer tiles than were asked for */
     uint32_t endless_segment; /* one that ran too often, so that nothing else here is complete; or 0 */
 } Profile;
 

@@ -13,7 +13,8 @@ extern const Command render_command, filter_command, view_command, check_command
 int check_machine_name(const Command *command, const char *name);
 
 /* export_vsm.c. A pipe or a device gets the program alone. */
-bool export_vsm(ShoalShader *shader, const char *output, bool prints_stats, ShoalError *error);
+bool export_vsm(ShoalShader *shader, uint32_t frame, const char *output, bool prints_stats,
+                ShoalError *error);
 
 /* vision.c. They fill a ShoalPictureOptions and a ShoalDetectOptions. */
 extern const Option picture_options[], detector_options[];

@@ -64,8 +64,7 @@ static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, c
 static bool write_vsm(ShoalShader *shader, const ExportSettings *settings, const char *path,
                       ShoalError *error)
 {
-    return shoal_seek(shader, settings->shader.frame.first, error) &&
-           export_vsm(shader, path, settings->stats, error);
+    return export_vsm(shader, settings->shader.frame.first, path, settings->stats, error);
 }
 
 static const ExportTarget targets[] = {{"ir", write_ir, false},       {"torch", write_tensors, true},

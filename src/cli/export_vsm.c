@@ -61,9 +61,9 @@ static void print_stats(FILE *stream, const ShoalVsm *vsm, ShoalInfo info)
         fprintf(stream, "  and %zu more lines, in the manifest\n", vsm->line_count - SHOWN_LINES);
 }
 
-bool export_vsm(ShoalShader *shader, const char *output, bool prints_stats, ShoalError *error)
+bool export_vsm(ShoalShader *shader, uint32_t frame, const char *output, bool prints_stats, ShoalError *error)
 {
-    ShoalVsm *vsm = shoal_export_vsm(shader, error);
+    ShoalVsm *vsm = shoal_export_vsm_frame(shader, frame, error);
     bool ok = vsm && shoal_vsm_save(vsm, output, error);
     if (ok && prints_stats)
         print_stats(strcmp(output, output_path("-")) == 0 ? stderr : stdout, vsm, shoal_info(shader));

@@ -24,6 +24,7 @@ static const struct {
     {"ShoalWriterOptions.first_frame", "--frame"},
     {"ShoalWriterOptions.mute", "--mute"},
     {"ShoalWriterOptions.sound_file", "--sound"},
+    {"ShoalAnalyzeOptions.tiles", "--tiles"},
     {"ShoalTensorOptions.bit_cast", "--bit-cast"},
     {"ShoalTensorOptions.max_nodes", "--max-nodes"},
     {"ShoalTensorOptions.tile", "--tile"},

@@ -26,7 +26,8 @@ typedef struct {
     bool force;
 } VsmExport;
 
-bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error);
+/* Once the shader has compiled, it seeks to `frame`, unless that is NULL. */
+bool vsm_export(VsmExport *made, Pipeline *pipeline, const uint32_t *frame, ShoalError *error);
 bool vsm_export_save(const ShoalVsm *vsm, const char *path, ShoalError *error);
 
 #endif

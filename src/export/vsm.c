@@ -19,7 +19,7 @@ static bool describe(VsmExport *made, const MncoreProgram *program, const Draw *
     return made->vsm.manifest || fail_memory(error);
 }
 
-bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error)
+bool vsm_export(VsmExport *made, Pipeline *pipeline, const uint32_t *frame, ShoalError *error)
 {
     const ShoalOptions *options = pipeline->options;
     RenderPass *pass = pipeline->project->shown;
@@ -30,11 +30,14 @@ bool vsm_export(VsmExport *made, Pipeline *pipeline, ShoalError *error)
                     "a shader on the gl device cannot be exported; use another device");
     if (!pipeline_require(pipeline, pass, error))
         return false;
-    Draw draw = pipeline_describe_draw(pipeline, pipeline_stage(pipeline, pass), (UniformContext){0});
     DrawState state = {options->format == SHOAL_RGBA8 ? PIXELS_RGBA8 : PIXELS_RGBA32F,
                        .opaque = !options->alpha};
     MncoreProgram *program = mncore_compile(pass->module, &state, options, error);
-    bool ok = program && describe(made, program, &draw, error);
+    bool ok = program && (!frame || pipeline_seek(pipeline, *frame, error));
+    if (ok) {
+        Draw draw = pipeline_describe_draw(pipeline, pipeline_stage(pipeline, pass), (UniformContext){0});
+        ok = describe(made, program, &draw, error);
+    }
     mncore_destroy(program);
     made->force = options->force;
     made->sources = project_copy_files(pipeline->project, &made->arena);

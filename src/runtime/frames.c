@@ -55,7 +55,7 @@ static bool submit(Pipeline *pipeline, Stage *stage, const Draw *draw, ShoalErro
                        pipeline_check_assertions(pipeline, draw, error));
 }
 
-static bool draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
+bool pipeline_draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error)
 {
     Feed *feed = &pipeline->feeds[stage->pass->target->index];
     Texture *image = feed->spare ? feed->spare : feed->texture;
@@ -121,6 +121,13 @@ bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError
     return SHELTER(pipeline->cancel, error, advance_feeds(pipeline, moment, error));
 }
 
+void pipeline_end_frame(Pipeline *pipeline, uint32_t frame)
+{
+    pipeline->next_frame = (uint64_t)frame + 1;
+    pipeline->is_drawable = true;
+    pipeline->needs_restart = false;
+}
+
 /* Runs a frame's buffers, or those before `stop`. */
 static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double delta, const RenderPass *stop,
                       ShoalError *error)
@@ -138,12 +145,10 @@ static bool run_frame(Pipeline *pipeline, uint32_t frame, double time, double de
         Stage *stage = &pipeline->stages[i];
         if (stage->runs && stage->pass == stop)
             return true;
-        if (stage->runs && !draw_buffer(pipeline, stage, error))
+        if (stage->runs && !pipeline_draw_buffer(pipeline, stage, error))
             return false;
     }
-    pipeline->next_frame = (uint64_t)frame + 1;
-    pipeline->is_drawable = true;
-    pipeline->needs_restart = false;
+    pipeline_end_frame(pipeline, frame);
     return true;
 }
 

@@ -79,6 +79,9 @@ bool pipeline_advance_feeds(Pipeline *pipeline, const Moment *moment, ShoalError
 
 /* Goes to the point of a frame at which a pass is about to be drawn. */
 bool pipeline_seek_pass(Pipeline *pipeline, uint32_t frame, const RenderPass *pass, ShoalError *error);
+/* These go on from there: the first for each stage that runs, in order, and then the second. */
+bool pipeline_draw_buffer(Pipeline *pipeline, Stage *stage, ShoalError *error);
+void pipeline_end_frame(Pipeline *pipeline, uint32_t frame);
 
 /* A draw of the whole pass at the current frame, still without a destination. It is valid until the next
  * one of that stage. The moment and the size are filled into `context`. */

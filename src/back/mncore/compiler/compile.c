@@ -32,8 +32,8 @@ static void blame_compiler(void *error, uint32_t line, const char *rule, const c
          line, rule, message);
 }
 
-MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options,
-                              ShoalError *error)
+MncoreProgram *mncore_compile_whole(const Module *module, const DrawState *state, const ShoalOptions *options,
+                                    ShoalError *error)
 {
     Arena arena = {0};
     MncoreProgram *program = arena_new(&arena, MncoreProgram);
@@ -50,6 +50,14 @@ MncoreProgram *mncore_compile(const Module *module, const DrawState *state, cons
         return program;
     mncore_destroy(program);
     return NULL;
+}
+
+MncoreProgram *mncore_compile(const Module *module, const DrawState *state, const ShoalOptions *options,
+                              ShoalError *error)
+{
+    return mncore_check_length(module, state, options, error)
+               ? mncore_compile_whole(module, state, options, error)
+               : NULL;
 }
 
 void mncore_destroy(MncoreProgram *program)

@@ -5,6 +5,14 @@
 #include "back/mncore/compiler/schedule.h"
 #include "back/mncore/mncore.h"
 
+/* estimate.c. Quickly refuses a shader whose loops would clearly take it past the limit on steps. */
+bool mncore_check_length(const Module *original, const DrawState *state, const ShoalOptions *options,
+                         ShoalError *error);
+
+/* mncore_compile without that check. */
+MncoreProgram *mncore_compile_whole(const Module *module, const DrawState *state, const ShoalOptions *options,
+                                    ShoalError *error);
+
 /* The list of passes, which leaves one function of straight-line code. It takes the program's `whole` module,
  * and makes its `module` and `input_count`. */
 bool mncore_lower(MncoreProgram *program, const DrawState *state, const ShoalOptions *options, LoopPlan *plan,

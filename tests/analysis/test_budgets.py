@@ -1,0 +1,67 @@
+"""An analysis bounds its work on a costly project, and says what it left out."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.unsanitized
+
+
+def spinning(turns):
+    return f"""void mainImage(out vec4 c, vec2 p) {{
+        c = vec4(p, 0, 1);
+        for (int i = 0; i < {turns} + iFrame; i++) c.x = c.x / (c.x + 2.) + p.y;
+    }}"""
+
+
+def analyze(shoal, shader, *options):
+    return json.loads(shoal("analyze", shader, "--json", *options).stdout)
+
+
+@pytest.mark.slow
+def test_a_costly_buffer_gets_fewer_tiles_and_is_not_drawn(shoal):
+    shoal.write("buffer.glsl", spinning(100000))
+    reader = (
+        '#iChannel0 "file://buffer.glsl"\nvoid mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p); }'
+    )
+    report = analyze(shoal, shoal.write("main.glsl", reader), "-m", "iris", "--size", "3840x2160")["iris"]
+    notes = " ".join(report["notes"])
+    assert "of its tiles were measured" in notes
+    assert "read as zeros by later passes" in notes
+    assert report["flops"] == pytest.approx(3 * 100000 * 3840 * 2160, rel=0.01)
+
+
+@pytest.mark.slow
+def test_an_endless_loop_is_refused(shoal):
+    source = "void mainImage(out vec4 c, vec2 p) { c = p.xyxy; while (c.x > 0.) c.x = 1. / c.x + 2.; }"
+    assert "--tiles" in shoal("analyze", shoal.write("a.glsl", source), "-m", "iris", status=1).stderr
+
+
+def test_a_large_pass_is_compiled_only_for_a_few_machines(shoal):
+    functions = "float f0(float x, float y) { return x * x * x + y; }\n" + "".join(
+        f"float f{i + 1}(float x, float y) {{ return f{i}(f{i}(x, y), y); }}\n" for i in range(15)
+    )
+    shader = shoal.write("a.glsl", functions + "void mainImage(out vec4 c, vec2 p) { c.r = f15(p.x, p.y); }")
+    compiler = shoal.write("llc", "#!/bin/sh\necho 'error: it was started' >&2\nexit 1\n")
+    compiler.chmod(0o755)
+
+    def notes(machines):
+        options = ["--json", "--size", "8x8", "-m", machines]
+        report = json.loads(shoal("analyze", shader, *options, env={"SHOAL_LLC": str(compiler)}).stdout)
+        return " ".join(report["rdna3"]["notes"])
+
+    assert "it was started" in notes("rdna3")
+    assert "too large to compile for so many machines" in notes(
+        "rdna3,cayman,cypress,tahiti,mi100,mi250,mi300,h100"
+    )
+
+
+def test_a_pass_is_measured_on_what_the_buffers_before_it_drew(shoal):
+    shoal.write("a.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(50); }")
+    reads = (
+        '#iChannel0 "file://{}.glsl"\nvoid mainImage(out vec4 c, vec2 p) {{ c = texture(iChannel0, p); {} }}'
+    )
+    shoal.write("b.glsl", reads.format("a", "c *= 2.;"))
+    main = shoal.write("main.glsl", reads.format("b", "for (int i = 0; i < int(c.y); i++) c.x /= p.x;"))
+    report = analyze(shoal, main, "-m", "iris", "--size", "8x8")["iris"]
+    assert report["flops"] == pytest.approx(100 * 64, rel=0.2)
