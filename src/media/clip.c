@@ -226,6 +226,11 @@ bool clip_seek(Clip *clip, uint64_t frame, bool *exists, ShoalError *error)
     return true;
 }
 
+const void *clip_planes(const Clip *clip)
+{
+    return clip->planes;
+}
+
 uint64_t clip_position(const Clip *clip)
 {
     return clip->next - 1;
@@ -241,7 +246,8 @@ const Picture *clip_picture(Clip *clip, FramePart part, Pool *pool, ShoalError *
         if (!picture_allocate(picture, clip->path, error))
             return NULL;
     }
-    frame_unpack(&clip->info.format, clip->planes, part, picture, pool);
+    frame_unpack(&clip->info.format, clip->planes, part, picture->texels,
+                 (ptrdiff_t)(picture->width * texel_size(picture->format)), pool);
     clip->is_unpacked[part] = true;
     return picture;
 }

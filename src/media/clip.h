@@ -32,6 +32,9 @@ bool clip_seek(Clip *clip, uint64_t frame, bool *exists, ShoalError *error);
 /* Part of the frame that was read last, valid until the next seek; NULL on failure. `pool` may be NULL. */
 const Picture *clip_picture(Clip *clip, FramePart part, Pool *pool, ShoalError *error);
 
+/* The same frame for frame_unpack; NULL if it is FRAME_RGBA. */
+const void *clip_planes(const Clip *clip);
+
 /* Which frame that is. */
 uint64_t clip_position(const Clip *clip);
 

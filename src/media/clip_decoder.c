@@ -1,7 +1,8 @@
 /* Clips that ffmpeg decodes. It hands over each frame once, in the planes that the file has.
  *
- * A file's header may be wrong about the length and the rate, or silent, so the frames' own times are listed
- * first, which needs no decoding. They also name the frame to start at after a seek. */
+ * A file's header may be wrong about the length and the rate, or silent. Unless its figures bear one another
+ * out, the frames' own times are listed first, which needs no decoding. They also name the frame to start at
+ * after a seek. */
 #include "media/clip_readers.h"
 
 #include <inttypes.h>
@@ -176,14 +177,21 @@ bool clip_open_decoder(Clip *clip, ShoalError *error)
 {
     static const ClipReader reader = {jump, read_frame};
     ClipInfo *info = &clip->info;
-    if (!list_frames(clip, error))
+    const MediaFacts *facts = &info->facts;
+    if (facts->is_even) {
+        clip->times = (FrameTimes){facts->frame_count, llround(facts->start / facts->tick_seconds), NULL,
+                                   facts->tick_seconds};
+        info->rate = facts->average_rate;
+    } else if (list_frames(clip, error)) {
+        choose_rate(clip);
+    } else {
         return false;
+    }
     clip->reader = &reader;
     info->format = info->facts.format;
     info->frame_count = clip->times.count;
     if (clip->times.tick_seconds > 0)
         info->facts.start = (double)clip->times.first * clip->times.tick_seconds;
-    choose_rate(clip);
     if (!info->facts.may_be_opaque)
         return clip_frame_memory(clip, error);
     if (!clip_seek(clip, 0, &(bool){0}, error))

@@ -74,6 +74,7 @@ typedef struct {
     uint32_t rate_frames, rate_seconds;
     uint64_t frame_count;   /* at that rate; at least 1 */
     Ratio average_rate;     /* zeros when unknown */
+    bool is_even;           /* its index has just the frames that the rate and the length call for */
     double tick_seconds;    /* the unit of the video's times */
     double start, duration; /* in seconds: of the video, or of a sound alone */
 

@@ -139,6 +139,9 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
     double frames = facts->duration * facts->rate_frames / facts->rate_seconds;
     /* An MPEG program stream states no length, and ffprobe's estimate can be out by half. */
     facts->frame_count = strcmp(container, "mpeg") == 0 ? 0 : (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
+    facts->is_even = strstr(container, "mp4") && fabs(number_of(stream, "nb_frames") - frames) < 0.01 &&
+                     facts->average_rate.numerator == facts->rate_frames &&
+                     facts->average_rate.denominator == facts->rate_seconds && facts->tick_seconds > 0;
 }
 
 static bool describe(const json_t *root, const char *path, MediaFacts *facts, ShoalError *error)

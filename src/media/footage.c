@@ -220,6 +220,11 @@ static SoundTrack choose_sound(const Footage *footage)
     return footage->leader ? (SoundTrack){.files = {sound_of(clip_info(footage->leader))}} : (SoundTrack){0};
 }
 
+uint32_t footage_first_number(const Footage *footage)
+{
+    return footage->count ? input_info(footage, 0)->first_number : 0;
+}
+
 Original footage_original(const Footage *footage, uint64_t first, uint64_t count)
 {
     const ClipInfo *pictures = footage_first(footage),
@@ -227,10 +232,8 @@ Original footage_original(const Footage *footage, uint64_t first, uint64_t count
     Original original = {.is_filtered = true, .rate = footage->rate, .sound = choose_sound(footage)};
     if (pictures)
         original.format = pictures->format;
-    if (leader && goes_frame_by_frame(footage, footage->leader)) {
-        original.first_number = leader->first_number;
-        original.clock = leader->is_uneven ? footage->leader : NULL;
-    }
+    original.first_number = footage_first_number(footage);
+    original.clock = footage_is_uneven(footage) ? footage->leader : NULL;
     original.sound.start = footage_time(footage, first);
     original.sound.length = count ? footage_time(footage, first + count) - original.sound.start : 0;
     original.sound.is_whole = !footage->joins && !first && leader &&

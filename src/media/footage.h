@@ -59,6 +59,9 @@ int footage_shown_alone(const Footage *footage, uint64_t frame);
 /* Brings an input to a frame of the output. */
 bool footage_seek(Footage *footage, uint32_t input, uint64_t frame, ShoalError *error);
 
+/* The number in the name of an output sequence's frame 0. It is the first input's, if that is a sequence. */
+uint32_t footage_first_number(const Footage *footage);
+
 /* What a file of `count` frames from `first` should take over. A count of 0 means an unknown one. */
 Original footage_original(const Footage *footage, uint64_t first, uint64_t count);
 

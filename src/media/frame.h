@@ -100,20 +100,27 @@ static inline TexelFormat frame_texels(const FrameFormat *format)
     return format->depth > 8 ? TEXELS_RGBA32F : TEXELS_RGBA8;
 }
 
-/* planes.c. None of these takes FRAME_RGBA, except for its size. */
+/* planes.c */
 
 size_t frame_size(const FrameFormat *format);
 
 /* The size and the texels' format of a part, with no texels yet. */
 Picture frame_part_shape(const FrameFormat *format, FramePart part);
 
-/* Fills a picture of that shape. `pool` may be NULL. */
-void frame_unpack(const FrameFormat *format, const void *planes, FramePart part, Picture *picture,
+/* Turns planes into texels of that shape, the top row at `top`, and each next one `stride` bytes on. `pool`
+ * may be NULL. */
+void frame_unpack(const FrameFormat *format, const void *planes, FramePart part, void *top, ptrdiff_t stride,
                   Pool *pool);
 
-/* Makes planes from RGBA rows. Rows that share chroma come together, so `count` is 1 << shift_y, or 1 for the
- * last row of an odd height. */
-void frame_pack_rows(const FrameFormat *format, void *planes, uint32_t y, const void *const rows[2],
-                     uint32_t count, TexelFormat texels);
+/* Some rows of a picture, on their way into a frame. */
+typedef struct {
+    const void *texels; /* tightly packed */
+    TexelFormat format;
+    uint32_t first, count;
+    void *spare; /* room for a row, which waits there when the one that shares its chroma comes later */
+} FrameRows;
+
+/* A frame's rows come in order. This takes FRAME_RGBA too. `pool` may be NULL. */
+void frame_pack(const FrameFormat *format, void *planes, FrameRows rows, Pool *pool);
 
 #endif

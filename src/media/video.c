@@ -144,7 +144,8 @@ static bool decode(Video *video, uint64_t frame, ShoalError *error)
             error, video->path, "the video is truncated or damaged: it has no frame at %.2f s of %.2f s",
             (double)frame * frame_seconds(video), (double)video->facts.frame_count * frame_seconds(video));
     if (video->planes)
-        frame_unpack(&video->facts.format, video->planes, PART_RGBA, &video->picture, NULL);
+        frame_unpack(&video->facts.format, video->planes, PART_RGBA, video->picture.texels,
+                     (ptrdiff_t)(video->picture.width * texel_size(video->picture.format)), NULL);
     return true;
 }
 

@@ -1,7 +1,8 @@
 /* The public writers: a bounded queue between the caller, who renders, and one thread, which encodes.
  *
  * The caller fills the slot after the last full one and the thread empties the first, both without the
- * lock. The lock covers the counts, the error, and whatever shoal_writer_cancel needs to clean up. */
+ * lock. A slot holds some rows, or for a video that is stored in planes, one frame. The lock covers the
+ * counts, the error, and whatever shoal_writer_cancel needs to clean up. */
 #include "media/writer.h"
 
 #include "base/attempt.h"
@@ -20,7 +21,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SLOT_COUNT = 16, SLOT_SIZE = 1 << 20, CANCEL_MILLISECONDS = 300, PAIR_SIZE = 2 * sizeof(float) };
+enum {
+    SLOT_COUNT = 16,
+    FRAME_SLOT_COUNT = 3,
+    SLOT_SIZE = 1 << 20,
+    CANCEL_MILLISECONDS = 300,
+    PAIR_SIZE = 2 * sizeof(float)
+};
 
 _Static_assert(SLOT_SIZE >= 16 * SHOAL_MAX_SIZE, "a slot holds at least one row");
 
@@ -70,6 +77,7 @@ struct ShoalWriter {
 
     /* The caller's. */
     uint64_t items_added;
+    void *spare_row;
     pthread_t thread;
     bool has_thread;
 
@@ -82,7 +90,7 @@ struct ShoalWriter {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     Slot slots[SLOT_COUNT];
-    size_t first_full, full_count;
+    size_t slot_count, first_full, full_count;
     bool closing;
     bool encoding;        /* the thread is at work */
     bool file_unfinished; /* `file` is open, and its names will not change while this is set */
@@ -190,7 +198,7 @@ static void return_slot(ShoalWriter *writer)
 {
     pthread_mutex_lock(&writer->lock);
     writer->full_count--;
-    writer->first_full = (writer->first_full + 1) % SLOT_COUNT;
+    writer->first_full = (writer->first_full + 1) % writer->slot_count;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
 }
@@ -255,6 +263,7 @@ static void settle(ShoalWriter *writer, uint32_t depth)
     if (writer->asked_sound.path || encoder->options.mute)
         *sound = (SoundTrack){{writer->asked_sound}, .start = sound->start, .length = sound->length};
     storage_choose(encoder, &writer->format);
+    writer->slot_count = encoder_takes_frames(encoder) ? FRAME_SLOT_COUNT : SLOT_COUNT;
 }
 
 static bool take_sound_file(ShoalWriter *writer, const char *path, ShoalError *error)
@@ -296,7 +305,7 @@ static bool take_encoding(ShoalWriter *writer, ShoalError *error)
     writer->asked_depth = options->depth;
     if (options->sound_file && !take_sound_file(writer, options->sound_file, error))
         return false;
-    options->sound_file = NULL;
+    options->sound_file = writer->asked_sound.path;
     writer->encoder.original.rate = writer_rate(options->fps);
     settle(writer, 8);
     return true;
@@ -436,33 +445,53 @@ static bool pass_on_error(const ShoalWriter *writer, ShoalError *error)
     return !writer->error.failed;
 }
 
-static bool enqueue(ShoalWriter *writer, const void *items, size_t count, ShoalError *error)
+/* Waits for the slot that is to be filled next. NULL on failure. */
+static Slot *free_slot(ShoalWriter *writer, size_t size, ShoalError *error)
 {
     pthread_mutex_lock(&writer->lock);
-    while (writer->full_count == SLOT_COUNT && !writer->error.failed)
+    while (writer->full_count == writer->slot_count && !writer->error.failed)
         pthread_cond_wait(&writer->changed, &writer->lock);
-    Slot *slot = &writer->slots[(writer->first_full + writer->full_count) % SLOT_COUNT];
+    Slot *slot = &writer->slots[(writer->first_full + writer->full_count) % writer->slot_count];
     bool ok = pass_on_error(writer, error);
     pthread_mutex_unlock(&writer->lock);
-    if (!ok)
-        return false;
+    return ok && (slot->items || (slot->items = malloc(size)) || fail_memory(error)) ? slot : NULL;
+}
 
-    if (!slot->items)
-        slot->items = malloc(SLOT_SIZE);
-    if (!slot->items)
-        return fail_memory(error);
-    memcpy(slot->items, items, count * writer->item_size);
+static void hand_over(ShoalWriter *writer, Slot *slot, size_t count)
+{
     slot->count = count;
-    writer->items_added += count;
-
     pthread_mutex_lock(&writer->lock);
     writer->full_count++;
     pthread_cond_broadcast(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
+}
+
+static bool enqueue(ShoalWriter *writer, const void *items, size_t count, ShoalError *error)
+{
+    Slot *slot = free_slot(writer, SLOT_SIZE, error);
+    if (!slot)
+        return false;
+    memcpy(slot->items, items, count * writer->item_size);
+    hand_over(writer, slot, count);
     return true;
 }
 
-static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, ShoalError *error)
+/* The planes are made here, while the rows are still in the cache, and by all of the caller's threads. */
+static bool pack(ShoalWriter *writer, const void *rows, size_t count, Pool *pool, ShoalError *error)
+{
+    const FrameFormat *format = &writer->encoder.frame;
+    Slot *slot = free_slot(writer, frame_size(format), error);
+    if (!slot || (!writer->spare_row && !(writer->spare_row = malloc(writer->item_size))))
+        return fail_memory(error);
+    FrameRows part = {rows, writer->format.floats ? TEXELS_RGBA32F : TEXELS_RGBA8,
+                      (uint32_t)(writer->items_added % format->height), (uint32_t)count, writer->spare_row};
+    frame_pack(format, slot->items, part, pool);
+    if (part.first + part.count == format->height)
+        hand_over(writer, slot, 1);
+    return true;
+}
+
+static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, Pool *pool, ShoalError *error)
 {
     if (writer->closing)
         return fail_file(of_kind(ARGUMENT, error), writer->path, "the file is already finished");
@@ -471,12 +500,13 @@ static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, S
     writer->has_thread = true;
     /* A slot never spans two frames, which may be two files. */
     uint64_t frame = writer->format.kind == SHOAL_OUTPUT_SOUND ? UINT64_MAX : writer->encoder.options.height;
+    bool packs = encoder_takes_frames(&writer->encoder);
     while (count) {
-        size_t batch = SLOT_SIZE / writer->item_size, frame_left = frame - writer->items_added % frame;
-        batch = batch < frame_left ? batch : frame_left;
-        batch = batch < count ? batch : count;
-        if (!enqueue(writer, items, batch, error))
+        size_t batch = MIN(MIN(count, frame - writer->items_added % frame),
+                           packs ? count : SLOT_SIZE / writer->item_size);
+        if (packs ? !pack(writer, items, batch, pool, error) : !enqueue(writer, items, batch, error))
             return false;
+        writer->items_added += batch;
         items += batch * writer->item_size;
         count -= batch;
     }
@@ -485,13 +515,18 @@ static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, S
 
 bool shoal_writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, ShoalError *error)
 {
+    return writer_add_rows(writer, pixels, rows, NULL, error);
+}
+
+bool writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, Pool *pool, ShoalError *error)
+{
     if (writer->format.kind == SHOAL_OUTPUT_SOUND)
         return fail_file(of_kind(ARGUMENT, error), writer->path, "a sound file cannot hold a picture");
     if (writer->format.kind == SHOAL_OUTPUT_PICTURE &&
         writer->items_added + rows > writer->encoder.options.height)
         return fail_file(of_kind(ARGUMENT, error), writer->path,
                          "the file holds one frame; for more, name a pattern such as f%%04d.png");
-    return add_items(writer, pixels, rows, error);
+    return add_items(writer, pixels, rows, pool, error);
 }
 
 bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t count, ShoalError *error)
@@ -500,7 +535,7 @@ bool shoal_writer_add_sound(ShoalWriter *writer, const float *samples, size_t co
         return fail_file(of_kind(ARGUMENT, error), writer->path, "a .%s file cannot hold sound",
                          writer->format.extension);
     if (writer->format.kind == SHOAL_OUTPUT_SOUND)
-        return add_items(writer, (const uint8_t *)samples, count, error);
+        return add_items(writer, (const uint8_t *)samples, count, NULL, error);
     if (writer_has_track(writer))
         return fail_file(of_kind(ARGUMENT, error), writer->path,
                          "the video's sound comes from a file, or is muted");
@@ -573,6 +608,7 @@ void shoal_writer_free(ShoalWriter *writer)
     for (size_t i = 0; i < SLOT_COUNT; i++)
         free(writer->slots[i].items);
     descriptor_close(writer->encoder.sound);
+    free(writer->spare_row);
     free(writer->encoder.times);
     arena_free(&writer->encoder.arena);
     pthread_cond_destroy(&writer->changed);

@@ -36,6 +36,9 @@ typedef LIST(const char *) Warnings;
 const Warnings *writer_follow(ShoalWriter *writer, const Original *original, bool has_floats,
                               ShoalError *error);
 
+/* shoal_writer_add_rows, with threads to help. `pool` may be NULL. */
+bool writer_add_rows(ShoalWriter *writer, const void *pixels, uint32_t rows, Pool *pool, ShoalError *error);
+
 /* Whether it can take a filter's frames after the first. Pictures can follow one another down a pipe. */
 bool writer_takes_many(const ShoalWriter *writer);
 

@@ -111,6 +111,16 @@ static bool show_input(Feed *feed, Device *device, const Moment *moment, ShoalEr
     feed->shown = clip_position(clip);
     feed->position = clip_info(clip)->rate.numerator ? clip_time(clip, feed->shown)
                                                      : footage_time(feed->footage, feed->shown);
+    if (feed->is_in_memory && clip_planes(clip)) {
+        /* Unpacking straight into the texture saves a copy, which would cost as much. */
+        TexelLevel level =
+            texels_level(&feed->texture->shape, (uint32_t *)cpu_texture_words(feed->texture), 0);
+        frame_unpack(&clip_info(clip)->format, clip_planes(clip), source->part,
+                     texel_at(&level, 0, source->flip ? level.height - 1 : 0, 0),
+                     source->flip ? -level.row_bytes : level.row_bytes, feed->pool);
+        device->ops->finish(device, feed->texture);
+        return feed->is_current = true;
+    }
     const Picture *picture = clip_picture(clip, source->part, feed->pool, error);
     feed->is_current = picture && show(feed, device, picture, 0, error);
     return feed->is_current;
@@ -255,5 +265,6 @@ void feed_close(Feed *feed, Device *device)
         device->ops->destroy_texture(device, feed->spare);
     video_close(feed->video);
     audio_close(feed->audio);
-    *feed = (Feed){feed->source, .mipmapped = feed->mipmapped, .footage = feed->footage, .pool = feed->pool};
+    *feed = (Feed){feed->source, .mipmapped = feed->mipmapped, .footage = feed->footage, .pool = feed->pool,
+                   .is_in_memory = feed->is_in_memory};
 }

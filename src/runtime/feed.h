@@ -14,9 +14,10 @@ typedef struct {
     Texture *texture; /* what a reader sees */
     Texture
         *spare; /* a buffer's other image, if it needs one: it is drawn there, then the two change places */
-    Footage *footage; /* these two are for an input */
+    Footage *footage; /* these four are for an input */
     Pool *pool;
-    uint64_t shown; /* its frame that the texture holds */
+    bool is_in_memory; /* the device keeps its textures as the CPU does */
+    uint64_t shown;    /* its frame that the texture holds */
     Video *video;
     Audio *audio;
     double position; /* seconds into the video or the audio */

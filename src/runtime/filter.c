@@ -1,5 +1,6 @@
 #include "runtime/filter.h"
 
+#include "ir/inputs.h"
 #include "runtime/animation.h"
 
 bool filter_open(ShoalShader *shader, ShoalError *error)
@@ -43,29 +44,36 @@ void filter_keep_time(const Pipeline *pipeline, uint64_t frame, double *time, do
 
 bool filter_begin_frame(Pipeline *pipeline, uint32_t frame, ShoalError *error)
 {
-    const Footage *footage = pipeline->project->footage;
+    Footage *footage = pipeline->project->footage;
     if (!footage || !footage->joins)
         return true;
-    if (!footage_check(footage, error))
+    /* The shader may not read an input that is to be copied. */
+    if (!footage_check(footage, error) || !footage_seek(footage, 0, frame, error) ||
+        !footage_seek(footage, 1, frame, error))
         return false;
     double progress = footage_progress(footage, frame);
     return pipeline_set_uniform(pipeline, pipeline->project->progress, &progress, 1, error);
 }
 
-bool filter_plain_frame(ShoalShader *shader, uint32_t frame, const Picture **picture, ShoalError *error)
+bool filter_copy_rows(Pipeline *pipeline, const ShoalRows *rows)
 {
-    *picture = NULL;
-    int input = footage_shown_alone(&shader->footage, frame);
-    if (input < 0 || shader->pipeline.has_feedback)
-        return true;
-    Clip *clip = shader->footage.inputs[input];
+    Footage *footage = pipeline->project->footage;
+    const ShoalOptions *options = pipeline->options;
+    int input = footage && rows->pixels ? footage_shown_alone(footage, pipeline->moment.frame) : -1;
+    if (input < 0)
+        return false;
+    Clip *clip = footage->inputs[input];
     const FrameFormat *format = &clip_info(clip)->format;
-    if (format->width != shader->pipeline.width || format->height != shader->pipeline.height ||
-        (format->depth > 8) != (shader->options.format == SHOAL_RGBA32F) ||
-        (format->has_alpha && !shader->options.alpha))
-        return true;
-    return footage_seek(&shader->footage, (uint32_t)input, frame, error) &&
-           (*picture = clip_picture(clip, PART_RGBA, shader->pipeline.pool, error));
+    if (format->width != pipeline->width || format->height != pipeline->height ||
+        (format->depth > 8) != (options->format == SHOAL_RGBA32F) || (format->has_alpha && !options->alpha))
+        return false;
+    const Picture *picture = clip_picture(clip, PART_RGBA, pipeline->pool, &(ShoalError){0});
+    size_t size = format->width * texel_size(frame_texels(format));
+    if (picture)
+        copy_pixels(rows->pixels, (ptrdiff_t)rows->stride,
+                    (const uint8_t *)picture->texels + rows->first * size, (ptrdiff_t)size, size,
+                    rows->count);
+    return picture;
 }
 
 static void warn(ShoalShader *shader, const char *message)

@@ -19,9 +19,10 @@ void filter_keep_time(const Pipeline *pipeline, uint64_t frame, double *time, do
 /* Sets a transition's progress for a frame. */
 bool filter_begin_frame(Pipeline *pipeline, uint32_t frame, ShoalError *error);
 
-/* Before and after a transition, a frame is one input's as it is, and needs no drawing. Leaves `picture` NULL
- * for any other frame, and where the input differs from the output in size or format. */
-bool filter_plain_frame(ShoalShader *shader, uint32_t frame, const Picture **picture, ShoalError *error);
+/* Before and after a transition, the current frame is one input's as it is, whatever the shader would make of
+ * a progress of 0 or 1. Copies its rows and returns true, unless it differs from the output in size or
+ * format. */
+bool filter_copy_rows(Pipeline *pipeline, const ShoalRows *rows);
 
 /* Tells a writer what to take over for these frames, and the user what is lost. A count of 0 is unknown. */
 bool filter_prepare_writer(ShoalShader *shader, ShoalWriter *writer, uint32_t first, uint32_t count,

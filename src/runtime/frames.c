@@ -237,6 +237,8 @@ bool pipeline_draw(Pipeline *pipeline, const ShoalRows *rows, ShoalError *error)
         return fail(of_kind(ARGUMENT, error), "there is no frame to draw: seek or step first");
     if (!pipeline->is_drawable && !pipeline_seek(pipeline, 0, error))
         return false;
+    if (filter_copy_rows(pipeline, rows))
+        return true;
     Band band = {.width = pipeline->width,
                  .y = pipeline->height - rows->first - rows->count,
                  .rows = rows->count,

@@ -330,6 +330,7 @@ static void make_stages(Pipeline *pipeline)
     for (uint32_t i = 0; i < project->sources.count; i++) {
         pipeline->feeds[i].footage = project->footage;
         pipeline->feeds[i].pool = pipeline->pool;
+        pipeline->feeds[i].is_in_memory = pipeline->options->device != SHOAL_DEVICE_GL;
     }
 }
 

@@ -23,11 +23,21 @@ typedef struct {
 
 /* A still has small bands, so that encoding starts early. Later frames overlap the encoding of earlier ones
  * anyway, and larger bands keep the threads busier. */
-enum { STILL_BAND_PIXELS = 1 << 18, MOVING_BAND_BYTES = 1 << 23, BAND_ALIGNMENT = 8, SOUND_BLOCK = 1 << 17 };
+enum {
+    STILL_BAND_PIXELS = 1 << 18,
+    MOVING_BAND_BYTES = 1 << 23,
+    THREAD_BAND_BYTES = 1 << 19,
+    BAND_ALIGNMENT = 8,
+    SOUND_BLOCK = 1 << 17
+};
 
 static uint32_t band_height(const Render *render, size_t row_size)
 {
     size_t rows = render->count != 1 ? MOVING_BAND_BYTES / row_size : STILL_BAND_PIXELS / render->info.width;
+    /* A filter is often so quick that what matters is for a band to stay in the threads' caches. */
+    const ShoalShader *shader = render->shader;
+    if (shader->footage.count && shader->options.device == SHOAL_DEVICE_CPU)
+        rows = MIN(rows, (size_t)pool_threads(shader->pipeline.pool) * THREAD_BAND_BYTES / row_size);
     rows = rows < BAND_ALIGNMENT ? BAND_ALIGNMENT : rows - rows % BAND_ALIGNMENT;
     return rows < render->info.height ? (uint32_t)rows : render->info.height;
 }
@@ -55,23 +65,19 @@ static bool seek(const Render *render, uint32_t frame)
 static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
 {
     ShoalShader *shader = render->shader;
-    const Picture *plain;
-    if (!filter_plain_frame(shader, frame, &plain, render->error) || (!plain && !seek(render, frame)))
+    if (!seek(render, frame))
         return false;
     bool rounds = shader->options.format == SHOAL_RGBA32F && !writer_format(render->writer)->floats;
     /* The odd band goes at the top, because tiles are laid from the bottom. */
     uint32_t height = render->info.height, band = rows.count;
     for (rows.count = (height - 1) % band + 1; rows.first < height;
          rows.first += rows.count, rows.count = band) {
-        if (plain)
-            memcpy(rows.pixels, (const uint8_t *)plain->texels + rows.first * rows.stride,
-                   rows.count * rows.stride);
-        else if (!shader_enter(shader, render->error) ||
-                 !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
+        if (!shader_enter(shader, render->error) ||
+            !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
             return false;
         if (rounds)
             picture_floats_to_bytes(rows.pixels, (size_t)4 * render->info.width * rows.count);
-        if (!shoal_writer_add_rows(render->writer, rows.pixels, rows.count, render->error))
+        if (!writer_add_rows(render->writer, rows.pixels, rows.count, shader->pipeline.pool, render->error))
             return false;
         tell_frames(render, frame + (double)(rows.first + rows.count) / height);
     }
@@ -228,7 +234,8 @@ static bool spares_sources(const Render *render)
     project_list_files(project);
     const char *sound = writer_options(render->writer)->sound_file;
     ShoalOutput output = {writer_path(render->writer), writer_format(render->writer),
-                          .first_frame = render->first, .frame_count = render->count};
+                          .first_frame = footage_first_number(&render->shader->footage) + render->first,
+                          .frame_count = render->count};
     return shoal_check_output(&output, project->files.items, project->files.count, render->error) &&
            shoal_check_output(&output, &sound, sound != NULL, render->error);
 }

@@ -69,6 +69,12 @@ static inline size_t encoder_row_size(const Encoder *encoder)
     return (size_t)encoder->options.width * (encoder->has_floats ? 16 : 4);
 }
 
+/* Whether it is given whole frames, laid out as `frame` says, rather than rows. */
+static inline bool encoder_takes_frames(const Encoder *encoder)
+{
+    return encoder->frame.model != FRAME_RGBA || (encoder->frame.width && encoder->times);
+}
+
 /* Rounds floats to 16 bits, with the high byte first. */
 void store_deep_samples(uint8_t *bytes, const float *values, size_t count);
 
@@ -77,15 +83,6 @@ void storage_choose(Encoder *encoder, const ShoalOutputFormat *format);
 
 /* storage.c: the value that the user's encoder options give last under any of these names, or NULL. */
 const char *encoder_option(const Encoder *encoder, const char *const *names);
-
-/* y4m.c: gathers rows into whole frames, laid out as Encoder.frame says. It starts zeroed. */
-typedef struct {
-    uint8_t *memory; /* from malloc */
-    uint32_t rows_done;
-} FrameBuilder;
-
-bool frame_builder_add(FrameBuilder *builder, Encoder *encoder, const void *rows, size_t count,
-                       bool (*write)(Encoder *encoder, const void *planes, size_t size));
 
 /* sound_track.c: adds what a video's sound needs, if it has any. */
 typedef struct {
@@ -100,7 +97,7 @@ void sound_track_add_output(FfmpegCommand *command, const Encoder *encoder, cons
 typedef struct {
     size_t state_size;
     bool (*begin)(Encoder *encoder);
-    bool (*add)(Encoder *encoder, const void *items, size_t count); /* rows, or pairs of samples */
+    bool (*add)(Encoder *encoder, const void *items, size_t count); /* rows, frames, or pairs of samples */
     bool (*end)(Encoder *encoder);
     void (*release)(Encoder *encoder);
 } EncoderType;

@@ -7,7 +7,6 @@
 #include "base/attempt.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,7 +14,6 @@ enum { TICKS_A_SECOND = 90000 }; /* of frames that have times of their own */
 
 typedef struct {
     Arena arena;
-    FrameBuilder builder;
     bool is_timed;
     uint64_t frames_done;
     int64_t next_tick; /* the earliest that the next frame may have */
@@ -269,17 +267,10 @@ static bool send_time(Encoder *encoder, size_t size)
                 sizeof(uint32_t[3]));
 }
 
-static bool send_frame(Encoder *encoder, const void *planes, size_t size)
+static bool add(Encoder *encoder, const void *items, size_t count)
 {
-    return (!movie_of(encoder)->is_timed || send_time(encoder, size)) && send(encoder, planes, size);
-}
-
-static bool add(Encoder *encoder, const void *rows, size_t count)
-{
-    Movie *movie = encoder->state;
-    if (encoder->frame.model == FRAME_RGBA && !movie->is_timed)
-        return send(encoder, rows, count * encoder_row_size(encoder));
-    return frame_builder_add(&movie->builder, encoder, rows, count, send_frame);
+    size_t size = encoder_takes_frames(encoder) ? frame_size(&encoder->frame) : encoder_row_size(encoder);
+    return (!movie_of(encoder)->is_timed || send_time(encoder, size)) && send(encoder, items, count * size);
 }
 
 static bool end(Encoder *encoder)
@@ -294,7 +285,6 @@ static void release(Encoder *encoder)
     pthread_mutex_lock(encoder->lock);
     ffmpeg_stop(&encoder->process);
     pthread_mutex_unlock(encoder->lock);
-    free(movie_of(encoder)->builder.memory);
     arena_free(&movie_of(encoder)->arena);
 }
 

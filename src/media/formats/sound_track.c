@@ -10,7 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MIXING_RATE = 48000 };
+enum {
+    MIXING_RATE = 48000,
+    NUDGE = 3 /* microseconds: ffmpeg 5 replaces an offset that is just minus a transport stream's start */
+};
 
 /* ffmpeg would read a decimal point by no locale, but printf writes it by one. */
 static int64_t microseconds(double seconds)
@@ -31,7 +34,7 @@ void sound_track_add_inputs(FfmpegCommand *command, const Encoder *encoder)
         if (!file->path)
             continue;
         ffmpeg_add(command, "-copyts -itsoffset %" PRId64 "us -protocol_whitelist file -i",
-                   microseconds(-file->facts.start - (track->fade_length > 0 ? 0 : track->start)));
+                   microseconds(-file->facts.start - (track->fade_length > 0 ? 0 : track->start)) + NUDGE);
         ffmpeg_add_file(command, file->path);
     }
 }

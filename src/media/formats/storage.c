@@ -99,6 +99,11 @@ static void warn_of_losses(Encoder *encoder, const ShoalOutputFormat *format)
     bool is_video = format->kind == SHOAL_OUTPUT_VIDEO, has_tags = is_video && format->sound;
     bool is_one_picture = format->kind == SHOAL_OUTPUT_PICTURE;
     const char *extension = format->extension;
+    uint32_t width = encoder->options.width, height = encoder->options.height;
+    if (encoder->original.is_filtered && is(format, "mp4") && encoder->frame.model == FRAME_RGBA &&
+        (width % 2 || height % 2))
+        WARN(encoder, "players need an MP4's sides to be even, so the edge is repeated to make %ux%u",
+             width + width % 2, height + height % 2);
     if (frame_hdr_name(original) && !has_tags)
         WARN(encoder, "the clip is HDR (%s), which a .%s file cannot say, so it will look washed out",
              frame_hdr_name(original), extension);

@@ -1,37 +1,8 @@
-/* Raw frames: gathering rows into planes, and Y4M, which is little more than those. */
+/* Writing Y4M: a line that describes the clip, and then each frame's planes. */
 #include "media/formats/formats.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-bool frame_builder_add(FrameBuilder *builder, Encoder *encoder, const void *rows, size_t count,
-                       bool (*write)(Encoder *encoder, const void *planes, size_t size))
-{
-    const FrameFormat *format = &encoder->frame;
-    size_t row_size = encoder_row_size(encoder), size = frame_size(format);
-    if (!builder->memory && !(builder->memory = malloc(row_size + size)))
-        return fail_memory(encoder->error);
-    uint8_t *kept_row = builder->memory, *planes = builder->memory + row_size;
-    TexelFormat texels = encoder->has_floats ? TEXELS_RGBA32F : TEXELS_RGBA8;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *row = (const uint8_t *)rows + i * row_size;
-        uint32_t y = builder->rows_done++;
-        if (format->model == FRAME_RGBA)
-            memcpy(planes + y * row_size, row, row_size);
-        else if (format->shift_y && y % 2)
-            frame_pack_rows(format, planes, y - 1, (const void *[]){i ? row - row_size : kept_row, row}, 2,
-                            texels);
-        else if (!format->shift_y || y + 1 == format->height)
-            frame_pack_rows(format, planes, y, (const void *[]){row, NULL}, 1, texels);
-        else if (i + 1 == count)
-            memcpy(kept_row, row, row_size);
-        builder->rows_done %= format->height;
-        if (!builder->rows_done && !write(encoder, planes, size))
-            return false;
-    }
-    return true;
-}
 
 static uint32_t common_factor(uint32_t a, uint32_t b)
 {
@@ -65,20 +36,10 @@ static bool begin(Encoder *encoder)
     return output_write(encoder->file, header, (size_t)length, encoder->error);
 }
 
-static bool write_frame(Encoder *encoder, const void *planes, size_t size)
+static bool add(Encoder *encoder, const void *planes, size_t count)
 {
     return output_write(encoder->file, "FRAME\n", strlen("FRAME\n"), encoder->error) &&
-           output_write(encoder->file, planes, size, encoder->error);
+           output_write(encoder->file, planes, count * frame_size(&encoder->frame), encoder->error);
 }
 
-static bool add(Encoder *encoder, const void *rows, size_t count)
-{
-    return frame_builder_add(encoder->state, encoder, rows, count, write_frame);
-}
-
-static void release(Encoder *encoder)
-{
-    free(((FrameBuilder *)encoder->state)->memory);
-}
-
-const EncoderType y4m_encoder = {sizeof(FrameBuilder), begin, add, NULL, release};
+const EncoderType y4m_encoder = {0, begin, add, NULL, NULL};
