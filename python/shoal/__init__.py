@@ -15,6 +15,7 @@ from ._checks import check, probe
 from ._compare import Comparison, compare
 from ._errors import ShoalError, ShoalWarning, TimedOutError
 from ._export import ExportOptions, export
+from ._filter import FilterOptions, filter  # noqa: A004
 from ._kernel import CheckError, Finding, Kernel, KernelOptions, dispatch
 from ._matrix import MatrixReport, matrix
 from ._native import lib as _lib
@@ -31,6 +32,7 @@ __all__ = [
     "Detection",
     "DeviceOptions",
     "ExportOptions",
+    "FilterOptions",
     "Finding",
     "Kernel",
     "KernelOptions",
@@ -48,6 +50,7 @@ __all__ = [
     "compare",
     "dispatch",
     "export",
+    "filter",
     "infer",
     "machines",
     "matrix",

@@ -53,7 +53,7 @@ class Options(SourceOptions, total=False):
     """The command line's options for a shader, under the same names and with the same defaults."""
 
     size: tuple[int, int]
-    dtype: DTypeLike
+    dtype: DTypeLike | None
     alpha: bool
     samples: int
     time: float
@@ -65,6 +65,8 @@ class Options(SourceOptions, total=False):
     media: StrPath | None
     target: str | None
     max_iterations: int | None
+    inputs: StrPath | Iterable[StrPath] | None  # make it a filter, whose size and fps then follow the first
+    overlap: float | None  # of a transition's two inputs, in seconds
     asserts: bool
     script: StrPath | None
     ramps: Mapping[str, tuple[ArrayLike, ArrayLike]] | None
@@ -188,17 +190,21 @@ def collect_files(native: _native.Options) -> list[str]:
 def native_options(options: Options, channels: Mapping[str, Channel]) -> _native.Options:
     """It points into the channels. Uniforms and the mouse are set once the shader is open."""
     _values.check_keywords(options, Options.__annotations__)
-    width, height = size_of(options)
+    inputs = _values.texts(options.get("inputs") or ())
+    width, height = (0, 0) if inputs and "size" not in options else size_of(options)
+    dtype, overlap = options.get("dtype", np.float32), options.get("overlap")
     defines = _values.texts(plain_defines(options.get("defines")))
     include_dirs = _values.texts(options.get("include_dirs") or ())
     return _native.Options(
         width=width,
         height=height,
-        format=_values.choice("dtype", np.dtype(options.get("dtype", np.float32)).name, _native.FORMATS),
+        format=_native.FORMAT_OF_INPUT
+        if inputs and dtype is None
+        else _values.choice("dtype", np.dtype(dtype).name, _native.FORMATS),
         alpha=bool(options.get("alpha")),
         samples=_values.count("samples", options.get("samples")),
         time=_values.finite("time", options.get("time", 0)),
-        fps=fps_of(options),
+        fps=0 if inputs and "fps" not in options else fps_of(options),
         date=_native_date(options.get("date")),
         channels=(_native.Channel * len(channels))(*(native_channel(*item) for item in channels.items())),
         channel_count=len(channels),
@@ -213,6 +219,9 @@ def native_options(options: Options, channels: Mapping[str, Channel]) -> _native
         precise=_values.choice("math", options.get("math", "fast"), ("fast", "precise")),
         threads=_values.count("threads", options.get("threads")),
         max_iterations=_values.count("max_iterations", options.get("max_iterations")),
+        inputs=inputs,
+        input_count=len(inputs),
+        duration=0 if overlap is None else _values.positive("overlap", overlap),
         asserts=bool(options.get("asserts")),
         animation=_animation.native(options.get("script"), options.get("ramps"), options.get("ramp_frames")),
     )

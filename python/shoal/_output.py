@@ -2,15 +2,28 @@
 
 import ctypes
 import os
+import re
+import shlex
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Self, TypedDict, Unpack
 
 from . import _native, _values
 from ._errors import ShoalError, call, call_for_text
 from ._native import lib
 from ._values import StrPath
+
+
+class Encoding(TypedDict, total=False):
+    """The command line's options for a file. `encoder` holds more of ffmpeg's, as text or a list."""
+
+    quality: int | None
+    depth: int | None
+    sound: StrPath | None
+    mute: bool
+    encoder: str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,9 @@ class Format:
         kind = list(_native.OUTPUT_KINDS)[found.kind]
         return cls(kind, found.extension.decode(), "float32" if found.floats else "uint8", found.sound)
 
+    def dtype_for(self, depth: int | None) -> str:
+        return "float32" if _values.count("depth", depth) > 8 else self.dtype
+
 
 def frame_range(frames: int | range) -> range:
     """`frames` is a count or a range, as in `--frames N` and `--frames A:B`."""
@@ -38,6 +54,19 @@ def frame_range(frames: int | range) -> range:
 
 def sequence_name(pattern: StrPath, frame: int) -> str:
     return os.fsdecode(call_for_text(lib.shoal_sequence_name, _values.text(pattern), frame))
+
+
+def sequence_files(pattern: str) -> dict[int, str]:
+    """The files that a name such as "in%04d.png" stands for, by number. None, for any other name."""
+    if Path(pattern).exists() or not Path(pattern).parent.is_dir():
+        return {}
+    found = {}
+    for path in Path(pattern).parent.iterdir():
+        runs = re.findall(r"(?=([0-9]{1,9}))", path.name)
+        for number in {int(run[:end]) for run in runs for end in range(1, len(run) + 1)}:
+            if Path(sequence_name(pattern, number)) == path:
+                found[number] = str(path)
+    return found
 
 
 def check_apart(path: StrPath | None, sources: Iterable[StrPath], frames: range | None = None) -> None:
@@ -70,8 +99,11 @@ class Writer:
         fps: float = 0,
         first_frame: int = 0,
         alpha: bool = False,
-        quality: int | None = None,
+        **encoding: Unpack[Encoding],
     ) -> None:
+        _values.check_keywords(encoding, Encoding.__annotations__)
+        given = encoding.get("encoder") or ()
+        words = _values.texts(shlex.split(given) if isinstance(given, str) else map(str, given))
         self._path = _values.text(path)
         self._options = _native.WriterOptions(
             width=size[0],
@@ -79,7 +111,12 @@ class Writer:
             fps=fps,
             first_frame=first_frame,
             alpha=alpha,
-            quality=_values.count("quality", quality),
+            quality=_values.count("quality", encoding.get("quality")),
+            depth=_values.count("depth", encoding.get("depth")),
+            mute=bool(encoding.get("mute")),
+            sound_file=_values.optional_text(encoding.get("sound")),
+            encoder_options=words,
+            encoder_option_count=len(words),
         )
         self._freeing = threading.Lock()
         self.pointer: int | None = None

@@ -2,8 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,7 +15,7 @@ from ._errors import call, call_for_text
 from ._handle import Closable, Handle
 from ._native import lib
 from ._options import Channel, Channels, Options, Source, Uniforms
-from ._output import Format, Writer, check_apart, frame_range
+from ._output import Encoding, Format, Writer, check_apart, frame_range
 from ._values import Pixels, StrPath
 
 
@@ -59,6 +59,9 @@ class Shader(Closable):
         self._files = _options.collect_files(native)
 
         def prepare() -> _native.Info:
+            opened = lib.shoal_info(handle.pointer)  # a filter's inputs have had their say
+            native.format, native.fps, native.alpha = opened.format, opened.fps, opened.alpha
+            self._inputs = replace(self._inputs, size=(opened.width, opened.height))
             self._apply(self._inputs)
             if mouse:
                 lib.shoal_set_mouse(handle.pointer, *mouse, True)
@@ -84,6 +87,15 @@ class Shader(Closable):
     def dtype(self) -> np.dtype[Any]:
         dtype: np.dtype[Any] = np.dtype(list(_native.FORMATS)[self._options.format])
         return dtype
+
+    @property
+    def fps(self) -> float:
+        return float(self._info.fps)
+
+    @property
+    def frame_count(self) -> int:
+        """The length that its `inputs` give it: 0 if there are none, or only stills or a stream."""
+        return int(self._info.frame_count)
 
     @property
     def has_feedback(self) -> bool:
@@ -159,28 +171,25 @@ class Shader(Closable):
         frame: int | None = None,
         frames: int | range | None = None,
         duration: float | None = None,
-        quality: int | None = None,
+        **encoding: Unpack[Encoding],
     ) -> None:
         """Writes a picture, a sequence such as "f%04d.png", a video or a sound, as `shoal render` does."""
         if sum(length is not None for length in (frame, frames, duration)) > 1:
             raise ValueError("give only one of frame, frames and duration")
-        if Format.of(path).kind == "video" and frame is None and frames is None and duration is None:
+        has_length = self._options.input_count or any(
+            length is not None for length in (frame, frames, duration)
+        )
+        if Format.of(path).kind == "video" and not has_length:
             raise ValueError("a video needs a length: frames, or duration in seconds")
         span = range(0) if frames is None else frame_range(frames)
         length = _native.RenderOptions(
-            frame_count=len(span), duration=0 if duration is None else _values.positive("duration", duration)
+            frame_count=1 if frame is not None and self._options.input_count else len(span),
+            duration=0 if duration is None else _values.positive("duration", duration),
         )
         first = span.start if frame is None else _values.whole("frame", frame)
         count = len(span) or max(int(length.duration * self._options.fps + 0.5), 1)
         check_apart(path, self._files, range(first, first + min(count, _values.MAX_COUNT)))
-        writer = Writer(
-            path,
-            self.size,
-            fps=self._options.fps,
-            first_frame=first,
-            alpha=self._options.alpha,
-            quality=quality,
-        )
+        writer = self._writer(path, first, encoding)
 
         def work() -> None:
             with writer:
@@ -253,6 +262,11 @@ class Shader(Closable):
                 writer.add([pixels.tobytes()])
             return path.read_bytes()
 
+    def _writer(self, path: StrPath, first_frame: int, encoding: Encoding) -> Writer:
+        return Writer(
+            path, self.size, fps=self.fps, first_frame=first_frame, alpha=self._options.alpha, **encoding
+        )
+
     def _pass_through(self, frame: int) -> None:
         """Runs a frame's buffers, but does not draw it."""
         self._is_drawn = False
@@ -302,9 +316,14 @@ def save(
     frames: int | range | None = None,
     duration: float | None = None,
     quality: int | None = None,
+    depth: int | None = None,
+    sound: StrPath | None = None,
+    mute: bool = False,
+    encoder: str | Iterable[str] | None = None,
     **options: Unpack[Options],
 ) -> None:
     """Writes what `shoal render` does: a picture, a sequence such as "f%04d.png", a video or a sound."""
-    options["dtype"] = Format.of(path).dtype
+    options["dtype"] = Format.of(path).dtype_for(depth)
+    encoding = Encoding(quality=quality, depth=depth, sound=sound, mute=mute, encoder=encoder)
     with Shader(source, **options) as shader:
-        shader.save(path, frame=frame, frames=frames, duration=duration, quality=quality)
+        shader.save(path, frame=frame, frames=frames, duration=duration, **encoding)

@@ -1,10 +1,11 @@
-"""Rendering on a Dask cluster: the frames of one shader, or a folder of shaders.
+"""Rendering on a Dask cluster: the frames of one shader or filter, or a folder of shaders.
 
 Workers need shoal, but not the client's disk. A second run draws only what is missing or out of date.
 """
 
 import functools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -15,15 +16,17 @@ except ImportError as error:
 
 from .. import _options, _values
 from .._errors import ShoalError
+from .._filter import FilterOptions, split_options
 from .._options import Options, Source
-from .._output import Format, check_apart, frame_range, sequence_name
+from .._output import Format, check_apart, frame_range, sequence_files, sequence_name
+from .._shader import Shader
 from .._values import StrPath
 from ._bundle import Bundle
-from ._job import PictureJob, VideoJob
+from ._job import FilteredVideoJob, PictureJob, render_job
 from ._journal import Journal
 from ._schedule import Report, Schedule
 
-__all__ = ["Report", "render", "render_folder"]
+__all__ = ["Report", "filter", "render", "render_folder"]
 
 _SUFFIXES = {".glsl", ".frag", ".fs", ".fsh", ".shader", ".json", ".spv"}
 
@@ -72,13 +75,67 @@ def render(
 
     def make_job() -> PictureJob:
         if form.kind == "video":
-            return VideoJob(bundle, span, path, quality, journal)
+            return render_job(bundle, span, path, quality, journal)
         return PictureJob(bundle, span, path_of, form.extension, quality, journal)
 
-    report = Schedule(client, on_frame).run([(Path(bundle.name), make_job)], is_one_shader=True)
+    return _run_alone(Schedule(client, on_frame), bundle, make_job)
+
+
+def _run_alone(schedule: Schedule, bundle: Bundle, make_job: Callable[[], PictureJob]) -> Report:
+    report = schedule.run([(Path(bundle.name), make_job)], is_one_shader=True)
     for failure in report.failed.values():
         raise failure
     return report
+
+
+def filter(  # noqa: A001, as the command is named
+    source: Source,
+    inputs: StrPath | Iterable[StrPath],
+    output: StrPath,
+    *,
+    frames: int | range | None = None,
+    duration: float | None = None,
+    client: Client | None = None,
+    on_frame: Callable[[Path, int], object] | None = None,
+    **options: Unpack[FilterOptions],
+) -> Report:
+    """Writes the sequence or the video that `shoal.filter` does. Each worker takes a range of the frames.
+
+    The other arguments are as for `render`.
+    """
+    path, form = Path(output), Format.of(output)
+    if form.kind not in ("sequence", "video"):
+        raise ValueError(f"{path} is neither a pattern such as f%04d.png nor a video; use shoal.filter")
+    given, encoding = split_options(inputs, output, duration, options)
+    given = Options(timeout=600) | given
+    if form.extension == "gif":
+        given["dtype"] = form.dtype  # the one video that never takes floats
+    with Shader(source, **given) as shader:
+        if frames is None and not shader.frame_count:
+            raise ValueError("the inputs do not tell their length; give frames or duration")
+        span = frame_range(shader.frame_count if frames is None else frames)
+        span = span[: max(shader.frame_count - span.start, 0)] if shader.frame_count else span
+        if not span:
+            raise ValueError(f"the input has only {shader.frame_count} frames")
+        given["dtype"] = shader.dtype.name
+        if given.get("ramps") and given.get("ramp_frames") is None:
+            given["ramp_frames"] = span
+        bundle = Bundle.pack(source, given)
+        offset = min(sequence_files(os.fspath(_values.listed(given["inputs"] or ())[0])), default=0)
+        check_apart(path, bundle.files, range(span.start + offset, span.stop + offset))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        journal = Journal(path.parent)
+
+        def path_of(frame: int) -> Path:
+            return Path(sequence_name(path, frame + offset))
+
+        def make_job() -> PictureJob:
+            if form.kind == "video":
+                return FilteredVideoJob(bundle, span, path, journal, shader, encoding)
+            quality, depth = encoding.get("quality"), encoding.get("depth")
+            return PictureJob(bundle, span, path_of, form.extension, quality, journal, depth)
+
+        return _run_alone(Schedule(client, on_frame, shader.size), bundle, make_job)
 
 
 def render_folder(
@@ -126,7 +183,7 @@ def render_folder(
         except ValueError as error:
             raise ShoalError(str(error), str(shader), kind="argument") from None
         if form.kind == "video":
-            return VideoJob(bundle, span, single, quality, journal)
+            return render_job(bundle, span, single, quality, journal)
 
         def path_of(frame: int) -> Path:
             return single if is_single else stem / f"{frame:04d}.{form.extension}"

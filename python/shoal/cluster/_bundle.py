@@ -14,6 +14,7 @@ from .._errors import ShoalError, call
 from .._handle import Handle, run_once
 from .._native import lib
 from .._options import Options, Source
+from .._output import sequence_files
 from .._shader import Shader
 from .._values import StrPath
 
@@ -34,6 +35,8 @@ def _moved(options: Options, move: Callable[[StrPath], str]) -> Options:
             name: (np.ravel(start).tolist(), np.ravel(end).tolist()) for name, (start, end) in ramps.items()
         }
         options = options | {"ramps": ends}
+    if inputs := options.get("inputs"):
+        options = options | {"inputs": [move(path) for path in _values.listed(inputs)]}
     media = options.get("media")
     return options | {
         "channels": channels,
@@ -59,6 +62,8 @@ def _list_files(name: str, text: bytes | None, options: Options) -> list[str]:
 
     run_once(work, options.get("timeout"))
     files += [channel.source for channel in channels.values() if isinstance(channel.source, str)]
+    for pattern in _values.listed(options.get("inputs") or ()):
+        files += sorted(sequence_files(os.fspath(pattern)).values())
     return [path for path in dict.fromkeys(files) if Path(path).is_file()]
 
 

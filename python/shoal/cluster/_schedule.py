@@ -6,7 +6,7 @@ import queue
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,11 @@ class Report:
 
 @dataclass(eq=False)
 class _Progress:
-    """A job's first task goes alone, and tells whether it has feedback. If so, the rest go one by one."""
+    """A job's first task goes alone, and tells whether it has feedback. If so, the rest go one by one.
+
+    So do a filter's, since a decoder is quick only when it goes on from where it was. Its job is cut into
+    ranges instead, each with a _Progress of its own.
+    """
 
     shader: Path
     job: PictureJob
@@ -55,6 +59,7 @@ class _Progress:
     in_order: bool = True
     worker: str | None = None  # where the feedback's buffers are
     running: int = 0
+    part: int = 0
     task_frames: int = 1
     bundle: Any = None  # or its future
 
@@ -82,11 +87,18 @@ def local_client(**settings: Any) -> Iterator[Client]:
 
 
 class Schedule:
-    def __init__(self, client: Client | None, on_frame: Callable[[Path, int], object] | None) -> None:
+    def __init__(
+        self,
+        client: Client | None,
+        on_frame: Callable[[Path, int], object] | None,
+        size: tuple[int, int] | None = None,
+    ) -> None:
+        """`size` is that of the frames, where the options do not tell it."""
         if not isinstance(client, Client | None):
             raise TypeError(f"client must be a dask.distributed.Client, as in Client({client!r})")
         self.report = Report()
         self._given_client, self._on_frame = client, on_frame
+        self._size = size
         self._id = uuid.uuid4().hex
         self._active: list[_Progress] = []
         self._sent: dict[Future[Any], tuple[_Progress, list[int]]] = {}
@@ -171,7 +183,14 @@ class Schedule:
         if progress.bundle is None and not is_last:
             progress.bundle = self._client.submit(_worker.hold, job.bundle, pure=False)
         task = _worker.Task(
-            self._id, str(progress.shader), frames, job.extension, job.quality, progress.threads, is_last
+            self._id,
+            f"{progress.shader}/{progress.part}",
+            frames,
+            job.extension,
+            job.quality,
+            progress.threads,
+            is_last,
+            job.depth,
         )
         where = {"workers": [progress.worker], "allow_other_workers": True} if progress.worker else {}
         bundle = job.bundle if progress.bundle is None else progress.bundle
@@ -196,24 +215,39 @@ class Schedule:
         progress.running -= 1
         if isinstance(result, ShoalError):
             self.report.failed[progress.shader] = result
-            self._active.remove(progress)
-            self._suspects = deque(suspect for suspect in self._suspects if suspect[0] is not progress)
+            self._active = [active for active in self._active if active.job is not progress.job]
+            self._suspects = deque(suspect for suspect in self._suspects if suspect[0] in self._active)
         elif result:
             self._learn(progress, result)
             self._store(progress, frames, result.frames)
 
     def _learn(self, progress: _Progress, result: _worker.Result) -> None:
         options = progress.job.bundle.options
-        frame_bytes = 4 * math.prod(_options.size_of(options)) * np.dtype(options["dtype"]).itemsize
+        frame_bytes = (
+            4 * math.prod(self._size or _options.size_of(options)) * np.dtype(options["dtype"]).itemsize
+        )
         share = len(progress.job.frames) // (1 if result.has_feedback else 4 * self._slots)
         progress.task_frames = max(min(_MAX_TASK_FRAMES, _MAX_TASK_BYTES // frame_bytes, share), 1)
-        progress.in_order = result.has_feedback
-        if result.has_feedback:
+        progress.in_order = result.has_feedback or bool(options.get("inputs"))
+        if progress.in_order:
             progress.worker = result.worker
-            if self._is_one_shader:
-                progress.threads = options.get("threads")  # the machine has nothing else to do
+        if result.has_feedback and self._is_one_shader:
+            progress.threads = options.get("threads")  # the machine has nothing else to do
+        if progress.in_order and not result.has_feedback:
+            self._share_out(progress)
         for message in result.warnings:
             self._warn_once(message, "" if self._is_one_shader else f" (first in {progress.shader})")
+
+    def _share_out(self, progress: _Progress) -> None:
+        """Gives the end of a range to workers that have none, such as all the others after the first task."""
+        idle = self._slots - len(self._active)
+        size = len(progress.unsent) // (max(idle, 0) + 1)
+        for _ in range(idle if size >= progress.task_frames else 0):
+            frames = deque(reversed([progress.unsent.pop() for _ in range(size)]))
+            progress.unfinished -= size
+            self._active.append(
+                replace(progress, unsent=frames, unfinished=size, worker=None, running=0, part=frames[0])
+            )
 
     def _store(self, progress: _Progress, frames: list[int], contents: list[bytes]) -> None:
         for frame, content in zip(frames, contents, strict=True):
@@ -224,7 +258,8 @@ class Schedule:
                 self._on_frame(progress.shader, frame)
         if not progress.unfinished:
             self._active.remove(progress)
-            self._finish(progress.shader, progress.job)
+            if all(active.job is not progress.job for active in self._active):
+                self._finish(progress.shader, progress.job)
 
     def _clean_up(self) -> None:
         """Leaves nothing on a cluster that outlives the job. One that has gone needs no cleaning."""

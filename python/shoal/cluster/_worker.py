@@ -29,6 +29,7 @@ class Task:
     quality: int | None
     threads: int | None
     is_last: bool
+    depth: int | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Unpacked:
         if task.extension == RAW:
             return zlib.compress(self.shader.render(frame).tobytes(), 1)
         path = self._root / f"frame.{task.extension}"
-        self.shader.save(path, frame=frame, quality=task.quality)
+        self.shader.save(path, frame=frame, quality=task.quality, depth=task.depth)
         return path.read_bytes()
 
     def close(self) -> None:
