@@ -65,3 +65,15 @@ def test_a_pass_is_measured_on_what_the_buffers_before_it_drew(shoal):
     main = shoal.write("main.glsl", reads.format("b", "for (int i = 0; i < int(c.y); i++) c.x /= p.x;"))
     report = analyze(shoal, main, "-m", "iris", "--size", "8x8")["iris"]
     assert report["flops"] == pytest.approx(100 * 64, rel=0.2)
+
+
+def test_llc_is_limited_in_cpu_time(shoal):
+    script = '#!/bin/sh\nsleep 0.5\necho "error: $(ulimit -St) seconds" >&2\nexit 1\n'
+    shader = shoal.write("a.glsl", spinning(3))
+    for text, message in [(script, "45 seconds"), ("#!/bin/sh\nkill -XCPU $$\n", "did not finish")]:
+        compiler = shoal.write("llc", text)
+        compiler.chmod(0o755)
+        result = shoal(
+            "export", shader, "--to", "isa", "-m", "rdna3", env={"SHOAL_LLC": str(compiler)}, status=1
+        )
+        assert message in result.stderr

@@ -8,10 +8,14 @@
 #include <errno.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 /* LLVM's r600 target loops for ever on some large compute kernels, and takes a second on the others. */
-enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10, TOOL_SECONDS = 120 };
+enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10, TOOL_SECONDS = 45 };
+
+/* Seconds are of CPU time, which load does not change. The clock only catches a tool that waits for ever. */
+enum { CLOCK_SLACK = 20, MOST_RESCHEDULED_INSTRUCTIONS = 100000 };
 
 typedef struct {
     char *output, *messages;
@@ -30,15 +34,17 @@ static bool tool_run(const char *const *words, const char *input, int seconds, c
         descriptor_close(to);
         return fail(of_kind(SYSTEM, error), "cannot run %s: %s", words[0], strerror(cause));
     }
-    bool is_in_time = process_wait_within(&process, seconds, cancel);
+    prlimit(process.pid, RLIMIT_CORE, &(struct rlimit){0}, NULL);
+    prlimit(process.pid, RLIMIT_CPU, &(struct rlimit){(rlim_t)seconds, (rlim_t)seconds + 1}, NULL);
+    bool is_in_time = process_wait_within(&process, CLOCK_SLACK * seconds, cancel);
     int status = process_finish(&process, arena, &result->messages);
     result->output = file_take_text(to, arena);
 
     const char *name = path_name(words[0]), *complaint = strcasestr(result->messages, "error");
     if (!is_in_time && atomic_load(cancel))
         return fail(of_kind(INTERRUPTED, error), "cancelled");
-    if (!is_in_time)
-        return fail(of_kind(LIMIT, error), "%s did not finish within %d seconds", name, seconds);
+    if (!is_in_time || (WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU))
+        return fail(of_kind(LIMIT, error), "%s did not finish within %d seconds of CPU time", name, seconds);
     if (!complaint && WIFSIGNALED(status))
         return fail(of_kind(SYSTEM, error), "%s crashed with signal %d", name, WTERMSIG(status));
     complaint = complaint ? complaint : result->messages;
@@ -115,7 +121,8 @@ static bool compile_vliw(const char *llvm, bool is_compute, const GpuTarget *tar
     if (!run_llc(llvm, target, is_compute ? unscheduled : NULL, seconds, cancel, arena, code, error))
         return false;
     GpuCode other = {0};
-    if ((!is_compute || code->registers <= MOST_SCHEDULED_REGISTERS) &&
+    if ((is_compute ? code->registers <= MOST_SCHEDULED_REGISTERS
+                    : code->instructions.count <= MOST_RESCHEDULED_INSTRUCTIONS) &&
         run_llc(llvm, target, is_compute ? NULL : unscheduled, seconds, cancel, arena, &other,
                 &(ShoalError){0}) &&
         count_bundles(&other) < count_bundles(code))
