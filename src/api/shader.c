@@ -20,8 +20,7 @@ void shoal_free(void *memory)
 
 bool shoal_check(ShoalShader *shader, ShoalError *error)
 {
-    return shader_enter(shader, error) &&
-           shader_leave(shader, pipeline_compile_all(&shader->pipeline, error), error);
+    return ON_SHADER(shader, error, pipeline_compile_all(&shader->pipeline, error));
 }
 
 static bool set_uniform(ShoalShader *shader, const char *name, const double *values, size_t count,
@@ -60,11 +59,9 @@ bool shoal_set_channel(ShoalShader *shader, const ShoalChannel *given, ShoalErro
         if (given->format != channel->format)
             return fail(of_kind(ARGUMENT, error), "channel %s was compiled for %s, and cannot change",
                         channel->name, channel->format == SHOAL_RGBA8 ? "bytes" : "floats");
-        return CHECK_RESERVED(given, error) && shader_enter(shader, error) &&
-               shader_leave(shader,
-                            shader_take_pixels(channel, given, error) &&
-                                shader_reload_channel(shader, channel, error),
-                            error);
+        return CHECK_RESERVED(given, error) && ON_SHADER(shader, error,
+                                                         shader_take_pixels(channel, given, error) &&
+                                                             shader_reload_channel(shader, channel, error));
     }
     return fail(of_kind(ARGUMENT, error),
                 "channel %s cannot be replaced, because the shader was not opened with pixels for it",
@@ -92,22 +89,20 @@ void shoal_set_key(ShoalShader *shader, uint8_t key, bool down)
 
 bool shoal_resize(ShoalShader *shader, uint32_t width, uint32_t height, ShoalError *error)
 {
-    return shader_check_size(width, height, error) && shader_enter(shader, error) &&
-           shader_leave(shader, pipeline_resize(&shader->pipeline, width, height, error), error);
+    return shader_check_size(width, height, error) &&
+           ON_SHADER(shader, error, pipeline_resize(&shader->pipeline, width, height, error));
 }
 
 bool shoal_seek(ShoalShader *shader, uint32_t frame, ShoalError *error)
 {
-    return shader_enter(shader, error) &&
-           shader_leave(shader, pipeline_seek(&shader->pipeline, frame, error), error);
+    return ON_SHADER(shader, error, pipeline_seek(&shader->pipeline, frame, error));
 }
 
 bool shoal_step(ShoalShader *shader, double time, ShoalError *error)
 {
     if (!isfinite(time))
         return fail(of_kind(ARGUMENT, error), "the time must be finite");
-    return shader_enter(shader, error) &&
-           shader_leave(shader, pipeline_step(&shader->pipeline, time, error), error);
+    return ON_SHADER(shader, error, pipeline_step(&shader->pipeline, time, error));
 }
 
 bool shoal_draw(ShoalShader *shader, const ShoalRows *rows, ShoalError *error)
@@ -126,7 +121,7 @@ bool shoal_draw(ShoalShader *shader, const ShoalRows *rows, ShoalError *error)
         return fail(of_kind(ARGUMENT, error), "the rows have no pixels to be drawn into");
     band.count = band.count ? band.count : pipeline->height - band.first;
     band.stride = band.stride ? band.stride : packed;
-    return shader_enter(shader, error) && shader_leave(shader, pipeline_draw(pipeline, &band, error), error);
+    return ON_SHADER(shader, error, pipeline_draw(pipeline, &band, error));
 }
 
 bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *samples, ShoalError *error)
@@ -134,8 +129,7 @@ bool shoal_sound(ShoalShader *shader, uint32_t first, uint32_t count, float *sam
     if ((uint64_t)first + count > INT32_MAX)
         return fail(of_kind(LIMIT, error), "sound is limited to the first %d samples, about 13 hours",
                     INT32_MAX);
-    return shader_enter(shader, error) &&
-           shader_leave(shader, pipeline_sound(&shader->pipeline, first, count, samples, error), error);
+    return ON_SHADER(shader, error, pipeline_sound(&shader->pipeline, first, count, samples, error));
 }
 
 bool shoal_render(ShoalShader *shader, ShoalWriter *writer, const ShoalRenderOptions *options,

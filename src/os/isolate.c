@@ -8,7 +8,7 @@
  * of a numerical library while they are in use.
  *
  * The price is that a lock which another thread held at that instant, in malloc for example, is never
- * released in the copy. The copy does nothing but compute, so if it is found asleep it has met such a lock,
+ * released in the copy. The copy has one thread, so if it is found waiting for a lock it has met such a one,
  * and another copy is made. */
 #include "os/isolate.h"
 
@@ -22,6 +22,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -35,7 +36,13 @@ static const bool has_children = false;
 static const bool has_children = true;
 #endif
 
-enum { POLL_MILLISECONDS = 10, MAX_COPIES = 100, STATUS_NO_MEMORY = 100, STATUS_SIGNAL = 128 };
+enum {
+    POLL_MILLISECONDS = 10,
+    MAX_COPIES = 100,
+    LINE_SIZE = 128,
+    STATUS_NO_MEMORY = 100,
+    STATUS_SIGNAL = 128
+};
 
 typedef struct {
     ShoalError error;
@@ -48,6 +55,7 @@ typedef struct {
     ShoalError *error;
     Attempt *attempt;
     ShoalErrorKind left_for;
+    bool is_aside;
 } Call;
 
 /* In this process */
@@ -169,15 +177,25 @@ static bool start_child(Child *child, const Isolated *isolated)
     return child->pid > 0;
 }
 
-static bool is_asleep(pid_t pid)
+static bool read_about(pid_t pid, const char *name, char line[static LINE_SIZE])
 {
-    char path[32], line[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    char path[LINE_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    descriptor_read(file, line, sizeof line - 1);
+    memset(line, 0, LINE_SIZE);
+    descriptor_read(file, line, LINE_SIZE - 1);
     descriptor_close(file);
-    const char *name_end = strrchr(line, ')');
-    return name_end && strncmp(name_end, ") S", 3) == 0;
+    return line[0];
+}
+
+/* A child also sleeps for a cache on a network's disk, and its system call tells the two apart. Where that is
+ * kept from us, any sleep counts, and MAX_COPIES bounds the mistake. */
+static bool waits_for_lock(pid_t pid)
+{
+    char line[LINE_SIZE];
+    const char *name_end = read_about(pid, "stat", line) ? strrchr(line, ')') : NULL;
+    return name_end && strncmp(name_end, ") S", 3) == 0 &&
+           (!read_about(pid, "syscall", line) || strtol(line, NULL, 10) == SYS_futex);
 }
 
 /* The pipe's end would not tell, as a child that the program has forked meanwhile may hold it open. */
@@ -198,7 +216,7 @@ static bool receive(Child *child, void *bytes, size_t size)
         if (attempt_is_cancelled())
             return false;
         if (!is_readable(child->channel, POLL_MILLISECONDS)) {
-            bool is_stuck = child->may_be_stuck && is_asleep(child->pid);
+            bool is_stuck = child->may_be_stuck && waits_for_lock(child->pid);
             if ((!is_stuck && !has_exited(child->pid)) || is_readable(child->channel, 0))
                 continue;
             child->is_stuck = is_stuck;
@@ -208,6 +226,7 @@ static bool receive(Child *child, void *bytes, size_t size)
         if (count <= 0)
             return false;
         done += (size_t)count;
+        child->may_be_stuck = false; /* its work is done */
     }
     return true;
 }
@@ -272,9 +291,13 @@ static bool run_in_child(const Isolated *isolated, Text *output, ShoalError *err
 static void run(void *context)
 {
     const Call *call = context;
-    bool stays = !has_children || (call->isolated->is_brief && system_has_room(SYSTEM_AMPLE_ROOM));
-    if ((stays || !run_in_child(call->isolated, call->output, call->error)) &&
-        isolate_enter(stays ? 0 : SYSTEM_AMPLE_ROOM, call->error)) {
+    bool stays =
+        !has_children || (!call->is_aside && call->isolated->is_brief && system_has_room(SYSTEM_AMPLE_ROOM));
+    if (!stays && run_in_child(call->isolated, call->output, call->error))
+        return;
+    if (!stays && call->is_aside) {
+        fail(of_kind(SYSTEM, call->error), "cannot start a child for %s", call->isolated->name);
+    } else if (isolate_enter(stays ? 0 : SYSTEM_AMPLE_ROOM, call->error)) {
         do_work(call->isolated, call->output, call->error);
         isolate_leave();
     }
@@ -287,10 +310,10 @@ static void *run_on_thread(void *context)
     return NULL;
 }
 
-bool isolate_run(const Isolated *isolated, Text *output, ShoalError *error)
+static bool isolate(const Isolated *isolated, bool is_aside, Text *output, ShoalError *error)
 {
     ShoalError own = {0};
-    Call call = {isolated, output, &own, .attempt = attempt_current()};
+    Call call = {isolated, output, &own, .attempt = attempt_current(), .is_aside = is_aside};
     /* Where address space is short, a deep stack would take what the work needs. */
     pthread_t thread;
     if (isolated->stack_mib && system_has_room(isolated->stack_mib << 21) &&
@@ -303,4 +326,14 @@ bool isolate_run(const Isolated *isolated, Text *output, ShoalError *error)
     if (own.failed && !error->failed)
         *error = own;
     return !own.failed;
+}
+
+bool isolate_run(const Isolated *isolated, Text *output, ShoalError *error)
+{
+    return isolate(isolated, false, output, error);
+}
+
+bool isolate_run_aside(const Isolated *isolated, Text *output, ShoalError *error)
+{
+    return isolate(isolated, true, output, error);
 }

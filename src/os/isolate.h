@@ -19,6 +19,9 @@ typedef struct {
  */
 bool isolate_run(const Isolated *isolated, Text *output, ShoalError *error);
 
+/* For work that nobody waits for, which the program may end under. It fails if no child can be started. */
+bool isolate_run_aside(const Isolated *isolated, Text *output, ShoalError *error);
+
 /* These go around a short call that has to be made in this process, and needs at most `bytes` of memory.
  * Entering fails if they are not to be had. Between the two, the program's calls of fork wait. */
 bool isolate_enter(size_t bytes, ShoalError *error);

@@ -34,7 +34,7 @@ Draw pipeline_describe_draw(Pipeline *pipeline, Stage *stage, UniformContext con
 
 /* A uniform that was forgotten is a common cause of a flat picture. Only a draw can tell, since the user sets
  * uniforms after opening. */
-static void warn_of_unset(Project *project, Stage *stage)
+static bool warn_of_unset(Project *project, Stage *stage)
 {
     Text names = {.arena = &project->arena};
     uint32_t count = uniforms_tell_unset(&stage->uniforms, &names);
@@ -43,14 +43,15 @@ static void warn_of_unset(Project *project, Stage *stage)
                      arena_format(&project->arena,
                                   "the %s %s %s read but never set, and so 0; see shoal_set_uniform()",
                                   count > 1 ? "uniforms" : "uniform", names.data, count > 1 ? "are" : "is"));
+    return true;
 }
 
 static bool submit(Pipeline *pipeline, Stage *stage, const Draw *draw, ShoalError *error)
 {
     animation_adopt_orphans(pipeline, &stage->uniforms);
-    warn_of_unset(pipeline->project, stage);
     return SHELTER(pipeline->cancel, error,
-                   pipeline->device->ops->draw(pipeline->device, draw, error) &&
+                   warn_of_unset(pipeline->project, stage) &&
+                       pipeline->device->ops->draw(pipeline->device, draw, error) &&
                        (!*pipeline->cancel || fail(of_kind(INTERRUPTED, error), "cancelled")) &&
                        pipeline_check_assertions(pipeline, draw, error));
 }

@@ -59,7 +59,12 @@ bool shader_enter(ShoalShader *shader, ShoalError *error)
     if (is_inherited(shader))
         return fail(of_kind(ARGUMENT, error),
                     "a shader does not survive a fork; open it in the process that uses it");
-    return cancel_check(shader->options.cancel, error) && device->ops->enter(device, error);
+    if (!cancel_explain(shader->options.cancel, device->ops->enter(device, error), error))
+        return false;
+    if (cancel_check(shader->options.cancel, error))
+        return true;
+    device->ops->leave(device); /* which stops its work in the background */
+    return false;
 }
 
 bool shader_leave(ShoalShader *shader, bool ok, ShoalError *error)

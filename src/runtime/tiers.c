@@ -6,6 +6,7 @@
 #include "os/thread.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { SCRATCH_ALIGNMENT = 128, MOST_LANES = 64 };
 /* A trial takes one band of rows in every few. */
@@ -48,6 +49,8 @@ struct Tiers {
     double draw_began, drawing_seconds;
     uint64_t tried_pixels;
     uint32_t draws;
+
+    SamplerState samplers[]; /* a copy for the thread, as the caller may bind its own again meanwhile */
 };
 
 static bool give_scratch(Tier *tier, const Pool *pool, ShoalError *error)
@@ -80,7 +83,9 @@ Tiers *tiers_create(const Module *module, const DrawState *state, const ShoalOpt
     Tier first = {0};
     double began = system_seconds();
     first.executable = executable_create(module, state, options, error);
-    Tiers *t = first.executable && give_scratch(&first, pool, error) ? malloc(sizeof *t) : NULL;
+    size_t sampler_bytes = state->samplers ? module->samplers.count * sizeof *state->samplers : 0;
+    Tiers *t =
+        first.executable && give_scratch(&first, pool, error) ? malloc(sizeof *t + sampler_bytes) : NULL;
     if (!t) {
         fail_memory(error);
         free_tier(&first);
@@ -96,6 +101,8 @@ Tiers *tiers_create(const Module *module, const DrawState *state, const ShoalOpt
                  first,
                  .phase = searches ? WAITING : SETTLED,
                  .first_seconds = system_seconds() - began};
+    if (sampler_bytes)
+        t->state.samplers = memcpy(t->samplers, state->samplers, sampler_bytes);
     t->speeds[plan->lanes] = plan->has_calls ? 0 : 1;
     return t;
 }

@@ -242,7 +242,7 @@ static bool is_brief(const Module *module, const CpuTarget *target, uint32_t lan
     return (uint64_t)module_cost(module) * parts <= BRIEF_COST;
 }
 
-static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t lanes, bool in_process,
+static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t lanes, bool is_aside,
                         ShoalError *error)
 {
     if (system_forbids_new_code()) {
@@ -259,9 +259,10 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
     }
     code->tile = tile_shape(target, lanes);
     code->pixel_bytes = (entry->insts.count - ir_first_return(entry) - 1) * sizeof(uint32_t);
-    Isolated llvm = {"LLVM", compile_object, &(Request){module, target, code->tile}, .is_brief = in_process};
+    Isolated llvm = {"LLVM", compile_object, &(Request){module, target, code->tile},
+                     .is_brief = is_brief(module, target, lanes)};
     code->output.arena = &code->arena;
-    if (start_llvm(error) && isolate_run(&llvm, &code->output, error))
+    if (start_llvm(error) && (is_aside ? isolate_run_aside : isolate_run)(&llvm, &code->output, error))
         return code;
     cpu_destroy(code);
     return NULL;
@@ -269,7 +270,7 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
 
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
-    CpuCode *code = compile(module, target, lanes, is_brief(module, target, lanes), error);
+    CpuCode *code = compile(module, target, lanes, false, error);
     if (!code || cpu_load(code, error))
         return code;
     cpu_destroy(code);
@@ -279,7 +280,7 @@ CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lan
 CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
 {
     CpuCode *volatile code = NULL;
-    SHELTER(NULL, error, code = compile(module, target, lanes, false, error));
+    SHELTER(NULL, error, code = compile(module, target, lanes, true, error));
     return code;
 }
 
