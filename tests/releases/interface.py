@@ -87,6 +87,9 @@ def argument_facts(name: str, function: Any) -> Facts:
     for position, argument in enumerate(inspect.signature(function).parameters.values()):
         if argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD):
             yield f"name {name}({argument.kind.description})", "exists"
+            for options in typing.get_args(argument.annotation):
+                keys = options.__annotations__ if typing.is_typeddict(options) else ()
+                yield from ((f"keyword {name}({key})", "exists") for key in keys)
             continue
         default = REQUIRED if argument.default is argument.empty else repr(argument.default)
         yield f"argument {name}({argument.name})", default
@@ -189,16 +192,44 @@ def span(value: str) -> set[int]:
     return set(range(*map(int, value.split()[0].split(".."))))
 
 
+def growing_structs(facts: dict[str, str]) -> set[str]:
+    """Those that the library allocates one at a time. An array is returned as const, or held by a field."""
+    types = {
+        kind: " ".join(value for name, value in facts.items() if name.startswith(kind))
+        for kind in ("function ", "field ")
+    }
+    allocated = set(re.findall(r"(Shoal\w+)\* \(", types["function "]))
+    # A caller's own memory holds what is returned by value.
+    fixed = re.findall(r"(Shoal\w+)(?: const\*)? \(", types["function "]) + re.findall(
+        r"Shoal\w+", types["field "]
+    )
+    return allocated - set(fixed)
+
+
+def still_holds(name: str, old: str, found: dict[str, str], growing: set[str]) -> bool:
+    kind, _, subject = name.partition(" ")
+    new = found.get(name)
+    if kind == "argument" and old == "None" and f"keyword {subject}" in found:
+        return True  # it has moved into the function's **options
+    if kind == "struct" and subject in growing and new:
+        return int(new.split()[0]) >= int(old.split()[0])
+    # Some linkers export the name of a version too, which no program calls.
+    return new == old or kind == "reserved" or bool(re.fullmatch(r"symbol SHOAL_\d+", name))
+
+
 def broken_promises(promised: dict[str, str], found: dict[str, str]) -> Iterator[str]:
+    growing = growing_structs(promised) & growing_structs(found)
     for name, value in promised.items():
-        if not name.startswith("reserved ") and found.get(name) != value:
+        if not still_holds(name, value, found, growing):
             yield f"{name} was '{value}', and is {repr(found[name]) if name in found else 'gone'}"
     for name in sorted(found.keys() - promised.keys()):
         kind, _, subject = name.partition(" ")
         if kind == "field" and f"struct {(struct := subject.split('.')[0])}" in promised:
             # Old programs zero the reserved words, but may leave anything in padding.
             free = [span(value) for old, value in promised.items() if old.startswith(f"reserved {struct}.")]
-            if not span(found[name]) <= set().union(*free):
+            old_size = int(promised[f"struct {struct}"].split()[0])
+            is_appended = struct in growing and min(span(found[name])) >= old_size
+            if not is_appended and not span(found[name]) <= set().union(*free):
                 yield f"{name} is new, and does not take the place of reserved words"
         if kind == "argument" and found[name] == REQUIRED and f"name {subject.split('(')[0]}" in promised:
             yield f"{name} is new, and has no default"

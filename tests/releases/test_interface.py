@@ -43,3 +43,37 @@ def test_the_build_has_every_releases_interface(tmp_path):
 def test_what_may_be_added(changes, complaint):
     broken = list(interface.broken_promises(OLD, OLD | changes))
     assert [complaint in line for line in broken] == ([True] if complaint else [])
+
+
+RETURNED = {
+    "struct ShoalR": "8 bytes",
+    "field ShoalR.flag": "0..1 bool",
+    "function shoal_make": "ShoalR* (ShoalError*)",
+    "symbol SHOAL_0": "exported",
+}
+LONGER = {"struct ShoalR": "16 bytes", "field ShoalR.new": "8..12 int"}
+
+
+@pytest.mark.parametrize(
+    ("more", "changes", "is_kept"),
+    [
+        ({}, LONGER, True),
+        ({}, {"field ShoalR.new": "4..8 int"}, False),
+        ({}, {"struct ShoalR": "4 bytes"}, False),
+        ({"function shoal_make": "ShoalR (ShoalError*)"}, LONGER, False),
+        ({"function shoal_list": "ShoalR const* (unsigned long*)"}, LONGER, False),
+        ({"field ShoalList.items": "0..8 ShoalR const*"}, LONGER, False),
+        ({"field ShoalList.items": "0..16 ShoalR [2]"}, LONGER, False),
+    ],
+)
+def test_what_may_grow(more, changes, is_kept):
+    found = RETURNED | more | changes
+    del found["symbol SHOAL_0"]
+    assert (not list(interface.broken_promises(RETURNED | more, found))) == is_kept
+
+
+@pytest.mark.parametrize(("default", "is_kept"), [("None", True), ("90", False)])
+def test_an_argument_may_move_into_the_options(default, is_kept):
+    promised, found = {"argument shoal.f(quality)": default}, {"keyword shoal.f(quality)": "exists"}
+    assert (not list(interface.broken_promises(promised, found))) == is_kept
+    assert list(interface.broken_promises(promised, {}))
