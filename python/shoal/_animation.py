@@ -1,7 +1,6 @@
 """Ramps and scripts, as the library takes them."""
 
 import ctypes
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,7 +50,7 @@ def native(
         frame_count=len(span),
     )
     if script is not None and is_text(script):
-        animation.script, animation.script_text = b"<script>", os.fsencode(script)
+        animation.script, animation.script_text = b"<script>", _values.text(script)
     elif script is not None:
         animation.script = _values.text(script)
     return ctypes.pointer(animation)

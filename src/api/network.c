@@ -81,8 +81,7 @@ bool shoal_network_run(ShoalNetwork *network, bool profile, ShoalError *error)
 
 bool shoal_network_save(ShoalNetwork *network, const char *path, ShoalError *error)
 {
-    const NameList *files = &network->shader.project.files;
-    return shoal_check_output(&(ShoalOutput){.path = path}, files->items, files->count, error) &&
+    return infer_check_output(&network->network, &(ShoalOutput){.path = path}, error) &&
            SHELTER(NULL, error, infer_save(&network->network, path, error));
 }
 

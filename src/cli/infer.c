@@ -86,14 +86,6 @@ static void print_detections(const ShoalNetwork *network, FILE *stream)
     }
 }
 
-static bool save(ShoalNetwork *network, const char *output, ShoalError *error)
-{
-    ShoalOutputFormat format;
-    if (shoal_output_format(output, NULL, &format, &(ShoalError){0}) && strcmp(format.extension, "npy") != 0)
-        return shoal_network_save_picture(network, output, error);
-    return shoal_network_save(network, output_path(output), error);
-}
-
 static int run(void *untyped, Operands operands)
 {
     const InferSettings *settings = untyped;
@@ -101,6 +93,12 @@ static int run(void *untyped, Operands operands)
         return usage_error(&infer_command, "infer needs a file to write, -o OUT.npz, or --profile");
     if (!settings->inputs.count)
         return usage_error(&infer_command, "infer needs an input: --input FILE");
+    const char *output = settings->output ? output_path(settings->output) : NULL;
+    ShoalOutputFormat format;
+    bool is_picture = output && shoal_output_format(output, NULL, &format, &(ShoalError){0}) &&
+                      strcmp(format.extension, "npy") != 0;
+    if (output)
+        guard_output(output, is_picture ? &format : NULL);
     ShoalError error = {0};
     ShoalOptions options = shader_options(&settings->shader);
     ShoalNetwork *network = shoal_network_open(operands.items[0], &options, &error);
@@ -110,7 +108,7 @@ static int run(void *untyped, Operands operands)
     bool is_piped = settings->output && strcmp(settings->output, "-") == 0;
     ok = ok && shoal_network_run(network, false, &error) &&
          (!settings->profile || profile(network, is_piped ? stderr : stdout, &error)) &&
-         (!settings->output || save(network, settings->output, &error));
+         (!output || (is_picture ? shoal_network_save_picture : shoal_network_save)(network, output, &error));
     if (ok)
         print_detections(network, is_piped ? stderr : stdout);
     shoal_network_close(network);
@@ -122,7 +120,7 @@ static int run(void *untyped, Operands operands)
 static const Option infer_options[] = {
     {"--input", "-i", "[NAME=]FILE", parse_text_list, FIELD(inputs),
      "a .npy file with the model's own input tensor, or a picture; once for each input"},
-    {"-o", "--output", "FILE", parse_output, FIELD(output),
+    {"-o", "--output", "FILE", parse_text, FIELD(output),
      "a .npz file with each output under its name; or a picture, of the result or with the boxes drawn"},
     {"--profile", NULL, NULL, NULL, FIELD(profile), "time each pass"},
     {0},

@@ -8,6 +8,11 @@
 #include "media/picture.h"
 #include "runtime/network.h"
 
+/* sources.c. No output replaces the baked folder, or the file that an input was last loaded from. */
+
+void infer_note_file(Network *network, size_t input, const char *path);
+bool infer_check_output(const Network *network, const ShoalOutput *output, ShoalError *error);
+
 /* tensors.c */
 
 bool infer_set_input(Network *network, Pipeline *pipeline, const ShoalTensor *tensor, ShoalError *error);

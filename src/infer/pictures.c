@@ -44,6 +44,8 @@ bool infer_load_picture(Network *network, Pipeline *pipeline, Picture *photo, co
     if (!ok && error->kind == SHOAL_ERROR_ARGUMENT)
         snprintf(error->file, sizeof error->file, "%s", path);
     picture_free(&picture);
+    if (ok)
+        infer_note_file(network, 0, path);
     return ok;
 }
 
@@ -61,7 +63,7 @@ bool infer_detection(const Network *network, const Picture *photo, size_t index,
 }
 
 /* May turn the picture's floats into bytes, in place. */
-static bool write_picture(const Picture *picture, const char *path, ShoalError *error)
+static bool write_picture(const Network *network, const Picture *picture, const char *path, ShoalError *error)
 {
     ShoalOutputFormat format;
     if (!shoal_output_format(path, NULL, &format, error))
@@ -69,6 +71,8 @@ static bool write_picture(const Picture *picture, const char *path, ShoalError *
     if (format.kind != SHOAL_OUTPUT_PICTURE)
         return fail_file(of_kind(ARGUMENT, error), path,
                          "the result is one picture, so it needs a name such as out.png");
+    if (!infer_check_output(network, &(ShoalOutput){.path = path, .format = &format}, error))
+        return false;
     if (!format.floats)
         picture_floats_to_bytes(picture->texels, 4 * picture_texel_count(picture));
     ShoalWriter *writer = shoal_writer_open(
@@ -102,7 +106,7 @@ bool infer_picture(const Network *network, const Picture *photo, Picture *pictur
 bool infer_save_picture(const Network *network, const Picture *photo, const char *path, ShoalError *error)
 {
     Picture picture = {0};
-    bool ok = infer_picture(network, photo, &picture, error) && write_picture(&picture, path, error);
+    bool ok = infer_picture(network, photo, &picture, error) && write_picture(network, &picture, path, error);
     picture_free(&picture);
     return ok;
 }

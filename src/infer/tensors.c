@@ -92,6 +92,8 @@ bool infer_load_input(Network *network, Pipeline *pipeline, Picture *photo, cons
     ok = ok && network_set_input(network, pipeline, (size_t)index, values, error);
     free(values);
     free(file.bytes);
+    if (ok)
+        infer_note_file(network, (size_t)index, path);
     return ok;
 }
 

@@ -14,18 +14,19 @@ typedef struct {
     dev_t device;
     ino_t inode;
     const char *path;
+    bool is_frame; /* of a sequence */
 } KnownFile;
 
 typedef LIST(KnownFile) KnownFiles;
 
 /* A pipe or a device loses nothing by being written. */
-static bool add_file(Arena *arena, KnownFiles *files, const char *path)
+static bool add_file(Arena *arena, KnownFiles *files, const char *path, bool is_frame)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
     if (S_ISREG(status.st_mode))
-        list_push(arena, files, (KnownFile){status.st_dev, status.st_ino, path});
+        list_push(arena, files, (KnownFile){status.st_dev, status.st_ino, path, is_frame});
     return true;
 }
 
@@ -50,7 +51,7 @@ static void add_frames(Arena *arena, KnownFiles *files, const char *pattern, uin
         uint32_t frame = (uint32_t)strtoul(digits, NULL, 10);
         if (frame >= first && (!count || frame - first < count) && pattern_expand(name, frame, expanded) &&
             strcmp(expanded, entry->d_name) == 0)
-            add_file(arena, files, path_join(arena, folder, expanded));
+            add_file(arena, files, path_join(arena, folder, expanded), true);
     }
     if (listing)
         closedir(listing);
@@ -64,12 +65,13 @@ static int compare_files(const void *left, const void *right)
     return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
-/* Filtering a picture in place is what the user asked for: it is read whole before it is replaced. */
-static bool is_edit_in_place(const ShoalOutput *output, const char *source)
+/* Filtering a picture in place is what the user asked for: it is read whole before it is replaced. One
+ * frame of a sequence would be lost to the result of another. */
+static bool is_edit_in_place(const ShoalOutput *output, const KnownFile *source)
 {
     MediaKind kind;
-    return output->format && output->format->kind == SHOAL_OUTPUT_PICTURE &&
-           media_identify(source, &kind, &(ShoalError){0}) && kind == MEDIA_PICTURE;
+    return output->format && output->format->kind == SHOAL_OUTPUT_PICTURE && !source->is_frame &&
+           media_identify(source->path, &kind, &(ShoalError){0}) && kind == MEDIA_PICTURE;
 }
 
 static bool check(Arena *arena, const ShoalOutput *output, const char *const *sources, size_t source_count,
@@ -80,9 +82,9 @@ static bool check(Arena *arena, const ShoalOutput *output, const char *const *so
         pattern_count_fields(output->path) == 1)
         add_frames(arena, &written, output->path, output->first_frame, output->frame_count);
     else
-        add_file(arena, &written, output->path);
+        add_file(arena, &written, output->path, false);
     for (size_t i = 0; written.count && i < source_count; i++)
-        if (!add_file(arena, &read, sources[i]) && pattern_count_fields(sources[i]) == 1)
+        if (!add_file(arena, &read, sources[i], false) && pattern_count_fields(sources[i]) == 1)
             add_frames(arena, &read, sources[i], 0, 0);
     if (read.count)
         qsort(read.items, read.count, sizeof *read.items, compare_files);
@@ -91,7 +93,7 @@ static bool check(Arena *arena, const ShoalOutput *output, const char *const *so
     for (uint32_t i = 0; ok && read.count && i < written.count; i++) {
         const KnownFile *file = &written.items[i];
         const KnownFile *source = bsearch(file, read.items, read.count, sizeof *file, compare_files);
-        ok = !source || is_edit_in_place(output, source->path) ||
+        ok = !source || is_edit_in_place(output, source) ||
              fail(of_kind(ARGUMENT, error), "writing to '%s' would replace the input %s", file->path,
                   source->path);
     }

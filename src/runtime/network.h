@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     Source *source;     /* of an input, */
-    bool is_set;        /* as is this */
+    char *file;         /* as is the last file that it was loaded from, or NULL, */
+    bool is_set;        /* and this */
     uint32_t first_row; /* of an output, */
     float *values;      /* which has room for whole rows */
 } NetworkPort;

@@ -184,3 +184,9 @@ def test_python_can_go_back(cli):
             shader.render(1)
         shader.save("f%d.npy", frames=3)
         assert np.load("f1.npy")[0, 0, :3].tolist() == [3, 2, 4]
+
+
+@pytest.mark.unsanitized
+def test_a_null_character_does_not_cut_a_script_short():
+    with pytest.raises(ValueError, match="null character"):
+        package.render("void main() {}", script="shoal-script 1\n\0\n1 key a down\n")

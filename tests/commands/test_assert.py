@@ -124,6 +124,7 @@ def test_a_library_is_checked_but_not_drawn(shoal, source):
         ("vec3 f(vec2 p) { return p; }", "lib.glsl:11:"),
         ("float f(float x) { return missing(x); }", "lib.glsl:11:27: undeclared function 'missing'"),
         ("float f(float x) { return f(x); }", "lib.glsl:11:7: function 'f' is recursive"),
+        ("shared float sums[4];", "lib.glsl:11:1: 'shared' cannot be used in a fragment shader"),
         ("float f(float x) { return x;", "lib.glsl:11:"),
         ("float f(float x) { return x; } }", "lib.glsl:11:"),
         ("void mainimage(out vec4 c, vec2 p) { c = vec4(1); }", "no entry point"),

@@ -290,6 +290,28 @@ def test_a_confined_folder(cli, client):
     assert (path.name, "confine=" in str(error), "SECRET" in str(error)) == ("bad.glsl", True, False)
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.glsl.png", {}),
+        ("a.glsl/0001.png", {"frames": 2}),
+        ("a.glsl.y4m", {"frames": 2, "extension": "y4m"}),
+    ],
+)
+def test_a_folder_replaces_only_shoals_own_files(cli, client, name, options):
+    def run(**more):
+        return shoal.cluster.render_folder("in", "out", size=SIZE, client=client, **options, **more)
+
+    cli.write("in/a.glsl", WAVES)
+    cli.write(f"out/{name}", "mine")
+    (error,) = run().failed.values()
+    assert (error.kind, error.file, "force=True" in error.message) == ("file", f"out/{name}", True)
+    assert list(outputs("out").values()) == [b"mine"]
+    assert Path("out", name) in run(force=True).files
+    report = run(time=1)
+    assert report.drawn and not report.failed
+
+
 def test_no_frame_replaces_a_source(cli, client):
     Image.new("RGB", SIZE).save("f1.png")
     with pytest.raises(ValueError, match="would replace"):

@@ -1,5 +1,6 @@
 """No command replaces a file that it read, or one of the user's that it was not told to."""
 
+import ctypes
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import shoal
+from shoal import _errors, _native
 from tests.helpers import ROOT, require_tool
 from tests.safety.folders import HOSTS, everything, model
 
@@ -81,6 +83,7 @@ def refused(cli, command, status, words):
         "analyze net --html net/manifest.json",
         "matrix --machine gpu.json -o gpu.json",
         "infer net --input x=x.npy -o x.npy",
+        "filter a.glsl f%03d.png -o f007.png",
         *(f"infer net --input x.npy -o net/{name}" for name in ("weights.bin", "shaders/003.frag")),
     ],
 )
@@ -111,6 +114,42 @@ def test_a_picture_can_be_filtered_in_place(files):
     assert Image.open("photo.png").getpixel((1, 1))[:3] == (255, 0, 0)
 
 
+@pytest.fixture
+def upscaler(files):
+    files("bake", ROOT / "examples/upscaler/upscaler.onnx", "--shape", "8x8", "-o", "up")
+
+
+def test_a_network_can_replace_its_picture(files, upscaler):
+    for name in ("result.png", "photo.png"):
+        files("infer", "up", "--input", "photo.png", "--device", "interp", "-o", name)
+    assert Path("photo.png").read_bytes() == Path("result.png").read_bytes()
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("source", "function", "output"),
+    [
+        ("x.npy", "shoal_network_save", "here/x.npy"),
+        ("photo.png", "shoal_network_save", "photo.png"),
+        ("x.npy", "shoal_network_save_picture", "x.npy"),
+        ("photo.png", "shoal_network_save_picture", "weights.png"),
+    ],
+)
+def test_the_library_spares_a_networks_sources(files, upscaler, source, function, output):
+    Path("weights.png").symlink_to("up/weights.bin")
+    with shoal.Network("up", device="interp") as network:
+        np.save("x.npy", np.zeros(next(iter(network.inputs.values())), np.float32))
+        before = everything(files.folder)
+        network.run(source)
+        # The package has no use for these functions, so it does not declare them.
+        signature = ctypes.CFUNCTYPE(
+            ctypes.c_bool, ctypes.c_void_p, ctypes.c_char_p, ctypes.POINTER(_native.Error)
+        )
+        with pytest.raises(shoal.ShoalError, match="would replace"):
+            _errors.call(signature((function, _native.lib)), network._handle.pointer, output.encode())
+    assert everything(files.folder) == before
+
+
 def test_a_video_cannot(files):
     require_tool("ffmpeg")
     files(*f"render a.glsl {SMALL} --frames 3 -o clip.gif".split())
@@ -129,6 +168,7 @@ def test_python_has_the_same_rule(files):
         lambda: shoal.export("a.glsl", "isa", "gpu.json", machine="gpu.json"),
         lambda: shoal.export("k.comp", "ir", "lib.glsl"),
         lambda: shoal.save("a.glsl", "g%d.png", frames=3, **small),
+        lambda: shoal.filter("a.glsl", "f%03d.png", "f007.png", **small),
         lambda: shoal.analyze("a.glsl", "gpu.json", html="gpu.json"),
         lambda: shoal.analyze("k.comp", buffers={0: "x.npy"}, html="x.npy"),
         lambda: shoal.analyze("net", html="net/weights.bin"),

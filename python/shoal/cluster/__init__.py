@@ -29,6 +29,7 @@ from ._schedule import Report, Schedule
 __all__ = ["Report", "filter", "render", "render_folder"]
 
 _SUFFIXES = {".glsl", ".frag", ".fs", ".fsh", ".shader", ".json", ".spv"}
+_IN_THE_WAY = "shoal did not write this file, which is in the way; move it, or replace it with force=True"
 
 
 def _checked(options: Options, form: Format, span: range, quality: int | None, timeout: float) -> Options:
@@ -145,6 +146,7 @@ def render_folder(
     pattern: str | None = None,
     extension: str = "png",
     frames: int | range | None = None,
+    force: bool = False,
     client: Client | None = None,
     quality: int | None = None,
     on_frame: Callable[[Path, int], object] | None = None,
@@ -153,7 +155,8 @@ def render_folder(
     """Draws each shader under a folder, or those that a glob `pattern` matches. Bad ones go into the report.
 
     `a/b.glsl` becomes `output/a/b.glsl.png`, or with `frames`, `output/a/b.glsl/0000.png` and so on, or a
-    video. `timeout`, 60 s by default, holds for each frame. The other arguments are as for `render`.
+    video. `timeout`, 60 s by default, holds for each frame. A shader fails if a file that shoal did not
+    write has such a name, unless `force` allows replacing it. The other arguments are as for `render`.
     """
     root, out, form = Path(folder), Path(output), Format.of(f"frame.{extension}")
     if not root.is_dir():
@@ -175,6 +178,10 @@ def render_folder(
         bundle, stem = Bundle.pack(shader, checked), out / shader.relative_to(root)
         single = Path(f"{stem}.{form.extension}")
         is_single = form.kind == "video" or frames is None
+
+        def path_of(frame: int) -> Path:
+            return single if is_single else stem / f"{frame:04d}.{form.extension}"
+
         try:
             if is_single:
                 check_apart(single, bundle.files)
@@ -182,12 +189,11 @@ def render_folder(
                 check_apart(stem / f"%04d.{form.extension}", bundle.files, span)
         except ValueError as error:
             raise ShoalError(str(error), str(shader), kind="argument") from None
+        for path in () if force else map(path_of, span[:1] if is_single else span):
+            if journal.is_users(path):
+                raise ShoalError(_IN_THE_WAY, str(path), kind="file")
         if form.kind == "video":
             return render_job(bundle, span, single, quality, journal)
-
-        def path_of(frame: int) -> Path:
-            return single if is_single else stem / f"{frame:04d}.{form.extension}"
-
         return PictureJob(bundle, span, path_of, form.extension, quality, journal)
 
     jobs = ((shader, functools.partial(make_job, shader)) for shader in shaders)

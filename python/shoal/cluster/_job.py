@@ -38,8 +38,8 @@ class PictureJob:
     def store(self, frame: int, content: bytes) -> None:
         path = self._path_of(frame)
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_file(path, content)
         self._journal.add(path, f"{self._fingerprint}/{frame}", content)
+        write_file(path, content)
 
     def finish(self) -> list[Path]:
         """Once every frame is there. Returns the files."""
@@ -70,6 +70,7 @@ class VideoJob(PictureJob):
             with self._writer as writer:
                 self._add_sound(writer)
                 writer.add(zlib.decompress(part.read_bytes()) for part in super().finish())
+                self._video_journal.add(self._path, "unfinished", b"")
             self._video_journal.add(self._path, self._video_fingerprint)
         shutil.rmtree(self._parts, ignore_errors=True)
         return [self._path]

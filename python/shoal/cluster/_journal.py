@@ -2,10 +2,13 @@
 
 The journal has a line of JSON for each file. A file is kept only if its line has the job's fingerprint and
 the file's own hash, so a torn line, a changed shader or a damaged file costs only drawing it again.
+
+The journal also tells shoal's files from the user's, so a file gets its line before it is written.
 """
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 NAME = ".shoal-journal"
@@ -36,6 +39,11 @@ class Journal:
     def has(self, path: Path, fingerprint: str) -> bool:
         entry = self._entries.get(str(path.relative_to(self._folder)))
         return entry is not None and entry[0] == fingerprint and entry[1] == _hash(path)
+
+    def is_users(self, path: Path) -> bool:
+        """Whether something has this name that shoal did not write. It writes no links."""
+        is_listed = str(path.relative_to(self._folder)) in self._entries
+        return path.is_symlink() if is_listed else os.path.lexists(path)
 
     def add(self, path: Path, fingerprint: str, content: bytes | None = None) -> None:
         """The file is read for its hash unless its content is given."""

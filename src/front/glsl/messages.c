@@ -48,6 +48,7 @@ static const char *const rewordings[][2] = {
     {"duplicated value", "this case is already in the switch"},
     {"undeclared identifier", "undeclared identifier '$'"},
     {"cannot convert return value", "the value returned does not have the function's type"},
+    {"not supported in this stage: fragment", "'$' cannot be used in a fragment shader"},
     {"overlapping use of location", "two outputs or uniforms have the same location"},
 };
 
@@ -83,7 +84,7 @@ static bool complain(const Inquiry *inquiry, Complaint *complaint)
                           .log;
     const char *text = after(log ? log : "", "ERROR: ");
     *complaint = (Complaint){.subject = "", .detail = first_line(inquiry->arena, after(text, "\n"))};
-    text = after(first_line(inquiry->arena, text), " stage: ");
+    text = first_line(inquiry->arena, text);
 
     if (strncmp(text, "0:", 2) == 0) {
         const Tokens *tokens = &inquiry->shader->program->tokens;
@@ -95,6 +96,8 @@ static bool complain(const Inquiry *inquiry, Complaint *complaint)
         const char *subject = after(text, "'"), *end = strstr(subject, "' :");
         complaint->subject = arena_string(inquiry->arena, subject, end ? (size_t)(end - subject) : 0);
         text = after(text, "' :");
+    } else {
+        text = after(text, " stage: ");
     }
     complaint->message = text + strspn(text, " ");
     return true;
