@@ -38,39 +38,50 @@ bool ir_is_visible(const Builder *b, Value value)
 
 /* Reuse of equal values */
 
-static Value *find_bucket(const Builder *b, const Inst *inst, const Value *operands)
+/* A bucket is a value and its hash, so that a search seldom has to look at another instruction. */
+enum { BUCKET_VALUE, BUCKET_HASH, BUCKET_WORDS };
+
+static uint32_t hash_of(const Inst *inst, const Value *operands)
 {
     uint32_t hash = (inst->op * 31U + inst->type) * 0x9e3779b1U ^ inst->imm;
     for (uint32_t i = 0; i < inst->operand_count; i++)
         hash = (hash ^ hash >> 15) * 0x85ebca6bU + operands[i];
     hash = (hash ^ hash >> 16) * 0xc2b2ae35U;
-    for (hash ^= hash >> 15;; hash++) {
-        Value *bucket = &b->buckets[hash & (b->bucket_count - 1)];
-        const Inst *other = ir_inst(b->function, *bucket);
-        if (!*bucket)
-            return bucket;
-        if (other->op != inst->op || other->type != inst->type || other->imm != inst->imm ||
-            other->flags != inst->flags)
-            continue;
-        uint32_t equal = 0;
-        while (equal < inst->operand_count && ir_operands(b->function, *bucket)[equal] == operands[equal])
-            equal++;
-        if (equal == inst->operand_count)
+    return hash ^ hash >> 15;
+}
+
+static bool is_same(const Function *function, Value value, const Inst *inst, const Value *operands)
+{
+    const Inst *other = ir_inst(function, value);
+    bool same = other->op == inst->op && other->type == inst->type && other->imm == inst->imm &&
+                other->flags == inst->flags;
+    for (uint32_t i = 0; same && i < inst->operand_count; i++)
+        same = ir_operands(function, value)[i] == operands[i];
+    return same;
+}
+
+/* With no `inst`, it finds an empty bucket. */
+static uint32_t *find_bucket(const Builder *b, uint32_t hash, const Inst *inst, const Value *operands)
+{
+    for (size_t at = hash;; at++) {
+        uint32_t *bucket = &b->buckets[BUCKET_WORDS * (at & (b->bucket_count - 1))];
+        if (!bucket[BUCKET_VALUE] || (inst && bucket[BUCKET_HASH] == hash &&
+                                      is_same(b->function, bucket[BUCKET_VALUE], inst, operands)))
             return bucket;
     }
 }
 
 static void grow_buckets(Builder *b)
 {
-    const Value *old = b->buckets;
+    const uint32_t *old = b->buckets;
     uint32_t old_count = b->bucket_count;
-    b->bucket_count = old_count ? 4 * old_count : 256;
-    b->buckets = arena_array(&b->scratch, Value, b->bucket_count);
+    b->bucket_count = old_count ? 4 * old_count : 128;
+    b->buckets = arena_array(&b->scratch, uint32_t, BUCKET_WORDS * b->bucket_count);
     b->bucket_load = 0;
-    for (uint32_t i = 0; i < old_count; i++) {
-        if (!ir_is_visible(b, old[i]))
+    for (uint32_t i = 0; i < old_count; i++, old += BUCKET_WORDS) {
+        if (!ir_is_visible(b, old[BUCKET_VALUE]))
             continue;
-        *find_bucket(b, ir_inst(b->function, old[i]), ir_operands(b->function, old[i])) = old[i];
+        memcpy(find_bucket(b, old[BUCKET_HASH], NULL, NULL), old, BUCKET_WORDS * sizeof *old);
         b->bucket_load++;
     }
 }
@@ -79,12 +90,12 @@ static Value intern(Builder *b, Inst inst, const Value *operands)
 {
     if (2 * b->bucket_load >= b->bucket_count)
         grow_buckets(b);
-    Value *bucket = find_bucket(b, &inst, operands);
-    if (ir_is_visible(b, *bucket))
-        return *bucket;
-    b->bucket_load += !*bucket;
-    *bucket = append(b, inst, operands);
-    return *bucket;
+    uint32_t hash = hash_of(&inst, operands), *bucket = find_bucket(b, hash, &inst, operands);
+    if (ir_is_visible(b, bucket[BUCKET_VALUE]))
+        return bucket[BUCKET_VALUE];
+    b->bucket_load += !bucket[BUCKET_VALUE];
+    bucket[BUCKET_HASH] = hash;
+    return bucket[BUCKET_VALUE] = append(b, inst, operands);
 }
 
 /* Instructions */

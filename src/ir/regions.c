@@ -31,6 +31,21 @@ Regions regions_of(const Function *function, Arena *arena)
     return regions;
 }
 
+Value *arm_ends(const Function *function, Arena *arena)
+{
+    Value *ends = arena_array(arena, Value, function->insts.count);
+    Value *open = arena_array(arena, Value, function->insts.count);
+    uint32_t depth = 0;
+    for (Value at = function->insts.count; at-- > 1;) {
+        if (ir_inst(function, at)->op == OP_else || ir_has(function, at, OPENS))
+            depth--;
+        if (ir_has(function, at, CLOSES))
+            open[++depth] = at;
+        ends[at] = open[depth];
+    }
+    return ends;
+}
+
 uint32_t *use_counts(const Function *function, Arena *arena)
 {
     uint32_t *uses = arena_array(arena, uint32_t, function->insts.count);

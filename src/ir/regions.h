@@ -17,6 +17,9 @@ typedef struct {
 
 Regions regions_of(const Function *function, Arena *arena);
 
+/* For each instruction, the closer of its arm. */
+Value *arm_ends(const Function *function, Arena *arena);
+
 /* How many times each value is an operand. Traces do not count, so that they change no decision. */
 uint32_t *use_counts(const Function *function, Arena *arena);
 

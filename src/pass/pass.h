@@ -61,6 +61,9 @@ void pass_rotate_loops(Module *module);
 /* Turns arrays that are filled once, with constants, into tables. */
 void pass_make_tables(Module *module);
 
+/* In a module with more than `max_reads` of `sample`, those that are alike become calls of one function. */
+void pass_share_reads(Module *module, uint32_t max_reads);
+
 /* Replaces `sample` by arithmetic and `word`. There is one state for each of the module's samplers. */
 void pass_lower_textures(Module *module, const SamplerState *samplers);
 

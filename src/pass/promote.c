@@ -3,10 +3,13 @@
  *
  * Each scalar of a promoted variable is a "slot" with a current value. A region takes the slots written
  * inside it as extra results and, for a loop, parameters. That makes more of them than are needed;
- * pass_simplify removes the rest. */
+ * pass_simplify removes the rest. But a slot that is stored and then read within one arm, as most temporaries
+ * are, is of no concern to the regions around that arm. Otherwise each of a function's `return`s would hand
+ * on every variable. */
 #include "pass/pass.h"
 
 #include "ir/emit.h"
+#include "ir/regions.h"
 #include "ir/rewrite.h"
 #include "pass/rates.h"
 
@@ -17,6 +20,12 @@ typedef LIST(uint32_t) SlotList;
 typedef struct {
     SlotList used, written; /* the globals' slots that it takes and returns, with its callees' */
 } Signature;
+
+/* A store, and the rest of its arm. */
+typedef struct {
+    Value start, end;
+    bool is_broken; /* this function uses the slot outside any lifetime, or clears it inside one */
+} Lifetime;
 
 typedef struct {
     Module *module;
@@ -33,7 +42,9 @@ typedef struct {
     const bool *is_varying;
     Value *current; /* 0 stands for zero */
     uint32_t *seen, sweep;
-    SlotList *carried; /* by opener */
+    SlotList *carried;    /* by opener */
+    Lifetime *lifetimes;  /* by slot: the latest */
+    Value *lifetime_from; /* by store or clear: the regions that open from here on carry its slots */
 } Promotion;
 
 /* The elements that an index can reach are `first`, `first + step`, ... A step of 0 means only `first`. */
@@ -129,6 +140,33 @@ static void add_slot(Promotion *p, SlotList *list, uint32_t slot, uint32_t below
     list_push(&p->arena, list, slot);
 }
 
+static bool is_promoted_access(const Promotion *p, const Inst *inst)
+{
+    return op_has(inst->op, PRIVATE_MEMORY) && p->first_slot[inst->imm] != NO_SLOT;
+}
+
+static void find_lifetimes(Promotion *p, const Function *function, Arena *arena)
+{
+    const Value *ends = arm_ends(function, arena);
+    p->lifetime_from = arena_array(arena, Value, function->insts.count);
+    for (Value at = 0; at < function->insts.count; at++) {
+        const Inst *inst = ir_inst(function, at);
+        if (!is_promoted_access(p, inst) || p->first_slot[inst->imm] < p->global_slots)
+            continue;
+        Reach reach = reach_of_access(function, at);
+        uint32_t is_on;
+        bool overwrites = inst->op == OP_store && !reach.step &&
+                          ir_is_const(function, ir_operands(function, at)[2], &is_on) && is_on;
+        FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm]) {
+            Lifetime *lifetime = &p->lifetimes[p->first_slot[inst->imm] + element];
+            if (at > lifetime->end && overwrites)
+                *lifetime = (Lifetime){at, ends[at], lifetime->is_broken};
+            lifetime->is_broken |= (at > lifetime->end) != (inst->op == OP_clear);
+            p->lifetime_from[at] = overwrites ? lifetime->start : inst->op == OP_clear ? at : 0;
+        }
+    }
+}
+
 /* The slots below a bound that the instructions in [first, last) write, or also those that they read. */
 static SlotList slots_touched(Promotion *p, const Function *function, Value first, Value last, bool reads,
                               uint32_t below)
@@ -142,11 +180,13 @@ static SlotList slots_touched(Promotion *p, const Function *function, Value firs
                 reads ? &p->signatures[inst->imm].used : &p->signatures[inst->imm].written;
             for (uint32_t i = 0; i < theirs->count; i++)
                 add_slot(p, &list, theirs->items[i], below);
-        } else if (op_has(inst->op, PRIVATE_MEMORY) && p->first_slot[inst->imm] != NO_SLOT &&
-                   (reads || inst->op != OP_load)) {
+        } else if (is_promoted_access(p, inst) && (reads || inst->op != OP_load)) {
             Reach reach = reach_of_access(function, at);
-            FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm])
-                add_slot(p, &list, p->first_slot[inst->imm] + element, below);
+            FOR_EACH_ELEMENT (element, reach, &p->module->variables.items[inst->imm]) {
+                uint32_t slot = p->first_slot[inst->imm] + element;
+                if (reads || p->lifetime_from[at] <= first || p->lifetimes[slot].is_broken)
+                    add_slot(p, &list, slot, below);
+            }
         }
     }
     return list;
@@ -157,7 +197,8 @@ static SlotList slots_touched(Promotion *p, const Function *function, Value firs
 static Value slot_value(const Rewrite *r, uint32_t slot)
 {
     const Promotion *p = r->pass;
-    return p->current[slot] ? p->current[slot] : ir_const(r->b, p->slot_types.items[slot], 0);
+    bool has_value = ir_is_visible(r->b, p->current[slot]);
+    return has_value ? p->current[slot] : ir_const(r->b, p->slot_types.items[slot], 0);
 }
 
 /* An instruction's operands and then the slots' values. */
@@ -287,7 +328,7 @@ static void promote_inst(Rewrite *r, Value at)
 {
     const Promotion *p = r->pass;
     const Inst *inst = ir_inst(r->from, at);
-    bool is_promoted = op_has(inst->op, PRIVATE_MEMORY) && p->first_slot[inst->imm] != NO_SLOT;
+    bool is_promoted = is_promoted_access(p, inst);
     bool is_decided = inst->op == OP_if && ir_inst(r->b->function, rewrite_operand(r, at, 0))->op == OP_const;
     uint32_t count;
     if ((is_promoted && inst->op == OP_load) || is_small_table(r, at)) {
@@ -310,14 +351,19 @@ static void promote_function(Promotion *p, uint32_t index)
 {
     const Function *function = p->module->functions.items[index];
     Signature *signature = &p->signatures[index];
+    Arena arena = {0};
+    SlotList all = slots_touched(p, function, 0, function->insts.count, true, NO_SLOT);
+    for (uint32_t i = 0; i < all.count; i++) {
+        p->current[all.items[i]] = 0;
+        p->lifetimes[all.items[i]] = (Lifetime){0};
+    }
+    find_lifetimes(p, function, &arena);
     if (function != module_entry(p->module)) {
         signature->used = slots_touched(p, function, 0, function->insts.count, true, p->global_slots);
         signature->written = slots_touched(p, function, 0, function->insts.count, false, p->global_slots);
     }
-    Arena arena = {0};
     Builder b;
     Rewrite r = rewrite_start(&b, function, promote_inst, p, &arena);
-    memset(p->current, 0, p->slot_types.count * sizeof *p->current);
     p->is_varying = varying_in(p, index);
     p->carried = arena_array(&arena, SlotList, function->insts.count);
     p->carried[0] = signature->written;
@@ -349,6 +395,7 @@ void pass_promote(Module *module, SelectLimits limits)
     p.global_slots = p.slot_types.count;
     assign_slots(&p, usage, false);
     p.current = arena_array(&p.arena, Value, p.slot_types.count);
+    p.lifetimes = arena_array(&p.arena, Lifetime, p.slot_types.count);
     p.seen = arena_array(&p.arena, uint32_t, p.slot_types.count);
     p.signatures = arena_array(&p.arena, Signature, module->functions.count);
     for (uint32_t i = 0; i < module->functions.count; i++)

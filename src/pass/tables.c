@@ -14,22 +14,6 @@ typedef struct {
     uint32_t table; /* its index plus one */
 } Candidate;
 
-/* For each instruction, the closer of its arm. */
-static Value *arm_ends(const Function *function, Arena *arena)
-{
-    Value *ends = arena_array(arena, Value, function->insts.count);
-    Value *open = arena_array(arena, Value, function->insts.count);
-    uint32_t depth = 0;
-    for (Value at = function->insts.count; at-- > 1;) {
-        if (ir_inst(function, at)->op == OP_else || ir_has(function, at, OPENS))
-            depth--;
-        if (ir_has(function, at, CLOSES))
-            open[++depth] = at;
-        ends[at] = open[depth];
-    }
-    return ends;
-}
-
 static void note_writes(const Module *module, const Function *function, Candidate *candidates, Arena *arena)
 {
     const Value *ends = arm_ends(function, arena);

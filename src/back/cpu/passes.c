@@ -5,6 +5,7 @@
 
 /* Costs, in vector instructions. LLVM's time grows with them, and faster than in proportion. */
 enum { PIECE_COST = 1500, SECOND_TIER_PIECE_COST = 6000, MAX_COMPILED_COST = 500000 };
+enum { MAX_INLINE_READS = 192 };
 static const SpecializeLimits shader_limits = {
     .inline_budget = 2500,
     .unroll = {.any_loop = 500, .rewarding_loop = 2000, .total_growth = 6000, .setup_growth = 16000},
@@ -60,7 +61,8 @@ bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *
         RUN_PASS(&runner, "specialize", pass_trim_calls(module), pass_specialize(module, shader_limits),
                  pass_trim_calls(module));
     RUN_PASS(&runner, "textures", pass_lower_pixels(module, state->format, state->opaque),
-             pass_lower_textures(module, state->samplers), pass_simplify(module));
+             pass_share_reads(module, MAX_INLINE_READS), pass_lower_textures(module, state->samplers),
+             pass_simplify(module));
     RUN_PASS(&runner, "math", pass_lower_math(module), pass_simplify(module));
     if (optimizes)
         RUN_PASS(&runner, "hoist", pass_hoist_frame(module), pass_hoist_loops(module),

@@ -18,10 +18,10 @@ enum {
 
     /* glslang's time grows with the square of each of these. */
     GLSL_MAX_GLOBALS = 16384, /* variables, structs and functions */
-    GLSL_MAX_CALLS = 16384,   /* pairs of a function and one that it calls */
+    GLSL_MAX_CALLS = 3072,    /* pairs of a function and one that it calls; published shaders reach 1000 */
     GLSL_MAX_CASES = 16384,
     /* Different numbers times uses of numbers, as it searches the first for each of the second. A constant
-     * array is used whole wherever its index is not constant. */
+     * array is used whole wherever its index is not constant. What data.c hides is no use. */
     GLSL_MAX_SEARCH_BILLIONS = 30,
 };
 

@@ -54,6 +54,11 @@ bool glsl_compile(Arena *arena, GlslShader *shader, const TextureKind channels[D
             shader->program->stage = STAGE_OPENGL_KERNEL;
             continue;
         }
+        /* A kernel's table may have been hidden where it had to be constant. */
+        if (shader->program->stage != STAGE_FRAGMENT && shader->data.count && !options.token_per_line) {
+            options.token_per_line = true;
+            continue;
+        }
         if (next_version(shader->program, options.version) == options.version)
             return explain_failure(arena, shader, options, error);
         options.version = next_version(shader->program, options.version);

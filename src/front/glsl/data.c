@@ -52,7 +52,7 @@ const char *data_add(Arena *arena, GlslShader *shader, const Datum *datum)
 }
 
 /* A small value's variable is local, since glslang is slow with many globals too. */
-static bool declare(Parser *p, Datum *datum)
+bool data_declare(Parser *p, Datum *datum)
 {
     bool is_global = is_large(&datum->type);
     if (datum->name && (is_global || datum->declared_in == p->body))
@@ -69,6 +69,11 @@ static bool declare(Parser *p, Datum *datum)
 static void replace(Parser *p, uint32_t first, Replacement replacement)
 {
     p->program->edits[first].replacement = arena_copy(p->arena, &replacement, sizeof replacement);
+}
+
+void data_replace(Parser *p, uint32_t first, uint32_t last, const char *text)
+{
+    replace(p, first, (Replacement){text, .last = last});
 }
 
 static bool is_worth_hiding(const Parser *p, const GlslType *type)
@@ -93,7 +98,7 @@ bool data_hide_number(Parser *p, uint32_t token)
     Name *name = p->tokens[token].name;
     LiteralSource source = source_at(p, token);
     name->datum = name->datum ? name->datum : literal_operand(&source);
-    if (!name->datum || !declare(p, name->datum))
+    if (!name->datum || !data_declare(p, name->datum))
         return false;
     replace(p, token, (Replacement){name->datum->name, token, .is_small = true});
     return true;
@@ -101,9 +106,9 @@ bool data_hide_number(Parser *p, uint32_t token)
 
 static bool hide_table(Parser *p, Datum *datum)
 {
-    if (!datum || !is_large(&datum->type) || !declare(p, datum))
+    if (!datum || !is_large(&datum->type) || !data_declare(p, datum))
         return false;
-    replace(p, p->at, (Replacement){datum->name, .last = datum->last});
+    data_replace(p, p->at, datum->last, datum->name);
     p->data.known_until = datum->last;
     return true;
 }
@@ -136,16 +141,27 @@ Datum *data_read_initializer(Parser *p, const GlslType *declared)
     return hide_table(p, datum) && datum->type.scalars >= MIN_SHARED_SCALARS ? datum : NULL;
 }
 
-void data_drop_declaration(Parser *p, uint32_t first, const Datum *datum)
+/* glslang makes a global constant's numbers even if nothing uses it. */
+void data_drop_declaration(Parser *p, uint32_t first, uint32_t first_symbol)
 {
-    /* A type that has no name yet may be one that this declaration gives. */
-    if (datum && is_large(&datum->type) && spell_type(p, &datum->type))
-        replace(p, first, (Replacement){p->scope ? ";" : "", p->at - 1, datum, .is_declaration = true});
+    Datum *last = NULL;
+    bool is_worthwhile = !p->scope && p->different_numbers > FEW_USES;
+    for (uint32_t i = first_symbol; i < p->symbols.count; i++) {
+        Datum *datum = p->symbols.items[i]->datum;
+        /* A type that has no name yet may be one that this declaration gives. */
+        if (!datum || !spell_type(p, &datum->type))
+            return;
+        is_worthwhile |= is_large(&datum->type);
+        datum->sibling = last;
+        last = datum;
+    }
+    if (last && is_worthwhile)
+        replace(p, first, (Replacement){p->scope ? ";" : "", p->at - 1, last, .is_declaration = true});
 }
 
 static bool hide_name(Parser *p, uint32_t token, Datum *datum)
 {
-    if (!is_worth_hiding(p, &datum->type) || !declare(p, datum))
+    if (!is_worth_hiding(p, &datum->type) || !data_declare(p, datum))
         return false;
     replace(p, token, (Replacement){datum->name, token, datum, .is_small = !is_large(&datum->type)});
     return true;
@@ -157,8 +173,18 @@ bool data_hide_name(Parser *p, uint32_t token, Datum *datum)
         return false;
     bool asks_length = parser_is(p, ".") && token_is(parser_peek(p, 1), "length") && datum->type.length;
     bool is_hidden = (!datum->constant || !needs_constant(p) || asks_length) && hide_name(p, token, datum);
-    datum->plain_uses += !is_hidden;
+    if (!is_hidden && !datum->plain_uses++ && is_large(&datum->type))
+        parser_count_numbers(p, datum->type.scalars);
     return is_hidden;
+}
+
+static void show_again(Edit *edit)
+{
+    if (!edit->replacement || !edit->replacement->is_small)
+        return;
+    if (edit->replacement->of)
+        edit->replacement->of->plain_uses++;
+    edit->replacement = NULL;
 }
 
 bool data_hide_indexed(Parser *p, const Expression *base, const Expression *index)
@@ -170,8 +196,7 @@ bool data_hide_indexed(Parser *p, const Expression *base, const Expression *inde
         bool is_safe = index->known && index->value >= 0 && index->value < base->type->length &&
                        (!base->constant || edits[base->first].replacement);
         for (uint32_t i = index->first; i <= index->last && !is_safe; i++)
-            if (edits[i].replacement && edits[i].replacement->is_small)
-                edits[i].replacement = NULL;
+            show_again(&edits[i]);
         return false;
     }
     if (!datum || p->tokens[base->first].name != base->variable->name)
@@ -189,9 +214,12 @@ void data_note_write(const Expression *target)
 
 bool replacement_applies(const Replacement *replacement)
 {
-    const Datum *datum = replacement->of;
-    return !datum || !(datum->is_written || (datum->constant && datum->constant->demoted) ||
-                       (replacement->is_declaration && datum->plain_uses));
+    bool is_declaration = replacement->is_declaration;
+    for (const Datum *datum = replacement->of; datum; datum = is_declaration ? datum->sibling : NULL)
+        if (datum->is_written || (datum->constant && datum->constant->demoted) ||
+            (is_declaration && datum->plain_uses))
+            return false;
+    return true;
 }
 
 /* Comparisons */
@@ -213,7 +241,7 @@ bool data_call_comparison(Parser *p, uint32_t op, const Expression *left, const 
     Edit *edits = p->program->edits;
     const char *opening = is_negated ? "!" SPIRV_EQUAL_FUNCTION "(" : SPIRV_EQUAL_FUNCTION "(";
     parser_insert(p, &edits[left->first].before, (Insertion){TARGET_GLSLANG, opening, .is_shortcut = true});
-    replace(p, op, (Replacement){",", .last = op});
+    data_replace(p, op, op, ",");
     parser_insert(p, &edits[right->last].after, (Insertion){TARGET_GLSLANG, ")", .is_shortcut = true});
     return true;
 }

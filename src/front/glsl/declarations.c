@@ -312,8 +312,7 @@ static void parse_variables(Parser *p, Declaration *d)
     parser_expect(p, ";");
     if (!d->kept_any)
         parser_drop(p, d->qualifiers.first, p->at);
-    if (p->symbols.count == earlier + 1)
-        data_drop_declaration(p, d->qualifiers.first, p->symbols.items[earlier]->datum);
+    data_drop_declaration(p, d->qualifiers.first, earlier);
 }
 
 void parse_condition_declaration(Parser *p)

@@ -59,7 +59,7 @@ static void write_zero(Text *text, const GlslType *type, const char *fill)
     put(text, ")");
 }
 
-/* Errors are explained on the author's own tokens. */
+/* With a line for each token, glslang gets all of the author's. */
 static bool takes_shortcuts(const Emitter *e)
 {
     return e->options->target == TARGET_GLSLANG && !e->options->token_per_line;

@@ -12,11 +12,13 @@
 
 /* glslang recurses along a function's blocks, one after another, so a long function needs a deep stack. */
 enum { STACK_MIB = 256 };
+enum { MAX_COPIED_ELEMENTS = 512 };
 
 typedef struct {
     const char *text;
     int version;
     Stage stage;
+    uint32_t most_values;
 } Job;
 
 static void start_glslang(void)
@@ -73,6 +75,9 @@ static bool compile(const void *context, Text *output, ShoalError *error)
         input.messages = (glslang_messages_t)messages;
         input.client = GLSLANG_CLIENT_VULKAN;
         input.client_version = GLSLANG_TARGET_VULKAN_1_1;
+        /* For earlier versions, glslang copies a value from one layout to another element by element. */
+        if (job->most_values > MAX_COPIED_ELEMENTS)
+            input.target_language_version = GLSLANG_TARGET_SPV_1_4;
     }
     glslang_shader_t *shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
@@ -94,8 +99,8 @@ static bool is_brief(const char *text, uint32_t most_values)
 
 Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values)
 {
-    Isolated glslang = {"glslang", compile, &(Job){text, version, stage}, is_brief(text, most_values),
-                        STACK_MIB};
+    Isolated glslang = {"glslang", compile, &(Job){text, version, stage, most_values},
+                        is_brief(text, most_values), STACK_MIB};
     Text output = {.arena = arena};
     ShoalError error = {0};
     if (!isolate_run(&glslang, &output, &error) && error.kind != SHOAL_ERROR_INTERNAL)

@@ -2,7 +2,7 @@
  * edit is for a glslang that predates GL_KHR_cooperative_matrix, which is given the NV spelling instead. */
 #include <glslang/build_info.h>
 
-#include "front/glsl/program.h"
+#include "front/glsl/literals.h"
 #include "os/file.h"
 
 /* A kernel may ask which of these there are before it enables them. */
@@ -228,5 +228,6 @@ bool glsl_read_kernel(Arena *arena, const GlslInput *input, GlslShader *shader, 
     program->stage = input->dialect ? STAGE_OPENGL_KERNEL : STAGE_VULKAN_KERNEL;
     program->own_version = program->version = !shader->es && shader->version == 460 ? 460 : 450;
     widen_coherence(program);
+    kernel_hide_tables(arena, shader);
     return take_extensions(&pp);
 }

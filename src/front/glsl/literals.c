@@ -366,6 +366,18 @@ Datum *literal_initializer(const LiteralSource *source, const GlslType *declared
     return finish(&r, is_read, &type);
 }
 
+Datum *literal_declaration(const LiteralSource *source, uint32_t *name)
+{
+    Reader r = {source, .at = source->program->tokens.items + source->first};
+    GlslType declared, type;
+    bool is_read = read_type(&r, &declared) && r.at->kind == TOKEN_WORD;
+    *name = (uint32_t)(r.at - source->program->tokens.items);
+    r.at += is_read;
+    is_read = is_read && read_array_sizes(&r, &declared) && accept(&r, "=") &&
+              read_initializer(&r, &declared, &type) && token_is(r.at, ";");
+    return finish(&r, is_read, &type);
+}
+
 Datum *literal_operand(const LiteralSource *source)
 {
     Reader r = {source, .at = source->program->tokens.items + source->first};

@@ -20,6 +20,7 @@ struct Datum {
     uint32_t declared_in;     /* the last function body that got that variable */
     const Constant *constant; /* the declaration that holds it, if that is `const` */
     uint32_t plain_uses;      /* of the author's name, which glslang still sees */
+    const Datum *sibling;     /* the one before it in its declaration */
     bool is_written;
 };
 
@@ -29,13 +30,18 @@ typedef struct {
     uint32_t first;
 } LiteralSource;
 
-/* Both return NULL for whatever they do not understand, valid or not. */
+/* Each returns NULL for whatever they do not understand, valid or not. */
 Datum *literal_initializer(const LiteralSource *source, const GlslType *declared);
+/* `TYPE name = value`, where arrays may have their sizes on either side. It finds the name's token too. */
+Datum *literal_declaration(const LiteralSource *source, uint32_t *name);
 /* A number, a constructor, or another operand that no binary operator splits. */
 Datum *literal_operand(const LiteralSource *source);
 
 /* data.c: appends the value to the shader's data, and returns the name of a variable that stands for it. */
 const char *data_add(Arena *arena, GlslShader *shader, const Datum *datum);
+
+/* kernel_data.c: takes a compute kernel's large tables round glslang. */
+void kernel_hide_tables(Arena *arena, GlslShader *shader);
 
 /* Whether `type` is `wanted`, in which an array may lack its length. */
 bool type_matches(const GlslType *type, const GlslType *wanted);

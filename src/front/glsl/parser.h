@@ -68,6 +68,7 @@ typedef struct {
     LIST(Constant *) constants;
     ConstantContext context;
     DataState data;
+    struct OpenSwitch *open_switch;
     LIST(Expression) arguments; /* a stack */
     uint32_t body, main_body;   /* the opening braces of this function and of `main` */
 
@@ -171,8 +172,11 @@ bool data_hide_indexed(Parser *p, const Expression *base, const Expression *inde
 /* These two look ahead at what is about to be parsed. */
 bool data_hide_constructor(Parser *p);
 Datum *data_read_initializer(Parser *p, const GlslType *declared);
-/* For the declaration of one variable, from `first` to the last token read. */
-void data_drop_declaration(Parser *p, uint32_t first, const Datum *datum);
+/* For the declaration from `first` to the last token read, which has made the symbols from `first_symbol`. */
+void data_drop_declaration(Parser *p, uint32_t first, uint32_t first_symbol);
+/* Declares a variable that stands for the value, unless its type has no name. */
+bool data_declare(Parser *p, Datum *datum);
+void data_replace(Parser *p, uint32_t first, uint32_t last, const char *text);
 void data_note_write(const Expression *target);
 bool data_call_comparison(Parser *p, uint32_t op, const Expression *left, const Expression *right);
 

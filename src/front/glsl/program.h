@@ -56,7 +56,7 @@ typedef struct Datum Datum;
 typedef struct {
     const char *text;
     uint32_t last;
-    const Datum *of; /* the value of the variable that the tokens name or declare */
+    Datum *of; /* the value of the variable that the tokens name or declare */
     bool is_declaration, is_small;
 } Replacement;
 

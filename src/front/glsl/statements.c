@@ -1,5 +1,5 @@
 /* Statements. They open scopes and they nest. */
-#include "front/glsl/parser.h"
+#include "front/glsl/cases.h"
 
 static void parse_statement(Parser *p);
 
@@ -102,10 +102,16 @@ static void parse_block(Parser *p)
 static void parse_switch(Parser *p)
 {
     uint32_t earlier_cases = p->case_count;
+    OpenSwitch open = {p->at - 1, .scope = p->scope + 1, .symbol_count = p->symbols.count};
+    OpenSwitch *outer = p->open_switch;
     parse_bracketed(p);
-    uint32_t first = p->at + 1;
+    open.opening = p->at;
+    p->open_switch = &open;
     parse_block(p);
-    if (!p->error->failed && (p->case_count > earlier_cases || token_is(&p->tokens[first], "default")))
+    p->open_switch = outer;
+    cases_cut(p, &open);
+    if (!p->error->failed &&
+        (p->case_count > earlier_cases || token_is(&p->tokens[open.opening + 1], "default")))
         parser_insert(p, &p->program->edits[p->at - 1].before, (Insertion){TARGET_BOTH, .text = "break;"});
 }
 
@@ -145,10 +151,12 @@ static void parse_unnested_statement(Parser *p)
         parse_switch(p);
     } else if (accept_late_keyword(p, "case")) {
         parser_limit(p, ++p->case_count, GLSL_MAX_CASES, "case labels");
-        parse_constant(p);
+        Expression value = parse_constant(p);
         parser_expect(p, ":");
+        cases_note_label(p, value.first - 1, &value);
     } else if (accept_late_keyword(p, "default")) {
         parser_expect(p, ":");
+        cases_note_label(p, p->at - 2, NULL);
     } else if (parser_accept(p, "return")) {
         if (!parser_is(p, ";"))
             parse_expression(p);
