@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+from typing import Any
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def test_a_picture_is_turned_upright_as_pillow_turns_it(shoal, extension, orient
     path = shoal.folder / f"turned.{extension}"
     exif = Image.Exif()
     exif[0x112] = orientation
-    lossy = {"quality": 100, "subsampling": "4:4:4"} if extension in ("jpg", "avif") else {}
+    lossy: dict[str, Any] = {"quality": 100, "subsampling": "4:4:4"} if extension in ("jpg", "avif") else {}
     Image.fromarray(BLOCKS).save(path, exif=exif, lossless=True, **lossy)
     expected = np.asarray(ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
     assert expected.shape[:2] == ((48, 32) if orientation >= 5 else (32, 48))

@@ -38,7 +38,9 @@ def looping(loops, body="c = sin(c.yzwx) + c;"):
 def test_a_program_over_the_step_limit_is_refused_cheaply(shoal, loops, options):
     """Each has under a million instructions until its sines are lowered, and then takes a gigabyte."""
     command = [SHOAL, "export", shoal.write("s.glsl", looping(loops)), "--to", "vsm", "-o", "out", *options]
-    with subprocess.Popen(command, cwd=shoal.folder, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        list(map(str, command)), cwd=shoal.folder, stderr=subprocess.PIPE, text=True
+    ) as process:
         assert process.stderr
         message = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -64,7 +64,7 @@ def serve() -> None:
     while True:
         pickle.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()
-        if not sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+        if not sys.stdin.buffer.peek():  # type: ignore[union-attr]
             return
         graph, optimize, inputs = pickle.load(sys.stdin.buffer)
         options = onnxruntime.SessionOptions()

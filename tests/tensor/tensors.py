@@ -60,9 +60,8 @@ class Program:
         if self.path.suffix == ".onnx":
             given = {name: np.asarray(value, self.defaults[name].dtype) for name, value in inputs.items()}
             feed = self.defaults | self.state | given
-            color, *state = (
-                self.runtime.run(self.path, feed) if self.runtime else self.session.run(None, feed)
-            )
+            run = self.runtime.run(self.path, feed) if self.runtime else self.session.run(None, feed)
+            color, state = np.asarray(run[0]), run[1:]
             names = [output.name.removesuffix("_next") for output in self.session.get_outputs()[1:]]
             self.state = dict(zip(names, state, strict=True))
         else:

@@ -68,7 +68,7 @@ def test_a_wave_that_feeds_a_hash_is_correctly_rounded(shoal, function, target):
     source = f"""uniform float scale;
     void mainImage(out vec4 c, vec2 p) {{ c = vec4(floor({function}(p.x * scale) * 1073741824.)); }}"""
     program = export(shoal, source, target, size="512x1")
-    for scale in np.float32([1e-3, np.pi, 78.233, 1e6]):
+    for scale in np.array([1e-3, np.pi, 78.233, 1e6], np.float32):
         angles = (np.arange(512, dtype=np.float32) + 0.5) * scale
         wave = getattr(np, function)(angles.astype(np.float64)).astype(np.float32)
         assert_array_equal(program(scale=scale)[0, :, 0], np.floor(wave * 2**30))
@@ -93,7 +93,7 @@ def bit_patterns():
     """Each sign and exponent, with the fractions at which rounding might go wrong and some at random."""
     edges = [0, 1, 2, 0x3504F3, 0x3504F4, 0x400000, 0x7FFFFE, 0x7FFFFF]
     fractions = [*edges, *np.random.default_rng(0).integers(0, 1 << 23, 24)]
-    return np.uint32(fractions)[:, None] | np.arange(512, dtype=np.uint32) << 23
+    return np.array(fractions, np.uint32)[:, None] | np.arange(512, dtype=np.uint32) << 23
 
 
 BOTH_WAYS = """void mainImage(out vec4 c, vec2 p) {
