@@ -106,7 +106,8 @@ def test_one_bad_frame_is_not_averaged_away_and_lengths_must_match(shoal):
     found = compare(shoal, "a.mkv", "b%02d.png", "--diff", "d%d.png", status=1)
     assert (found["worst_frame"], found["frames_failed"], found["frame_counts"]) == (13, 1, [20, 20])
     assert found["psnr"] < 40 < found["mean_psnr"]
-    assert [frame for frame in range(20) if np.max(Image.open(shoal.folder / f"d{frame}.png")) > 64] == [13]
+    peaks = [np.asarray(Image.open(shoal.folder / f"d{frame}.png")).max() for frame in range(20)]
+    assert [frame for frame, peak in enumerate(peaks) if peak > 64] == [13]
     (shoal.folder / "a19.png").unlink()
     found = compare(shoal, "a.mkv", "a%02d.png", status=1)
     assert (found["verdict"], found["frame_counts"], found["psnr"]) == ("length", [20, 19], "Infinity")

@@ -1,7 +1,9 @@
-"""Small models to bake, and what a folder holds."""
+"""Small models to bake, and what a folder or a picture holds."""
 
 import os
 from pathlib import Path
+
+from PIL import Image
 
 from tests.bake.networks import Network
 
@@ -13,7 +15,11 @@ def model(layers: int) -> bytes:
     value = network.input(1, 3, 8, 8)
     for _ in range(layers):
         value = network("Conv", value, network.random(3, 3, 3, 3), pads=[1] * 4)
-    return network.model(value).SerializeToString()
+    return bytes(network.model(value).SerializeToString())
+
+
+def color_of(picture: str) -> object:
+    return Image.open(picture).convert("RGB").getpixel((0, 0))
 
 
 def everything(folder: Path) -> dict[str, object]:
@@ -28,7 +34,7 @@ def everything(folder: Path) -> dict[str, object]:
 
 def readable(folder: Path) -> dict[str, bytes]:
     """What a program that opens the files would find."""
-    found = {}
+    found: dict[str, bytes] = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith(".shoal-")]
         paths = (Path(parent, name) for name in names)

@@ -9,6 +9,7 @@ from PIL import Image
 
 import shoal
 from tests.helpers import require_tool
+from tests.safety.folders import color_of
 
 MAIN = "\nvoid mainImage(out vec4 c, vec2 p) { c = vec4(1); }\n"
 TEXTURED = "\nvoid mainImage(out vec4 c, vec2 p) { c = texture(iChannel0, p); }\n"
@@ -110,7 +111,7 @@ def test_isf_reaches_nothing_outside(folders, imports):
 
 def drawn(cli, *arguments):
     cli("render", *arguments, *SMALL, "-o", "x.png")
-    return Image.open("x.png").getpixel((0, 0))[:3]
+    return color_of("x.png")
 
 
 def test_what_lies_inside_is_reached(folders):

@@ -3,6 +3,7 @@
 import ctypes
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from PIL import Image
 import shoal
 from shoal import _errors, _native
 from tests.helpers import ROOT, require_tool
-from tests.safety.folders import HOSTS, everything, model
+from tests.safety.folders import HOSTS, color_of, everything, model
 
 RELEASE = ROOT / "tests/releases/0.1.0"
 SHADER = '#include "lib.glsl"\nvoid mainImage(out vec4 c, vec2 p) { c = 1. - texture(iChannel0, p) * K; }\n'
@@ -107,11 +108,11 @@ def test_no_frame_replaces_a_source(files, command):
 
 def test_a_picture_can_be_filtered_in_place(files):
     files(*f"render a.glsl {SMALL} --channel 0=photo.png -o photo.png".split())
-    assert Image.open("photo.png").getpixel((1, 1))[:3] == (0, 255, 255)
+    assert color_of("photo.png") == (0, 255, 255)
     files(*f"render a.glsl {SMALL} --channel 0=f007.png -o f%03d.png --frames 8:10".split())
     assert Path("f009.png").exists()
     files("filter", "a.glsl", "photo.png", "--device", "interp", "-o", "photo.png")
-    assert Image.open("photo.png").getpixel((1, 1))[:3] == (255, 0, 0)
+    assert color_of("photo.png") == (255, 0, 0)
 
 
 @pytest.fixture
@@ -160,7 +161,7 @@ def test_a_video_cannot(files):
 @pytest.mark.unsanitized
 @pytest.mark.filterwarnings("ignore:nothing is bound")
 def test_python_has_the_same_rule(files):
-    small = {"size": (4, 4), "device": "interp"}
+    small: dict[str, Any] = {"size": (4, 4), "device": "interp"}
     before = everything(files.folder)
     for call in (
         lambda: shoal.export("a.glsl", "ir", "hard"),
@@ -177,18 +178,18 @@ def test_python_has_the_same_rule(files):
             call()
     assert everything(files.folder) == before
     shoal.save("a.glsl", "photo.png", channels={0: "photo.png"}, **small)
-    assert Image.open("photo.png").getpixel((1, 1))[:3] == (0, 255, 255)
+    assert color_of("photo.png") == (0, 255, 255)
 
     files.write("v.c", "mine")
     files.write("site/index.html", "mine")
     path = files.write("m.onnx", model(1))
-    for call in (
-        lambda **more: shoal.export("q.json", "vsm", "v", **more),
-        lambda **more: shoal.bake(path, "site", "webgl", **more),
+    for write in (
+        lambda force: shoal.export("q.json", "vsm", "v", force=force),
+        lambda force: shoal.bake(path, "site", "webgl", force=force),
     ):
         with pytest.raises(shoal.ShoalError, match="force=True"):
-            call()
-        call(force=True)
+            write(False)
+        write(True)
     assert "mine" not in (Path("v.c").read_text(), Path("site/index.html").read_text())
 
 
@@ -236,7 +237,7 @@ def test_a_bake_follows_no_link_in_its_folder(cli, name):
 
 
 def test_a_bake_spares_its_sources_even_with_force(cli):
-    data = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
+    data: dict[str, Any] = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
     onnx.save(onnx.load_from_string(model(1)), cli.folder / "m.onnx", **data)
     refused(cli, "bake m.onnx -o . --force", 1, "would replace the input")
     cli.write("m.glsl", model(1))
