@@ -22,8 +22,8 @@ def split_options(
     options, encoding = Options(), Encoding()
     for key, value in given.items():
         (encoding if key in Encoding.__annotations__ else options)[key] = value  # type: ignore[literal-required]
-    options["inputs"] = _values.listed(inputs)
-    if not options["inputs"]:
+    options["footage"] = _values.listed(inputs)
+    if not options["footage"]:
         raise ValueError("a filter needs a picture or a clip")
     if duration is not None:
         options["overlap"] = _values.positive("duration", duration)

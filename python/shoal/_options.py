@@ -65,7 +65,7 @@ class Options(SourceOptions, total=False):
     media: StrPath | None
     target: str | None
     max_iterations: int | None
-    inputs: StrPath | Iterable[StrPath] | None  # make it a filter, whose size and fps then follow the first
+    footage: StrPath | Iterable[StrPath] | None  # a filter's inputs; its size and fps then follow the first
     overlap: float | None  # of a transition's two inputs, in seconds
     asserts: bool
     script: StrPath | None
@@ -190,7 +190,7 @@ def collect_files(native: _native.Options) -> list[str]:
 def native_options(options: Options, channels: Mapping[str, Channel]) -> _native.Options:
     """It points into the channels. Uniforms and the mouse are set once the shader is open."""
     _values.check_keywords(options, Options.__annotations__)
-    inputs = _values.texts(options.get("inputs") or ())
+    inputs = _values.texts(options.get("footage") or ())
     width, height = (0, 0) if inputs and "size" not in options else size_of(options)
     dtype, overlap = options.get("dtype", np.float32), options.get("overlap")
     defines = _values.texts(plain_defines(options.get("defines")))

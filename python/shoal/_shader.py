@@ -94,7 +94,7 @@ class Shader(Closable):
 
     @property
     def frame_count(self) -> int:
-        """The length that its `inputs` give it: 0 if there are none, or only stills or a stream."""
+        """The length that its `footage` gives it: 0 if there is none, or only stills or a stream."""
         return int(self._info.frame_count)
 
     @property

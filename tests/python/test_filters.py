@@ -42,8 +42,8 @@ def test_the_file_is_the_commands(cli, clip):
 def test_a_shader_follows_its_inputs(cli):
     for number in 1, 2, 3:
         Image.fromarray(np.full((2, 5), 1000 * number, np.uint16)).save(f"in{number}.png")
-    with shoal.Shader(NEGATE, inputs="in%d.png", fps=12, dtype=None) as shader:
-        assert (shader.size, shader.fps, shader.frame_count, shader.dtype) == ((5, 2), 12, 3, np.float32)
+    with shoal.Shader(NEGATE, footage="in%d.png", fps=12, dtype=None) as shader:
+        assert (shader.size, shader.fps, shader.frame_count, shader.dtype.name) == ((5, 2), 12, 3, "float32")
         greys = [shader.render(frame)[0, 0, 0] for frame in (2, 0, 1)]
     np.testing.assert_allclose(greys, 1 - np.array([3000, 1000, 2000]) / 65535, atol=1e-6)
 
@@ -67,6 +67,6 @@ def test_a_cluster_filters_a_sequence(cli, client):
     for number in range(5, 25):
         Image.new("L", (4, 4), number).save(f"in{number:02}.png")
     report = shoal.cluster.filter(NEGATE, "in%02d.png", "out/%02d.png", client=client)
-    assert {path.stem: Image.open(path).getpixel((0, 0))[0] for path in report.files} == {
+    assert {path.stem: np.array(Image.open(path))[0, 0, 0] for path in report.files} == {
         f"{number:02}": 255 - number for number in range(5, 25)
     }

@@ -76,7 +76,7 @@ def test_a_deep_picture_keeps_every_bit(shoal, layout, name):
 
 
 def test_inputs_go_to_the_samplers_in_order_with_linear_filter_and_clamped_edges(shoal):
-    Image.fromarray(np.uint8([[0, 200]])).save("ramp.png")
+    Image.fromarray(np.array([[0, 200]], np.uint8)).save("ramp.png")
     Image.new("RGB", (3, 3), (0, 0, 77)).save("blue.png")
     body = "texture(first, vec2(gl_FragCoord.x / 4.0, 0.5)).r, 0, texture(second, vec2(0)).b, 1"
     shoal.write("a.frag", f"uniform sampler2D first, second; out vec4 c; void main() {{ c = vec4({body}); }}")
@@ -92,7 +92,7 @@ def test_a_sequence_keeps_its_numbers_and_a_gap_is_an_error(shoal):
     for number in range(7, 11):
         Image.new("L", (4, 4), number).save(f"in{number:03}.png")
     shoal("filter", "negate.glsl", "in%03d.png", "-o", "out%d.png")
-    assert [Image.open(f"out{n}.png").getpixel((0, 0))[0] for n in range(7, 11)] == [248, 247, 246, 245]
+    assert [np.array(Image.open(f"out{n}.png"))[0, 0, 0] for n in range(7, 11)] == [248, 247, 246, 245]
     assert "replace" in piped(b"", "negate.glsl", "in%03d.png", "-o", "in%03d.png").stderr.decode()
     (shoal.folder / "in009.png").unlink()
     assert "in009.png" in shoal("filter", "same.glsl", "in%03d.png", "-o", "a%d.png", status=1).stderr
@@ -129,6 +129,7 @@ def test_stills_need_a_length_to_become_a_video(shoal):
 def test_colours_are_read_rightly_and_come_back(shoal, size, matrix, tagged, depth, full):
     rgb = colours(*map(int, size.split("x")))
     tags = ["-vf", f"setparams=colorspace={matrix}:range={'pc' if full else 'tv'}"] if tagged else []
+    tags += ["-color_range", "pc"] * full
     layout = "yuv420p" if depth == 8 else "yuv420p10le"
     clip = encode(
         shoal.folder / "in.mkv", to_planes(rgb, matrix, depth, full=full), layout, size, *tags, "-c:v", "ffv1"
@@ -188,12 +189,24 @@ def test_hdr_tags_depth_and_pixel_shape_are_kept(shoal, name):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["out.mp4", "out.webm", "out.y4m"])
+def test_the_full_range_is_kept(shoal, name):
+    planes = to_planes(colours(64, 48), "smpte170m", full=True)
+    clip = encode(shoal.folder / "in.mp4", planes, "yuvj420p", "64x48", *LOSSLESS_H264)
+    shoal("filter", "same.glsl", clip, "-o", name, "--quality", 100)
+    assert streams(shoal.folder / name)[0]["color_range"] == "pc"
+    assert np.abs(samples(shoal.folder / name) - np.frombuffer(planes, np.uint8)).mean() < 1
+
+
+@pytest.mark.slow
 def test_a_guessed_matrix_is_stated_once_the_size_would_mislead(shoal):
     clip = counted(shoal, "in.mp4", 2)
     shoal("filter", "same.glsl", clip, "-o", "out.mkv", "--size", "1280x16")
     assert streams(shoal.folder / "out.mkv")[0]["color_space"] == "smpte170m"
 
 
+@pytest.mark.slow
 def test_a_phone_clip_is_turned_upright(shoal):
     rgb = colours(64, 32)
     encode(
@@ -217,6 +230,7 @@ def test_a_phone_clip_is_turned_upright(shoal):
     assert "side_data_list" not in after
 
 
+@pytest.mark.slow
 def test_an_odd_clip_keeps_its_size_in_mp4(shoal):
     clip = encode(
         shoal.folder / "in.mkv", to_planes(colours(33, 21), "smpte170m"), "yuv420p", "33x21", "-c:v", "ffv1"
@@ -237,6 +251,7 @@ def test_alpha_is_written_read_and_kept(shoal, name):
 
 
 @pytest.mark.parametrize(("size", "matrix", "depth"), [("1280x16", "bt709", 8), ("64x48", "smpte170m", 10)])
+@pytest.mark.slow
 def test_a_channel_reads_untagged_and_deep_clips(shoal, size, matrix, depth):
     rgb = np.full_like(colours(*map(int, size.split("x"))), (0.126, 0.752, 0.249))
     layout = "yuv420p" if depth == 8 else "yuv420p10le"
@@ -245,6 +260,7 @@ def test_a_channel_reads_untagged_and_deep_clips(shoal, size, matrix, depth):
     assert error < (2.2 if depth == 8 else 0.55) / 255
 
 
+@pytest.mark.slow
 def test_the_shared_cases(shoal, shared):
     cases = [
         (f"video/{clip.stem}.glsl", clip)
@@ -299,6 +315,7 @@ def test_frames_and_sound_stay_in_step(shoal, source, name, offset):
     assert abs(len(clips.sound(out)) / SOUND_RATE - 0.8) < 1 / 25
 
 
+@pytest.mark.slow
 def test_sound_is_copied_muted_replaced_or_missed(shoal):
     clip = counted(shoal, "in.mp4", 30, "-f", "lavfi", "-i", CLICK)
     shoal("filter", "same.glsl", clip, "-o", "out.mp4")
@@ -335,7 +352,7 @@ def test_a_sound_drives_a_visualiser_and_becomes_its_track(shoal):
     assert abs(click_after_first_frame(out) - 0.6) < 0.002
 
 
-@pytest.mark.parametrize("name", slow_after(2, ["out.mp4", "out.mkv", "out.webm", "out.mov"]))
+@pytest.mark.parametrize("name", slow_after(1, ["out.mp4", "out.mkv", "out.webm", "out.mov"]))
 def test_uneven_frames_keep_their_times(shoal, name):
     uneven = ["-vf", "select='lt(n,6)+not(mod(n,4))'", "-fps_mode", "passthrough", *LOSSLESS_H264]
     clip = counted(shoal, "in.mp4", 30, "-f", "lavfi", "-i", CLICK, *uneven)
@@ -353,7 +370,7 @@ def test_uneven_frames_keep_their_times(shoal, name):
     assert numbers(shoal.folder / "even.y4m")[:29] == [max(k for k in kept if k <= n) for n in range(29)]
 
 
-@pytest.mark.parametrize("name", slow_after(2, ["in.mp4", "in.y4m", "in.mkv", "in.ts", "in.avi"]))
+@pytest.mark.parametrize("name", slow_after(1, ["in.mp4", "in.y4m", "in.mkv", "in.ts", "in.avi"]))
 def test_ranges_add_up_to_the_whole(shoal, name):
     clip = counted(shoal, name, 150, *([] if name == "in.y4m" else ["-c:v", "libx264", "-qp", 1, "-g", 20]))
     found = []
@@ -450,6 +467,7 @@ def test_streams_go_in_and_out(shoal):
     assert b"must hold Y4M" in piped(b"\0\0\0 ftypisom", "same.glsl", "-", "-o", "out.png").stderr
 
 
+@pytest.mark.slow
 def test_options_reach_the_encoder(shoal):
     shoal.write("in.y4m", y4m(3))
     words = "-c:v mpeg4 -vf scale=32:32 -metadata 'title=two words'"
@@ -474,6 +492,7 @@ def test_no_name_is_an_option_a_url_or_a_pattern(shoal):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_a_long_clip_takes_no_more_memory(shoal):
     peaks = []
     for count in 300, 3000:
@@ -490,7 +509,7 @@ def test_a_long_clip_takes_no_more_memory(shoal):
 def assert_fails_and_spares(shoal, words, *arguments, name="out.mp4", data=b"", env=None):
     shoal.write(name, "earlier")
     before = names_in(shoal.folder)
-    command = [SHOAL, "filter", "same.glsl", *arguments, "-o", name]
+    command = [str(SHOAL), "filter", "same.glsl", *map(str, arguments), "-o", name]
     result = subprocess.run(command, input=data, capture_output=True, env=env, timeout=60, check=False)
     assert result.returncode == 1
     assert words in result.stderr.decode()

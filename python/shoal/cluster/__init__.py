@@ -122,7 +122,7 @@ def filter(  # noqa: A001, as the command is named
         if given.get("ramps") and given.get("ramp_frames") is None:
             given["ramp_frames"] = span
         bundle = Bundle.pack(source, given)
-        offset = min(sequence_files(os.fspath(_values.listed(given["inputs"] or ())[0])), default=0)
+        offset = min(sequence_files(os.fspath(_values.listed(given["footage"] or ())[0])), default=0)
         check_apart(path, bundle.files, range(span.start + offset, span.stop + offset))
         path.parent.mkdir(parents=True, exist_ok=True)
         journal = Journal(path.parent)

@@ -35,8 +35,8 @@ def _moved(options: Options, move: Callable[[StrPath], str]) -> Options:
             name: (np.ravel(start).tolist(), np.ravel(end).tolist()) for name, (start, end) in ramps.items()
         }
         options = options | {"ramps": ends}
-    if inputs := options.get("inputs"):
-        options = options | {"inputs": [move(path) for path in _values.listed(inputs)]}
+    if inputs := options.get("footage"):
+        options = options | {"footage": [move(path) for path in _values.listed(inputs)]}
     media = options.get("media")
     return options | {
         "channels": channels,
@@ -62,7 +62,7 @@ def _list_files(name: str, text: bytes | None, options: Options) -> list[str]:
 
     run_once(work, options.get("timeout"))
     files += [channel.source for channel in channels.values() if isinstance(channel.source, str)]
-    for pattern in _values.listed(options.get("inputs") or ()):
+    for pattern in _values.listed(options.get("footage") or ()):
         files += sorted(sequence_files(os.fspath(pattern)).values())
     return [path for path in dict.fromkeys(files) if Path(path).is_file()]
 

@@ -228,7 +228,7 @@ class Schedule:
         )
         share = len(progress.job.frames) // (1 if result.has_feedback else 4 * self._slots)
         progress.task_frames = max(min(_MAX_TASK_FRAMES, _MAX_TASK_BYTES // frame_bytes, share), 1)
-        progress.in_order = result.has_feedback or bool(options.get("inputs"))
+        progress.in_order = result.has_feedback or bool(options.get("footage"))
         if progress.in_order:
             progress.worker = result.worker
         if result.has_feedback and self._is_one_shader:

@@ -151,6 +151,9 @@ static bool begin_movie(Encoder *encoder, const Recipe *recipe)
         ffmpeg_add(&command, "%s", recipe->codec);
     if (frame->model == FRAME_YUV && frame->shift_x && frame->tags.siting)
         ffmpeg_add(&command, "-chroma_sample_location %s", frame_siting_name(frame->tags.siting));
+    /* Otherwise current versions squeeze the full range into the narrow one for FFV1. */
+    if (frame->model == FRAME_YUV && frame->tags.range && strcmp(frame->tags.range, "pc") == 0)
+        ffmpeg_add(&command, "-color_range pc");
     if (encoder->times)
         ffmpeg_add(&command, "-fps_mode:v passthrough -enc_time_base:v 1/%d", TICKS_A_SECOND);
     ffmpeg_add(&command, "-f %s", recipe->container);
