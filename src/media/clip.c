@@ -166,7 +166,7 @@ Clip *clip_open(const char *path, ShoalError *error)
         fail_memory(error);
         return NULL;
     }
-    clip->info.path = memcpy(clip->path, path, strlen(path));
+    clip->info.path = memcpy(clip->path, path, strlen(path) + 1);
     if (open_any(clip, error))
         return clip;
     clip_close(clip);

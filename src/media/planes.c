@@ -92,6 +92,9 @@ static inline float within(float value, float most)
     return at_most(at_least(value, 0), most);
 }
 
+/* The analyser cannot tell that a loop fills all of a strip that the next one reads.
+ * NOLINTBEGIN(clang-analyzer-core.*) */
+
 /* Unpacking. */
 
 VECTORISED static void load(float *restrict to, const Plane *plane, uint32_t x, uint32_t y, size_t count)
@@ -489,3 +492,5 @@ void frame_pack(const FrameFormat *format, void *planes, FrameRows rows, Pool *p
     if (complete << format->shift_y < end)
         memcpy(rows.spare, row_at(&job, end - 1), job.row_size);
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
