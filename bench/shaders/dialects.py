@@ -53,7 +53,7 @@ def judge_transition(outcome: Outcome, arguments: argparse.Namespace, ends: list
             outcome.shader, arguments, arguments.device, *channels, "--set", f"progress={progress}"
         )
         outcome.pictures.append(picture)
-        if harness.psnr(picture, np.asarray(Image.open(end), np.float32) / 255) < END_DB:
+        if harness.psnr(picture, (np.asarray(Image.open(end)) / 255).astype(np.float32)) < END_DB:
             return f"wrong at progress {progress}"
     return "begins and ends rightly"
 
