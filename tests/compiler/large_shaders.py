@@ -6,11 +6,12 @@ are multiples of 1/1024, so that sums of them are exact.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating[Any]]
 Indices = NDArray[np.int64]
 SCATTER = 7919
 

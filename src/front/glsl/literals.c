@@ -57,7 +57,7 @@ static bool is_matrix(const GlslType *type)
 
 bool type_matches(const GlslType *type, const GlslType *wanted)
 {
-    if (type->base != wanted->base)
+    if (!type || !wanted || type->base != wanted->base)
         return false;
     if (type->base != BASE_ARRAY)
         return type->spelling && wanted->spelling && strcmp(type->spelling, wanted->spelling) == 0;
@@ -142,7 +142,7 @@ static bool read_parts(Reader *r, const char *closing, GlslType *type)
             return false;
         const GlslType *wanted = is_array ? type->element : type->members.items[count].type;
         GlslType part;
-        if ((!is_braced && token_is(r->at, "{")) || !read_initializer(r, wanted, &part))
+        if (!wanted || (!is_braced && token_is(r->at, "{")) || !read_initializer(r, wanted, &part))
             return false;
         if (is_array && !count)
             type->element = arena_copy(r->source->arena, &part, sizeof part);
@@ -247,8 +247,8 @@ static bool apply(Reader *r, const char *op, GlslType *left, const GlslType *rig
 
     Number results[16], *y = top(r, right->scalars), *x = y - left->scalars;
     for (uint32_t i = 0; i < result->scalars; i++) {
-        results[i] = x[i % left->scalars];
-        double operand = y[i % right->scalars].value;
+        results[i] = x[left->scalars > 1 ? i : 0];
+        double operand = y[right->scalars > 1 ? i : 0].value;
         if (is_float ? !apply_to_floats(op, &results[i], operand)
                      : !apply_to_integers(op, &results[i], operand, result))
             return false;
