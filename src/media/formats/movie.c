@@ -52,6 +52,7 @@ static FfmpegCommand describe_frames(Encoder *encoder, Ratio rate, bool is_timed
 /* ffmpeg's four-byte name for a layout. */
 static void name_layout(const FrameFormat *format, uint8_t code[4])
 {
+    static const uint8_t common[][4] = {"444P", "Y42B", "I420"};
     uint8_t chroma = format->shift_y ? 11 : format->shift_x ? 10 : 0;
     memcpy(code,
            (uint8_t[]){format->model == FRAME_YUV ? 'Y' : 'G', '3' + format->has_alpha, chroma,
@@ -60,7 +61,7 @@ static void name_layout(const FrameFormat *format, uint8_t code[4])
     if (format->model == FRAME_RGBA)
         memcpy(code, (uint8_t[]){'R', 'G', 'B', format->has_alpha ? 'A' : 0}, 4);
     else if (format->model == FRAME_YUV && format->depth == 8 && !format->has_alpha)
-        memcpy(code, format->shift_y ? "I420" : format->shift_x ? "Y42B" : "444P", 4);
+        memcpy(code, common[format->shift_x + format->shift_y], sizeof common[0]);
 }
 
 /* Current versions of ffmpeg take the tags from the frames, and ignore the encoder's options for them. */
