@@ -71,6 +71,9 @@ static void close_gate(void)
 
 static void renew_gate(void)
 {
+#ifdef __SANITIZE_THREAD__
+    isolate_leave(); /* or it would go on taking the gate for closed */
+#endif
     gate = open_gate;
 }
 

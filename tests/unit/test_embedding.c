@@ -178,12 +178,12 @@ static void two_threads_draw_what_one_does(void **state)
 
 /* Silence */
 
-static bool refuses_code;
+static size_t most_code = SIZE_MAX;
 
-/* Takes the C library's place, to forbid making code as SELinux and systemd can. LLVM then fails. */
+/* Takes the C library's place, to forbid making code as SELinux and systemd can. */
 int mprotect(void *addr, size_t len, int prot)
 {
-    if (!(refuses_code && prot & PROT_EXEC))
+    if (len <= most_code || !(prot & PROT_EXEC))
         return (int)syscall(SYS_mprotect, addr, len, prot);
     errno = EACCES;
     return -1;
@@ -217,9 +217,11 @@ static void provoke_compilers(void)
                       plain),
            "invalid SPIR-V");
     expect(failure_of("a.glsl", IMAGE("c = vec4(1);"), (ShoalOptions){.cpu = "none"}), "unknown processor");
-    refuses_code = true;
+    most_code = 0;
+    expect(failure_of("a.glsl", IMAGE("c = vec4(1);"), plain), "forbids executable memory");
+    most_code = 1; /* which passes shoal's own trial, so that LLVM fails */
     expect(failure_of("a.glsl", IMAGE("c = vec4(1);"), plain), "Permission denied");
-    refuses_code = false;
+    most_code = SIZE_MAX;
 }
 
 static ShoalError write_picture(const char *path, const char *extension)
