@@ -264,7 +264,7 @@ def statements(n: int) -> Shader:
     return Shader("", "v = float(k) / 1024.;\n" + lines(x, "v = abs(v - {x});"), value)
 
 
-@kind(20_000)
+@kind(15_000)
 def variables(n: int) -> Shader:
     body = lines(range(n), "int a{i} = k ^ {i};") + lines(range(n), "v += float(a{i} % 4);")
     return Shader("", body, lambda k: ((k[..., None] ^ np.arange(n)) % 4).sum(axis=-1).astype(float))
