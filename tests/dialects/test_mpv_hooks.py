@@ -75,8 +75,8 @@ TEXTURES = (
     + texture("HALF", "1 1", "rgba16f", floats(0.25, 0.5, 0.125, 1))
     + hook(
         "MAIN",
-        f"vec4(texture(CURVE, {HERE}.r).r, texture(TILE, HOOKED_pos * 1.93).g, texture(CUBE, {HERE}.rgb).b, 1)"
-        " * .7 + texelFetch(HALF, ivec2(0), 0) * .5",
+        f"vec4(texture(CURVE, {HERE}.r).r, texture(TILE, HOOKED_pos * 1.93).g,"
+        f" texture(CUBE, {HERE}.rgb).b, 1) * .7 + texelFetch(HALF, ivec2(0), 0) * .5",
         *(f"BIND {name}" for name in ("CURVE", "TILE", "CUBE", "HALF")),
     )
 )
@@ -94,7 +94,8 @@ void hook() {
     tile[own.y][own.x] = HOOKED_mul * texelFetch(HOOKED_raw, min(at, ivec2(HOOKED_size) - 1), 0).x;
     barrier();
     imageStore(out_image, at * ivec2(2, 1), vec4(tile[6u - own.y][11u - own.x]));
-    imageStore(out_image, at * ivec2(2, 1) + ivec2(1, 0), vec4(tile[own.y][own.x] * float(gl_NumWorkGroups.y) / 6.));
+    float dimmed = tile[own.y][own.x] * float(gl_NumWorkGroups.y) / 6.;
+    imageStore(out_image, at * ivec2(2, 1) + ivec2(1, 0), vec4(dimmed));
 }
 //!HOOK MAIN
 //!BIND HOOKED
@@ -160,6 +161,18 @@ def test_a_baked_network_gives_what_onnx_runtime_does(shoal):
     expected = vision.as_picture(vision.run_onnx(vision.UPSCALER, vision.as_tensor(photo) / 255)[0])
     np.testing.assert_allclose(picture[..., :3].clip(0, 255), expected, atol=0.6)
     assert not said
+
+
+def test_a_layer_with_its_weights_in_the_code_is_compiled_to_the_interpreters_bits(shoal):
+    weights = np.random.default_rng(1).normal(0, 0.1, (9, 16))
+    taps = [
+        f"mat4({', '.join(map(str, row))}) * HOOKED_texOff(ivec2({i % 3 - 1}, {i // 3 - 1}))"
+        for i, row in enumerate(weights)
+    ]
+    source = hook("MAIN", " + ".join(taps))
+    compiled, interpreted = (filtered(shoal, source, "--device", name)[0] for name in ("cpu", "interp"))
+    assert compiled[..., :3].std() > 10
+    np.testing.assert_array_equal(compiled, interpreted)
 
 
 def test_a_picture_is_split_into_planes_for_hooks_that_need_them(shoal):

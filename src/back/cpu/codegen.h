@@ -56,6 +56,7 @@ typedef struct {
     LLVMTypeRef i1, i8, i32, i64, f32, pointer;
     LLVMValueRef *functions, *tables;
     size_t *variable_offsets, scratch_size;
+    bool spreads_weights;
     Waves *waves; /* of a compute kernel */
 
     /* For the function being emitted */
@@ -145,6 +146,9 @@ LLVMValueRef gen_basic(const Codegen *g, Value at, Op op, LLVMValueRef *x, LLVMT
 
 /* Some parts of an op that works lane by lane. Earlier parts come first. */
 void gen_parts(const Codegen *g, Value at, uint32_t first, uint32_t end);
+
+/* weights.c: the second operand, if it is a constant factor that is best loaded; otherwise NULL. */
+LLVMValueRef gen_weight(const Codegen *g, Value at);
 
 /* order.c */
 /* Emits arithmetic from `first` on, and returns the instruction after it. */

@@ -135,6 +135,7 @@ static void generate(Codegen *g, LLVMTargetMachineRef generator)
         g->along[axis] = rates_along(g->module, axis, g->arena);
     g->functions = (LLVMValueRef *)arena_array(g->arena, void *, g->module->functions.count);
 
+    g->spreads_weights = g->tile.parts == 1 && g->tile.vector_lanes == 8 && cpu_is_layer(g->module);
     gen_lay_out_memory(g);
     if (module_is_compute(g->module))
         gen_prepare_waves(g);

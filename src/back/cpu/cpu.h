@@ -11,6 +11,9 @@ typedef struct CpuCode CpuCode;
 /* How many pixels to run at a time, for frames of about `pixels`; 0 stands for many. */
 uint32_t cpu_choose_lanes(const Module *module, const CpuTarget *target, uint64_t pixels);
 
+/* Whether a shader is mostly a sum of texels times constants, which runs best a vector at a time. */
+bool cpu_is_layer(const Module *module);
+
 /* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64. When the enclosing
  * attempt (base/attempt.h) is cancelled, a large module fails at once, and a small one is finished. */
 CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);

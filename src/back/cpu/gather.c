@@ -230,9 +230,40 @@ static LLVMValueRef every_other(const Codegen *g, LLVMValueRef x, LLVMValueRef y
     return LLVMBuildShuffleVector(g->builder, x, y, row_pattern(g, first, 2, g->tile.vector_lanes), "");
 }
 
+/* AVX moves words between the halves of a register slowly. So each row's texels are loaded into the half
+ * where they belong, and the halves are then transposed side by side. */
+static void sort_texels_in_halves(const Codegen *g, const Windows *windows, LLVMValueRef *sorted)
+{
+    static const uint32_t mixes[2][8] = {{0, 8, 1, 9, 4, 12, 5, 13}, {2, 10, 3, 11, 6, 14, 7, 15}};
+    static const uint32_t joins[2][8] = {{0, 1, 8, 9, 4, 5, 12, 13}, {2, 3, 10, 11, 6, 7, 14, 15}};
+    LLVMBuilderRef b = g->builder;
+    LLVMValueRef texels[4], mixed[2][2];
+    for (size_t column = 0; column < 4; column++) {
+        LLVMValueRef halves[2];
+        for (uint32_t row = 0; row < 2; row++) {
+            LLVMValueRef address = gen_offset(g, windows->rows[row], column * MAX_WORDS * WORD);
+            halves[row] = LLVMBuildLoad2(b, LLVMVectorType(g->f32, MAX_WORDS), address, "");
+            LLVMSetAlignment(halves[row], WORD);
+        }
+        texels[column] = LLVMBuildShuffleVector(b, halves[0], halves[1], gen_range(g, 0, 8), "");
+    }
+    for (size_t i = 0; i < 4; i++)
+        mixed[i / 2][i % 2] = LLVMBuildShuffleVector(b, texels[i % 2 * 2], texels[i % 2 * 2 + 1],
+                                                     gen_int_vector(g, mixes[i / 2], 8), "");
+    for (size_t word = 0; word < MAX_WORDS; word++) {
+        sorted[word] = LLVMBuildShuffleVector(b, mixed[word / 2][0], mixed[word / 2][1],
+                                              gen_int_vector(g, joins[word % 2], 8), "");
+        sorted[word] = LLVMBuildBitCast(b, sorted[word], gen_type(g, TYPE_I, true), "");
+    }
+}
+
 /* One vector for each of the words that the lanes read. */
 static void sort_words(const Codegen *g, const Windows *windows, uint32_t words, LLVMValueRef *sorted)
 {
+    if (words == MAX_WORDS && g->tile.vector_lanes == 8) {
+        sort_texels_in_halves(g, windows, sorted);
+        return;
+    }
     LLVMValueRef rows[2], pairs[2][2];
     for (uint32_t row = 0; row < 2; row++) {
         rows[row] = load_vector(g, windows->rows[row], 0);

@@ -84,6 +84,10 @@ bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *
     if (!check_size(module, error))
         return false;
     plan->lanes = options->lanes ? options->lanes : cpu_choose_lanes(module, target, state->pixels);
+    if (plan->may_change && !options->lanes && cpu_is_layer(module)) {
+        plan->lanes = target->vector_lanes;
+        plan->may_change = false;
+    }
     if (optimizes)
         RUN_PASS(&runner, "repeats", pass_remember_repeats(module));
     if (optimizes && plan->lanes > target->vector_lanes)
