@@ -36,9 +36,10 @@ def make_clip(arguments: Namespace, frames: int) -> Path:
 
 
 def run_shoal(shader: Path, clip: Path, window: Size, output: Path) -> None:
-    harness.run_on(
-        "cpu", "filter", shader, clip, "--size", "{}x{}".format(*window), "-o", output, timeout=600
-    )
+    size, cache = "{}x{}".format(*window), {"SHOAL_CACHE": str(FOLDER / "cache")}
+    result = harness.run("filter", shader, clip, "--size", size, "-o", output, env=cache, timeout=600)
+    if result.returncode:
+        raise harness.ShoalFailedError("cpu", result.returncode, result.stderr)
 
 
 def compare(shaders: list[Path], clip: Path, window: Size, nothing: Path, renderer: str) -> bool:
@@ -80,7 +81,7 @@ def time_frames(arguments: Namespace, window: Size, nothing: Path) -> None:
 
     def milliseconds(name: str, shader: Path) -> float:
         play = players[name]
-        play(shader, short)  # fills the driver's cache, which both runs then use alike
+        play(shader, short)  # fills the cache of compiled code, which both runs then use alike
         extra = processor_time(partial(play, shader, long)) - processor_time(partial(play, shader, short))
         return float(1000 * extra / arguments.frames)
 

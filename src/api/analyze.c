@@ -1,6 +1,7 @@
 /* include/shoal_analyze.h */
 #include "analyze/analysis.h"
 #include "api/handles.h"
+#include "front/project/mpv/mpv.h"
 #include "os/system.h"
 
 #include <stdlib.h>
@@ -78,6 +79,8 @@ static bool export_isa(ShoalShader *shader, const char *machine, const char *nam
 
 char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pass, ShoalError *error)
 {
+    if (!mpv_check_fragments_only(&shader->project, error))
+        return NULL;
     Text text = {.arena = &(Arena){0}};
     return text_release(
         &text, FROM_SHADER(shader, text.arena, error, export_isa(shader, machine, pass, &text, error)),
@@ -146,7 +149,7 @@ static ShoalAnalysis *analyze(ShoalShader *shader, ShoalNetwork *network, const 
 
 ShoalAnalysis *shoal_analyze(ShoalShader *shader, const ShoalAnalyzeOptions *options, ShoalError *error)
 {
-    return analyze(shader, NULL, options, error);
+    return mpv_check_fragments_only(&shader->project, error) ? analyze(shader, NULL, options, error) : NULL;
 }
 
 ShoalAnalysis *shoal_network_analyze(ShoalNetwork *network, const ShoalAnalyzeOptions *options,

@@ -1,6 +1,7 @@
 /* The public calls that export a shader as a tensor program. */
 #include "api/handles.h"
 #include "export/export.h"
+#include "front/project/mpv/mpv.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static bool take_options(TensorProgram *program, const ShoalShader *shader, cons
     *options = given ? *given : (ShoalTensorOptions){0};
     options->is_static |= options->tile || options->max_iterations;
     options->max_nodes = options->max_nodes ? options->max_nodes : SHOAL_DEFAULT_MAX_NODES;
-    if (!CHECK_RESERVED(given, error))
+    if (!CHECK_RESERVED(given, error) || !mpv_check_fragments_only(&shader->project, error))
         return false;
     if (options->format != SHOAL_TORCH && options->format != SHOAL_ONNX)
         return fail(of_kind(ARGUMENT, error), "the format must be SHOAL_TORCH or SHOAL_ONNX");

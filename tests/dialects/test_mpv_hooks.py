@@ -311,3 +311,9 @@ def test_what_mpv_would_pass_over_gets_a_warning(shoal, source, message):
 )
 def test_check_finds_faults_even_in_hooks_that_would_not_run(shoal, source, message):
     assert message in shoal("check", shoal.write("a.glsl", source), status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["analyze", "export --to torch -o a.py"])
+def test_a_compute_hook_is_only_run(shoal, command):
+    said = shoal(*command.split(), shoal.write("a.glsl", COMPUTE), "--size", "16x16", status=1).stderr
+    assert "a COMPUTE hook can be run, but not exported" in said

@@ -371,6 +371,8 @@ bool hook_file_parse(Arena *arena, HookFile *file, ShoalError *error)
     for (read_body(&reader); *reader.at;) {
         read_block(&reader);
         const Header *first = reader.headers.items;
+        if (!first) /* a body ends only at a header, so there is one */
+            break;
         if (!(is(first, "TEXTURE") ? read_texture : is(first, "PARAM") ? read_parameter : read_hook)(&reader))
             return false;
     }

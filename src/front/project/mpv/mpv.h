@@ -20,6 +20,9 @@ bool mpv_plan_suits(const Project *project, const uint32_t window[2], const doub
 /* Replaces every render pass and source. */
 bool mpv_plan_again(Project *project, const uint32_t window[2], const double *parameters, ShoalError *error);
 
+/* Fails if the project has a COMPUTE hook, which exports and analysis cannot take. It need not be mpv's. */
+bool mpv_check_fragments_only(const Project *project, ShoalError *error);
+
 /* What the user should know of a frame that is made by this plan, or NULL. */
 const char *mpv_plan_warning(const Project *project);
 

@@ -236,3 +236,13 @@ const char *mpv_plan_warning(const Project *project)
 {
     return project->hooks->warning;
 }
+
+bool mpv_check_fragments_only(const Project *project, ShoalError *error)
+{
+    const HookFile *file = project->hooks ? &project->hooks->file : NULL;
+    for (uint32_t i = 0; file && i < file->hooks.count; i++)
+        if (file->hooks.items[i].block[0])
+            return fail_in(of_kind(UNSUPPORTED, error), &file->source, file->hooks.items[i].line, 0,
+                           "a COMPUTE hook can be run, but not exported or analysed");
+    return true;
+}

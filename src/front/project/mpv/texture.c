@@ -74,7 +74,7 @@ const char *hook_texture_decode(Arena *arena, HookTexture *texture, const char *
         if (!channels || strcmp(format + channels, row->suffix) != 0)
             continue;
         size_t length = picture_texel_count(picture) * channels * row->bytes;
-        if (length == bytes.length) {
+        if (bytes.data && length == bytes.length) {
             decode(arena, picture, (const uint8_t *)bytes.data, channels, row);
             return NULL;
         }

@@ -36,7 +36,9 @@ static Drawing own_drawing(Plan *plan, const char *name, const uint32_t size[2],
 
 static Image draw(Plan *plan, Drawing *drawing, const char *colour)
 {
-    drawing->hook = &(Hook){.body = arena_format(plan->arena, "vec4 hook() { %s; }\n", colour)};
+    Hook *hook = arena_new(plan->arena, Hook);
+    hook->body = arena_format(plan->arena, "vec4 hook() { %s; }\n", colour);
+    drawing->hook = hook;
     return plan_draw(plan, drawing);
 }
 
