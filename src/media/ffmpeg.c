@@ -1,5 +1,6 @@
 #include "media/ffmpeg.h"
 
+#include "base/attempt.h"
 #include "base/format.h"
 
 #include <errno.h>
@@ -179,7 +180,7 @@ void ffmpeg_stop(Ffmpeg *process)
 {
     process_kill(&process->child);
     if (process->child.pid)
-        ffmpeg_finish(process, &(ShoalError){0});
+        SHELTER(NULL, &(ShoalError){0}, ffmpeg_finish(process, &(ShoalError){0}));
 }
 
 bool ffmpeg_collect(FfmpegCommand *command, size_t limit, FileContents *output, ShoalError *error)
