@@ -140,15 +140,19 @@ static bool open_any(Clip *clip, ShoalError *error)
     struct stat status;
     if (stat(clip->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return clip_open_stream(clip, error);
-    uint8_t start[8] = {0};
+    uint8_t start[4096] = {0};
     int descriptor = open(clip->path, O_RDONLY | O_CLOEXEC);
     size_t size = descriptor < 0 ? 0 : descriptor_read(descriptor, start, sizeof start);
     descriptor_close(descriptor);
     if (memcmp(start, "YUV4MPEG", 8) == 0 || memcmp(start, "P6", 2) == 0)
         return clip_open_stream(clip, error);
+    bool is_animated = memcmp(start, "\x89PNG", 4) == 0 && memmem(start, size, "\0\0\0\bacTL", 8);
     /* What cannot be told is read as a picture, which gives the best account of the fault. */
-    if (!size || picture_is_known(start, size) || !ffmpeg_probe(clip->path, &info->facts, &(ShoalError){0}))
+    if (!size || (picture_is_known(start, size) && !is_animated) ||
+        !ffmpeg_probe(clip->path, &info->facts, &(ShoalError){0}))
         info->facts = (MediaFacts){.kind = MEDIA_PICTURE};
+    if (info->facts.is_short_clip)
+        info->facts.kind = MEDIA_VIDEO;
     info->kind = info->facts.kind;
     if (info->kind == MEDIA_AUDIO)
         return true;

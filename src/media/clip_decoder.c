@@ -178,6 +178,8 @@ bool clip_open_decoder(Clip *clip, ShoalError *error)
     static const ClipReader reader = {jump, read_frame};
     ClipInfo *info = &clip->info;
     const MediaFacts *facts = &info->facts;
+    if (facts->is_cut_off)
+        return fail_file(error, clip->path, "the clip is damaged: it ends in the middle of a packet");
     if (facts->is_even) {
         clip->times = (FrameTimes){facts->frame_count, llround(facts->start / facts->tick_seconds), NULL,
                                    facts->tick_seconds};

@@ -82,7 +82,9 @@ typedef struct {
     const char *decoder; /* the only one that gives all of it; NULL when any will do */
     bool is_jpeg;        /* its pixel format has a name of its own for the full range */
     bool may_be_opaque;  /* its format has alpha whether or not that is used */
-    bool is_interlaced, has_subtitles;
+    bool is_short_clip;  /* a picture that is the only frame of a movie */
+    bool is_cut_off;     /* a transport stream that ends inside a packet, which ffmpeg passes over */
+    bool is_interlaced, has_subtitles, has_more_sounds;
 
     char sound_codec[24]; /* empty when the tracks differ */
     uint32_t channels;    /* of the first track */

@@ -112,6 +112,7 @@ static void describe_sound(const json_t *stream, MediaFacts *facts)
     }
     if (strcmp(codec, facts->sound_codec) != 0)
         facts->sound_codec[0] = 0;
+    facts->has_more_sounds = facts->has_sound;
     facts->has_sound = true;
 }
 
@@ -123,6 +124,13 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
     bool turned = is_on_its_side(stream);
     facts->kind = still ? MEDIA_PICTURE : MEDIA_VIDEO;
     facts->indexed = strstr(container, "mp4") || strstr(container, "matroska");
+    /* AVIF and HEIF pictures share MP4's container. */
+    const char *brands = text_of(json_object_get(format, "tags"), "compatible_brands");
+    facts->is_short_clip =
+        still && (strcmp(container, "avi") == 0 || (strstr(container, "mp4") && !strstr(brands, "mif1")));
+    double size = number_of(format, "size");
+    facts->is_cut_off =
+        strcmp(container, "mpegts") == 0 && fmod(size, 188) > 0 && fmod(size, 192) > 0 && fmod(size, 204) > 0;
     facts->stream = (int)number_of(stream, "index");
     facts->floats = strstr(text_of(stream, "pix_fmt"), "f32") != NULL;
     facts->width = (uint32_t)number_of(stream, turned ? "height" : "width");
@@ -190,7 +198,8 @@ static bool count_frames(const char *path, MediaFacts *facts, ShoalError *error)
 bool ffmpeg_probe(const char *path, MediaFacts *facts, ShoalError *error)
 {
     ShoalError cause = {0};
-    json_t *root = ask(path, "-show_streams -show_entries format=format_name,duration", &cause);
+    json_t *root =
+        ask(path, "-show_streams -show_entries format=format_name,duration,size:format_tags", &cause);
     if (!root && strstr(cause.message, "Invalid data found"))
         return fail_file(error, path, "the file is damaged, or is not a picture, a video or a sound");
     if (!root)

@@ -119,6 +119,10 @@ bool filter_prepare_writer(ShoalShader *shader, ShoalWriter *writer, uint32_t fi
     const Warnings *warnings = writer_follow(writer, &original, options->format == SHOAL_RGBA32F, error);
     for (uint32_t i = 0; warnings && i < warnings->count; i++)
         warn(shader, warnings->items[i]);
+    const SoundFile *sounds = original.sound.files;
+    if (original.sound.fade_length > 0 && writer_format(writer)->sound && !writer_options(writer)->mute &&
+        (sounds[0].facts.has_more_sounds || sounds[1].facts.has_more_sounds))
+        warn(shader, "a transition joins only the first sound track of each clip");
     warn_of_inputs(shader, writer_format(writer));
     return shader_tell(shader, error) && warnings;
 }

@@ -62,7 +62,22 @@ static bool seek(const Render *render, uint32_t frame)
            shader_leave(shader, pipeline_seek(&shader->pipeline, frame, render->error), render->error);
 }
 
-static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
+static void warn(const Render *render, const char *message)
+{
+    Project *project = &render->shader->project;
+    project_note(project, &project->warnings, message);
+}
+
+static bool has_visible_pixel(const Render *render, const ShoalRows *rows)
+{
+    bool has_bytes = render->shader->options.format == SHOAL_RGBA8;
+    for (size_t i = 3; i < (size_t)4 * render->info.width * rows->count; i += 4)
+        if (has_bytes ? ((const uint8_t *)rows->pixels)[i] != 0 : ((const float *)rows->pixels)[i] > 0)
+            return true;
+    return false;
+}
+
+static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows, bool *is_visible)
 {
     ShoalShader *shader = render->shader;
     if (!seek(render, frame))
@@ -75,6 +90,7 @@ static bool write_frame(const Render *render, uint32_t frame, ShoalRows rows)
         if (!shader_enter(shader, render->error) ||
             !shader_leave(shader, pipeline_draw(&shader->pipeline, &rows, render->error), render->error))
             return false;
+        *is_visible = *is_visible || has_visible_pixel(render, &rows);
         if (rounds)
             picture_floats_to_bytes(rows.pixels, (size_t)4 * render->info.width * rows.count);
         if (!writer_add_rows(render->writer, rows.pixels, rows.count, shader->pipeline.pool, render->error))
@@ -124,9 +140,16 @@ static bool write_frames(const Render *render)
     void *pixels = malloc(band * row_size);
     bool ok = pixels ? catch_up(render)
                      : fail(of_kind(MEMORY, render->error), "not enough memory for a band of the picture");
+    /* A filter keeps alpha unasked, and many shaders were written for hosts that ignore it. */
+    bool is_visible = !render->shader->footage.count || !render->shader->options.alpha;
     for (uint32_t frame = render->first; ok && goes_on(render, frame); frame++)
-        ok = write_frame(render, frame, (ShoalRows){.pixels = pixels, .stride = row_size, .count = band});
+        ok = write_frame(render, frame, (ShoalRows){.pixels = pixels, .stride = row_size, .count = band},
+                         &is_visible);
     free(pixels);
+    if (ok && !is_visible) {
+        warn(render, "every pixel is transparent: alpha is kept, and the shader leaves it at 0");
+        ok = shader_tell(render->shader, render->error);
+    }
     return ok && !render->error->failed;
 }
 
@@ -177,12 +200,6 @@ static bool choose_frames(Render *render)
         return fail(of_kind(LIMIT, render->error), "the last frame is beyond the limit of %d", INT32_MAX);
     render->count = render->limit = (uint32_t)count;
     return true;
-}
-
-static void warn(const Render *render, const char *message)
-{
-    Project *project = &render->shader->project;
-    project_note(project, &project->warnings, message);
 }
 
 /* By default, a filter writes the rest of its input. */

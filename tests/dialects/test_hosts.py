@@ -79,7 +79,7 @@ def test_a_function_called_transition_beside_main_is_only_a_function(shoal):
     [
         "uniform vec2 resolution, mouse; uniform float frame, time; uniform sampler2D backbuffer;"
         "void main() { gl_FragColor = texture2D(backbuffer, mouse)"
-        "+ vec4(frame, resolution.x + mouse.x, time, 0); }",
+        "+ vec4(frame, resolution.x * mouse.x * 2., time, 0); }",
         "uniform vec2 r, m; uniform float f, t; uniform sampler2D b; out vec4 o;"
         "void main() { o = texture(b, m) + vec4(f, r.x + m.x, t, 0); }",
         "void main() { o += texture(b, m) + vec4(f, r.x + m.x, t + s, 0); }",
@@ -262,3 +262,20 @@ def test_the_command_for_hlsl_works(shoal):
 def test_a_comment_does_not_make_another_language(shoal):
     source = shoal.write("a.frag", "// from HLSL: SV_Target\nvoid main() { gl_FragColor = absent; }")
     assert "undeclared identifier" in shoal("check", source, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "void mainImage(out vec4 c, vec2 p) { c = vec4(0, 1, 0, 1); }",
+        "vec4 hook() { return vec4(0, 1, 0, 1); }\nvoid main() { gl_FragColor = hook(); }",
+    ],
+)
+def test_a_port_from_mpv_may_keep_its_header(shoal, code):
+    assert_green(shoal.render(f"//!HOOK MAIN\n//!BIND HOOKED\n{code}"))
+
+
+def test_a_frame_counter_does_not_move_sandboxs_mouse(shoal):
+    source = """uniform vec2 resolution, mouse; uniform float frame;
+        void main() { gl_FragColor = vec4(0, mouse == vec2(.5), 0, 1); }"""
+    assert_green(shoal.render(source))

@@ -503,6 +503,33 @@ def test_a_long_clip_takes_no_more_memory(shoal):
     assert peaks[1] < peaks[0] + 5
 
 
+@pytest.mark.parametrize("name", slow_after(1, ["in.mp4", "in.avi"]))
+def test_a_clip_of_one_frame_is_still_a_clip(shoal, name):
+    shoal("filter", "same.glsl", counted(shoal, name, 1, *LOSSLESS_H264), "-o", "a.y4m")
+    assert numbers(shoal.folder / "a.y4m") == [0]
+    assert streams(shoal.folder / "a.y4m")[0]["r_frame_rate"] == "25/1"
+
+
+def test_a_transition_tells_of_the_sound_tracks_that_it_leaves_out(shoal):
+    counted(shoal, "in.mkv", 5, "-f", "lavfi", "-i", "sine=d=0.2", "-map", 0, "-map", 1, "-map", 1)
+    warning = shoal("filter", "fade.glsl", "in.mkv", "in.mkv", "-o", "a.mkv").stderr
+    assert warning.count("only the first sound track") == 1
+    assert not shoal("filter", "fade.glsl", "in.mkv", "in.mkv", "-o", "a.mkv", "--mute").stderr
+
+
+def test_an_animated_png_is_a_clip(shoal):
+    first, *rest = (Image.new("RGB", (4, 4), (n, 0, 0)) for n in (10, 20, 30))
+    first.save("in.png", save_all=True, append_images=rest, duration=40)
+    shoal("filter", "same.glsl", "in.png", "-o", "f%d.png")
+    assert [Image.open(f"f{n}.png").getpixel((0, 0))[0] for n in range(3)] == [10, 20, 30]
+
+
+def test_a_result_that_cannot_be_seen_gets_a_warning(shoal):
+    Image.new("RGBA", (4, 4), (1, 2, 3, 128)).save("in.png")
+    shoal.write("rgb.glsl", "void mainImage(out vec4 c, vec2 p) { c.rgb = texture(iChannel0, p).rgb; }")
+    assert "every pixel is transparent" in shoal("filter", "rgb.glsl", "in.png", "-o", "a.png").stderr
+
+
 # Failures
 
 
@@ -525,6 +552,14 @@ def test_a_damaged_clip(shoal, name, damage):
     at = len(data) * 2 // 3
     shoal.write(name, data[:at] if damage == "cut" else data[:at] + noise(2000).tobytes() + data[at + 2000 :])
     assert_fails_and_spares(shoal, f"{name}: the clip is damaged", name)
+
+
+def test_a_transport_stream_that_ends_inside_a_packet(shoal):
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=96x64:d=0.4", "in.ts")
+    data = (shoal.folder / "in.ts").read_bytes()
+    shoal("filter", "same.glsl", "in.ts", "-o", "whole.y4m")
+    shoal.write("in.ts", data[:-99])
+    assert_fails_and_spares(shoal, "in.ts: the clip is damaged", "in.ts")
 
 
 def test_a_pipe_that_ends_early(shoal):

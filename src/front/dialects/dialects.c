@@ -1,5 +1,5 @@
 /* Looking names up in the table. */
-#include "front/dialects/dialects.h"
+#include "front/dialects/rows.h"
 
 #include <stdlib.h>
 
@@ -98,4 +98,13 @@ int dialect_channel_number(const char *sampler)
             number = after(sampler, row->channel);
     size_t digits = strspn(number, "0123456789");
     return digits > 0 && digits < 6 && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
+}
+
+bool mentions_function(const char *code, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = code; (at = strstr(at, name)); at++)
+        if (at > code && strchr(" \t\n", at[-1]) && at[length + strspn(at + length, " \t\n")] == '(')
+            return true;
+    return false;
 }

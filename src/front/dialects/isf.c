@@ -2,8 +2,6 @@
  * declares is project/isf.c's business. */
 #include "front/dialects/rows.h"
 
-#include <ctype.h>
-
 const HostName isf_names[] = {
     UNIFORM("vec2", "RENDERSIZE", HOST_RESOLUTION),
     UNIFORM("float", "TIME", HOST_TIME),
@@ -62,14 +60,6 @@ const char *dialect_isf_header(const char *text, size_t *length)
     }
 }
 
-static bool has_main(const char *code)
-{
-    for (const char *at = code; (at = strstr(at, "main")); at++)
-        if (isspace((unsigned char)at[-1]) && at[4 + strspn(at + 4, " \t\n")] == '(')
-            return true;
-    return false;
-}
-
 /* Other hosts keep their settings in such a comment too, so something must be ISF's own. */
 bool isf_has_header(const char *text)
 {
@@ -82,5 +72,5 @@ bool isf_has_header(const char *text)
         is_own |= memmem(header, length, keys[i], strlen(keys[i])) != NULL;
     for (size_t i = 0; header && i < COUNT_OF(names) && !strstr(header + length, "uniform"); i++)
         is_own |= strstr(header + length, names[i]) != NULL;
-    return is_own && (has_main(header + length) || !strstr(header + length, "mainImage"));
+    return is_own && (mentions_function(header + length, "main") || !strstr(header + length, "mainImage"));
 }

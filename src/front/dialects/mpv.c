@@ -10,6 +10,14 @@ const HostName mpv_names[] = {
     {0},
 };
 
+/* A port to another host may keep the //! lines. It has that host's entry point, and either no hook() or one
+ * that it calls itself. */
+static bool is_port(const char *text)
+{
+    return (mentions_function(text, "mainImage") || mentions_function(text, "main")) &&
+           (!mentions_function(text, "hook") || strstr(text, "= hook(") || strstr(text, "=hook("));
+}
+
 bool mpv_has_header(const char *text)
 {
     static const char *const starts[] = {"//!HOOK ", "//!HOOK\t", "//!BIND "};
@@ -17,7 +25,7 @@ bool mpv_has_header(const char *text)
         line += strspn(line, " \t\n");
         for (size_t i = 0; i < COUNT_OF(starts); i++)
             if (strncmp(line, starts[i], strlen(starts[i])) == 0)
-                return true;
+                return !is_port(text);
     }
     return false;
 }

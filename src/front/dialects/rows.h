@@ -21,4 +21,7 @@ extern const HostSampler twigl_classic_samplers[], twigl_short_samplers[];
 extern const HostName mpv_names[];
 bool mpv_has_header(const char *text);
 
+/* Whether the text has this name between a space and a parenthesis, as where a function is defined. */
+bool mentions_function(const char *code, const char *name);
+
 #endif

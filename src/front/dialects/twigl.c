@@ -9,7 +9,6 @@
 #include "front/dialects/rows.h"
 
 const HostName twigl_classic_names[] = {
-    {"mouse", .value = HOST_CORNER_POINTER},
     {"frame", .value = HOST_FRAME_FROM_ONE},
     {"sound", .value = HOST_CONSTANT},
     {0},
