@@ -17,6 +17,7 @@ def test_pytorch_keeps_idle_lanes_out_of_the_gradient_of_every_math_op():
     guarded = re.search(
         r'OPS = frozenset\(\s*"""(.*?)"""', (SOURCE / "back/tensor/prelude.py").read_text(), re.DOTALL
     )
+    assert guarded
     assert ops("MATH_OP") - set(guarded[1].split()) == set()
 
 

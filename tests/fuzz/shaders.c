@@ -31,7 +31,8 @@ static void read_back(const Module *module)
 static void run_passes(const Module *module, ShoalError *error)
 {
     SamplerState *samplers = calloc(module->samplers.count + 1, sizeof *samplers);
-    Executable *executable = executable_create(module, &(DrawState){.samplers = samplers}, &(ShoalOptions){.device = SHOAL_DEVICE_INTERP}, error);
+    Executable *executable = executable_create(module, &(DrawState){.samplers = samplers},
+                                               &(ShoalOptions){.device = SHOAL_DEVICE_INTERP}, error);
     if (executable)
         read_back(executable_module(executable));
     executable_destroy(executable);
