@@ -42,9 +42,12 @@ bool glsl_compile(Arena *arena, GlslShader *shader, const TextureKind channels[D
                   GlslSpirv *spirv, ShoalError *error)
 {
     EmitOptions options = {TARGET_GLSLANG, shader->program->version, .channels = channels};
+    /* A fragment shader's uniforms go by name, so its numbers only say which of several outputs is drawn. */
+    const GlslProgram *program = shader->program;
+    bool needs_numbering = program->stage != STAGE_FRAGMENT || program->outputs.count + !!program->entry > 1;
     for (Emitted emitted; emit_program(arena, shader, &options, &emitted, error);) {
         Compilation result = run_glslang(arena, emitted.text, options.version, shader->program->stage,
-                                         shader->program->most_values);
+                                         shader->program->most_values, needs_numbering);
         if (result.words) {
             lines_to_places(result.words, result.word_count, add_places(arena, &shader->source, &emitted));
             *spirv = (GlslSpirv){result.words, result.word_count};

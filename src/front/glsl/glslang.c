@@ -19,6 +19,7 @@ typedef struct {
     int version;
     Stage stage;
     uint32_t most_values;
+    bool needs_numbering;
 } Job;
 
 static void start_glslang(void)
@@ -26,11 +27,12 @@ static void start_glslang(void)
     glslang_initialize_process();
 }
 
-static void generate(glslang_shader_t *shader, glslang_stage_t stage, int messages, Text *output)
+static void generate(glslang_shader_t *shader, glslang_stage_t stage, int messages, bool needs_numbering,
+                     Text *output)
 {
     glslang_program_t *program = glslang_program_create();
     glslang_program_add_shader(program, shader);
-    if (glslang_program_link(program, messages) && glslang_program_map_io(program)) {
+    if (glslang_program_link(program, messages) && (!needs_numbering || glslang_program_map_io(program))) {
         glslang_spv_options_t options = {.generate_debug_info = true, .disable_optimizer = true};
         glslang_program_set_source_file(program, stage, "shader");
         glslang_program_SPIRV_generate_with_options(program, stage, &options);
@@ -82,7 +84,7 @@ static bool compile(const void *context, Text *output, ShoalError *error)
     glslang_shader_t *shader = glslang_shader_create(&input);
     glslang_shader_set_options(shader, GLSLANG_SHADER_AUTO_MAP_BINDINGS | GLSLANG_SHADER_AUTO_MAP_LOCATIONS);
     if (glslang_shader_preprocess(shader, &input) && glslang_shader_parse(shader, &input))
-        generate(shader, input.stage, messages, output);
+        generate(shader, input.stage, messages, job->needs_numbering, output);
     else
         text_print(output, "%s", glslang_shader_get_info_log(shader));
     glslang_shader_delete(shader);
@@ -97,9 +99,10 @@ static bool is_brief(const char *text, uint32_t most_values)
     return bytes <= BRIEF_BYTES && (uint64_t)bytes * most_values <= BRIEF_BYTES_TIMES_VALUES;
 }
 
-Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values)
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values,
+                        bool needs_numbering)
 {
-    Isolated glslang = {"glslang", compile, &(Job){text, version, stage, most_values},
+    Isolated glslang = {"glslang", compile, &(Job){text, version, stage, most_values, needs_numbering},
                         is_brief(text, most_values), STACK_MIB};
     Text output = {.arena = arena};
     ShoalError error = {0};

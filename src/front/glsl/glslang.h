@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+
 typedef struct {
     uint32_t *words; /* SPIR-V, unoptimised, with names and lines; NULL on failure */
     size_t word_count;
@@ -13,7 +15,9 @@ typedef struct {
 typedef enum { STAGE_FRAGMENT, STAGE_VULKAN_KERNEL, STAGE_OPENGL_KERNEL } Stage;
 
 /* Compiles a shader whose #version is `version`, and whose largest type has `most_values` scalars. Lack of
- * memory or a cancellation leaves the enclosing attempt. */
-Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values);
+ * memory or a cancellation leaves the enclosing attempt. With `needs_numbering`, glslang gives a location or
+ * a binding to whatever lacks one, in a time that is quadratic in the globals. */
+Compilation run_glslang(Arena *arena, const char *text, int version, Stage stage, uint32_t most_values,
+                        bool needs_numbering);
 
 #endif

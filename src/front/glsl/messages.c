@@ -79,9 +79,10 @@ static bool complain(const Inquiry *inquiry, Complaint *complaint)
     Emitted emitted;
     if (!emit_program(inquiry->arena, inquiry->shader, &inquiry->options, &emitted, inquiry->error))
         return false;
-    const char *log = run_glslang(inquiry->arena, emitted.text, inquiry->options.version,
-                                  inquiry->shader->program->stage, inquiry->shader->program->most_values)
-                          .log;
+    const char *log =
+        run_glslang(inquiry->arena, emitted.text, inquiry->options.version, inquiry->shader->program->stage,
+                    inquiry->shader->program->most_values, false)
+            .log;
     const char *text = after(log ? log : "", "ERROR: ");
     *complaint = (Complaint){.subject = "", .detail = first_line(inquiry->arena, after(text, "\n"))};
     text = first_line(inquiry->arena, text);
