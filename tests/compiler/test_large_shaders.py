@@ -10,7 +10,7 @@ from tests.compiler import large_shaders
 from tests.compiler.large_shaders import KERNEL_KINDS, KINDS, lines, listed, numbers
 from tests.helpers import assert_green, slow_after
 from tests.kernels import compute
-from tests.tensor import exports
+from tests.tensor import exports, tensors
 
 # Each is past the size at which its kind is treated differently.
 SIZES = dict.fromkeys(KINDS, 300) | {
@@ -63,7 +63,7 @@ def test_values_on_mncore2(shoal, name):
 
 
 @pytest.mark.parametrize("name", slow_after(1, ON_OTHER_DEVICES))
-@exports.each_target
+@pytest.mark.parametrize("target", tensors.TARGETS)
 def test_exported_values(shoal, name, target):
     assert_draws(exports.export(shoal, KINDS[name].source(270), target)(), name, 270)
 
