@@ -55,9 +55,13 @@ def compare(shaders: list[Path], clip: Path, window: Size, nothing: Path, render
             continue
         theirs = mpv.screenshot(shader, clip, window, output=renderer)
         Image.fromarray(theirs).save(FOLDER / f"{shader.stem}.mpv.png")
+        expected = (theirs / 255).astype(np.float32)
         with Image.open(output) as file:
-            decibels = harness.psnr(np.asarray(file.convert("RGB")) / 255, theirs / 255)
-        print(f"{decibels:6.1f} {harness.psnr(plain, theirs / 255):6.1f}  {shader.name}", flush=True)
+            decibels = harness.psnr(np.asarray(file.convert("RGB"), np.float32) / 255, expected)
+        print(
+            f"{decibels:6.1f} {harness.psnr(plain.astype(np.float32), expected):6.1f}  {shader.name}",
+            flush=True,
+        )
         agreeing += decibels >= 40
     print(f"within 40 dB: {share(agreeing, len(shaders))}")
     return agreeing == len(shaders)

@@ -1,6 +1,7 @@
 """mpv user shaders under `shoal filter`, judged by real mpv's window where its version has the feature."""
 
 import struct
+from typing import Any
 
 import numpy as np
 import pytest
@@ -108,7 +109,7 @@ void hook() {
 LIGHT = hook("LINEAR", f"{HERE} * .5") + hook("SIGMOID", f"{HERE} + .1") + hook("SCALED", f"{HERE} + .05")
 
 # The shader, the video's pixel format, the window, and mpv's options.
-CASES = {
+CASES: dict[str, tuple[Any, ...]] = {
     "planes": (PLANES, "yuv420p", (88, 60)),
     "compute": (COMPUTE, "yuv420p", (88, 30)),
     "points": (POINTS, "yuv420p", (99, 50)),
@@ -251,7 +252,7 @@ def test_frames_are_counted_and_timed(shoal):
     source = "//!PARAM PTS\n//!TYPE float\n0\n" + hook("MAIN", "vec4(frame, PTS, random, 1)")
     shoal("filter", shoal.write("a.glsl", source), "clip.y4m", "-o", "f%d.npy")
     values = np.array([np.load(path)[0, 0] for path in sorted(shoal.folder.glob("f?.npy"))])
-    np.testing.assert_allclose(values[:, :2], [[1, 0], [2, 0.1], [3, 0.2]], atol=1e-6)
+    np.testing.assert_allclose(values[:, :2], np.array([[1, 0], [2, 0.1], [3, 0.2]]), atol=1e-6)
     assert len(set(values[:, 2])) == 3 and (values[:, 2] >= 0).all() and (values[:, 2] < 1).all()
 
 

@@ -53,7 +53,7 @@ static void fuzz_kernel(const char *name, FuzzInput input, ShoalError *error)
         read_back(module);
         const ShoalOptions options = {.device = SHOAL_DEVICE_INTERP, .threads = 1};
         const atomic_int never = 0;
-        dispatcher_destroy(dispatcher_create(module, &options, &never, error));
+        dispatcher_destroy(dispatcher_create(module, &options, (DispatchSetup){.cancel = &never}, error));
     }
     module_destroy(module);
     arena_free(&arena);

@@ -521,7 +521,7 @@ def test_an_animated_png_is_a_clip(shoal):
     first, *rest = (Image.new("RGB", (4, 4), (n, 0, 0)) for n in (10, 20, 30))
     first.save("in.png", save_all=True, append_images=rest, duration=40)
     shoal("filter", "same.glsl", "in.png", "-o", "f%d.png")
-    assert [Image.open(f"f{n}.png").getpixel((0, 0))[0] for n in range(3)] == [10, 20, 30]
+    assert [np.asarray(Image.open(f"f{n}.png"))[0, 0, 0] for n in range(3)] == [10, 20, 30]
 
 
 def test_a_result_that_cannot_be_seen_gets_a_warning(shoal):
