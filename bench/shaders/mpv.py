@@ -57,7 +57,7 @@ def compare(shaders: list[Path], clip: Path, window: Size, nothing: Path, render
         Image.fromarray(theirs).save(FOLDER / f"{shader.stem}.mpv.png")
         expected = (theirs / 255).astype(np.float32)
         with Image.open(output) as file:
-            decibels = harness.psnr(np.asarray(file.convert("RGB"), np.float32) / 255, expected)
+            decibels = harness.psnr((np.asarray(file.convert("RGB")) / 255).astype(np.float32), expected)
         print(
             f"{decibels:6.1f} {harness.psnr(plain.astype(np.float32), expected):6.1f}  {shader.name}",
             flush=True,
