@@ -275,6 +275,13 @@ def test_a_port_from_mpv_may_keep_its_header(shoal, code):
     assert_green(shoal.render(f"//!HOOK MAIN\n//!BIND HOOKED\n{code}"))
 
 
+def test_a_port_from_isf_may_keep_its_header(shoal):
+    source = """/*{"CATEGORIES": [], "INPUTS": [{"NAME": "level", "TYPE": "float", "DEFAULT": 0.2}]}*/
+uniform float level;
+void main() { gl_FragColor = vec4(0, level, 0, 1); }"""
+    assert_green(shoal.render(source, "--set", "level=1"))
+
+
 def test_a_frame_counter_does_not_move_sandboxs_mouse(shoal):
     source = """uniform vec2 resolution, mouse; uniform float frame;
         void main() { gl_FragColor = vec4(0, mouse == vec2(.5), 0, 1); }"""

@@ -2,6 +2,8 @@
  * declares is project/isf.c's business. */
 #include "front/dialects/rows.h"
 
+#include <stdio.h>
+
 const HostName isf_names[] = {
     UNIFORM("vec2", "RENDERSIZE", HOST_RESOLUTION),
     UNIFORM("float", "TIME", HOST_TIME),
@@ -60,6 +62,20 @@ const char *dialect_isf_header(const char *text, size_t *length)
     }
 }
 
+/* The host declares what the header names. A file that does so itself was ported to another host. */
+static bool declares_an_input(const char *header, size_t length)
+{
+    for (const char *at = header + length; (at = strstr(at, "\nuniform ")) != NULL; at++) {
+        char name[64], quoted[sizeof name + 2];
+        if (sscanf(at, " uniform %*s %63[A-Za-z0-9_]", name) != 1)
+            continue;
+        snprintf(quoted, sizeof quoted, "\"%s\"", name);
+        if (memmem(header, length, quoted, strlen(quoted)))
+            return true;
+    }
+    return false;
+}
+
 /* Other hosts keep their settings in such a comment too, so something must be ISF's own. */
 bool isf_has_header(const char *text)
 {
@@ -72,5 +88,6 @@ bool isf_has_header(const char *text)
         is_own |= memmem(header, length, keys[i], strlen(keys[i])) != NULL;
     for (size_t i = 0; header && i < COUNT_OF(names) && !strstr(header + length, "uniform"); i++)
         is_own |= strstr(header + length, names[i]) != NULL;
-    return is_own && (mentions_function(header + length, "main") || !strstr(header + length, "mainImage"));
+    return is_own && !declares_an_input(header, length) &&
+           (mentions_function(header + length, "main") || !strstr(header + length, "mainImage"));
 }
