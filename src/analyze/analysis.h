@@ -56,7 +56,7 @@ void analyzer_free(Analyzer *analyzer);
 /* Compiles for the machines that are wanted, or for all if that is NULL. */
 AnalyzedShader *analyzer_add_shader(Analyzer *analyzer, const Module *original, const SamplerState *samplers,
                                     const bool *is_wanted, ShoalError *error);
-Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t machine,
+Cost analyzer_cost(Analyzer *analyzer, const AnalyzedShader *shader, const Workload *work, uint32_t index,
                    ShoalError *error);
 
 /* Measures a draw with its inputs as they are now. `target` is NULL for the screen. */

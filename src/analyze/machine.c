@@ -155,18 +155,19 @@ bool machine_load(const char *name, Arena *arena, Machine *machine, ShoalError *
     return ok;
 }
 
-MatrixUnit machine_matrix_unit(const Machine *h)
+MatrixUnit machine_matrix_unit(const Machine *machine)
 {
-    if (h->family == FAMILY_MNCORE)
+    if (machine->family == FAMILY_MNCORE)
         return (MatrixUnit){.generation = UNIT_MNCORE2, .wave = 4};
-    MatrixUnit unit = {h->processor ? matrix_generation(h->processor) : UNIT_XE, (uint32_t)h->wave,
-                       h->matrix_f16_per_clock / h->simds, h->matrix_f32_per_clock / h->simds,
-                       h->matrix_f64_per_clock / h->simds};
-    bool is_rated = h->family == FAMILY_INTEL || h->family == FAMILY_NVIDIA;
-    bool has_its_wave = unit.generation == UNIT_XE ? h->wave <= 16
+    MatrixUnit unit = {machine->processor ? matrix_generation(machine->processor) : UNIT_XE,
+                       (uint32_t)machine->wave, machine->matrix_f16_per_clock / machine->simds,
+                       machine->matrix_f32_per_clock / machine->simds,
+                       machine->matrix_f64_per_clock / machine->simds};
+    bool is_rated = machine->family == FAMILY_INTEL || machine->family == FAMILY_NVIDIA;
+    bool has_its_wave = unit.generation == UNIT_XE ? machine->wave <= 16
                         : unit.generation == UNIT_RDNA3
-                            ? h->wave >= 32
-                            : h->wave == (unit.generation <= UNIT_CDNA3 ? 64 : 32);
+                            ? machine->wave >= 32
+                            : machine->wave == (unit.generation <= UNIT_CDNA3 ? 64 : 32);
     if ((is_rated && !unit.f16_rate) || !has_its_wave)
         unit.generation = UNIT_NONE;
     return unit;

@@ -22,7 +22,7 @@ typedef struct {
     Builder *b;
     uint32_t inverse_turn; /* a table of the bits of 1 / (2 pi), plus one */
     NativeTest *is_native; /* optional */
-    const void *machine;
+    const void *target;
 } Math;
 
 /* An unevaluated sum, with about twice a float's precision. */
@@ -126,9 +126,10 @@ static Value subtract_half_turns(Builder *b, Value x, Value multiple)
 {
     const float fused[] = {pi, pi_low, -0x1.ee59dap-49F};
     const float unfused[] = {0x1.92p+1F, 0x1.fcp-11F, -0x1.58p-20F, 0x1.10b462p-29F};
-    size_t pieces = !b->module->has_fma ? COUNT_OF(unfused) : is_precise(b) ? 3 : 2;
+    bool has_fma = b->module->has_fma;
+    size_t pieces = !has_fma ? COUNT_OF(unfused) : is_precise(b) ? 3 : 2;
     for (size_t i = 0; i < pieces; i++)
-        x = times_plus(b, multiple, -(b->module->has_fma ? fused : unfused)[i], x);
+        x = times_plus(b, multiple, -(has_fma ? fused : unfused)[i], x);
     return x;
 }
 
@@ -562,7 +563,7 @@ static Value lower(Math *math, Op op, Value x, Value y)
 static void lower_inst(Rewrite *r, Value at)
 {
     Math *math = r->pass;
-    if (!ir_has(r->from, at, MATH) || (math->is_native && math->is_native(r->from, at, math->machine))) {
+    if (!ir_has(r->from, at, MATH) || (math->is_native && math->is_native(r->from, at, math->target))) {
         rewrite_copy(r, at);
         return;
     }
@@ -577,9 +578,9 @@ void pass_lower_math(Module *module)
     pass_lower_other_math(module, NULL, NULL);
 }
 
-void pass_lower_other_math(Module *module, NativeTest *is_native, const void *machine)
+void pass_lower_other_math(Module *module, NativeTest *is_native, const void *target)
 {
-    Math math = {.is_native = is_native, .machine = machine};
+    Math math = {.is_native = is_native, .target = target};
     rewrite_module(module, lower_inst, &math);
 }
 

@@ -10,7 +10,7 @@ enum { WORD = 4 };
 
 typedef struct {
     NativeTest *is_native;
-    const void *machine;
+    const void *target;
     uint32_t staging, staged_words; /* the memory, and each subgroup's share of it */
 } Lowering;
 
@@ -185,7 +185,7 @@ static void lower_product(Rewrite *r, Value at, const MatrixForm *form)
 static bool is_lowered(const Lowering *lowering, const Function *function, Value at)
 {
     return ir_has(function, at, MATRIX_OP) &&
-           !(lowering->is_native && lowering->is_native(function, at, lowering->machine));
+           !(lowering->is_native && lowering->is_native(function, at, lowering->target));
 }
 
 static void lower_inst(Rewrite *r, Value at)
@@ -199,10 +199,10 @@ static void lower_inst(Rewrite *r, Value at)
         lower_transfer(r, at, &r->b->module->compute.matrix_forms.items[inst->imm]);
 }
 
-void pass_lower_matrices(Module *module, NativeTest *is_native, const void *machine)
+void pass_lower_matrices(Module *module, NativeTest *is_native, const void *target)
 {
     Compute *compute = &module->compute;
-    Lowering lowering = {is_native, machine, compute->memories.count, 0};
+    Lowering lowering = {is_native, target, compute->memories.count, 0};
     for (uint32_t i = 0; i < module->functions.count; i++) {
         const Function *function = module->functions.items[i];
         for (Value at = 0; at < function->insts.count; at++) {

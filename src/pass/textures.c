@@ -383,7 +383,7 @@ static Texel unbound(Builder *b, SampleForm form)
 typedef struct {
     const SamplerState *samplers;
     NativeTest *is_native; /* optional */
-    const void *machine;
+    const void *target;
 } Lowering;
 
 static Texel read_sampler(const Rewrite *r, Value at, uint32_t sampler)
@@ -430,7 +430,7 @@ static void lower_inst(Rewrite *r, Value at)
     const Module *module = r->b->module;
     const Lowering *lowering = r->pass;
     if (ir_inst(r->from, at)->op != OP_sample ||
-        (lowering->is_native && lowering->is_native(r->from, at, lowering->machine))) {
+        (lowering->is_native && lowering->is_native(r->from, at, lowering->target))) {
         rewrite_copy(r, at);
         return;
     }
@@ -448,8 +448,8 @@ void pass_lower_textures(Module *module, const SamplerState *samplers)
 }
 
 void pass_lower_other_textures(Module *module, const SamplerState *samplers, NativeTest *is_native,
-                               const void *machine)
+                               const void *target)
 {
-    Lowering lowering = {samplers, is_native, machine};
+    Lowering lowering = {samplers, is_native, target};
     rewrite_module(module, lower_inst, &lowering);
 }

@@ -323,8 +323,8 @@ static void compute_wide(const Engine *e, Value at, const Lanes *active)
         for (uint32_t i = 0; i < inst->operand_count; i++)
             x[i / 2] |= (uint64_t)operand(e, at, i)[lane] << i % 2 * 32;
         uint64_t result = ir_eval_wide(inst->imm, x[0], x[1], x[2]);
-        for (uint32_t i = 0; i < result_count; i++)
-            row(e, at + 1 + i)[lane] = (uint32_t)(result >> 32 * i);
+        for (uint32_t i = 0; i < result_count; i++, result >>= 32)
+            row(e, at + 1 + i)[lane] = (uint32_t)result;
     }
 }
 
