@@ -1,6 +1,5 @@
 /* Preloaded into shoal. At call number $SABOTAGE_AT among those that change a folder, it raises
  * $SABOTAGE_SIGNAL, or else fails. With $SABOTAGE_LINKS, the disk has no links. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -24,16 +23,16 @@ static bool fails(const char *function)
     return !signal_number;
 }
 
-#define WRAP(name, parameters, arguments)                                                 \
-    int name parameters                                                                   \
-    {                                                                                     \
-        return fails(#name) ? -1 : ((__typeof__(&name))dlsym(RTLD_NEXT, #name))arguments; \
+#define WRAP(name, parameters, ...)                                                            \
+    int name parameters                                                                        \
+    {                                                                                          \
+        return fails(#name) ? -1 : ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))(__VA_ARGS__); \
     }
 
-WRAP(rename, (const char *from, const char *to), (from, to))
-WRAP(renameat2, (int a, const char *from, int b, const char *to, unsigned flags), (a, from, b, to, flags))
-WRAP(link, (const char *from, const char *to), (from, to))
-WRAP(symlink, (const char *from, const char *to), (from, to))
-WRAP(mkdir, (const char *path, mode_t mode), (path, mode))
-WRAP(unlink, (const char *path), (path))
-WRAP(remove, (const char *path), (path))
+WRAP(rename, (const char *from, const char *to), from, to)
+WRAP(renameat2, (int a, const char *from, int b, const char *to, unsigned flags), a, from, b, to, flags)
+WRAP(link, (const char *from, const char *to), from, to)
+WRAP(symlink, (const char *from, const char *to), from, to)
+WRAP(mkdir, (const char *path, mode_t mode), path, mode)
+WRAP(unlink, (const char *name), name)
+WRAP(remove, (const char *path), path)

@@ -23,7 +23,9 @@ SLOW = pytest.mark.slow
 def sabotage(tmp_path_factory):
     library = tmp_path_factory.mktemp("sabotage") / "sabotage.so"
     source = Path(__file__).with_name("sabotage.c")
-    subprocess.run([require_tool("cc"), "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    subprocess.run(
+        [require_tool("cc"), "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", library, "-ldl"], check=True
+    )
     return lambda **settings: (
         {"LD_PRELOAD": str(library)}
         | {f"SABOTAGE_{key.upper()}": str(int(value)) for key, value in settings.items()}

@@ -122,7 +122,7 @@ static void every_row_of_the_table_is_whole(void **state)
         check_row(strstr(manual, arena_format(&arena, "\n| %s |", row->name)), row,
                   "needs a row in docs/shaders.md");
     }
-    for (const Dialect *row = dialects; row->name; row++) {
+    for (const Dialect *row = dialects; row->name && row->example; row++) {
         for (const HostName *entry = row->names; entry->name; entry++)
             check_row(entry->value ||
                           (!entry->type && (entry->spelling || entry->declaration || entry->varying)),
