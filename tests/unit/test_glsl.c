@@ -101,9 +101,11 @@ static void predefined_macros_are_true(void **state)
 
 static void check_row(bool holds, const Dialect *row, const char *fault)
 {
-    if (!holds)
-        print_error("the dialect '%s' %s\n", row->name, fault);
+    if (holds)
+        return;
+    print_error("the dialect '%s' %s\n", row->name, fault);
     assert_true(holds);
+    __builtin_unreachable(); /* cmocka does not declare that a failure never returns */
 }
 
 static void every_row_of_the_table_is_whole(void **state)
@@ -122,7 +124,7 @@ static void every_row_of_the_table_is_whole(void **state)
         check_row(strstr(manual, arena_format(&arena, "\n| %s |", row->name)), row,
                   "needs a row in docs/shaders.md");
     }
-    for (const Dialect *row = dialects; row->name && row->example; row++) {
+    for (const Dialect *row = dialects; row->name; row++) {
         for (const HostName *entry = row->names; entry->name; entry++)
             check_row(entry->value ||
                           (!entry->type && (entry->spelling || entry->declaration || entry->varying)),
