@@ -84,9 +84,10 @@ uint32_t scanner_one_of(Scanner *s, const char *const *words)
 Op scanner_op(Scanner *s)
 {
     Op op;
-    if (!scanner_accept_op(s, &op))
-        scanner_fail(s, "expected the name of an op");
-    return op;
+    if (scanner_accept_op(s, &op))
+        return op;
+    scanner_fail(s, "expected the name of an op");
+    return OP_const; /* parsing goes on to the end of the line, and looks the op up */
 }
 
 uint32_t scanner_number(Scanner *s, uint32_t most)

@@ -108,7 +108,10 @@ def test_exactly_the_declared_functions_are_exported():
 
 
 def test_the_librarys_own_code_calls_nothing_that_prints_or_exits():
-    used = set(run("nm", "--undefined-only", "--just-symbols", BUILD / "libshoal.a").split())
+    listing = run("nm", "--undefined-only", "--print-file-name", BUILD / "libshoal.a")
+    uses = set(re.findall(r":(\w+)\.c\.o: +U (\S+)", listing))
+    uses.remove(("isolate", "_exit"))  # ends the copy of the process that it made, never the caller's
+    used = {name for _, name in uses}
     assert "malloc" in used
     banned = r"(__)?(std(out|err)|v?printf|puts|putchar|perror|v?(err|warn)x?|(_|quick_)?[eE]xit)(_chk)?"
     assert [name for name in used if re.fullmatch(banned, name)] == []
