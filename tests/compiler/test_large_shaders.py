@@ -51,7 +51,8 @@ ON_OTHER_DEVICES = [
 ]
 
 
-@pytest.mark.parametrize("name", slow_after(1, ["struct_table", "struct", "falling_switch", "local_table"]))
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name", slow_after(1, ["struct", "struct_table", "falling_switch", "local_table"]))
 def test_values_on_opengl(shoal, mesa, name):
     assert_draws(shoal.render(KINDS[name].source(300), device="llvmpipe"), name, 300)
 
