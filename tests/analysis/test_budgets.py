@@ -77,3 +77,14 @@ def test_llc_is_limited_in_cpu_time(shoal):
             "export", shader, "--to", "isa", "-m", "rdna3", env={"SHOAL_LLC": str(compiler)}, status=1
         )
         assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_paired"), [(100, True), pytest.param(8000, False, marks=pytest.mark.slow)]
+)
+def test_only_a_very_long_block_goes_without_dual_issue(shoal, steps, is_paired):
+    body = "".join(f"p = p * p + {i}.5; p = max(p, vec2(iTime));\n" for i in range(steps))
+    shader = shoal.write("a.glsl", f"void mainImage(out vec4 c, vec2 p) {{ {body} c = p.xyxy; }}")
+    assembly = shoal("export", shader, "--to", "isa", "-m", "rdna3").stdout
+    assert "v_max_f32" in assembly or "v_dual_max_f32" in assembly
+    assert ("v_dual_" in assembly) == is_paired

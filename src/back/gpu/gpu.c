@@ -4,6 +4,7 @@
 #include "back/gpu/writer.h"
 #include "os/file.h"
 #include "os/process.h"
+#include "os/system.h"
 
 #include <errno.h>
 #include <llvm/Config/llvm-config.h>
@@ -15,7 +16,7 @@
 enum { MOST_SCHEDULED_REGISTERS = 32, VLIW_KERNEL_SECONDS = 10, TOOL_SECONDS = 45 };
 
 /* Seconds are of CPU time, which load does not change. The clock only catches a tool that waits for ever. */
-enum { CLOCK_SLACK = 20, MOST_RESCHEDULED_INSTRUCTIONS = 100000 };
+enum { CLOCK_SLACK = 20, MOST_RESCHEDULED_INSTRUCTIONS = 100000, LONGEST_PAIRED_BLOCK = 20000 };
 
 typedef struct {
     char *output, *messages;
@@ -27,6 +28,7 @@ static bool tool_run(const char *const *words, const char *input, int seconds, c
                      Arena *arena, ToolResult *result, ShoalError *error)
 {
     Process process;
+    double start = system_seconds();
     int from = file_in_memory(input), to = from < 0 ? -1 : file_in_memory("");
     int cause = to < 0 ? errno : process_start(&process, words, from, to, PROCESS_NOTHING);
     descriptor_close(from);
@@ -43,7 +45,10 @@ static bool tool_run(const char *const *words, const char *input, int seconds, c
     const char *name = path_name(words[0]), *complaint = strcasestr(result->messages, "error");
     if (!is_in_time && atomic_load(cancel))
         return fail(of_kind(INTERRUPTED, error), "cancelled");
-    if (!is_in_time || (WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU))
+    /* llc catches the first signal, and is killed at the hard limit. */
+    bool is_late =
+        WTERMSIG(status) == SIGXCPU || (WTERMSIG(status) == SIGKILL && system_seconds() - start > seconds);
+    if (!is_in_time || (WIFSIGNALED(status) && is_late))
         return fail(of_kind(LIMIT, error), "%s did not finish within %d seconds of CPU time", name, seconds);
     if (!complaint && WIFSIGNALED(status))
         return fail(of_kind(SYSTEM, error), "%s crashed with signal %d", name, WTERMSIG(status));
@@ -104,10 +109,24 @@ static uint32_t count_bundles(const GpuCode *code)
     return count;
 }
 
+/* In lines. Instructions are indented, and labels are not. */
+static uint32_t longest_block(const char *llvm)
+{
+    uint32_t longest = 0, length = 0;
+    for (const char *at = llvm; (at = strchr(at, '\n')) != NULL; at++) {
+        length = at[1] == ' ' ? length + 1 : 0;
+        longest = length > longest ? length : longest;
+    }
+    return longest;
+}
+
 bool gpu_compile_text(const char *llvm, const GpuTarget *target, const atomic_int *cancel, Arena *arena,
                       GpuCode *code, ShoalError *error)
 {
-    return run_llc(llvm, target, NULL, TOOL_SECONDS, cancel, arena, code, error);
+    /* To pair instructions for dual issue, LLVM tries every two in a block. */
+    bool is_too_long = target->architecture == GPU_AMDGCN && longest_block(llvm) > LONGEST_PAIRED_BLOCK;
+    const char *option = is_too_long ? "-amdgpu-enable-vopd=false" : NULL;
+    return run_llc(llvm, target, option, TOOL_SECONDS, cancel, arena, code, error);
 }
 
 /* LLVM's VLIW scheduler sometimes puts independent values in one register channel, which parts them. On a
