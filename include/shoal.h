@@ -155,7 +155,7 @@ typedef struct {
 
 /* Inputs that follow the frame's number. They outrank shoal_set_uniform, and the script outranks a ramp. */
 typedef struct {
-    const char *script; /* optional: a file of uniforms, mouse and keys by frame; see docs/animation.md */
+    const char *script; /* optional: a file of inputs by frame; see docs/guides/animation.md */
     const char *script_text; /* optional: its text, so that `script` is only a name for messages */
     const ShoalRamp *ramps;
     size_t ramp_count;
@@ -431,7 +431,7 @@ typedef struct {
 
 /* Not on OpenGL. The shader is left within the frame, so seek before drawing again. */
 ShoalProbe *shoal_probe(ShoalShader *shader, const ShoalProbeOptions *options, ShoalError *error);
-/* As docs/probe.md describes, to be released with shoal_free. */
+/* As docs/guides/probe.md describes, to be released with shoal_free. */
 char *shoal_probe_json(const ShoalProbe *probe, ShoalError *error);
 void shoal_probe_free(ShoalProbe *probe); /* accepts NULL */
 

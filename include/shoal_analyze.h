@@ -1,5 +1,5 @@
 /* What a shader or a baked network would cost on other machines, and its assembly for them. shoal.h includes
- * this file, and docs/analyze.md describes the reports and the model behind them.
+ * this file, and docs/guides/analyze.md describes the reports and the model behind them.
  *
  * A machine is named by a built-in name, such as "rdna3", or by the path of a data file. Text that is
  * returned as `char *` is released with shoal_free. These calls start LLVM's llc, and ptxas where it is

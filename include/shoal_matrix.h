@@ -1,5 +1,5 @@
 /* A machine's matrix instructions: their shapes, rates and register layouts, and GEMM kernels around them.
- * shoal.h includes this file, and docs/matrix.md describes the reports and the kernels.
+ * shoal.h includes this file, and docs/reference/matrix.md describes the reports and the kernels.
  *
  * Machines are named as in shoal_analyze.h. Text that is returned is released with shoal_free. */
 #ifndef SHOAL_MATRIX_H

@@ -1,6 +1,6 @@
 /* MN-Core 2: compiling a shader to its assembly language, vsm, and checking and emulating such programs.
- * shoal.h includes this file, and docs/mncore2.md describes the output. Every figure comes from a model
- * in which a step takes 4 cycles at 750 MHz; none was measured on a board. */
+ * shoal.h includes this file, and docs/reference/mncore2.md describes the output. Every figure comes from a
+ * model in which a step takes 4 cycles at 750 MHz; none was measured on a board. */
 #ifndef SHOAL_MNCORE_H
 #define SHOAL_MNCORE_H
 

@@ -1,5 +1,5 @@
-/* Exporting a shader as a tensor program: a PyTorch module or an ONNX graph. docs/export.md describes their
- * inputs and outputs. Include shoal.h, whose conventions hold here. */
+/* Exporting a shader as a tensor program: a PyTorch module or an ONNX graph. docs/guides/export.md describes
+ * their inputs and outputs. Include shoal.h, whose conventions hold here. */
 #ifndef SHOAL_TENSOR_H
 #define SHOAL_TENSOR_H
 

@@ -1,1 +1,1 @@
-"""Tests of whole commands; docs/testing.md describes them."""
+"""Tests of whole commands; docs/internals/testing.md describes them."""

@@ -1,7 +1,7 @@
 """Runs other people's MN-Core 2 programs through `shoal emulate`, and compares with their expected results.
 
-FOLDER holds clones of the repositories that docs/mncore2.md lists, under their own names. Those that are
-missing are skipped. Every other .vsm file found there is given to the checker alone.
+FOLDER holds clones of the repositories that docs/reference/mncore2.md lists, under their own names. Those
+that are missing are skipped. Every other .vsm file found there is given to the checker alone.
 """
 
 import itertools

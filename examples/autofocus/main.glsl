@@ -1,5 +1,5 @@
 // Focuses on an eye of the largest face, as a camera's autofocus would, and blurs what lies away from it.
-// Channel 0 is the photo, and channel 1 the box texture of a baked YuNet. docs/pictures.md has the commands.
+// Channel 0 is the photo, and channel 1 the box texture of a baked YuNet. docs/guides/pictures.md has the commands.
 #include "detections.glsl"
 
 // A fraction of the picture, from its top left corner. With no face, the middle.

@@ -1,5 +1,6 @@
 /* Every figure of a machine file: FIGURE(name, which families need it). Those left out of a file are 0.
- * docs/machines.md gives their meanings. This file is included with FIGURE defined, so it has no guard. */
+ * docs/reference/machines.md gives their meanings. This file is included with FIGURE defined, so it has no
+ * guard. */
 
 /* clang-format off */
 FIGURE(units,                  NEEDED_BY_ALL)

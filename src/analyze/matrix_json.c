@@ -1,4 +1,4 @@
-/* docs/matrix.md lists the keys. */
+/* docs/reference/matrix.md lists the keys. */
 #include "analyze/matrix_report.h"
 
 #include <math.h>

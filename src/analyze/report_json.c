@@ -1,5 +1,5 @@
 /* The JSON report. A machine's entry is that of its costliest pass, with totals over all passes in place of
- * the figures that add up. docs/analyze.md lists the keys. */
+ * the figures that add up. docs/guides/analyze.md lists the keys. */
 #include "analyze/analysis.h"
 
 #include <math.h>

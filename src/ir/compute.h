@@ -1,5 +1,6 @@
 /* What a compute kernel has beyond a fragment shader: memory that invocations share, work groups, subgroups
- * and cooperative matrices. ir.h includes this file, and docs/ir.md gives the meaning of the ops. */
+ * and cooperative matrices. ir.h includes this file, and docs/internals/ir.md gives the meaning of the ops.
+ */
 #ifndef SHOAL_IR_COMPUTE_H
 #define SHOAL_IR_COMPUTE_H
 

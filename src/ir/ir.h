@@ -1,4 +1,4 @@
-/* The IR: what one lane does, as structured SSA over scalars. docs/ir.md is the reference.
+/* The IR: what one lane does, as structured SSA over scalars. docs/internals/ir.md is the reference.
  *
  * A function is one flat array of instructions, and a value is the index of the instruction that
  * makes it. Regions nest: `if ... else ... end`, `block ... end` and `loop ... end`. A value is

@@ -2,8 +2,8 @@
  *
  * Types are F (32-bit float), I (32-bit integer), B (bool), V (no value), and A (whatever the
  * operands or the immediate say). Operands of "*" are a list. The cost is in vector instructions.
- * docs/ir.md gives each op's meaning. Code asks for traits, so the order of the rows means nothing, except
- * that `const` is op 0, which in a table or an immediate also serves as "no op".
+ * docs/internals/ir.md gives each op's meaning. Code asks for traits, so the order of the rows means nothing,
+ * except that `const` is op 0, which in a table or an immediate also serves as "no op".
  *
  * A BASIC_OP is defined by ir_eval, and a MATH_OP by its lowering to basic ops. Both are PURE OPs, unless the
  * includer defines them otherwise. With one of them defined as OP_CASE, this file is the `case` labels of

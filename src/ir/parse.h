@@ -1,4 +1,5 @@
-/* Reading the text that ir_print writes, or that a person writes in the same form. docs/ir.md describes it.
+/* Reading the text that ir_print writes, or that a person writes in the same form. docs/internals/ir.md
+ * describes it.
  *
  * Nothing is folded, so a pass sees just what was written. The module is verified, but its indices are not
  * known to be in range, so one from a stranger must not be run. */

@@ -1,4 +1,4 @@
-/* The IR's text form, described in docs/ir.md. Constants are written where they are used. */
+/* The IR's text form, described in docs/internals/ir.md. Constants are written where they are used. */
 #include "ir/ir.h"
 
 #include "base/format.h"

@@ -1,5 +1,5 @@
 /* The instructions of matrix units, which all compute D = A B + C, and where their operands lie in a wave's
- * registers. docs/matrix.md names the source of each fact. */
+ * registers. docs/reference/matrix.md names the source of each fact. */
 #ifndef SHOAL_MATRIX_MATRIX_H
 #define SHOAL_MATRIX_MATRIX_H
 

@@ -4,7 +4,7 @@
  * polynomial in 0.25.
  *
  * The coefficients make the largest error least (a "minimax" fit), and were rounded to float one at a time
- * with the rest refitted. docs/accuracy.md lists the measured errors. */
+ * with the rest refitted. docs/reference/accuracy.md lists the measured errors. */
 #include "pass/pass.h"
 
 #include "ir/emit.h"

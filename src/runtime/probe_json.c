@@ -1,4 +1,4 @@
-/* A probe as JSON. docs/probe.md describes the keys. */
+/* A probe as JSON. docs/guides/probe.md describes the keys. */
 #include "runtime/causes.h"
 #include "runtime/probe.h"
 

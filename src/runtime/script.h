@@ -1,4 +1,4 @@
-/* Reading a script: uniforms, mouse and keys by frame. docs/animation.md describes the format. */
+/* Reading a script: uniforms, mouse and keys by frame. docs/guides/animation.md describes the format. */
 #ifndef SHOAL_RUNTIME_SCRIPT_H
 #define SHOAL_RUNTIME_SCRIPT_H
 

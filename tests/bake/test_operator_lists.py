@@ -15,7 +15,7 @@ PRIMITIVES = dict(re.findall(r"^ +X\((\w+), (\d),", (BAKE / "graph/formula.h").r
 
 
 def test_the_manual_lists_exactly_the_operators():
-    table = (ROOT / "docs/bake.md").read_text().split("| Kind | Operators |")[1].split("\n\n")[0]
+    table = (ROOT / "docs/guides/bake.md").read_text().split("| Kind | Operators |")[1].split("\n\n")[0]
     assert set(re.findall(r"\b[A-Z]\w+", table)) == OPERATORS
 
 

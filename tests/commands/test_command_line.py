@@ -28,7 +28,7 @@ def test_help_covers_every_command_with_examples(shoal):
 
 
 def test_every_option_of_render_and_view_is_documented(shoal):
-    manual = (ROOT / "docs/render.md").read_text() + (ROOT / "docs/view.md").read_text()
+    manual = (ROOT / "docs/reference/render.md").read_text() + (ROOT / "docs/guides/view.md").read_text()
     for command in ("render", "view", "bench"):
         for option in re.findall(r"^  (-[-\w]+)", shoal(command, "--help").stdout, re.MULTILINE):
             assert f"`{option}" in manual

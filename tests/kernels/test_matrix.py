@@ -208,7 +208,7 @@ def test_refusals_name_the_cause_and_keep_the_file(shoal, line, status, complain
 
 
 def test_every_option_and_key_is_documented(shoal):
-    manual = (ROOT / "docs/matrix.md").read_text()
+    manual = (ROOT / "docs/reference/matrix.md").read_text()
     listing = report(shoal, "mi300", "--form", "f16", "--cost", "8x8x8")
     form, kernel = listing["forms"][0], report(shoal, "mi300", "--gemm", "8x8x8")
     options = re.findall(r"^  (-[-\w]+)", shoal("matrix", "--help").stdout, re.MULTILINE)

@@ -1,6 +1,6 @@
 """Measures each maths function's worst error against NumPy's double precision.
 
-The table in docs/accuracy.md is the bound: a result that is worse than the one listed fails.
+The table in docs/reference/accuracy.md is the bound: a result that is worse than the one listed fails.
 Run with -s to print the measured rows.
 """
 
@@ -121,7 +121,9 @@ def vulkan_allows(name, x, y):
 
 def documented_errors():
     rows = re.findall(
-        r"^\| `(.+?)` \|[^|]*\| (\S+)[^|]*\| (\S+)[^|]*\|$", (ROOT / "docs/accuracy.md").read_text(), re.M
+        r"^\| `(.+?)` \|[^|]*\| (\S+)[^|]*\| (\S+)[^|]*\|$",
+        (ROOT / "docs/reference/accuracy.md").read_text(),
+        re.M,
     )
     return {name: {"fast": float(fast), "precise": float(precise)} for name, fast, precise in rows}
 

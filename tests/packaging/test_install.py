@@ -1,4 +1,4 @@
-"""The installed program and library and the Debian package, used as docs/install.md and docs/c-api.md say."""
+"""The installed program and library and the Debian package, used as install.md and c-api.md say."""
 
 import os
 import re
@@ -55,8 +55,8 @@ def test_the_installation_guides(shoal, kept_manifest):
     home = shoal.folder
     (home / "build").symlink_to(BUILD)
     shutil.copytree(ROOT / "examples", home / "examples")
-    follow("install.md", home)
-    follow("c-api.md", home)
+    follow("guides/install.md", home)
+    follow("reference/c-api.md", home)
 
     shoal("render", "examples/ocean.glsl", "--time", 10, "-o", "large.png")
     shoal("render", "examples/ocean.glsl", "--time", 10, "--size", "640x360", "-o", "small.png")
@@ -96,7 +96,7 @@ def check_package(package, folder):
 
 
 def test_the_guide_quotes_the_example():
-    quoted = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.DOTALL)[0]
+    quoted = re.findall(r"```c\n(.*?)```", (ROOT / "docs/reference/c-api.md").read_text(), re.DOTALL)[0]
     assert " ".join(quoted.split()) in " ".join((ROOT / "examples/c/render.c").read_text().split())
 
 

@@ -1,6 +1,7 @@
 """Records a release in tests/releases/VERSION/: its interface, and one of each file that users keep.
 
-It records $SHOAL, $SHOAL_LIBRARY and the `shoal` that Python finds; docs/testing.md gives the command.
+It records $SHOAL, $SHOAL_LIBRARY and the `shoal` that Python finds.
+docs/internals/testing.md gives the command.
 """
 
 import json

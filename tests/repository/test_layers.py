@@ -1,4 +1,4 @@
-"""Includes point only the way that the table in docs/architecture.md allows."""
+"""Includes point only the way that the table in docs/internals/architecture.md allows."""
 
 import os
 import re
@@ -14,7 +14,7 @@ SOURCES = ROOT / "src"
 ROWS = {
     folder: re.findall(r"`(.*?)`", named)
     for folder, named in re.findall(
-        r"^\| `src/(.*?)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+        r"^\| `src/(.*?)` \|.*\|(.*)\|$", (ROOT / "docs/internals/architecture.md").read_text(), re.MULTILINE
     )
 }
 

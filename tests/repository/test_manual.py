@@ -21,7 +21,7 @@ from tests.helpers import ROOT, SHOAL, require_tool
 
 pytestmark = pytest.mark.unsanitized
 
-PAGES = sorted([*ROOT.glob("*.md"), ROOT / "examples/README.md", *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), ROOT / "examples/README.md", *ROOT.glob("docs/**/*.md")])
 RUN_ELSEWHERE = {"install.md", "c-api.md"}  # by test_install.py
 FOR_DEVELOPERS = {"testing.md", "performance.md"}
 LEFT_OUT = re.compile(r"^(\./dev|\.ci/run|python -m bench|(build/)?shoal view|mpv)\b.*", re.MULTILINE)
@@ -125,4 +125,6 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in ROOT.glob("docs/**/*.md") if f"({page.relative_to(ROOT)})" not in readme
+    ] == []

@@ -114,7 +114,8 @@ static void every_row_of_the_table_is_whole(void **state)
     Arena arena = {0};
     ShoalError error = {0};
     size_t size;
-    const char *manual = file_read_into(&arena, SHOAL_SOURCE_DIR "/docs/shaders.md", 1 << 20, &size, &error);
+    const char *manual =
+        file_read_into(&arena, SHOAL_SOURCE_DIR "/docs/reference/shaders.md", 1 << 20, &size, &error);
     for (const Dialect *row = dialects; row->name; row++) {
         check_row(row->example && row->names && row->version, row, "needs an example, names and a version");
         check_row(row->entries || row->signs[0] || row->has_header || row->is_body || row->is_told_by_use ||
@@ -122,7 +123,7 @@ static void every_row_of_the_table_is_whole(void **state)
                   row, "needs entry points or signs");
         check_row(row->channel || !row->declares_channels, row, "needs a name for its channels");
         check_row(strstr(manual, arena_format(&arena, "\n| %s |", row->name)), row,
-                  "needs a row in docs/shaders.md");
+                  "needs a row in docs/reference/shaders.md");
     }
     for (const Dialect *row = dialects; row->name; row++) {
         for (const HostName *entry = row->names; entry->name; entry++)

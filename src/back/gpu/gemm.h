@@ -1,4 +1,5 @@
-/* A tiled kernel for D = A B + C around one matrix instruction. docs/matrix.md describes its arguments. */
+/* A tiled kernel for D = A B + C around one matrix instruction. docs/reference/matrix.md describes its
+ * arguments. */
 #ifndef SHOAL_BACK_GPU_GEMM_H
 #define SHOAL_BACK_GPU_GEMM_H
 

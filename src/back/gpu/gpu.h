@@ -1,8 +1,8 @@
 /* A fragment shader or a compute kernel as GPU assembly, through LLVM's r600, amdgcn and nvptx targets.
  *
  * Those targets abort on what they cannot select, so the code is written as LLVM's text and compiled by the
- * llc program. docs/analyze.md describes the arguments of the result. Nothing here keeps state, so several
- * threads may compile at once. */
+ * llc program. docs/guides/analyze.md describes the arguments of the result. Nothing here keeps state, so
+ * several threads may compile at once. */
 #ifndef SHOAL_BACK_GPU_GPU_H
 #define SHOAL_BACK_GPU_GPU_H
 

@@ -1,5 +1,5 @@
 /* The gl host: GLSL ES 3.00, which desktop OpenGL and WebGL 2 both take, raw weights and a manifest.
- * docs/bake.md describes the folder. Passes that differ only in their arguments share a shader. */
+ * docs/guides/bake.md describes the folder. Passes that differ only in their arguments share a shader. */
 #include "bake/hosts/host.h"
 
 #include "bake/plan/precision.h"

@@ -6,8 +6,8 @@
 
 /* Decoding a detector's outputs and suppressing overlapping boxes, as four more passes. */
 
-/* The boxes are the plan's last output: `max_boxes` rows of `box_texels` texels, as docs/pictures.md lays
- * them out. Any masks are the output before: `max_boxes` planes of logits. */
+/* The boxes are the plan's last output: `max_boxes` rows of `box_texels` texels, as docs/guides/pictures.md
+ * lays them out. Any masks are the output before: `max_boxes` planes of logits. */
 typedef struct Detector {
     int max_boxes, box_texels, key_points, classes;
     bool has_point_scores;

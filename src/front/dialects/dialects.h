@@ -97,7 +97,7 @@ typedef enum { READER_NONE, READER_ISF, READER_MPV } DialectReader;
 
 /* Each list ends with zeros, and any but `names` may be left out. */
 typedef struct {
-    const char *name;    /* as in docs/shaders.md */
+    const char *name;    /* as in docs/reference/shaders.md */
     const char *example; /* a shader that must be told as this dialect and compile, for the tests */
 
     /* A row with a reader is told by this alone, from the file's text as it stands. */

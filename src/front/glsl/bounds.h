@@ -1,5 +1,6 @@
 /* The stated limits on a shader's source. Each is well above what published shaders use, and together
- * they bound glslang's time and stack, which cannot be given a budget. docs/shaders.md lists them. */
+ * they bound glslang's time and stack, which cannot be given a budget. docs/reference/shaders.md lists them.
+ */
 #ifndef SHOAL_FRONT_GLSL_BOUNDS_H
 #define SHOAL_FRONT_GLSL_BOUNDS_H
 

@@ -1,5 +1,5 @@
 /* Writing PNG, on several threads. libpng has one, which would set the pace of most sequences; see "PNG" in
- * docs/performance.md.
+ * docs/reference/performance.md.
  *
  * A PNG holds each byte as its difference from a guess made from its neighbours (the filter), and all the
  * differences as one zlib stream. Here the rows are cut into strips, and each strip is compressed alone and

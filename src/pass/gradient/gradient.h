@@ -1,4 +1,4 @@
-/* The programs from which a gradient is summed. docs/gradients.md tells the method.
+/* The programs from which a gradient is summed. docs/guides/gradients.md tells the method.
  *
  * Each is an ordinary shader whose lanes are not pixels but "points": positions anywhere in the picture,
  * which the runtime lists in the memory of one more sampler. */

@@ -6,7 +6,7 @@
 
 #include "back/mncore/vsm/vsm.h"
 
-/* `rule` is a short fixed name, as listed in docs/mncore2.md. */
+/* `rule` is a short fixed name, as listed in docs/reference/mncore2.md. */
 typedef void VsmComplaint(void *user, uint32_t line, const char *rule, const char *message);
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* MN-Core 2 assembly (vsm) as data: what the parser makes, and the checker and the emulator read.
- * docs/mncore2.md describes the machine. */
+ * docs/reference/mncore2.md describes the machine. */
 #ifndef SHOAL_BACK_MNCORE_VSM_VSM_H
 #define SHOAL_BACK_MNCORE_VSM_VSM_H
 

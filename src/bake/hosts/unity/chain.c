@@ -11,7 +11,7 @@
 
 #include "bake/vision/vision.h"
 
-/* From timings that shader authors have reported for Unity: see docs/unity.md. */
+/* From timings that shader authors have reported for Unity: see docs/guides/unity.md. */
 static const double camera_ms = 0.1, copy_ms = 0.0043, copy_ms_per_mib = 0.0066;
 
 typedef struct {

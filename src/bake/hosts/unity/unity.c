@@ -1,4 +1,5 @@
-/* The unity host: a network and a self-test, as assets that need no script. docs/unity.md describes them. */
+/* The unity host: a network and a self-test, as assets that need no script. docs/guides/unity.md describes
+ * them. */
 
 #include "bake/hosts/unity/unity.h"
 #include "bake/vision/vision.h"
