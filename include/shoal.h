@@ -8,9 +8,9 @@
  *
  * The library never prints or exits, and lack of memory is an error. A call that can fail returns false
  * or NULL and describes the cause in the ShoalError that it was given, which must start zeroed. In
- * every struct of options, zero asks for the default. One thread at a time may use a shader; different
- * shaders are independent. Positions are in pixels from the bottom left, as a shader sees them, while
- * pictures in memory hold the top row first, as files do.
+ * every struct of options, zero asks for the default, which a field's comment gives, as in "1280 by 720".
+ * One thread at a time may use a shader; different shaders are independent. Positions are in pixels from the
+ * bottom left, as a shader sees them, while pictures in memory hold the top row first, as files do.
  *
  * Structs keep their size from release to release: new fields take the place of `reserved`, which must be
  * zero, as an initialiser leaves it. A struct that the library allocates and returns may grow at its end,
@@ -155,7 +155,7 @@ typedef struct {
 
 /* Inputs that follow the frame's number. They outrank shoal_set_uniform, and the script outranks a ramp. */
 typedef struct {
-    const char *script; /* optional: a file of inputs by frame; see docs/guides/animation.md */
+    const char *script;      /* optional: a file of inputs by frame; see docs/guides/animation.md */
     const char *script_text; /* optional: its text, so that `script` is only a name for messages */
     const ShoalRamp *ramps;
     size_t ramp_count;
@@ -189,7 +189,7 @@ typedef struct ShoalOptions {
     uint32_t lanes;          /* for tests and tuning: pixels at a time, a power of two from 4 to 128 */
     const char *cpu;         /* for tests and tuning: an LLVM processor name that this machine can run */
     bool unoptimized;        /* for tests and tuning: run only the compiler passes that the device needs */
-    uint32_t max_iterations; /* where loops must be unrolled: cuts short those with no bound; refuse them */
+    uint32_t max_iterations; /* where loops must be unrolled, ends those with no bound; 0 refuses them */
 
     ShoalCancel *cancel; /* optional */
 
@@ -207,13 +207,11 @@ typedef struct ShoalOptions {
     /* What the picture shows in place of the shader's colour: one of its output variables, or a pass. */
     const char *target;
     const ShoalAnimation *animation; /* optional */
-    /* A frame fails, naming the line, when an st_assert fails or a pass draws a NaN. Only for cpu and interp.
-     */
+    /* On cpu and interp: a frame fails, naming the line, when an st_assert fails or a pass draws a NaN. */
     bool asserts;
     bool allows_library; /* GLSL with no entry point is taken for a library, and every function is compiled */
-    /* For tests and timing: 1 keeps to the quick first compile, and 2 inlines at once as the second does. By
-     * default, and unless `lanes` is given, a shader that draws for long is compiled again on another thread.
-     */
+    /* For tests and timing: 1 does only the quick compile, and 2 only the thorough one. By default, unless
+     * `lanes` is given, the quick one comes first, and the other follows if the shader draws for long. */
     uint32_t tier;
 
     /* These make the shader a filter. Each is a picture, a sequence such as "in%04d.png", a clip, a sound, or

@@ -56,7 +56,7 @@ char *shoal_kernel_export_isa(struct ShoalKernel *kernel, const char *machine, s
 enum { SHOAL_MAX_TILES = 1 << 20 };
 
 typedef struct ShoalAnalyzeOptions {
-    const char *const *machines; /* "all" stands for nineteen, and is the default */
+    const char *const *machines; /* the default is "all", a set of the built-in ones */
     size_t machine_count;
     uint32_t frame;
     uint32_t tiles;    /* of 8x8 pixels, run in each pass: 576, or fewer when there are many passes */

@@ -130,7 +130,7 @@ typedef struct ShoalTensor {
     uint32_t rank;
     size_t shape[SHOAL_MAX_RANK];
     size_t count;        /* of elements */
-    const float *values; /* row-major; an output's last from one run until the next */
+    const float *values; /* row-major; an output's are valid until the next run */
     const char *fed_by;  /* of an input that is a state: the output that it is set to after each run */
     uint64_t reserved[1];
 } ShoalTensor;
@@ -232,8 +232,8 @@ typedef struct ShoalMask {
 /* Of a detection that `has_mask`. */
 bool shoal_network_mask(ShoalNetwork *network, size_t index, ShoalMask *mask, struct ShoalError *error);
 
-/* The picture with its boxes drawn on it, or else the first output as a picture. The first of these gives
- * it in floats, which last until the next such call; the second writes it to a file. */
+/* A detector's picture with the boxes drawn on it, or another network's first output as a picture. One call
+ * gives it in floats, which are valid until the next such call; the other writes it to a file. */
 bool shoal_network_picture(ShoalNetwork *network, ShoalPicture *picture, struct ShoalError *error);
 bool shoal_network_save_picture(ShoalNetwork *network, const char *path, struct ShoalError *error);
 

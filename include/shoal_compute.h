@@ -76,9 +76,9 @@ bool shoal_is_kernel_source(const char *name, const void *source, size_t size);
 bool shoal_is_kernel_with(const char *name, const void *source, size_t size,
                           const struct ShoalOptions *options);
 
-/* Reads GLSL or SPIR-V, and compiles it. Either struct may be NULL. Of `options`, the defines, the include
- * folders, `confine_dir` and all from `device` to `on_file` apply; the device is the CPU or the interpreter.
- */
+/* Reads GLSL or SPIR-V, and compiles it for the CPU or the interpreter. Either struct may be NULL. Of
+ * `options`, the defines, the include folders, `confine_dir`, `device`, `precise`, `threads`, `lanes`, `cpu`,
+ * `unoptimized`, `cancel` and the callbacks apply. */
 ShoalKernel *shoal_kernel_open(const char *path, const ShoalKernelOptions *kernel_options,
                                const struct ShoalOptions *options, struct ShoalError *error);
 /* The same from memory. Messages use `name`, and includes start from its folder. */
@@ -116,8 +116,7 @@ ShoalKernelInfo shoal_kernel_info(const ShoalKernel *kernel);
 bool shoal_kernel_set(ShoalKernel *kernel, const char *name, const double *values, size_t count,
                       struct ShoalError *error);
 
-/* Sets all the push constants from their bytes, as vkCmdPushConstants does. Bytes past the block are unused.
- */
+/* Sets all the push constants from their bytes, as vkCmdPushConstants does. Spare bytes are unused. */
 bool shoal_kernel_push(ShoalKernel *kernel, const void *bytes, size_t size, struct ShoalError *error);
 /* The same from a file of just those bytes, or from the items of a .npy file. */
 bool shoal_kernel_load_push(ShoalKernel *kernel, const char *path, struct ShoalError *error);
@@ -140,17 +139,14 @@ bool shoal_kernel_bind(ShoalKernel *kernel, const char *binding, const ShoalArra
 /* The same from a .npy file, which may also hold a structured array. An image also takes a picture. */
 bool shoal_kernel_load(ShoalKernel *kernel, const char *binding, const char *path, struct ShoalError *error);
 
-/* Runs that many work groups, and waits for them. Buffers keep their contents from one dispatch to the next.
- */
+/* Runs that many work groups, and waits for them. Buffers keep their contents between dispatches. */
 bool shoal_kernel_dispatch(ShoalKernel *kernel, uint32_t x, uint32_t y, uint32_t z, struct ShoalError *error);
 
-/* What a buffer holds. The data stay in place until it is bound again, and for an element of an array or a
- * referenced buffer until the dispatch after any of those is bound. An image's are brought up to date by this
- * call. */
+/* What a buffer or an image holds now. `array->data` is valid until the binding is bound again. Elements of
+ * arrays and referenced buffers share their memory, so binding any of them moves all at the next dispatch. */
 bool shoal_kernel_array(const ShoalKernel *kernel, const char *binding, ShoalArray *array,
                         struct ShoalError *error);
-/* Writes every bound array to a .npz file, under its binding's key, with the type and shape that it came in.
- */
+/* Writes every bound array to a .npz file, under its binding's key, with its own type and shape. */
 bool shoal_kernel_save(ShoalKernel *kernel, const char *path, struct ShoalError *error);
 /* Writes one of them to a .npy file or, if it has an image's shape, to a picture. */
 bool shoal_kernel_save_binding(ShoalKernel *kernel, const char *binding, const char *path,

@@ -21,8 +21,7 @@ typedef enum {
 } ShoalAccumulators;
 
 typedef struct ShoalMatrixOptions {
-    /* An instruction's name, or its shape and types such as "16x16x16:f16:f32", any of which may be left out.
-     */
+    /* An instruction's name, or any of its shape and types, as in "16x16x16:f16:f32" or "f16:f32". */
     const char *form;
     uint32_t wave_size; /* the machine's own; only RDNA 3 has a choice */
     uint32_t m, n, k;   /* of the whole product */

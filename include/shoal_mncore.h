@@ -70,6 +70,33 @@ typedef struct {
 
 ShoalVsmRate shoal_vsm_rate(const ShoalVsm *vsm, uint32_t width, uint32_t height);
 
+/* An emulated board, for a caller that gives a program data or wants its results. Its memories start as
+ * zeros, and last from one shoal_emulate to the next. One thread at a time may use it. */
+typedef struct ShoalBoard ShoalBoard;
+
+/* A board has 4,096 of each of the first four, one in each PE, whose addresses count words of 32 bits. It has
+ * 64 L1BMs, 8 L2BMs, 4 PDMs and 4 DRAMs, whose addresses count long words of 64 bits. */
+typedef enum {
+    SHOAL_MEMORY_GRF0,
+    SHOAL_MEMORY_GRF1,
+    SHOAL_MEMORY_LM0,
+    SHOAL_MEMORY_LM1,
+    SHOAL_MEMORY_L1BM,
+    SHOAL_MEMORY_L2BM,
+    SHOAL_MEMORY_PDM,
+    SHOAL_MEMORY_DRAM
+} ShoalBoardMemory;
+
+ShoalBoard *shoal_board_create(struct ShoalError *error);
+void shoal_board_free(ShoalBoard *board); /* accepts NULL */
+
+/* Both copy `count` words, the upper half of a long word first. `index` says which of the board's memories of
+ * that kind, in the order that `d get` prints them. They fail if the words go past its end. */
+bool shoal_board_write(ShoalBoard *board, ShoalBoardMemory memory, uint32_t index, uint32_t address,
+                       const uint32_t *words, size_t count, struct ShoalError *error);
+bool shoal_board_read(ShoalBoard *board, ShoalBoardMemory memory, uint32_t index, uint32_t address,
+                      uint32_t *words, size_t count, struct ShoalError *error);
+
 typedef struct {
     bool skip_check, skip_run;
     uint32_t threads;           /* every core that the process may use */
@@ -79,7 +106,8 @@ typedef struct {
     void (*on_complaint)(void *user, uint32_t line, const char *rule, const char *message);
     void (*on_output)(void *user, const char *line); /* from `d get`, without a line end */
     void *user;
-    uint64_t reserved[8];
+    ShoalBoard *board; /* to run on; by default a new one */
+    uint64_t reserved[7];
 } ShoalEmulateOptions;
 
 typedef struct {
@@ -87,10 +115,14 @@ typedef struct {
     uint64_t reserved[4];
 } ShoalEmulation;
 
-/* Checks a vsm file and runs it on a board whose memories start as zeros. It fails when the file cannot be
- * read, parsed or run, and not for complaints. `options` may be NULL. */
+/* Checks a vsm file and runs it. It fails when the file cannot be read, parsed or run, and not for
+ * complaints. `options` may be NULL. */
 bool shoal_emulate(const char *path, const ShoalEmulateOptions *options, ShoalEmulation *result,
                    struct ShoalError *error);
+/* The same from memory. Messages use `name`. */
+bool shoal_emulate_source(const char *name, const void *source, size_t size,
+                          const ShoalEmulateOptions *options, ShoalEmulation *result,
+                          struct ShoalError *error);
 
 #ifdef __cplusplus
 }

@@ -56,6 +56,31 @@ static bool add_l1bs(Board *board, uint32_t count, ShoalError *error)
     return true;
 }
 
+bool board_copy(Board *board, BoardSpan span, const uint32_t *from, uint32_t *to, ShoalError *error)
+{
+    if (!add_l1bs(board, VSM_L1BS, error))
+        return false;
+    for (uint32_t i = 0; span.place <= AT_LM1 && i < span.count; i++) {
+        uint32_t *words = pe_memory(board->l1bs[span.owner / PES], span.place);
+        uint32_t *at = &words[(span.address + i) * PES + span.owner % PES];
+        if (from)
+            *at = from[i];
+        else
+            to[i] = *at;
+    }
+    for (uint32_t i = 0; span.place >= AT_L1BM && i < span.count; i++) {
+        uint64_t *at = board_long(board, span.place, span.owner, span.address + i / 2),
+                 shift = i % 2 ? 0 : 32;
+        if (!at)
+            return fail_memory(error);
+        if (from)
+            *at = (*at & ~((uint64_t)UINT32_MAX << shift)) | (uint64_t)from[i] << shift;
+        else
+            to[i] = (uint32_t)(*at >> shift);
+    }
+    return true;
+}
+
 typedef struct {
     Board *board;
     const VsmProgram *program;

@@ -29,6 +29,16 @@ void board_destroy(Board *board); /* accepts NULL */
 /* The PDM of group 0, which is all that a host reaches. */
 uint64_t *board_pdm(Board *board);
 
+/* Words of 32 bits in a GRF, an LM, an L1BM, an L2BM, a PDM or a DRAM. `owner` counts over the board. */
+typedef struct {
+    VsmPlace place;
+    uint32_t owner, address;
+    size_t count;
+} BoardSpan;
+
+/* Writes the words at `from`, or with NULL reads them into `to`. The upper half of a long word is first. */
+bool board_copy(Board *board, BoardSpan span, const uint32_t *from, uint32_t *to, ShoalError *error);
+
 bool board_run(Board *board, const VsmProgram *program, const BoardRun *run, ShoalError *error);
 
 #endif
