@@ -3,6 +3,9 @@
 A page's `sh` blocks run as one script, and then its `python` blocks, under pytest if they are tests.
 One that follows a comment `<!-- not run: why -->` is left out, as are the commands for working on shoal
 itself.
+
+A tutorial is followed step by step, with the real program, and must give the output and the pictures that it
+shows. "Writing the manual" in docs/internals/testing.md has the conventions.
 """
 
 import os
@@ -18,11 +21,13 @@ from PIL import Image
 
 from tests.bake import vision, yolo
 from tests.helpers import ROOT, SHOAL, require_tool
+from tests.repository import tutorial
 
 pytestmark = pytest.mark.unsanitized
 
 PAGES = sorted([*ROOT.glob("*.md"), ROOT / "examples/README.md", *ROOT.glob("docs/**/*.md")])
 RUN_ELSEWHERE = {"install.md", "c-api.md"}  # by test_install.py
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 FOR_DEVELOPERS = {"testing.md", "performance.md"}
 LEFT_OUT = re.compile(r"^(\./dev|\.ci/run|python -m bench|(build/)?shoal view|mpv)\b.*", re.MULTILINE)
 
@@ -77,7 +82,11 @@ def scripts(page):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.name not in RUN_ELSEWHERE | FOR_DEVELOPERS and any(scripts(page))],
+    [
+        page
+        for page in PAGES
+        if page not in TUTORIALS and page.name not in RUN_ELSEWHERE | FOR_DEVELOPERS and any(scripts(page))
+    ],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_a_pages_code_runs(page, tmp_path, request):
@@ -106,6 +115,32 @@ def test_a_pages_code_runs(page, tmp_path, request):
             command, cwd=tmp_path, env=environment, input=b"", capture_output=True, timeout=300, check=False
         )
         assert result.returncode == 0, (result.stdout + result.stderr).decode(errors="replace")[-3000:]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [page for page in TUTORIALS if "```console" in page.read_text()], ids=lambda page: page.stem
+)
+def test_a_tutorial_gives_what_it_shows(page, tmp_path):
+    if ".mp4" in page.read_text():
+        require_tool("ffmpeg")
+    shutil.copy(ROOT / "docs/images/tutorials/cat.jpg", tmp_path)
+    tutorial.follow(page, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("printed", "agrees"),
+    [
+        ("took 0.250 ms\nin 12 steps\nthe end\n", True),
+        ("took  0.251 ms\nin 12 steps of 4\nand more\nthe end", True),
+        ("took 0.260 ms\nin 12 steps\nthe end", False),
+        ("took 0.250 ms\nin 13 steps\nthe end", False),
+        ("a warning\ntook 0.250 ms\nin 12 steps\nthe end", False),
+        ("took 0.250 ms\nin 12 steps", False),
+    ],
+)
+def test_output_is_held_to_what_is_shown(printed, agrees):
+    assert tutorial.agrees("took 0.250 ms\nin 12 ...\nthe end\n", printed) == agrees
 
 
 def test_every_link_leads_somewhere():
