@@ -34,7 +34,9 @@ def main() -> int:
     parser = runners.argument_parser(__doc__)
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
     parser.add_argument("--count", type=int, default=10_000)
-    parser.add_argument("--every-width", action="store_true", help="compile each program at all five widths")
+    parser.add_argument(
+        "--every-width", action="store_true", help="compile each program for every number of lanes"
+    )
     parser.add_argument("--mesa", action="store_true", help="compare portable programs with llvmpipe instead")
     parser.add_argument("--reduce", action="store_true", help="shrink each program that fails")
     parser.add_argument("--output", type=Path, default=runners.RESULTS / "fuzz", metavar="FOLDER")

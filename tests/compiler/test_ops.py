@@ -21,6 +21,11 @@ def test_pytorch_keeps_idle_lanes_out_of_the_gradient_of_every_math_op():
     assert ops("MATH_OP") - set(guarded[1].split()) == set()
 
 
+def test_every_math_op_has_a_derivative():
+    rules = re.findall(r"case OP_(\w+):", (SOURCE / "pass/gradient/rules.c").read_text())
+    assert ops("MATH_OP") - set(rules) == set()
+
+
 def test_something_makes_every_arithmetic_op():
     makers = [*SOURCE.glob("front/**/*.c"), *SOURCE.glob("ir/e[lm]*.c")]
     made = {name for path in makers for name in re.findall(r"\b(?:OP|ir)_(\w+)", path.read_text())}

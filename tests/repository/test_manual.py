@@ -5,7 +5,7 @@ One that follows a comment `<!-- not run: why -->` is left out, as are the comma
 itself.
 
 A tutorial is followed step by step, with the real program, and must give the output and the pictures that it
-shows. "Writing the manual" in docs/internals/testing.md has the conventions.
+shows. "The manual" in docs/internals/testing.md has the conventions.
 """
 
 import os
