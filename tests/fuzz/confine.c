@@ -1,6 +1,7 @@
 #include "confine.h"
 
 #include "os/file.h"
+#include "os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +14,12 @@
 #include <unistd.h>
 
 static bool is_confined;
-static int input = -1;
+static int input_descriptor = -1;
 static char input_path[64];
+static Arena arena;
+static char *folder;
+static const char *const *folder_names;
+static FuzzInput program_answers;
 
 void confine_begin(void)
 {
@@ -24,29 +29,76 @@ void confine_begin(void)
 void confine_end(void)
 {
     is_confined = false;
-    if (input >= 0)
-        close(input);
-    input = -1;
+    descriptor_close(input_descriptor);
+    input_descriptor = -1;
+    for (; folder && *folder_names; folder_names++)
+        unlink(path_join(&arena, folder, *folder_names));
+    if (folder)
+        rmdir(folder);
+    folder = NULL;
+    program_answers = (FuzzInput){0};
+    arena_free(&arena);
 }
 
-const char *confine_as_file(const uint8_t *bytes, size_t size)
+static int fill(int descriptor, FuzzInput input)
 {
-    input = memfd_create("input", MFD_CLOEXEC);
-    if (input < 0 || !descriptor_write(input, bytes, size))
+    if (descriptor < 0 || !descriptor_write(descriptor, input.bytes, input.size))
         abort();
-    snprintf(input_path, sizeof input_path, "/proc/self/fd/%d", input);
+    lseek(descriptor, 0, SEEK_SET);
+    return descriptor;
+}
+
+static int in_memory(FuzzInput input)
+{
+    return fill(memfd_create("input", MFD_CLOEXEC), input);
+}
+
+static const char *name_input(int descriptor)
+{
+    descriptor_close(input_descriptor);
+    input_descriptor = descriptor;
+    snprintf(input_path, sizeof input_path, "/proc/self/fd/%d", descriptor);
     return input_path;
+}
+
+const char *confine_as_file(FuzzInput input)
+{
+    return name_input(in_memory(input));
+}
+
+const char *confine_as_pipe(FuzzInput input)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+        abort();
+    close(fill(ends[1], input));
+    return name_input(ends[0]);
+}
+
+const char *confine_as_folder(FuzzInput input, const char *const *names)
+{
+    if (!(folder = mkdtemp(arena_format(&arena, "%s/shoal-fuzz-XXXXXX", P_tmpdir))))
+        abort();
+    for (folder_names = names; *names; names++)
+        close(fill(creat(path_join(&arena, folder, *names), 0600), input));
+    return folder;
+}
+
+void confine_answer_programs(FuzzInput answers)
+{
+    program_answers = answers;
 }
 
 static bool may_open(const char *path)
 {
     char real[PATH_MAX], examples[PATH_MAX];
-    if (input >= 0 && strcmp(path, input_path) == 0)
+    if ((input_descriptor >= 0 && strcmp(path, input_path) == 0) || (folder && strstr(path, folder) == path))
         return true;
     return realpath(path, real) && realpath(EXAMPLES, examples) && strstr(real, examples) == real;
 }
 
-/* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
+/* The linker's --wrap dictates these names.
+ * NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
 int __real_open(const char *path, int flags, ...);
 
 int __wrap_open(const char *path, int flags, ...)
@@ -61,8 +113,13 @@ int __wrap_open(const char *path, int flags, ...)
     return -1;
 }
 
-int __wrap_posix_spawnp(void)
+/* No process can have this id, so waiting for it and killing it do nothing. */
+int __wrap_process_start(Process *process)
 {
-    return ENOENT;
+    if (!program_answers.bytes)
+        return ENOENT;
+    *process = (Process){INT_MAX, .pipe = in_memory(fuzz_take(&program_answers, '\f'))};
+    process->log = in_memory(fuzz_take(&program_answers, '\f'));
+    return 0;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */

@@ -3,15 +3,22 @@
 #ifndef SHOAL_TESTS_FUZZ_CONFINE_H
 #define SHOAL_TESTS_FUZZ_CONFINE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "targets.h"
 
 #define EXAMPLES SHOAL_SOURCE_DIR "/examples/"
 
 void confine_begin(void);
 void confine_end(void);
 
-/* A path from which these bytes can be read until confine_end. */
-const char *confine_as_file(const uint8_t *bytes, size_t size);
+/* Each gives a path from which the input can be read, until the next such call or confine_end. */
+const char *confine_as_file(FuzzInput input);
+const char *confine_as_pipe(FuzzInput input);
+
+/* A folder, which lasts until confine_end, with the input under each of these names. They end with NULL. */
+const char *confine_as_folder(FuzzInput input, const char *const *names);
+
+/* From now on programs seem to start. Each takes two parts of this text, which form feeds divide: its output,
+ * and then its complaints. */
+void confine_answer_programs(FuzzInput answers);
 
 #endif

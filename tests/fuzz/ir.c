@@ -31,7 +31,7 @@ static const char *reprint_own(const char *printed, Arena *arena)
 void fuzz_ir(FuzzInput input, ShoalError *error)
 {
     Arena arena = {0};
-    IrText text = {.file = {"input.ir", arena_string(&arena, (const char *)input.bytes, input.size)}};
+    IrText text = {.file = {"input.ir", fuzz_text(&arena, input)}};
     do {
         const char *printed = reprint(&text, &arena, error);
         const char *settled = printed ? reprint_own(printed, &arena) : NULL;

@@ -15,6 +15,26 @@ from tests.helpers import ROOT
 MAX_FINDINGS = 20
 # Hangs are judged by the wall clock, so the limit is generous. Sizes may come from the input, up to 1 GiB.
 LIMITS = ["-max_len=8192", "-timeout=120", "-rss_limit_mb=4096", "-malloc_limit_mb=2048"]
+# The folders in src/ whose strings are the words of a target's input.
+VOCABULARIES = {
+    "glsl": ["front/glsl", "front/dialects"],
+    "project": ["front/project"],
+    "onnx": ["bake/onnx"],
+    "bake": ["bake/vision"],
+    "vsm": ["back/mncore/vsm"],
+    "ir": ["ir"],
+    "media": ["media"],
+    "documents": ["analyze/machines"],
+    "options": ["cli"],
+}
+
+
+def write_dictionary(target: str, path: Path) -> None:
+    files = [file for folder in VOCABULARIES.get(target, []) for file in (ROOT / "src" / folder).rglob("*.*")]
+    words = {word for file in files for word in re.findall(r'"[-\w#.]{2,32}"', file.read_text(), re.ASCII)}
+    # libFuzzer is slow to find the numbers that overflow when they are written as text.
+    words |= {f'"{number}"' for number in (-1, 65536, 2**31 - 1, 2**32 - 1, 2**63 - 1, 1e300, "nan")}
+    path.write_text("\n".join(sorted(words)))
 
 
 def run_once(command: list[str], seconds: int, log: Path) -> tuple[bool, float]:
@@ -31,6 +51,7 @@ def fuzz(program: Path, target: str, folder: Path, seconds: int) -> bool:
     seeds.write(target, folder / "seeds")
     for name in ("corpus", "found"):
         (folder / name).mkdir(exist_ok=True)
+    write_dictionary(target, folder / "dictionary")
     log = folder / "log"
     log.write_text("")
     inputs = [folder / "corpus", folder / "seeds", *seeds.FINDINGS.glob(target)]
@@ -38,6 +59,8 @@ def fuzz(program: Path, target: str, folder: Path, seconds: int) -> bool:
         program,
         f"--{target}",
         *LIMITS,
+        f"-dict={folder}/dictionary",
+        "-entropic_scale_per_exec_time=1",  # quick inputs get more turns
         "-print_final_stats=1",
         f"-artifact_prefix={folder}/found/",
         *inputs,

@@ -1,21 +1,21 @@
 """Valid inputs for each fuzz target, made from the examples and from what the other tests use."""
 
-import io
 import json
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from onnx import ModelProto, helper
+from onnx import ModelProto, TensorProto, helper
 
 from tests import harness
 from tests.bake.operator_cases import FAMILIES, Cases
+from tests.bake.vision import Net
 from tests.compiler.generator import generate
 from tests.dialects import projects
 from tests.dialects.projects import image, medium, reads, tab
+from tests.fuzz.media_seeds import media
 from tests.helpers import ROOT, require_tool
 from tests.language.spirv import ENVIRONMENTS, with_main
 from tests.mncore import programs
@@ -23,6 +23,7 @@ from tests.mncore import programs
 Seeds = Iterator[bytes]
 FINDINGS = Path(__file__).parent / "findings"
 SHADERS = ROOT / "tests" / "shaders"
+RELEASE = ROOT / "tests" / "releases" / "0.1.0"
 
 PREPROCESSED = """#version 300 es
 #extension GL_OES_standard_derivatives : enable
@@ -64,6 +65,103 @@ void mainImage(out vec4 c, vec2 p) {
     if (c.x > 3.) discard;
 }
 """
+# The target makes the names that begin with free_ into uniforms, and writes new values for them.
+FREED = """#define free_a (2. * .5) // a comment
+const vec2 other = vec2(1), free_b = vec2(.1, \\
+    -.2); /* é */
+uniform vec2 free_c[2];
+const float twice = free_a * 2.;
+void mainImage(out vec4 c, vec2 p) { c = vec4(free_b * twice, free_c[1] + other); }
+"""
+OTHER_HOSTS = [
+    """uniform ivec2 size; // = ivec2(4, -2)
+uniform float a /* = .5 */, free_a; // = -1.0 / 4.0
+vec4 transition(vec2 uv) { return mix(getFromColor(uv), getToColor(uv / vec2(size)), progress * a); }
+""",
+    "for (float i; i++ < 3.;) o += snoise2D(FC.xy / r * rotate2D(t)) * texture(b, m);",
+    """uniform sampler2D u_buffer0; // 8x4
+uniform vec2 u_resolution;
+void main() {
+#ifdef BUFFER_0
+    gl_FragColor = u_resolution.xyxy;
+#else
+    gl_FragColor = texture2D(u_buffer0, vec2(0));
+#endif
+}
+""",
+    """#version 410 core
+uniform float fGlobalTime; uniform sampler1D texFFT;
+layout(location = 0) out vec4 out_color;
+void main() { out_color = texture(texFFT, fGlobalTime); }
+""",
+    "vec2 mainSound(int s, float t) { return vec2(t); }",
+]
+ISF = {
+    "INPUTS": [
+        {"NAME": "inputImage", "TYPE": "image"},
+        {"NAME": "part", "TYPE": "float", "MIN": 1, "MAX": "4"},
+        {"NAME": "mode", "TYPE": "long", "VALUES": [7, 8]},
+        {"NAME": "on", "TYPE": "bool", "DEFAULT": True},
+        {"NAME": "tint", "TYPE": "color", "DEFAULT": [0.5, 0, 1]},
+        {"NAME": "song", "TYPE": "audioFFT", "MAX": 16},
+    ],
+    "IMPORTED": {"tile": {"PATH": "tile.png"}, "sky": {"PATH": ["tile.png"] * 6}},
+    "PERSISTENT_BUFFERS": {"sum": {"FLOAT": True}},
+    "PASSES": [{"TARGET": "sum", "WIDTH": "max(floor($WIDTH / $part), 2^1) - -1", "HEIGHT": "$HEIGHT%5"}, {}],
+}
+HOOKS = [
+    """//!PARAM gain
+//!TYPE DYNAMIC float
+//!MINIMUM 0
+1.5
+//!PARAM mode
+//!TYPE ENUM DEFINE
+soft
+hard
+//!HOOK MAIN
+//!BIND HOOKED
+//!SAVE EDGES
+//!COMPONENTS 2
+//!OFFSET -1.5 3
+//!WIDTH HOOKED.w gain *
+//!WHEN OUTPUT.h MAIN.h / 3 > ! mode soft = *
+vec4 hook() { return HOOKED_texOff(vec2(1, -2)) * gain; }
+//!HOOK OUTPUT
+//!BIND EDGES
+vec4 hook() { return EDGES_tex(EDGES_pos); }
+""",
+    """//!TEXTURE CURVE
+//!SIZE 2 1
+//!FORMAT rg16
+//!FILTER NEAREST
+//!BORDER REPEAT
+0011223344556677
+//!HOOK RGB
+//!BIND CURVE
+//!COMPUTE 8 4 4 4
+void hook() { imageStore(out_image, ivec2(gl_GlobalInvocationID), texture(CURVE, vec2(0))); }
+""",
+]
+SCRIPT = """shoal-script 1
+0 set tint=1,0.5,0 steps=4 table[1]=true # a comment
+0..59 set radius=0..0.5
+10..40 mouse 3,1..4,2 press
+30 key space press
+50 key 65 down
+"""
+COMMANDS = """render a.glsl -o f%04d.png --size=8x8 --frames 2:4
+render a.glsl --fps 30000/1001 --date 2024-02-29T23:59:30+01:00
+render a.glsl -o a.mp4 --channel 0=a.png,wrap=clamp,filter=linear -DN=1 --set t=1,2..3,4
+filter a.glsl a.mp4 -o b.mp4 --encoder "-crf '2 0'"
+fit a.glsl b.png --free a,b --bounds a=0,0..1,2
+probe a.glsl --pixel 1,2 --line b.glsl:12 --var hit.normal
+bake a.onnx -o b --shape x=1x3x8x8 --state a=b --mean 1,2,3
+dispatch a.comp --groups 8,8 --zeros 2=4x4:uint32 --sampler 0=nearest,repeat --push hex:40 --image 1=a.png
+analyze a.glsl --machine h100,tahiti --tiles 4
+matrix --machine mi300 --cost 64x64x64
+export a.glsl --to onnx -o a.onnx
+--complete render --dev
+help view"""
 
 
 def examples() -> list[Path]:
@@ -91,17 +189,18 @@ def exported(source: str, kind: str, *options: str) -> bytes:
 def glsl() -> Seeds:
     for path in [*examples(), *kernels(), ROOT / "examples/marbling/main.glsl"]:
         yield path.read_bytes().replace(b"file://textures", b"file://../textures")
-    texts = [PREPROCESSED, DIRECTED, OLD, generate(1), *self_checking("language"), *self_checking("host")]
+    texts = [PREPROCESSED, DIRECTED, OLD, FREED, *OTHER_HOSTS, generate(1)]
+    texts += [*self_checking("language"), *self_checking("host")]
     yield from (text.encode() for text in texts)
     yield OLD.replace("\n", "\r\n").encode("utf-16")
 
 
-def shadertoy() -> Seeds:
+def project() -> Seeds:
     plain, sampled = image("c = p.xyxy;"), image("c = texture(iChannel0, p);")
     cube = "void mainCubemap(out vec4 c, vec2 p, vec3 o, vec3 d) { c = d.xyzz; }"
     sound = "vec2 mainSound(int s, float t) { return vec2(t); }"
     feedback = [tab("image", sampled, reads(0, "A")), tab("A", sampled, reads(0, "A", filter="linear"))]
-    media = [
+    stock = [
         medium(
             0, "texture", "/media/a/0c7bf5fe9462d5bffbd11126e82908e39be3ce56220d900f633d58fb432e56f5.png", 30
         ),
@@ -111,12 +210,16 @@ def shadertoy() -> Seeds:
     ]
     for tabs in (
         feedback,
-        [tab("image", sampled, *media)],
+        [tab("image", sampled, *stock)],
         [tab("image", plain, reads(1, "cube")), tab("cube", cube), tab("sound", sound)],
-        [tab("common", "#define X 1"), tab("image", plain, medium(0, "video"), medium(1, "webcam"))],
+        [tab("common", "#define free_a 1."), tab("image", plain, medium(0, "video"), medium(1, "webcam"))],
     ):
         yield projects.project(*tabs).encode()
     yield json.dumps([projects.browser_project(*feedback)]).encode()
+    code = "void main() { gl_FragColor = IMG_THIS_PIXEL(inputImage) * tint; }"
+    for header in (ISF, {"INPUTS": ISF["INPUTS"], "IMPORTED": [{"NAME": "tile", "PATH": "tile.png"}]}):
+        yield f"/*{json.dumps(header)}*/\n{code}".encode()
+    yield from (text.encode() for text in HOOKS)
 
 
 def spirv() -> Seeds:
@@ -159,6 +262,42 @@ def onnx() -> Seeds:
             family(cases)
             model = cases.model()
             yield from (cut(model, output).SerializeToString() for output in cases.outputs)
+    net = Net([2])
+    model = net.model(net.Add("x", [1.0, 2.0]))
+    weights = model.graph.initializer[0]
+    weights.ClearField("raw_data")
+    weights.data_location = TensorProto.EXTERNAL
+    for key, value in {"location": "weights.bin", "offset": "16", "length": "8"}.items():
+        weights.external_data.add(key=key, value=value)
+    yield model.SerializeToString()
+
+
+def yolo(task: str, rows: int) -> ModelProto:
+    net = Net([1, 3, 32, 32])
+    cells = net.Reshape(net.AveragePool("x", kernel_shape=[8, 8], strides=[8, 8]), [1, 3, 16])
+    outputs = [net.Concat(*[cells] * (rows // 3), axis=1)]
+    model = net.model(*outputs, *([net.Relu("x")] if task == "segment" else []))
+    properties = {"author": "Ultralytics", "task": task, "names": str({0: "a\x01é", 1: "b's"})}
+    helper.set_model_props(model, properties | ({"kpt_shape": "[1, 3]"} if task == "pose" else {}))
+    return model
+
+
+def bake() -> Seeds:
+    net = Net([1, 3, 4, 4])
+    picture = net.model(net.Relu(net.conv("x", 3, 3, size=1)))
+    net = Net([1, 2])
+    stateful = net.model(net.Add(net.Mul("x", net.input(1, name="k")), net.input(1, 2, name="s"), output="y"))
+    net = Net([1, 3, 32, 32])
+    yolox = net.model(net.Reshape(net.Slice(net.Flatten("x"), [0], [21 * 7], [1]), [1, 21, 7]))
+    for fields, model in [
+        *((f"{host}0|x=8x6|||", picture) for host in range(4)),
+        ("00||k=2|y=s|", stateful),
+        ("11||||cat \n\ndog", yolox),
+        ("03||||", yolo("detect", 6)),
+        ("13||||", yolo("pose", 9)),
+        ("23||||", yolo("segment", 9)),
+    ]:
+        yield f"{fields}|".replace("|", "\0").encode() + model.SerializeToString()
 
 
 def vsm() -> Seeds:
@@ -173,18 +312,6 @@ def vsm() -> Seeds:
     yield from (b"".join(whole[at : at + 12]) for at in range(0, len(whole), 12))
 
 
-def npy() -> Seeds:
-    picture = np.arange(24).reshape(2, 3, 4)
-    arrays: list[Any] = [
-        picture.astype(kind) for kind in ("?", "u1", ">u2", "<i4", ">i8", "<f2", "<f4", ">f8")
-    ]
-    arrays.append(np.zeros(3, [("position", "<f4", (3,)), ("more", [("id", "<u4"), ("pad", "V4")])]))
-    for index, array in enumerate([*arrays, np.asfortranarray(picture), np.array(1.5), np.zeros((0, 2))]):
-        stream = io.BytesIO()
-        np.lib.format.write_array(stream, array, version=(index % 3 + 1, 0))
-        yield stream.getvalue()
-
-
 def ir() -> Seeds:
     yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/passes/*.ir")))
     yield (ROOT / "tests/shaders/every-immediate.ir").read_bytes()
@@ -194,8 +321,61 @@ def ir() -> Seeds:
     yield from (exported(kernel.read_text(), "ir", "--device", "interp") for kernel in kernels())
 
 
+def manifest(name: str, **changes: object) -> str:
+    """A release's, for the one shader and the one texel of weights that the target has."""
+    baked = json.loads((RELEASE / name / "manifest.json").read_text())
+    last = baked["passes"][-1] | {
+        "shader": 0,
+        "picture_shader": 0,
+        "row": 0,
+        "rows": baked["buffer"]["height"],
+    }
+    weights = {"file": "weights.bin", "width": 1, "height": 1}
+    return json.dumps(baked | {"weights": weights, "shaders": ["0.frag"], "passes": [last]} | changes)
+
+
+def documents() -> Seeds:
+    shown = {
+        "width": 2,
+        "height": 2,
+        "channels": 3,
+        "channels_last": False,
+        "black": [0] * 3,
+        "white": [1] * 3,
+    }
+    output = {"name": "y", "type": "float", "row": 0}
+    found = {"key_points": 1, "point_scores": True, "masks": True, "labels": ["é"]}
+    texts = [
+        f"script\n{SCRIPT}",
+        f"baseline\n{(RELEASE / 'baseline.json').read_text()}",
+        'machine\n{"version": 1, "base": "rdna3", "figures": {"units": 8, "clock_ghz": [2, "guess"]}}',
+        *(f"machine\n{path.read_text()}" for path in sorted(RELEASE.glob("machines/*.json"))),
+        "network\n"
+        + manifest("detector", detector=found, outputs=[output | {"shape": [2, n, 4]} for n in (2, 5)]),
+        "network\n"
+        + manifest("detector", outputs=[output | {"shape": [3, 2, 2]}], result_picture=shown).replace(
+            '"detector"', '"unused"'
+        ),
+        f"leftover\n{(RELEASE / 'network/manifest.json').read_text()}",
+        "leftover\n// a, baked by shoal.\nguid: 0123\n",
+    ]
+    yield from (text.encode() for text in texts)
+    loop = image("for (int i = 0; i < iFrame; i++) c += sin(c + p.x);")
+    for machine in ("cypress", "rdna3", "h100"):
+        yield f"listing\n{machine}\n".encode() + exported(loop, "isa", "--machine", machine)
+
+
+def options() -> Seeds:
+    values = [
+        "shader N=1 k 0 '' k[1]",
+        "kernel race:k.comp:5 t[1] N 1.2[0] int32",
+        "name a%%%04d.png 16x16x16:f16:f32",
+    ]
+    yield from ("\n".join(shlex.split(line)).encode() for line in [*COMMANDS.splitlines(), *values])
+
+
 TARGETS: dict[str, Callable[[], Seeds]] = {
-    make.__name__: make for make in (glsl, onnx, vsm, shadertoy, npy, ir, spirv)
+    make.__name__: make for make in (glsl, project, spirv, onnx, bake, vsm, ir, media, documents, options)
 }
 
 

@@ -59,25 +59,43 @@ static void fuzz_kernel(const char *name, FuzzInput input, ShoalError *error)
     arena_free(&arena);
 }
 
+/* What `fit` does with its result. */
+static void write_values(const Project *project)
+{
+    static const double numbers[] = {0.5, -1e9, 3, 1e-7};
+    static const SourceValue values[] = {{"free_a", numbers, 1, 1, 1, false},
+                                         {"free_b", numbers, 2, 2, 1, false},
+                                         {"free_c", numbers, 4, 2, 1, true}};
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        project_write_values(project, &values[i], 1, &(Text){.arena = &arena}, &(ShoalError){0});
+    arena_free(&arena);
+}
+
 static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
 {
     Project project = {0};
-    const ShoalOptions options = {0};
+    const char *const free_names[] = {"free_a", "free_b", "free_c"};
+    bool has_free = !spirv_has_magic(input.bytes, input.size) && memmem(input.bytes, input.size, "free_", 5);
+    const ShoalOptions options = {64, 36, .free_names = free_names,
+                                  .free_count = has_free ? COUNT_OF(free_names) : 0};
     bool ok = project_load(&project, name, input.bytes, input.size, &options, error);
     for (uint32_t i = 0; ok && i < project.passes.count; i++) {
         RenderPass *pass = project.passes.items[i];
-        ok = pass->is_spirv || render_pass_for_opengl(pass, DRIVER_VERSION, NULL, error);
+        ok = pass->is_spirv || pass->block[0] || render_pass_for_opengl(pass, DRIVER_VERSION, NULL, error);
         if (ok && (pass->is_spirv || input.is_thorough))
             ok = render_pass_import(pass, error) && ir_verify(pass->module, error);
-        if (ok && input.is_thorough)
+        if (ok && input.is_thorough && !pass->block[0])
             run_passes(pass->module, error);
     }
+    if (ok && has_free)
+        write_values(&project);
     project_free(&project);
 }
 
 static bool is_kernel(FuzzInput input)
 {
-    return is_compute_kernel((GlslInput){.text = {.name = confine_as_file(input.bytes, input.size)}});
+    return is_compute_kernel((GlslInput){.text = {.name = confine_as_file(input)}});
 }
 
 /* The name puts it beside files that it can include and sample. */
@@ -86,9 +104,14 @@ void fuzz_glsl(FuzzInput input, ShoalError *error)
     (is_kernel(input) ? fuzz_kernel : fuzz_shader)(EXAMPLES "marbling/input.glsl", input, error);
 }
 
-void fuzz_shadertoy(FuzzInput input, ShoalError *error)
+/* What has lost its header is read as JSON, since plain GLSL has a target of its own. */
+void fuzz_project(FuzzInput input, ShoalError *error)
 {
-    fuzz_shader("input.json", input, error);
+    Arena arena = {0};
+    const Dialect *dialect = dialect_of_header(fuzz_text(&arena, input));
+    fuzz_shader(dialect && dialect->reader != READER_NONE ? EXAMPLES "textures/input.fs" : "input.json",
+                input, error);
+    arena_free(&arena);
 }
 
 void fuzz_spirv(FuzzInput input, ShoalError *error)

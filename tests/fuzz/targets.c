@@ -2,17 +2,14 @@
 
 #include "confine.h"
 
-#include "base/arena.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const FuzzTarget targets[] = {
-    {"glsl", fuzz_glsl},   {"shadertoy", fuzz_shadertoy},
-    {"spirv", fuzz_spirv}, {"onnx", fuzz_onnx},
-    {"vsm", fuzz_vsm},     {"npy", fuzz_npy},
-    {"ir", fuzz_ir},
+    {"glsl", fuzz_glsl},           {"project", fuzz_project}, {"spirv", fuzz_spirv}, {"onnx", fuzz_onnx},
+    {"bake", fuzz_bake},           {"vsm", fuzz_vsm},         {"ir", fuzz_ir},       {"media", fuzz_media},
+    {"documents", fuzz_documents}, {"options", fuzz_options},
 };
 
 const FuzzTarget *fuzz_find(const char *name)
@@ -35,4 +32,24 @@ ShoalError fuzz_run(const FuzzTarget *target, FuzzInput input)
         abort();
     }
     return error;
+}
+
+FuzzInput fuzz_take(FuzzInput *input, char separator)
+{
+    const uint8_t *end = memchr(input->bytes, separator, input->size);
+    FuzzInput start = {input->bytes, end ? (size_t)(end - input->bytes) : input->size, input->is_thorough};
+    size_t taken = start.size + (end != NULL);
+    input->bytes += taken;
+    input->size -= taken;
+    return start;
+}
+
+bool fuzz_starts_with(FuzzInput input, const char *start)
+{
+    return input.size >= strlen(start) && memcmp(input.bytes, start, strlen(start)) == 0;
+}
+
+char *fuzz_text(Arena *arena, FuzzInput input)
+{
+    return arena_string(arena, (const char *)input.bytes, input.size);
 }

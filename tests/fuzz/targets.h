@@ -1,8 +1,9 @@
-/* One fuzz target for each parser. A target may refuse its input, but must not crash, leak, or report a fault
- * of shoal's own. */
+/* One fuzz target for each parser, or for a family of small ones. A target may refuse its input, but must not
+ * crash, leak, or report a fault of shoal's own. */
 #ifndef SHOAL_TESTS_FUZZ_TARGETS_H
 #define SHOAL_TESTS_FUZZ_TARGETS_H
 
+#include "base/arena.h"
 #include "shoal.h"
 
 typedef struct {
@@ -12,7 +13,9 @@ typedef struct {
 } FuzzInput;
 
 typedef void FuzzFunction(FuzzInput input, ShoalError *error);
-FuzzFunction fuzz_glsl, fuzz_shadertoy, fuzz_spirv, fuzz_onnx, fuzz_vsm, fuzz_npy, fuzz_ir;
+FuzzFunction fuzz_glsl, fuzz_project, fuzz_spirv, fuzz_onnx, fuzz_bake, fuzz_vsm, fuzz_ir, fuzz_media,
+    fuzz_documents, fuzz_options;
+FuzzFunction fuzz_network; /* one of the documents */
 
 typedef struct {
     const char *name;
@@ -24,5 +27,11 @@ const FuzzTarget *fuzz_find(const char *name);
 
 /* Returns why the input was refused, if it was. */
 ShoalError fuzz_run(const FuzzTarget *target, FuzzInput input);
+
+/* Removes the start of the input, up to and with a separator. Returns it without. */
+FuzzInput fuzz_take(FuzzInput *input, char separator);
+
+bool fuzz_starts_with(FuzzInput input, const char *start);
+char *fuzz_text(Arena *arena, FuzzInput input);
 
 #endif
