@@ -1,4 +1,4 @@
-/* What one draw costs on one machine. docs/guides/analyze.md explains the model. */
+/* What one draw costs on one machine. docs/internals/cost-model.md explains the model. */
 #ifndef SHOAL_ANALYZE_COST_H
 #define SHOAL_ANALYZE_COST_H
 

@@ -15,7 +15,8 @@ PRIMITIVES = dict(re.findall(r"^ +X\((\w+), (\d),", (BAKE / "graph/formula.h").r
 
 
 def test_the_manual_lists_exactly_the_operators():
-    table = (ROOT / "docs/guides/bake.md").read_text().split("| Kind | Operators |")[1].split("\n\n")[0]
+    manual = (ROOT / "docs/reference/operators.md").read_text()
+    table = manual.split("| Kind | Operators |")[1].split("\n\n")[0]
     assert set(re.findall(r"\b[A-Z]\w+", table)) == OPERATORS
 
 
