@@ -168,7 +168,7 @@ static const Option analyze_options[] = {
     {"--machine", "-m", "NAME,...", parse_machines, FIELD(machines),
      "names from 'shoal machines', files like theirs, or all (all)"},
     {"--tiles", NULL, "N", parse_tiles, FIELD(tiles),
-     "how many 8x8 tiles of each pass to run (576), or work groups of a kernel"},
+     "the sample that is profiled: N tiles of 8x8 pixels in each pass (576), or N work groups of a kernel"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON rather than a table"},
     {"--html", NULL, "FILE", parse_output, FIELD(html),
      "also write a page with heat maps and annotated source"},
@@ -182,14 +182,16 @@ static const Option analyze_options[] = {
 const Command analyze_command = {
     .name = "analyze",
     .usage = "SHADER|KERNEL|DIR",
-    .summary = "Tell what a shader or a baked network would cost on GPUs",
-    .details = "No GPU is needed. DIR comes from 'shoal bake --to gl'.\n\n"
+    .summary = "Tell what a shader, a kernel or a baked network would cost on GPUs",
+    .details = "No GPU is needed. DIR comes from 'shoal bake --to gl'. The options for the\n"
+               "picture, the clock and the channels are for a fragment shader.\n\n"
                "Examples:\n"
                "  shoal analyze ocean.glsl --size 1920x1080 --html ocean.html\n"
                "  shoal analyze gemm.comp --groups 64,64 --set n=1024 --set k=1024\n"
                "  shoal analyze ocean.glsl --machine rdna3,iris --json > before.json\n"
                "  shoal analyze ocean.glsl --machine rdna3 --baseline before.json --threshold 5\n",
     .operand = "a shader or a baked folder",
+    .bit = FOR_ANALYZE,
     .groups = {{"Analysis", analyze_options, 0},
                {"Compute kernels", kernel_options, FIELD(kernel)},
                SHADER_OPTION_GROUPS(FIELD(shader))},

@@ -14,7 +14,7 @@ static void drop_ramp(AnimationSettings *settings, const char *name)
 }
 
 /* As with any option, the last to name a uniform holds. */
-static const char *parse_setting(const char *text, void *field)
+const char *parse_uniform_or_ramp(const char *text, void *field)
 {
     ShaderSettings *shader = field;
     AnimationSettings *settings = &shader->animation;
@@ -41,20 +41,6 @@ static const char *parse_setting(const char *text, void *field)
     settings->given.ramps = settings->ramps;
     return NULL;
 }
-
-const Option animation_options[] = {
-    {"--set", NULL, "NAME=V[,V...][..V[,V...]]", parse_setting, 0,
-     "set a uniform; matrices by column, arrays flattened. A..B goes linearly from A in the first frame that "
-     "is "
-     "written to B in the last"},
-    {"--script", NULL, "FILE", parse_text, offsetof(ShaderSettings, animation.given.script),
-     "uniforms, mouse and keys by frame: the line 'shoal-script 1', then lines such as '0..59 set "
-     "gain=0..1', "
-     "'10 mouse 320,180 down' and '20 key space press'"},
-    {"--assert", NULL, NULL, NULL, offsetof(ShaderSettings, options.asserts),
-     "fail, naming the line, if an st_assert fails or a pass draws a NaN"},
-    {0},
-};
 
 const ShoalAnimation *animation_wanted(const AnimationSettings *settings)
 {

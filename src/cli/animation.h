@@ -1,4 +1,4 @@
-/* --set NAME=A..B, --script and --assert. */
+/* Inputs that change from frame to frame: --set NAME=A..B and --script. */
 #ifndef SHOAL_CLI_ANIMATION_H
 #define SHOAL_CLI_ANIMATION_H
 
@@ -13,8 +13,8 @@ typedef struct {
     size_t value_count;
 } AnimationSettings;
 
-/* They fill a ShaderSettings. */
-extern const Option animation_options[];
+/* Fills a ShaderSettings. */
+OptionParser parse_uniform_or_ramp;
 
 /* NULL when there is no ramp and no script. */
 const ShoalAnimation *animation_wanted(const AnimationSettings *settings);

@@ -87,10 +87,12 @@ static const Option network_options[] = {
     {"-o", "--output", "DIR", parse_text, FIELD(output), "the folder to write"},
     {"--force", NULL, NULL, NULL, FIELD(options.force), "replace files in it that shoal did not write"},
     {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},
-    {"--to", NULL, "HOST", NULL, FIELD(options.host), "gl, unity, webgl or mpv (gl)",
+    {"--to", NULL, "HOST", NULL, FIELD(options.host),
+     "what will run the shaders: gl for OpenGL and 'shoal infer', unity for Unity and VRChat, webgl or mpv "
+     "(gl)",
      .choices = "gl, unity, webgl or mpv"},
     {"--precision", NULL, "fp16|fp32", NULL, FIELD(options.precision),
-     "of what is stored; arithmetic is fp32 in both (fp16)", .choices = "fp16 or fp32"},
+     "how weights and tensors are stored; arithmetic is always fp32 (fp16)", .choices = "fp16 or fp32"},
     {"--shape", NULL, "[NAME=]SIZES", parse_shape, FIELD(shapes),
      "an input's shape, as 1x3x256x480; a picture's width and height, as 480x256; or a symbolic size, as "
      "height=256"},
@@ -98,14 +100,14 @@ static const Option network_options[] = {
     {"--state", NULL, "OUTPUT=INPUT", parse_state, FIELD(states),
      "feed an output to that input in the next frame; it starts as zeros"},
     {"--sample", NULL, "[NAME=]FILE", parse_text_list, FIELD(samples),
-     "a typical input, by which precision is chosen and the error reported"},
+     "try the network on this typical input, keep in fp32 what fp16 would spoil, and report the error"},
     {"--chain", NULL, "CHAIN", NULL, FIELD(options.chain),
-     "how Unity hands the buffer on: grabpass, staged, cameras or crt (grabpass)",
+     "unity: how one pass's result reaches the next: grabpass, staged, cameras or crt (grabpass)",
      .choices = "grabpass, cameras, crt or staged"},
     {"--max-texture", NULL, "N", NULL, FIELD(options.max_texture_size),
      "the most texels on a side of any texture (16384)", .least = 64, .most = 16384},
     {"--one-value-per-texel", NULL, NULL, NULL, FIELD(options.one_value_per_texel),
-     "for measurements: the slow layout that packing is compared with"},
+     "for measurements: store one value in each texel, which is slower than packing several"},
     {0},
 };
 

@@ -98,6 +98,7 @@ const Command bench_command = {
                "  shoal bench ocean.glsl --time 10\n"
                "  shoal bench ocean.glsl --frames 50 --threads 1 --json\n",
     .operand = "a shader",
+    .bit = FOR_BENCH,
     .groups = {{"Output", bench_options, 0}, SHADER_OPTION_GROUPS(offsetof(BenchSettings, shader))},
     .settings_size = sizeof(BenchSettings),
     .run = run,

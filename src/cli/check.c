@@ -53,6 +53,7 @@ const Command check_command = {
                "  shoal check shaders/*.glsl -I lygia -D QUALITY=2\n",
     .operand = "a shader",
     .many_operands = true,
+    .bit = FOR_CHECK,
     .groups = {SHADER_OPTION_GROUPS(0)},
     .settings_size = sizeof(ShaderSettings),
     .run = run,

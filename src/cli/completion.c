@@ -94,7 +94,7 @@ static void offer_values(const Command *command, const Option *option, Unfinishe
         word.kept = (int)(comma + 1 - word.text);
     for (size_t i = 0; takes_machine && shoal_machine_name(i); i++)
         offer(word, shoal_machine_name(i), NULL);
-    const char *choices = option->choices ? option->choices : "";
+    const char *listed = option_listed(command, option).choices, *choices = listed ? listed : "";
     for (size_t length; (length = scan_to_choice(&choices)); choices += length) {
         char choice[32];
         snprintf(choice, sizeof choice, "%.*s", (int)length, choices);
@@ -107,9 +107,12 @@ static void offer_options(const Command *command, Unfinished word)
 {
     offer(word, "--help", "describe the command");
     for (const OptionGroup *group = command->groups; group->options; group++)
-        for (const Option *option = group->options; option->name; option++) {
-            offer(word, option->name, option->help);
-            offer(word, option->alias, option->help);
+        for (const Option *row = group->options; row->name; row++) {
+            const char *help = option_listed(command, row).help;
+            if (!help)
+                continue;
+            offer(word, row->name, help);
+            offer(word, row->alias, help);
         }
 }
 

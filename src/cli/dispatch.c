@@ -182,16 +182,6 @@ static int run(void *untyped, Operands operands)
 
 #define FIELD(name) offsetof(DispatchSettings, name)
 
-static const Option source_options[] = {
-    {"--set", NULL, "NAME=V[,V...]", parse_uniform, FIELD(shader.uniforms),
-     "set a push constant, a member of a uniform block, or a specialisation constant by name or number"},
-    {"-D", NULL, "NAME[=V]", parse_define, FIELD(shader.defines), "define a macro"},
-    {"-I", NULL, "DIR", parse_text_list, FIELD(shader.include_dirs), "also look here for #include files"},
-    {"--confine", NULL, "DIR", parse_text, FIELD(shader.options.confine_dir),
-     "for a shader that you do not trust: its text may name only files in this folder, or in those of -I"},
-    {0},
-};
-
 static const Option result_options[] = {
     {"-o", "--output", "FILE", parse_output, FIELD(output),
      "a .npz file with each buffer and image under its binding number, or a picture of the one image that is "
@@ -204,7 +194,7 @@ static const Option result_options[] = {
     {"--ignore", NULL, "KIND[:WHERE]", parse_text_list, FIELD(kernel.ignored),
      "leave out a known finding, by its line, FILE:LINE or variable, as in race:12 or race:flags"},
     {"--repeat", NULL, "N", parse_count, FIELD(repeats), "dispatch N times, on the same buffers"},
-    {"--json", NULL, NULL, NULL, FIELD(json), "print the times, and what --check found"},
+    {"--json", NULL, NULL, NULL, FIELD(json), "print the times, and what --check found, as JSON"},
     {0},
 };
 
@@ -212,17 +202,17 @@ const Command dispatch_command = {
     .name = "dispatch",
     .usage = "KERNEL --groups X[,Y,Z] -o OUT.npz",
     .summary = "Run a compute kernel on arrays and pictures",
-    .details = "KERNEL is a compute shader in GLSL or SPIR-V. The device is cpu or interp.\n\n"
+    .details = "KERNEL is a compute shader in GLSL or SPIR-V.\n\n"
                "Examples:\n"
                "  shoal dispatch sum.comp --groups 64 --buffer 0=x.npy --zeros 1=64 -o out.npz\n"
                "  shoal dispatch sum.comp --groups 64 --buffer 0=x.npy --zeros 1=64 --check\n"
                "  shoal dispatch fill.spv --groups 8,8 --zeros 0=64x64 --set n=64 -o out.npz\n"
                "  shoal dispatch blur.comp --groups 8,6 --image 0=a.png --image 1=64x48 -o b.png\n",
     .operand = "a compute kernel",
+    .bit = FOR_DISPATCH,
     .groups = {{"Work", kernel_options, FIELD(kernel)},
-               {"Constants", source_options, 0},
                {"Results", result_options, 0},
-               {"Execution", shader_device_options, FIELD(shader)}},
+               SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(DispatchSettings),
     .run = run,
 };

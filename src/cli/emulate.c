@@ -62,8 +62,9 @@ static int run(void *untyped, Operands operands)
 #define FIELD(name) offsetof(EmulateSettings, name)
 
 static const Option emulate_options[] = {
-    {"--check", NULL, NULL, NULL, FIELD(options.skip_run), "only check, and print the counts"},
-    {"--no-check", NULL, NULL, NULL, FIELD(options.skip_check), "only run"},
+    {"--check", NULL, NULL, NULL, FIELD(options.skip_run),
+     "check the program and print its counts, but do not run it"},
+    {"--no-check", NULL, NULL, NULL, FIELD(options.skip_check), "run the program, but do not check it"},
     {"--stats", NULL, NULL, NULL, FIELD(stats), "print the counts of steps and operations at the end"},
     {"--threads", NULL, "N", parse_count, FIELD(options.threads), "threads to run with (one for each core)"},
     {"--timeout", NULL, "S", parse_positive, FIELD(timeout), "give up after S seconds, with status 1"},

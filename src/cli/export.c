@@ -163,8 +163,8 @@ static int run(void *untyped, Operands operands)
 
 static const Option export_options[] = {
     {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
-     "ir: the optimised kernel IR of every pass, as text. torch: a PyTorch module. onnx: an ONNX graph. "
-     "vsm: MN-Core 2 assembly, with FILE.json and FILE.c for its host. isa: AMD assembly or PTX",
+     "torch: a PyTorch module. onnx: an ONNX graph. vsm: assembly for the MN-Core 2 accelerator, with "
+     "FILE.json and FILE.c for its host. isa: AMD assembly or PTX. ir: the compiler's own form, as text",
      .choices = "one of: " TARGET_NAMES},
     {"--machine", "-m", "NAME", parse_text, offsetof(ExportSettings, machine),
      "isa: one from 'shoal machines', or a file like theirs"},
@@ -175,9 +175,9 @@ static const Option export_options[] = {
     {"--force", NULL, NULL, NULL, offsetof(ExportSettings, shader.options.force),
      "vsm: replace FILE.json and FILE.c even if shoal did not write them"},
     {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
-     "print the count of each op, with the peak of live tensors or MN-Core 2's steps"},
+     "torch, onnx and vsm: print the count of each op, with the peak of live tensors or MN-Core 2's steps"},
     {"--rgba8", NULL, NULL, NULL, offsetof(ExportSettings, rgba8),
-     "vsm: send up four bytes for each pixel, not four floats"},
+     "vsm: give the host four bytes for each pixel, not four floats"},
     {0},
 };
 
@@ -191,7 +191,7 @@ static const Option tensor_options[] = {
     {"--static", NULL, NULL, NULL, offsetof(ExportSettings, tensor.is_static),
      "unroll every loop to its bound; --max-iterations implies it"},
     {"--tile", NULL, "N", parse_tile, offsetof(ExportSettings, tensor.tile),
-     "static and element-wise, for N pixels from the input tile_offset; 32768 fills MN-Core 2"},
+     "as --static, but each call draws N pixels, from the input tile_offset on; 32768 fills MN-Core 2"},
     {"--lower-math", NULL, NULL, NULL, offsetof(ExportSettings, tensor.lower_math),
      "polynomials in place of sin, cos, exp, log, pow and the like"},
     {"--bit-cast", NULL, NULL, NULL, offsetof(ExportSettings, bit_cast),
@@ -207,7 +207,9 @@ const Command export_command = {
     .name = "export",
     .usage = "SHADER --to TARGET [-o FILE]",
     .summary = "Write a shader in another form",
-    .details = "\nExamples:\n"
+    .details = "An option whose text starts with targets, as 'vsm:', is for those alone.\n"
+               "A compute kernel can be exported to isa and ir.\n\n"
+               "Examples:\n"
                "  shoal export ocean.glsl --to torch --size 640x360 -o ocean.py\n"
                "  shoal export ocean.glsl --to onnx --tile 32768 --lower-math -o tile.onnx\n"
                "  shoal export ocean.glsl --to vsm --stats -o ocean.vsm\n"
@@ -216,6 +218,7 @@ const Command export_command = {
                "  shoal export ocean.glsl --to ir | less\n"
                "  shoal export ocean.glsl --to ir --no-optimize -o ocean.ir\n",
     .operand = "a shader",
+    .bit = FOR_EXPORT,
     .groups = {{"Output", export_options, 0},
                {"PyTorch and ONNX", tensor_options, 0},
                SHADER_OPTION_GROUPS(offsetof(ExportSettings, shader))},

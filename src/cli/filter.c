@@ -69,8 +69,7 @@ const Command filter_command = {
     .details = "An INPUT is a picture, a sequence such as in%04d.png, a clip, a sound, or - for\n"
                "a Y4M or PPM stream. The inputs go to the shader's image inputs in order.\n"
                "FILE keeps the first one's size, rate, length, depth, colour tags and sound,\n"
-               "unless an option says otherwise. Its formats are those of 'shoal render'.\n"
-               "For a transition, --duration is how long the two inputs overlap (1 s).\n\n"
+               "unless an option says otherwise. Its formats are those of 'shoal render'.\n\n"
                "Examples:\n"
                "  shoal filter sharpen.glsl photo.jpg -o sharp.jpg\n"
                "  shoal filter grade.fs holiday.mp4 -o graded.mp4 --set gain=1.2\n"
@@ -79,8 +78,9 @@ const Command filter_command = {
                "  shoal filter grade.fs film.mov -o part.mkv --frames 1000:2000\n",
     .operand = "a shader",
     .many_operands = true,
+    .bit = FOR_FILTER,
     .groups = {{"Output", output_flags, offsetof(FilterSettings, output)},
-               ANIMATED_OPTION_GROUPS(offsetof(FilterSettings, shader))},
+               SHADER_OPTION_GROUPS(offsetof(FilterSettings, shader))},
     .settings_size = sizeof(FilterSettings),
     .run = run,
 };

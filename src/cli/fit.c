@@ -272,10 +272,8 @@ const Command fit_command = {
                "  shoal fit disc.glsl --target a.png --free radius --bounds radius=0..1 --json\n",
     .operand = "a shader",
     .many_operands = true,
-    .groups = {{"Fitting", fit_options, 0},
-               {"Clock and sampling", shader_clock_options + SIZE_OPTION_COUNT, FIELD(shader)},
-               {"Inputs", shader_input_options, FIELD(shader)},
-               {"Execution", shader_device_options, FIELD(shader)}},
+    .bit = FOR_FIT,
+    .groups = {{"Fitting", fit_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(FitSettings),
     .run = run,
 };

@@ -242,7 +242,7 @@ static const Option infer_options[] = {
     {"-o", "--output", "FILE", parse_text, FIELD(output),
      "a .npz file with each output under its name; or a picture or a clip, of the result or with the boxes "
      "drawn"},
-    {"--profile", NULL, NULL, NULL, FIELD(profile), "time each pass"},
+    {"--profile", NULL, NULL, NULL, FIELD(profile), "time each render pass of the network"},
     {0},
 };
 
@@ -257,7 +257,8 @@ const Command infer_command = {
                "  shoal infer baked --input clip.mp4 -o result.mp4\n"
                "  shoal infer baked --input x.npy --device gl --profile\n",
     .operand = "a baked folder",
-    .groups = {{"Data", infer_options, 0}, {"Execution", shader_device_options, FIELD(shader)}},
+    .bit = FOR_INFER,
+    .groups = {{"Data", infer_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(InferSettings),
     .run = run,
 };

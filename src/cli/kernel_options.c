@@ -116,7 +116,9 @@ static const char *parse_push(const char *text, void *field)
 #define FIELD(name) offsetof(KernelSettings, name)
 
 const Option kernel_options[] = {
-    {"--groups", NULL, "X[,Y,Z]", parse_groups, FIELD(groups), "how many work groups to run"},
+    {"--groups", NULL, "X[,Y,Z]", parse_groups, FIELD(groups),
+     USES({FOR_DISPATCH, "how many work groups to run"},
+          {FOR_ANALYZE, "how many work groups to cost (1024)"})},
     {"--buffer", NULL, "BINDING=FILE", parse_binding_file, FIELD(buffers),
      "fill a buffer from a .npy file; the binding is a number, SET.NUMBER or a name, with [N] for an element "
      "of an array"},
@@ -131,7 +133,8 @@ const Option kernel_options[] = {
     {"--entry", NULL, "NAME", parse_text, FIELD(options.entry),
      "which entry point of a SPIR-V module (the first)"},
     {"--subgroup", NULL, "4|8|16|32|64|128|all", NULL, FIELD(options.subgroup_size),
-     "invocations in a subgroup (32); 'all' runs each size and compares the results",
+     USES({FOR_DISPATCH, "invocations in a subgroup (32); 'all' runs each size and compares the results"},
+          {FOR_ANALYZE, UNLISTED}),
      .choices = "all, 4, 8, 16, 32, 64 or 128", .least = SHOAL_EVERY_SUBGROUP_SIZE},
     {0},
 };

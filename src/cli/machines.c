@@ -91,7 +91,8 @@ static const char *parse_amount(const char *text, void *field)
 #define FIELD(name) offsetof(MachinesSettings, name)
 
 static const Option machines_options[] = {
-    {"--show", NULL, "NAME", parse_text, FIELD(shown), "print its data file, to read or to copy and edit"},
+    {"--show", NULL, "NAME", parse_text, FIELD(shown),
+     "print a machine's data file, to read or to copy and edit"},
     {"--occupancy", NULL, "NAME", parse_text, FIELD(occupied),
      "print the waves on a SIMD for each count of registers"},
     {0},

@@ -33,7 +33,8 @@ static const Command *const commands[] = {
 static void print_help(FILE *stream)
 {
     fputs("Usage: shoal COMMAND [ARGUMENT]...\n\n"
-          "Runs GLSL and Shadertoy shaders on the CPU's vector units.\n\n"
+          "Runs shaders with no GPU, exports them as tensor programs, and bakes neural\n"
+          "networks into shaders.\n\n"
           "Commands:\n",
           stream);
     for (const Command *const *command = commands; *command; command++)

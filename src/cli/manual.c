@@ -71,41 +71,29 @@ static void print_details(const char *text)
     }
 }
 
-static void print_options(const Option *options)
+static void print_option(Option option)
 {
-    for (const Option *option = options; option->name; option++) {
-        print_text(".TP\n\\fB", option->name, "\\fR");
-        if (option->alias)
-            print_text(", \\fB", option->alias, "\\fR");
-        if (option->value)
-            print_text(" \\fI", option->value, "\\fR");
-        print_text("\n", option->help, "\n");
-    }
+    if (!option.help)
+        return;
+    print_text(".TP\n\\fB", option.name, "\\fR");
+    if (option.alias)
+        print_text(", \\fB", option.alias, "\\fR");
+    if (option.value)
+        print_text(" \\fI", option.value, "\\fR");
+    print_text("\n", option.help, "\n");
 }
 
-static const Command *first_user(const Command *const *commands, const Option *options)
-{
-    for (; *commands; commands++)
-        for (const OptionGroup *group = (*commands)->groups; group->options; group++)
-            if (group->options == options)
-                return *commands;
-    return NULL;
-}
-
-/* A group that several commands share is spelled out once. */
-static void print_command(const Command *const *commands, const Command *command)
+static void print_command(const Command *command)
 {
     print_text(".SS shoal ", command->name, " ");
     print_text("", command->usage, "\n");
     print_text("", command->summary, ".\n");
     print_details(command->details);
     for (const OptionGroup *group = command->groups; group->options; group++) {
-        const Command *first = first_user(commands, group->options);
-        print_text(".PP\n", group->title, ":\n");
-        if (first == command)
-            print_options(group->options);
-        else
-            print_text("as for \\fB", first->name, "\\fR.\n");
+        if (group_is_listed(command, group))
+            print_text(".PP\n", group->title, ":\n");
+        for (const Option *row = group->options; row->name; row++)
+            print_option(option_listed(command, row));
     }
 }
 
@@ -114,6 +102,6 @@ void manual_print(const Command *const *commands)
     printf(".TH SHOAL 1 \"\" \"shoal %s\" \"User Commands\"\n.nh\n.ad l\n%s.SH COMMANDS\n", shoal_version(),
            introduction);
     for (const Command *const *command = commands; *command; command++)
-        print_command(commands, *command);
+        print_command(*command);
     fputs(conclusion, stdout);
 }

@@ -62,11 +62,42 @@ static bool is_spelt(const char *spelling, const char *name, size_t length)
     return spelling && strlen(spelling) == length && strncmp(spelling, name, length) == 0;
 }
 
+static const OptionUse *find_use(const Command *command, const Option *row)
+{
+    for (const OptionUse *use = row->uses; use && use->commands; use++)
+        if (use->commands & command->bit)
+            return use;
+    return NULL;
+}
+
+static bool is_accepted(const Command *command, const Option *row)
+{
+    return !row->uses || find_use(command, row);
+}
+
+Option option_listed(const Command *command, const Option *row)
+{
+    Option listed = *row;
+    const OptionUse *use = find_use(command, row);
+    listed.help = use ? use->help : row->help;
+    listed.choices = use && use->choices ? use->choices : row->choices;
+    return listed;
+}
+
+bool group_is_listed(const Command *command, const OptionGroup *group)
+{
+    for (const Option *row = group->options; row->name; row++)
+        if (option_listed(command, row).help)
+            return true;
+    return false;
+}
+
 const Option *command_option(const Command *command, const char *name, size_t length, size_t *offset)
 {
     for (const OptionGroup *group = command->groups; group->options; group++)
         for (const Option *option = group->options; option->name; option++)
-            if (is_spelt(option->name, name, length) || is_spelt(option->alias, name, length)) {
+            if ((is_spelt(option->name, name, length) || is_spelt(option->alias, name, length)) &&
+                is_accepted(command, option)) {
                 *offset = group->offset + option->offset;
                 return option;
             }
@@ -99,6 +130,8 @@ static int unknown_option(const Command *command, char *argument)
     suggestion_offer(&suggestion, "--help");
     for (const OptionGroup *group = command->groups; group->options; group++)
         for (const Option *option = group->options; option->name; option++) {
+            if (!is_accepted(command, option))
+                continue;
             suggestion_offer(&suggestion, option->name);
             if (option->alias)
                 suggestion_offer(&suggestion, option->alias);
@@ -143,6 +176,8 @@ static int apply(const Command *command, const Match *match, void *settings)
     char typed[256];
     snprintf(typed, sizeof typed, "%s", match->value);
     const char *expected = parse_value(match->option, match->value, field);
+    if (expected && expected == match->option->choices)
+        expected = option_listed(command, match->option).choices;
     return expected ? usage_error(command, "%s needs %s, not '%s'", match->name, expected, typed) : STATUS_OK;
 }
 
@@ -207,8 +242,11 @@ int command_run(const Command *command, int count, char **arguments)
 
 enum { HELP_COLUMN = 24, HELP_WIDTH = 80 };
 
-static void print_option(const Option *option)
+static void print_option(const Command *command, const Option *row)
 {
+    const Option listed = option_listed(command, row), *option = &listed;
+    if (!option->help)
+        return;
     int column =
         printf("  %s%s%s%s%s", option->name, option->alias ? ", " : "", option->alias ? option->alias : "",
                option->value ? " " : "", option->value ? option->value : "");
@@ -233,8 +271,9 @@ void command_print_help(const Command *command)
     printf("Usage: shoal %s %s [OPTION]...\n\n%s.\n%s", command->name, command->usage, command->summary,
            command->details);
     for (const OptionGroup *group = command->groups; group->options; group++) {
-        printf("\n%s:\n", group->title);
-        for (const Option *option = group->options; option->name; option++)
-            print_option(option);
+        if (group_is_listed(command, group))
+            printf("\n%s:\n", group->title);
+        for (const Option *row = group->options; row->name; row++)
+            print_option(command, row);
     }
 }

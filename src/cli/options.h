@@ -1,7 +1,8 @@
 /* The table-driven parser for every command's options, and the help that is made from the same tables.
  *
  * A command lists groups of options. Each option names a parser and the field of the command's settings
- * that it fills. Settings start zeroed, and text in them points into argv. */
+ * that it fills. Settings start zeroed, and text in them points into argv. An option that several commands
+ * share says what it means to each. The help, the man page and completion all show `option_listed`. */
 #ifndef SHOAL_CLI_OPTIONS_H
 #define SHOAL_CLI_OPTIONS_H
 
@@ -16,6 +17,34 @@ typedef const char *OptionParser(const char *text, void *field);
 /* Most rows of a table of options end at their help. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
+/* The commands that share options. */
+enum {
+    FOR_RENDER = 1 << 0,
+    FOR_FILTER = 1 << 1,
+    FOR_VIEW = 1 << 2,
+    FOR_BENCH = 1 << 3,
+    FOR_CHECK = 1 << 4,
+    FOR_PROBE = 1 << 5,
+    FOR_FIT = 1 << 6,
+    FOR_EXPORT = 1 << 7,
+    FOR_ANALYZE = 1 << 8,
+    FOR_DISPATCH = 1 << 9,
+    FOR_INFER = 1 << 10
+};
+
+/* What a shared option means to some commands. */
+typedef struct {
+    uint32_t commands;
+    const char *help;    /* or UNLISTED */
+    const char *choices; /* to show, if only some apply; the others are parsed all the same */
+} OptionUse;
+
+/* The commands have no use for the option, but a release took it, so scripts may still give it. */
+#define UNLISTED NULL
+
+/* Takes the place of a row's help. A command that is in none of the uses does not have the option. */
+#define USES(...) .uses = ((const OptionUse[]){__VA_ARGS__, {0}})
+
 /* A value with no parser is one of the choices, or else a whole number from `least` to `most`. Its field is a
  * uint32_t or an enum. The choices count up from `least`, unless they are numbers themselves. */
 typedef struct {
@@ -27,6 +56,7 @@ typedef struct {
     const char *help;
     const char *choices; /* all that is allowed, as a complaint says it: "a, b or c", or "one of: a, b" */
     uint32_t least, most;
+    const OptionUse *uses;
 } Option;
 
 typedef struct {
@@ -40,7 +70,7 @@ typedef struct {
     size_t count;
 } Operands;
 
-enum { MAX_OPTION_GROUPS = 8 };
+enum { MAX_OPTION_GROUPS = 10 }; /* with the zeroed one that ends them */
 
 typedef struct {
     const char *name;
@@ -49,6 +79,7 @@ typedef struct {
     const char *details; /* the rest of the help, ending in examples */
     const char *operand; /* what it needs, such as "a shader"; NULL when it takes none */
     bool many_operands;
+    uint32_t bit; /* its FOR_ bit, if it shares options */
     OptionGroup groups[MAX_OPTION_GROUPS];
     size_t settings_size;
     int (*run)(void *settings, Operands operands); /* returns the exit status */
@@ -58,7 +89,12 @@ typedef struct {
 int command_run(const Command *command, int count, char **arguments);
 void command_print_help(const Command *command);
 
-/* The option with exactly this name or alias, or NULL. `offset` is that of its field in the settings. */
+/* A row with the help and the choices that this command shows. The help is NULL if it shows none. */
+Option option_listed(const Command *command, const Option *row);
+bool group_is_listed(const Command *command, const OptionGroup *group);
+
+/* The option with exactly this name or alias, listed or not, or NULL. `offset` is that of its field in the
+ * settings. */
 const Option *command_option(const Command *command, const char *name, size_t length, size_t *offset);
 
 /* Prints the complaint and where to find help, and returns STATUS_USAGE. `command` may be NULL. */

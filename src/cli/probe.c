@@ -249,7 +249,7 @@ static int run(void *untyped, Operands operands)
 static const Option probe_options[] = {
     {"--pixel", NULL, "X,Y", parse_point, FIELD(pixel), "the pixel, from 0,0 at the bottom left"},
     {"--pass", NULL, "NAME", parse_text, FIELD(probe.pass),
-     "a pass such as A, 'Cube A' or blur.glsl (Image)"},
+     "look into a render pass such as A, 'Cube A' or blur.glsl (Image)"},
     {"--face", NULL, "AXIS", NULL, FIELD(probe.face), "a cubemap pass's face: +x, -x, +y... (+x)",
      .choices = "+x, -x, +y, -y, +z or -z"},
     {"--history", NULL, NULL, NULL, FIELD(history), "show every value given to a variable"},
@@ -257,8 +257,6 @@ static const Option probe_options[] = {
     {"--var", NULL, "NAME", parse_variable, FIELD(probe.variable), "show the history of this variable"},
     {"--iterations", NULL, "N", parse_count, FIELD(probe.max_values),
      "values to show for each line and variable (32; 1024 with --line or --var)"},
-    {"--script", NULL, "FILE", parse_text, FIELD(shader.animation.given.script),
-     "uniforms, mouse and keys by frame, as for render"},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON"},
     {0},
 };
@@ -275,6 +273,7 @@ const Command probe_command = {
                "  shoal probe ocean.glsl --pixel 640,200 --var height\n"
                "  shoal probe project.json --pixel 10,10 --pass A --frame 5 --json\n",
     .operand = "a shader",
+    .bit = FOR_PROBE,
     .groups = {{"Probe", probe_options, 0}, SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(ProbeSettings),
     .run = run,

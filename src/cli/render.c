@@ -86,8 +86,9 @@ const Command render_command = {
                "  shoal render fluid.json -o f%04d.exr --frames 100:200\n"
                "  shoal render ocean.glsl -o ocean.mp4 --size 1920x1080 --duration 10\n",
     .operand = "a shader",
+    .bit = FOR_RENDER,
     .groups = {{"Output", output_flags, offsetof(RenderSettings, output)},
-               ANIMATED_OPTION_GROUPS(offsetof(RenderSettings, shader))},
+               SHADER_OPTION_GROUPS(offsetof(RenderSettings, shader))},
     .settings_size = sizeof(RenderSettings),
     .run = run,
 };

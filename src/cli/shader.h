@@ -1,4 +1,4 @@
-/* The options that every command which takes a shader shares, and opening the shader that they describe. */
+/* The options that commands share for a shader or a kernel, and opening what they describe. */
 #ifndef SHOAL_CLI_SHADER_H
 #define SHOAL_CLI_SHADER_H
 
@@ -38,10 +38,8 @@ typedef struct {
     double timeout;
 } ShaderSettings;
 
-extern const Option shader_clock_options[], shader_input_options[], shader_device_options[];
-
-/* So many of the clock's options come first and choose what is drawn, which a fit's target does instead. */
-enum { SIZE_OPTION_COUNT = 3 };
+extern const Option shader_picture_options[], shader_clock_options[], shader_input_options[],
+    shader_source_options[], shader_device_options[], shader_compiler_options[];
 
 /* Fills a TextList with the names between commas. */
 OptionParser parse_names;
@@ -52,18 +50,12 @@ OptionParser parse_uniform, parse_define;
 size_t scan_uniform_values(const char *text, double *values);
 
 /* For a Command's groups, given where its settings keep their ShaderSettings. */
-#define SHADER_OPTION_GROUPS(offset)                                                                \
-    {"Size and clock", shader_clock_options, (offset)}, {"Inputs", shader_input_options, (offset)}, \
-    {                                                                                               \
-        "Execution", shader_device_options, (offset)                                                \
-    }
-
-/* The same for a command that writes frames. Its --set also takes ranges, and replaces the first input
- * option. */
 /* clang-format off */
-#define ANIMATED_OPTION_GROUPS(offset) \
-    {"Size and clock", shader_clock_options, (offset)}, {"Inputs", shader_input_options + 1, (offset)}, \
-    {"Animation and testing", animation_options, (offset)}, {"Execution", shader_device_options, (offset)}
+#define SHADER_OPTION_GROUPS(offset)                                                           \
+    {"Picture", shader_picture_options, (offset)}, {"Clock", shader_clock_options, (offset)},  \
+    {"Inputs", shader_input_options, (offset)}, {"Source", shader_source_options, (offset)},   \
+    {"Execution", shader_device_options, (offset)},                                            \
+    {"For tuning, and work on the compiler", shader_compiler_options, (offset)}
 /* clang-format on */
 
 /* Options with the size and the rate filled in, which point into `settings`. Warnings go to standard error,

@@ -261,7 +261,7 @@ static const char *parse_scale(const char *text, void *field)
 
 static const Option view_options[] = {
     {"--scale", NULL, "F", parse_scale, offsetof(ViewSettings, scale),
-     "always draw at this fraction of the window's size, rather than at what keeps it live"},
+     "always draw at this fraction of the window's size; otherwise a slow shader is drawn smaller"},
     {"--paused", NULL, NULL, NULL, offsetof(ViewSettings, paused), "start paused"},
     {0},
 };
@@ -279,6 +279,7 @@ const Command view_command = {
                "  shoal view ocean.glsl\n"
                "  shoal view fluid.json --size 800x450 --scale 1\n",
     .operand = "a shader",
+    .bit = FOR_VIEW,
     .groups = {{"Window", view_options, 0}, SHADER_OPTION_GROUPS(offsetof(ViewSettings, shader))},
     .settings_size = sizeof(ViewSettings),
     .run = run,

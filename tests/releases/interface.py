@@ -24,6 +24,9 @@ Facts = Iterator[tuple[str, str]]
 
 REQUIRED = "required"
 
+# What a release's help said, though the release did otherwise: `view` has always used the real date.
+MISPRINTED_DEFAULTS = {("view --date", "2000-01-01T00:00")}
+
 # C++ can print the type of anything in a C header.
 PRELUDE = """
 #include "shoal.h"
@@ -81,6 +84,25 @@ def command_facts(cli: Shoal) -> Facts:
                     yield f"default {command} {flag}", " ".join(defaults[0].split())
                 for choice in value.split("|") if re.fullmatch(r"[a-z\d]+(\|[a-z\d]+)+", value) else ():
                     yield f"choice {command} {flag} {choice}", "exists"
+
+
+def unlisted_facts(promised: dict[str, str], found: dict[str, str], cli: Shoal) -> Facts:
+    """Of flags and choices that a release listed and --help does not: those that the parser still takes.
+
+    A command's help leaves out a flag that does nothing there, so such a flag has no default to keep.
+    """
+    for name in promised.keys() - found.keys():
+        kind, *words = name.split()
+        if kind == "flag":
+            complaint = cli(*words, status=2).stderr
+            if "unknown option" not in complaint:
+                yield name, "takes a value" if "needs a value" in complaint else "stands alone"
+        elif kind == "choice":
+            # The parser reaches the last word only if it has taken the choice.
+            if "unknown option '--end'" in cli(*words, "--end", status=2).stderr:
+                yield name, "exists"
+        elif kind == "default" and f"flag {' '.join(words)}" not in found:
+            yield name, promised[name]
 
 
 def argument_facts(name: str, function: Any) -> Facts:
@@ -211,6 +233,8 @@ def still_holds(name: str, old: str, found: dict[str, str], growing: set[str]) -
     new = found.get(name)
     if kind == "argument" and old == "None" and f"keyword {subject}" in found:
         return True  # it has moved into the function's **options
+    if kind == "default" and new and (new.startswith(f"{old}, ") or (subject, old) in MISPRINTED_DEFAULTS):
+        return True  # the first is for a new choice that has its own default
     if kind == "struct" and subject in growing and new:
         return int(new.split()[0]) >= int(old.split()[0])
     # Some linkers export the name of a version too, which no program calls.

@@ -23,8 +23,26 @@ def test_the_build_has_every_releases_interface(tmp_path):
     assert RELEASES
     for release in RELEASES:
         promised = json.loads((release / "interface.json").read_text())
-        broken = list(interface.broken_promises(promised, found))
+        unlisted = dict(interface.unlisted_facts(promised, found, Shoal(tmp_path)))
+        broken = list(interface.broken_promises(promised, found | unlisted))
         assert not broken, "\n".join([f"since {release.name}:", *broken])
+
+
+def test_a_flag_that_is_not_listed_counts_only_if_it_is_accepted(tmp_path):
+    kept = {
+        "flag dispatch --max-iterations": "takes a value",
+        "flag check --alpha": "stands alone",
+        "default check --size": "1280x720",
+        "choice analyze --subgroup 8": "exists",
+    }
+    gone = {
+        "flag dispatch --size": "takes a value",
+        "default render --size": "1280x720",
+        "choice analyze --subgroup 9": "exists",
+        "choice render --subgroup 8": "exists",
+    }
+    listed = {"flag render --size": "takes a value"}
+    assert dict(interface.unlisted_facts(kept | gone, listed, Shoal(tmp_path))) == kept
 
 
 @pytest.mark.parametrize(
