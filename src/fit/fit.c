@@ -151,9 +151,7 @@ static bool take_target(Fit *fit, const Picture *picture, Level *target)
         (Level){picture->width, picture->height, 4 * pixels, arena_array(&fit->arena, float, 4 * pixels)};
     bool is_clamped = fit->has_bytes = true;
     for (size_t i = 0; i < target->count; i++) {
-        float value = i % 4 == 3 && !fit->shader->options.alpha ? 1
-                      : picture->format == TEXELS_RGBA8 ? (float)((const uint8_t *)picture->texels)[i] / 255
-                                                        : ((const float *)picture->texels)[i];
+        float value = i % 4 == 3 && !fit->shader->options.alpha ? 1 : picture_value(picture, i);
         if (!isfinite(value))
             return fail(fit->error, "the target has %s at pixel %zu,%zu",
                         isnan(value) ? "a NaN" : "an infinity", i / 4 % target->width,

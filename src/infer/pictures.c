@@ -9,11 +9,8 @@ bool infer_copy_picture(const Picture *picture, Picture *copy, ShoalError *error
     if (!picture_allocate(copy, NULL, error))
         return false;
     float *values = copy->texels;
-    for (size_t i = 0; i < 4 * picture_texel_count(copy); i++) {
-        float value = picture->format == TEXELS_RGBA8 ? (float)((const uint8_t *)picture->texels)[i] / 255
-                                                      : ((const float *)picture->texels)[i];
-        values[i] = i % 4 == 3 ? 1 : value;
-    }
+    for (size_t i = 0; i < 4 * picture_texel_count(copy); i++)
+        values[i] = i % 4 == 3 ? 1 : picture_value(picture, i);
     return true;
 }
 

@@ -33,8 +33,7 @@ void *clip_frame_memory(Clip *clip, ShoalError *error)
 bool clip_is_transparent(const Picture *picture)
 {
     for (size_t i = 0; i < picture_texel_count(picture); i++)
-        if (picture->format == TEXELS_RGBA8 ? ((const uint8_t *)picture->texels)[4 * i + 3] != UINT8_MAX
-                                            : ((const float *)picture->texels)[4 * i + 3] != 1)
+        if (picture_value(picture, 4 * i + 3) != 1)
             return true;
     return false;
 }

@@ -9,11 +9,8 @@ enum { RINGED_SIDE = 256, RING_RADIUS_PARTS = 40 };
 
 static inline void read_texel(const Picture *picture, size_t index, float texel[4])
 {
-    if (picture->format != TEXELS_RGBA8)
-        memcpy(texel, (const float *)picture->texels + 4 * index, sizeof(float[4]));
-    else
-        for (size_t i = 0; i < 4; i++)
-            texel[i] = (float)((const uint8_t *)picture->texels)[4 * index + i] / 255;
+    for (size_t i = 0; i < 4; i++)
+        texel[i] = picture_value(picture, 4 * index + i);
 }
 
 /* Two NaNs agree, as do two infinities of one sign. Either is infinitely far from anything else. */

@@ -35,6 +35,13 @@ bool picture_read(const char *path, Picture *picture, ShoalError *error);
 
 size_t picture_texel_count(const Picture *picture);
 
+/* One of its values, of which each texel has four, as a shader reads it: a byte of 255 is 1. */
+static inline float picture_value(const Picture *picture, size_t index)
+{
+    return picture->format == TEXELS_RGBA8 ? (float)((const uint8_t *)picture->texels)[index] / 255
+                                           : ((const float *)picture->texels)[index];
+}
+
 /* Gives zeroed texels to a picture whose size and format are set. `path` is blamed, and may be NULL. */
 bool picture_allocate(Picture *picture, const char *path, ShoalError *error);
 

@@ -3,6 +3,7 @@
 #include "media/picture.h"
 #include "os/file.h"
 #include "runtime/dispatcher.h"
+#include "runtime/numbers.h"
 #include "runtime/texels.h"
 
 #include <math.h>
@@ -12,20 +13,7 @@
 
 static double read_number(Numeric type, const uint8_t *items, size_t index)
 {
-#define READ(c_type) (memcpy(&(c_type){0}, items + index * sizeof(c_type), sizeof(c_type)))
-    switch (type) {
-    case NUMERIC_U8: return items[index];
-    case NUMERIC_I8: return (int8_t)items[index];
-    case NUMERIC_U16: return *(uint16_t *)READ(uint16_t);
-    case NUMERIC_I16: return *(int16_t *)READ(int16_t);
-    case NUMERIC_U32: return *(uint32_t *)READ(uint32_t);
-    case NUMERIC_I32: return *(int32_t *)READ(int32_t);
-    case NUMERIC_U64: return (double)*(uint64_t *)READ(uint64_t);
-    case NUMERIC_I64: return (double)*(int64_t *)READ(int64_t);
-    case NUMERIC_F16: return bits_float(half_to_float(*(uint16_t *)READ(uint16_t)));
-    case NUMERIC_F64: return *(double *)READ(double);
-    default: return *(float *)READ(float);
-    }
+    return numeric_read(type, items + index * ir_elements[type].bytes);
 }
 
 /* The integer that stands for 1. */

@@ -4,6 +4,7 @@
 #include "runtime/subgroup_sizes.h"
 
 #include "ir/resource.h"
+#include "runtime/numbers.h"
 
 #include <math.h>
 
@@ -29,28 +30,6 @@ typedef struct {
     double *noise; /* by memory; NULL until it is needed */
 } Survey;
 
-static uint64_t bits_at(Numeric type, const uint8_t *bytes)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, bytes, ir_elements[type].bytes);
-    return bits;
-}
-
-static double number_at(Numeric type, const uint8_t *bytes)
-{
-    uint64_t bits = bits_at(type, bytes), sign = 1ULL << (8 * ir_elements[type].bytes - 1);
-    double wide;
-    switch (type) {
-    case NUMERIC_F32: return bits_float((uint32_t)bits);
-    case NUMERIC_F16: return bits_float(half_to_float((uint32_t)bits));
-    case NUMERIC_BF16: return bits_float((uint32_t)bits << 16);
-    case NUMERIC_F64: return *(double *)memcpy(&wide, &bits, sizeof wide);
-    default:
-        return ir_elements[type].is_signed && bits & sign ? -(double)((~bits & (sign - 1)) + 1)
-                                                          : (double)bits;
-    }
-}
-
 static bool holds_only(const Memory *memory, Numeric type)
 {
     return memory->elements == 1U << type;
@@ -59,7 +38,7 @@ static bool holds_only(const Memory *memory, Numeric type)
 /* NaN for what may not be a float. */
 static double float_at(const Memory *memory, const Precision *precision, const uint8_t *bytes)
 {
-    double number = number_at(precision->type, bytes);
+    double number = numeric_read(precision->type, bytes);
     return holds_only(memory, precision->type) || number == 0 || fabs(number) >= precision->least ? number
                                                                                                   : NAN;
 }
@@ -81,9 +60,11 @@ static void nudge(const Precision *precision, uint8_t *bytes, uint32_t size)
 {
     uint32_t step = ir_elements[precision->type].bytes, random = 1;
     for (uint8_t *at = bytes; at + step <= bytes + size; at += step) {
-        double number = number_at(precision->type, at);
+        double number = numeric_read(precision->type, at);
         random = random * 1664525 + 1013904223;
-        uint64_t bits = bits_at(precision->type, at) + (random >> 16) % (precision->nudge + 1);
+        uint64_t bits = 0;
+        memcpy(&bits, at, step);
+        bits += (random >> 16) % (precision->nudge + 1);
         if (fabs(number) >= precision->least && number != floor(number))
             memcpy(at, &bits, step);
     }
@@ -196,8 +177,8 @@ static void report(const Survey *survey, uint32_t index, uint32_t size, uint32_t
                          "%u, and %.9g with "
                          "%u (%u number%s differ%s)",
                          resource_locate(findings->arena, memory, usual, first), finding->subject,
-                         number_at(type, usual + first), survey->compute->subgroup_size,
-                         number_at(type, survey->trial[index] + first), size, count, count == 1 ? "" : "s",
+                         numeric_read(type, usual + first), survey->compute->subgroup_size,
+                         numeric_read(type, survey->trial[index] + first), size, count, count == 1 ? "" : "s",
                          count == 1 ? "s" : "");
 }
 

@@ -8,6 +8,7 @@
 #include "media/formats/formats.h"
 #include "os/pool.h"
 
+#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -32,21 +33,14 @@ typedef struct {
     uLong checksum;
 } PngWriter;
 
-static void store_big_endian(uint8_t *bytes, uint32_t value)
+static bool write_chunk(const Encoder *encoder, const char *type, const void *bytes, size_t size)
 {
-    for (int i = 0; i < 4; i++)
-        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
-}
-
-static bool write_chunk(const Encoder *encoder, const char *type, const uint8_t *bytes, size_t size)
-{
-    uint8_t head[8], check[4];
-    store_big_endian(head, (uint32_t)size);
-    memcpy(head + 4, type, 4);
-    store_big_endian(check, (uint32_t)crc32(crc32(0, head + 4, 4), bytes, (uInt)size));
-    return output_write(encoder->file, head, sizeof head, encoder->error) &&
+    uint32_t length = htonl((uint32_t)size);
+    uint32_t check = htonl((uint32_t)crc32(crc32(0, (const Bytef *)type, 4), bytes, (uInt)size));
+    return output_write(encoder->file, &length, sizeof length, encoder->error) &&
+           output_write(encoder->file, type, 4, encoder->error) &&
            output_write(encoder->file, bytes, size, encoder->error) &&
-           output_write(encoder->file, check, sizeof check, encoder->error);
+           output_write(encoder->file, &check, sizeof check, encoder->error);
 }
 
 static bool begin(Encoder *encoder)
@@ -65,8 +59,7 @@ static bool begin(Encoder *encoder)
     writer->pool = pool_create(
         encoder->options.height * writer->row_bytes > writer->strip_bytes ? STRIP_COUNT : 1, encoder->error);
     uint8_t header[13] = {[8] = (uint8_t)encoder->options.depth, encoder->options.alpha ? RGBA : RGB};
-    store_big_endian(header, encoder->options.width);
-    store_big_endian(header + 4, encoder->options.height);
+    memcpy(header, (uint32_t[]){htonl(encoder->options.width), htonl(encoder->options.height)}, 8);
     return writer->pool && (writer->rows || fail_memory(encoder->error)) &&
            output_write(encoder->file, signature, sizeof signature, encoder->error) &&
            write_chunk(encoder, "IHDR", header, sizeof header) &&
@@ -175,10 +168,8 @@ static bool add(Encoder *encoder, const void *rows, size_t count)
 
 static bool end(Encoder *encoder)
 {
-    uint8_t checksum[4];
-    store_big_endian(checksum, (uint32_t)((const PngWriter *)encoder->state)->checksum);
-    return write_chunk(encoder, "IDAT", checksum, sizeof checksum) &&
-           write_chunk(encoder, "IEND", checksum, 0);
+    uint32_t checksum = htonl((uint32_t)((const PngWriter *)encoder->state)->checksum);
+    return write_chunk(encoder, "IDAT", &checksum, sizeof checksum) && write_chunk(encoder, "IEND", "", 0);
 }
 
 static void release(Encoder *encoder)

@@ -3,6 +3,7 @@
 #include "front/project/mpv/blocks.h"
 
 #include "base/bits.h"
+#include "media/formats/formats.h"
 
 #include <ctype.h>
 
@@ -39,9 +40,7 @@ static bool read_hexadecimal(const char *body, Text *bytes)
 
 static float read_sample(const uint8_t *bytes, const SampleFormat *format)
 {
-    uint32_t bits = 0;
-    for (uint32_t i = 0; i < format->bytes; i++)
-        bits |= (uint32_t)bytes[i] << 8 * i;
+    uint32_t bits = (uint32_t)load_integer(bytes, format->bytes, false);
     if (format->is_float)
         return bits_float(format->bytes == 2 ? half_to_float(bits) : bits);
     return (float)bits / (format->bytes == 1 ? UINT8_MAX : UINT16_MAX);
