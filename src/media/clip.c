@@ -84,21 +84,6 @@ static FrameResult read_file(Clip *clip, ShoalError *error)
 
 static const ClipReader file_reader = {jump_to_file, read_file};
 
-/* A name belongs to the sequence if one of the numbers in it gives that name back. */
-static bool find_number(const char *pattern, const char *name, uint32_t *number)
-{
-    char made[FILE_MAX_PATH];
-    for (const char *at = name; *at; at++) {
-        *number = 0;
-        for (int digits = 0; digits < 9 && at[digits] >= '0' && at[digits] <= '9'; digits++) {
-            *number = 10 * *number + (uint32_t)(at[digits] - '0');
-            if (pattern_expand(pattern, *number, made) && strcmp(made, name) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
 static bool open_sequence(Clip *clip, ShoalError *error)
 {
     Arena arena = {0};
@@ -108,7 +93,7 @@ static bool open_sequence(Clip *clip, ShoalError *error)
         return fail_to("open", clip->path, errno, error);
     uint32_t first = UINT32_MAX, last = 0, count = 0, number;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (find_number(path_name(clip->path), entry->d_name, &number)) {
+        if (pattern_find_number(path_name(clip->path), entry->d_name, &number)) {
             first = MIN(first, number);
             last = MAX(last, number);
             count++;

@@ -153,7 +153,7 @@ static void choose_rate(Clip *clip)
 {
     ClipInfo *info = &clip->info;
     FrameTimes *times = &clip->times;
-    Ratio stated = {info->facts.rate_frames, info->facts.rate_seconds}, average = info->facts.average_rate;
+    Ratio stated = info->facts.rate, average = info->facts.average_rate;
     double span = (double)(times->ticks[times->count - 1] - times->first) * times->tick_seconds;
     if (times->tick_seconds <= 0) {
         /* The stated rate of interlaced video may count fields. */

@@ -126,7 +126,7 @@ static void conclude(const Comparing *c)
     result->mean_psnr = difference_psnr(c->squares, c->samples);
     result->max_difference = c->worst.largest;
     result->x = c->worst.x;
-    result->y = result->heights[0] - 1 - c->worst.row % result->heights[0];
+    result->y = result->heights[0] - 1 - c->worst.row;
     result->channel = c->worst.channel;
 }
 

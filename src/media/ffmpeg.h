@@ -71,7 +71,7 @@ typedef struct {
     bool floats;            /* samples may lie outside 0 to 1 */
     int stream;             /* of the picture or video */
     uint32_t width, height; /* once turned upright */
-    uint32_t rate_frames, rate_seconds;
+    Ratio rate;             /* frames a second, as stated, or else a guess */
     uint64_t frame_count;   /* at that rate; at least 1 */
     Ratio average_rate;     /* zeros when unknown */
     bool is_even;           /* its index has just the frames that the rate and the length call for */

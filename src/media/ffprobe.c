@@ -42,8 +42,7 @@ static bool take_rate(const char *fraction, MediaFacts *facts)
     Ratio rate = ratio_read(fraction);
     if (!rate.numerator || rate.numerator > 240ULL * rate.denominator)
         return false;
-    facts->rate_frames = rate.numerator;
-    facts->rate_seconds = rate.denominator;
+    facts->rate = rate;
     return true;
 }
 
@@ -144,12 +143,12 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
     facts->average_rate = ratio_read(text_of(stream, "avg_frame_rate"));
     facts->start = number_of(stream, "start_time");
     facts->duration = duration_of(stream, format);
-    double frames = facts->duration * facts->rate_frames / facts->rate_seconds;
+    double frames = facts->duration * facts->rate.numerator / facts->rate.denominator;
     /* An MPEG program stream states no length, and ffprobe's estimate can be out by half. */
     facts->frame_count = strcmp(container, "mpeg") == 0 ? 0 : (uint64_t)llround(fmin(fmax(frames, 0), 1e12));
     facts->is_even = strstr(container, "mp4") && fabs(number_of(stream, "nb_frames") - frames) < 0.01 &&
-                     facts->average_rate.numerator == facts->rate_frames &&
-                     facts->average_rate.denominator == facts->rate_seconds && facts->tick_seconds > 0;
+                     facts->average_rate.numerator == facts->rate.numerator &&
+                     facts->average_rate.denominator == facts->rate.denominator && facts->tick_seconds > 0;
 }
 
 static bool describe(const json_t *root, const char *path, MediaFacts *facts, ShoalError *error)

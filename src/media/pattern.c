@@ -48,3 +48,18 @@ bool pattern_expand(const char *path, uint32_t number, char name[FILE_MAX_PATH])
     name[length] = 0;
     return true;
 }
+
+/* A name belongs to the sequence if one of the numbers in it gives that name back. */
+bool pattern_find_number(const char *pattern, const char *name, uint32_t *number)
+{
+    char made[FILE_MAX_PATH];
+    for (const char *at = name; *at; at++) {
+        *number = 0;
+        for (int digits = 0; digits < 10 && at[digits] >= '0' && at[digits] <= '9'; digits++) {
+            *number = 10 * *number + (uint32_t)(at[digits] - '0');
+            if (pattern_expand(pattern, *number, made) && strcmp(made, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}

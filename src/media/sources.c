@@ -33,31 +33,18 @@ static bool add_file(Arena *arena, KnownFiles *files, const char *path, bool is_
 /* The folder is listed, since a sequence may have billions of frames of which few exist. */
 static void add_frames(Arena *arena, KnownFiles *files, const char *pattern, uint32_t first, uint32_t count)
 {
-    char zero[FILE_MAX_PATH], widest[FILE_MAX_PATH], expanded[FILE_MAX_PATH];
-    const char *name = path_name(pattern), *folder = path_folder(arena, pattern);
-    if (!pattern_expand(name, 0, zero) || !pattern_expand(name, UINT32_MAX, widest))
-        return;
-    size_t before = 0, after = 0; /* the characters around the number */
-    while (zero[before] == widest[before])
-        before++;
-    while (zero[strlen(zero) - 1 - after] == widest[strlen(widest) - 1 - after])
-        after++;
+    const char *folder = path_folder(arena, pattern);
     DIR *listing = opendir(folder);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        size_t length = strlen(entry->d_name);
-        if (length <= before + after)
-            continue;
-        const char *digits = arena_string(arena, entry->d_name + before, length - before - after);
-        uint32_t frame = (uint32_t)strtoul(digits, NULL, 10);
-        if (frame >= first && (!count || frame - first < count) && pattern_expand(name, frame, expanded) &&
-            strcmp(expanded, entry->d_name) == 0)
-            add_file(arena, files, path_join(arena, folder, expanded), true);
-    }
+    uint32_t frame;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (pattern_find_number(path_name(pattern), entry->d_name, &frame) && frame >= first &&
+            (!count || frame - first < count))
+            add_file(arena, files, path_join(arena, folder, entry->d_name), true);
     if (listing)
         closedir(listing);
 }
 
-static int compare_files(const void *left, const void *right)
+static int compare_inodes(const void *left, const void *right)
 {
     const KnownFile *a = left, *b = right;
     if (a->device != b->device)
@@ -87,12 +74,12 @@ static bool check(Arena *arena, const ShoalOutput *output, const char *const *so
         if (!add_file(arena, &read, sources[i], false) && pattern_count_fields(sources[i]) == 1)
             add_frames(arena, &read, sources[i], 0, 0);
     if (read.count)
-        qsort(read.items, read.count, sizeof *read.items, compare_files);
+        qsort(read.items, read.count, sizeof *read.items, compare_inodes);
 
     bool ok = true;
     for (uint32_t i = 0; ok && read.count && i < written.count; i++) {
         const KnownFile *file = &written.items[i];
-        const KnownFile *source = bsearch(file, read.items, read.count, sizeof *file, compare_files);
+        const KnownFile *source = bsearch(file, read.items, read.count, sizeof *file, compare_inodes);
         ok = !source || is_edit_in_place(output, source) ||
              fail(of_kind(ARGUMENT, error), "writing to '%s' would replace the input %s", file->path,
                   source->path);
@@ -100,18 +87,12 @@ static bool check(Arena *arena, const ShoalOutput *output, const char *const *so
     return ok;
 }
 
-static bool check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
-                         ShoalError *error)
+bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
+                        ShoalError *error)
 {
     Arena arena = {0};
     bool ok = CHECK_RESERVED(output, error) &&
               SHELTER(NULL, error, check(&arena, output, sources, source_count, error));
     arena_free(&arena);
     return ok;
-}
-
-bool shoal_check_output(const ShoalOutput *output, const char *const *sources, size_t source_count,
-                        ShoalError *error)
-{
-    return ATTEMPT(NULL, error, check_output(output, sources, source_count, error));
 }

@@ -61,8 +61,7 @@ Video *video_open(const char *path, ShoalError *error)
 
 Video *video_open_stand_in(const char *stock_id, ShoalError *error)
 {
-    MediaFacts facts = {
-        .width = 640, .height = 360, .rate_frames = 30, .rate_seconds = 1, .frame_count = 300};
+    MediaFacts facts = {.width = 640, .height = 360, .rate = {30, 1}, .frame_count = 300};
     Video *video = create(NULL, &facts, error);
     if (video)
         video->scene = clip_scene_for(stock_id);
@@ -76,7 +75,7 @@ const FrameFormat *video_format(const Video *video)
 
 static double frame_seconds(const Video *video)
 {
-    return (double)video->facts.rate_seconds / video->facts.rate_frames;
+    return (double)video->facts.rate.denominator / video->facts.rate.numerator;
 }
 
 /* Timestamps are kept as in the file, so that a frame's number does not depend on where decoding began. */
@@ -97,7 +96,7 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
                  facts->width, facts->height,
                  strcmp(facts->format.matrix, "bt709") == 0 ? ":in_color_matrix=bt709" : "");
     ffmpeg_add(&command, "-vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS%s",
-               facts->rate_frames, facts->rate_seconds, microseconds, conversion);
+               facts->rate.numerator, facts->rate.denominator, microseconds, conversion);
     if (video->planes)
         ffmpeg_add_raw_output(&command, facts);
     else

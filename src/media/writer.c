@@ -256,9 +256,7 @@ static void settle(ShoalWriter *writer, uint32_t depth)
     encoder->options.depth =
         nearest_depth(writer->output->depths, writer->asked_depth ? writer->asked_depth : depth);
     encoder->has_floats = writer->format.floats = writer->output->format.floats || encoder->options.depth > 8;
-    writer->item_size = writer->format.kind == SHOAL_OUTPUT_SOUND
-                            ? PAIR_SIZE
-                            : (size_t)encoder->options.width * (writer->format.floats ? 16 : 4);
+    writer->item_size = writer->format.kind == SHOAL_OUTPUT_SOUND ? PAIR_SIZE : encoder_row_size(encoder);
     SoundTrack *sound = &encoder->original.sound;
     if (writer->asked_sound.path || encoder->options.mute)
         *sound = (SoundTrack){{writer->asked_sound}, .start = sound->start, .length = sound->length};
@@ -367,7 +365,7 @@ ShoalWriter *shoal_writer_open(const char *path, const ShoalWriterOptions *optio
     return NULL;
 }
 
-/* A decimal point would depend on the locale. 1001 suits NTSC's rates. */
+/* NTSC's rates, such as 29.97, are thousands over 1001. */
 Ratio writer_rate(double fps)
 {
     fps = fmin(fmax(fps, 0.001), 1e6);
@@ -496,7 +494,7 @@ static bool add_items(ShoalWriter *writer, const uint8_t *items, size_t count, P
     if (writer->closing)
         return fail_file(of_kind(ARGUMENT, error), writer->path, "the file is already finished");
     if (!writer->has_thread && !thread_start(&writer->thread, THREAD_STACK_MIB, encode, writer))
-        return fail(of_kind(SYSTEM, error), "cannot start a thread");
+        return thread_fail(error);
     writer->has_thread = true;
     /* A slot never spans two frames, which may be two files. */
     uint64_t frame = writer->format.kind == SHOAL_OUTPUT_SOUND ? UINT64_MAX : writer->encoder.options.height;

@@ -63,4 +63,7 @@ uint32_t pattern_count_fields(const char *path);
 /* Fails when the result is too long. */
 bool pattern_expand(const char *path, uint32_t number, char name[FILE_MAX_PATH]);
 
+/* Whether some number expands the pattern to this name, and which. */
+bool pattern_find_number(const char *pattern, const char *name, uint32_t *number);
+
 #endif

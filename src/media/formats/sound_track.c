@@ -15,7 +15,6 @@ enum {
     NUDGE = 3 /* microseconds: ffmpeg 5 replaces an offset that is just minus a transport stream's start */
 };
 
-/* ffmpeg would read a decimal point by no locale, but printf writes it by one. */
 static int64_t microseconds(double seconds)
 {
     return llround(seconds * 1e6);
