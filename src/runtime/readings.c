@@ -175,10 +175,9 @@ bool pipeline_check_free_names(Pipeline *pipeline, ShoalError *error)
         for (uint32_t j = 0; j < project->passes.count; j++) {
             const RenderPass *pass = project->passes.items[j];
             is_there |= render_pass_first_mention(pass, name) != UINT32_MAX;
-            for (uint32_t k = 0; pass->module && k < pass->module->samplers.count; k++)
-                if (strcmp(pass->module->samplers.items[k].name, name) == 0)
-                    return fail_file(of_kind(ARGUMENT, error), project->name,
-                                     "'%s' cannot be made free: it is a sampler", name);
+            if (render_pass_sampler(pass, name))
+                return fail_file(of_kind(ARGUMENT, error), project->name,
+                                 "'%s' cannot be made free: it is a sampler", name);
         }
         return fail_file(of_kind(ARGUMENT, error), project->name,
                          "'%s' cannot be made free: the shader has no uniform, const, global or #define of "

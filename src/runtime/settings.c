@@ -11,10 +11,9 @@ static bool fail_unknown(const Project *project, Arena *arena, const char *name,
     text_print(&names, ",");
     for (uint32_t i = 0; i < project->passes.count; i++) {
         const Module *module = project->passes.items[i]->module;
-        for (uint32_t j = 0; module && j < module->samplers.count; j++)
-            if (strcmp(module->samplers.items[j].name, name) == 0)
-                return fail_file(of_kind(ARGUMENT, error), project->name,
-                                 "'%s' is a sampler, which takes a channel, not numbers", name);
+        if (render_pass_sampler(project->passes.items[i], name))
+            return fail_file(of_kind(ARGUMENT, error), project->name,
+                             "'%s' is a sampler, which takes a channel, not numbers", name);
         for (uint32_t j = 0; module && j < module->uniforms.count; j++) {
             const char *other = module->uniforms.items[j].name;
             if (strncmp(other, "shoal_", 6) != 0 && !strstr(names.data, arena_format(arena, " %s,", other)))

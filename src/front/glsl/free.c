@@ -75,18 +75,12 @@ void free_add_unused_macros(Preprocessor *pp)
 
 /* Tokens */
 
-static int depth_change(const Token *token)
-{
-    char c = token->kind == TOKEN_PUNCTUATION ? token->name->text[0] : 0;
-    return (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
-}
-
 /* The bracket that closes the one at `opening`, or the end. */
 static uint32_t closing(const Parser *p, uint32_t opening)
 {
     uint32_t at = opening;
     for (int depth = 1; depth && p->tokens[at].kind != TOKEN_END;)
-        depth += depth_change(&p->tokens[++at]);
+        depth += token_nesting(&p->tokens[++at]);
     return at;
 }
 
@@ -109,7 +103,7 @@ void free_begin(Parser *p)
     int depth = 0;
     for (uint32_t i = 0; i < p->program->tokens.count && !p->error->failed; i++) {
         const Token *token = &p->tokens[i];
-        depth += depth_change(token);
+        depth += token_nesting(token);
         if (token->kind == TOKEN_FREE && !starts_value(token + 2))
             refuse(p, i, token->name, "the macro is not a float or a vector of floats");
         if (token->name->freed && token->kind == TOKEN_WORD && !depth && !token_is(token + 1, "("))
@@ -387,8 +381,8 @@ static bool keeps_meaning(const Parser *p, uint32_t marker, uint32_t close)
     for (uint32_t at = marker + 2; at < close; at++) {
         const Token *token = &p->tokens[at];
         bool is_binary =
-            at > marker + 2 && (token[-1].kind != TOKEN_PUNCTUATION || depth_change(token - 1) < 0);
-        if (depth_change(token) > 0)
+            at > marker + 2 && (token[-1].kind != TOKEN_PUNCTUATION || token_nesting(token - 1) < 0);
+        if (token_nesting(token) > 0)
             at = closing(p, at);
         else if (token_is(token, "?"))
             loosest = 0;

@@ -75,7 +75,7 @@ static uint32_t find_separators(const Tokens *tokens, uint32_t first, const char
             found[count++] = i;
         if (depth == 0 && token_is(token, closing))
             return count;
-        depth += token_is(token, "(") + token_is(token, "[") - token_is(token, ")") - token_is(token, "]");
+        depth += token_nesting(token);
     }
     return 0;
 }
@@ -198,6 +198,7 @@ static bool preprocess_kernel(Preprocessor *pp)
     return preprocess_load(arena, &given->text, pp->shader, pp->error) && preprocess(pp);
 }
 
+/* The first entry point of the first dialect is Shadertoy's mainImage. */
 GlslStage stage_of(const Tokens *tokens)
 {
     static const char *const sizes[] = {"local_size_x",    "local_size_y",    "local_size_z",

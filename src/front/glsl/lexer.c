@@ -220,6 +220,14 @@ bool tokens_enclose(const Tokens *tokens, const char *opening, const char *word,
     return false;
 }
 
+bool lexer_is_word(const char *text)
+{
+    const char *end = text;
+    while (is_letter(*end) || is_digit(*end))
+        end++;
+    return is_letter(*text) && !*end;
+}
+
 bool lexer_number(const Token *token, double *value, bool *is_float)
 {
     const char *text = token->name->text;

@@ -56,6 +56,16 @@ bool lexer_number(const Token *token, double *value, bool *is_float);
 #define fail_on(error, map, token, ...) \
     fail_in((error), &(map)->files.items[(token)->file], (token)->line, (token)->column, __VA_ARGS__)
 
+/* Whether the text is one word, which can be written into code as a name. */
+bool lexer_is_word(const char *text);
+
+/* 1 for an opening bracket of any shape, -1 for a closing one, and otherwise 0. */
+static inline int token_nesting(const Token *token)
+{
+    int c = token->kind == TOKEN_PUNCTUATION ? token->name->text[0] : 0;
+    return (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
+}
+
 static inline bool token_is(const Token *token, const char *text)
 {
     return token->name->text[0] == text[0] && strcmp(token->name->text, text) == 0;

@@ -27,12 +27,6 @@ typedef struct {
     LIST(Heading) headings;
 } Library;
 
-static int nesting(const Token *token)
-{
-    const char *text = token->kind == TOKEN_PUNCTUATION ? token->name->text : "x";
-    return (strchr("([{", text[0]) != NULL) - (strchr(")]}", text[0]) != NULL);
-}
-
 /* Reads from `*at` to just after the next comma or closing bracket. */
 static Parameter read_parameter(const Library *l, uint32_t *at)
 {
@@ -40,7 +34,7 @@ static Parameter read_parameter(const Library *l, uint32_t *at)
     for (int depth = 0; *at < l->count; ++*at) {
         const Token *token = &l->tokens[*at];
         bool is_word = !depth && token->kind == TOKEN_WORD, has_type = parameter.type.length > 0;
-        depth += nesting(token);
+        depth += token_nesting(token);
         if (depth < 0 || (!depth && token_is(token, ",")))
             break;
         parameter.is_written |= token_is(token, "out") || token_is(token, "inout");
@@ -71,7 +65,7 @@ static void add_heading(Library *l, uint32_t name)
 static void find_headings(Library *l)
 {
     int depth = 0;
-    for (uint32_t i = 0; i + 1 < l->count; depth += nesting(&l->tokens[i++])) {
+    for (uint32_t i = 0; i + 1 < l->count; depth += token_nesting(&l->tokens[i++])) {
         const Token *token = &l->tokens[i];
         if (i && !depth && token->kind == TOKEN_WORD && token_is(token + 1, "(") &&
             !token_is(token, "layout") && (token[-1].kind == TOKEN_WORD || token_is(token - 1, "]")))
@@ -126,7 +120,7 @@ static const char *empty_body(const Library *l, const Heading *heading)
 {
     uint32_t first = heading->name - 1;
     for (int depth = 0; first && (depth || token_is(&l->tokens[first], "]")); first--)
-        depth += nesting(&l->tokens[first]);
+        depth += token_nesting(&l->tokens[first]);
     if (token_is(&l->tokens[first], "void"))
         return "{}";
     Text body = {.arena = l->pp->arena};
@@ -154,7 +148,7 @@ bool library_add_main(Preprocessor *pp)
     Tokens output = {0}, globals = {0}, body = {0};
     const Heading *next = l.headings.items, *end = next + l.headings.count;
     int depth = 0;
-    for (uint32_t i = 0; i < l.count; depth += nesting(&l.tokens[i++])) {
+    for (uint32_t i = 0; i < l.count; depth += token_nesting(&l.tokens[i++])) {
         const Heading *heading = next < end && next->closing + 1 == i ? next++ : NULL;
         if (heading && token_is(&l.tokens[i], "{"))
             write_call(&l, heading, &globals, &body);

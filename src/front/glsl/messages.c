@@ -174,18 +174,13 @@ static const char *reword(Arena *arena, const Complaint *complaint)
 
 /* Calls */
 
-static int bracket_step(const Token *token)
-{
-    return (token_is(token, "(") || token_is(token, "[")) - (token_is(token, ")") || token_is(token, "]"));
-}
-
 /* The name before the bracket that `closing` closes; `closing` itself when it is no bracket. */
 static const Token *find_callee(const Inquiry *inquiry, const Token *closing)
 {
     const Token *first = inquiry->shader->program->tokens.items, *at = closing;
     if (!token_is(closing, ")"))
         return closing;
-    for (int depth = bracket_step(at); depth && at > first; depth += bracket_step(at))
+    for (int depth = token_nesting(at); depth && at > first; depth += token_nesting(at))
         at--;
     return at > first && at[-1].kind == TOKEN_WORD ? at - 1 : closing;
 }
@@ -196,7 +191,7 @@ static const char *argument_types(const Inquiry *inquiry, const Token *callee)
     text_append(&types, "", 0);
     Inquiry question = *inquiry;
     int count = 0;
-    for (int depth = 1, i = 2; depth && callee[i].kind != TOKEN_END; depth += bracket_step(&callee[i++])) {
+    for (int depth = 1, i = 2; depth && callee[i].kind != TOKEN_END; depth += token_nesting(&callee[i++])) {
         bool starts = depth == 1 && (i == 2 || token_is(&callee[i - 1], ",")) && !token_is(&callee[i], ")");
         if (!starts)
             continue;

@@ -38,12 +38,12 @@ static const Sampler *nth_declared(RenderPass *pass, uint32_t position)
 static const Sampler *find_sampler(RenderPass *pass, const char *key)
 {
     int number = whole_number(key);
-    for (uint32_t i = 0; i < pass->module->samplers.count; i++) {
-        const Sampler *sampler = &pass->module->samplers.items[i];
-        if (number < 0 ? strcmp(sampler->name, key) == 0 : dialect_channel_number(sampler->name) == number)
-            return sampler;
-    }
-    const Sampler *nth = number < 0 ? NULL : nth_declared(pass, (uint32_t)number);
+    if (number < 0)
+        return render_pass_sampler(pass, key);
+    for (uint32_t i = 0; i < pass->module->samplers.count; i++)
+        if (dialect_channel_number(pass->module->samplers.items[i].name) == number)
+            return &pass->module->samplers.items[i];
+    const Sampler *nth = nth_declared(pass, (uint32_t)number);
     return nth && dialect_channel_number(nth->name) < 0 ? nth : NULL;
 }
 
@@ -103,9 +103,8 @@ static bool bind_channel(Project *project, RenderPass *pass, const Sampler *samp
     }
     if (!input)
         return false;
-    for (uint32_t i = 0; i < project->images.count; i++)
-        if (strcmp(project->images.items[i], sampler->name) == 0)
-            *input = (ChannelInput){input->sampler, input->source, FILTER_LINEAR, WRAP_CLAMP};
+    if (name_is_listed(&project->images, sampler->name))
+        *input = (ChannelInput){input->sampler, input->source, FILTER_LINEAR, WRAP_CLAMP};
     if (before.source) {
         input->filter = before.filter;
         input->wrap = before.wrap;

@@ -5,9 +5,9 @@
 #include "front/project/readers.h"
 
 #include "base/format.h"
+#include "front/glsl/lexer.h"
 #include "os/file.h"
 
-#include <ctype.h>
 #include <jansson.h>
 #include <math.h>
 #include <strings.h>
@@ -97,21 +97,10 @@ static double number_at(const json_t *object, const char *key, double otherwise)
 
 /* Declarations */
 
-static bool is_listed(const NameList *list, const char *name)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i], name) == 0)
-            return true;
-    return false;
-}
-
 /* A name is written into code, so it must be nothing more than a name. */
 static bool check_name(Reader *reader, const char *name, const char *place)
 {
-    bool ok = name && *name && !isdigit((unsigned char)*name) && strlen(name) <= MAX_NAME_LENGTH;
-    for (const char *at = name; ok && *at; at++)
-        ok = *at == '_' || (!(*at & 0x80) && isalnum(*at));
-    if (!ok)
+    if (!name || !lexer_is_word(name) || strlen(name) > MAX_NAME_LENGTH)
         return name ? refuse(reader, "'%.80s' in %s is not a name that GLSL allows", name, place)
                     : refuse(reader, "an entry of %s has no \"NAME\"", place);
     return reader->declared.count < MAX_NAMES ||
@@ -122,7 +111,7 @@ static bool check_name(Reader *reader, const char *name, const char *place)
 /* Returns false when the name has been declared before. */
 static bool claim(Reader *reader, const char *name)
 {
-    bool is_new = !is_listed(&reader->declared, name);
+    bool is_new = !name_is_listed(&reader->declared, name);
     project_note(reader->project, &reader->declared, name);
     return is_new;
 }
@@ -215,8 +204,8 @@ static void order_images(Reader *reader)
 {
     NameList *images = &reader->project->images;
     move_first(images, "inputImage");
-    if (!is_listed(images, "startImage") || !is_listed(images, "endImage") ||
-        !is_listed(&reader->declared, "progress"))
+    if (!name_is_listed(images, "startImage") || !name_is_listed(images, "endImage") ||
+        !name_is_listed(&reader->declared, "progress"))
         return;
     move_first(images, "endImage");
     move_first(images, "startImage");
@@ -410,7 +399,7 @@ static void bind_buffers(Reader *reader, uint32_t index)
         Source *source = writer->pass->target;
         if (back > index && !writer->is_persistent) {
             /* A TARGET may have an input's name, which until it is drawn means the input. */
-            if (is_listed(&reader->project->images, writer->name))
+            if (name_is_listed(&reader->project->images, writer->name))
                 continue;
             Source blank = *source;
             blank.writer = NULL;

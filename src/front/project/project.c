@@ -5,12 +5,18 @@
 
 #include <ctype.h>
 
-void project_note(Project *project, NameList *list, const char *name)
+bool name_is_listed(const NameList *list, const char *name)
 {
     for (uint32_t i = 0; i < list->count; i++)
         if (strcmp(list->items[i], name) == 0)
-            return;
-    list_push(&project->arena, list, name);
+            return true;
+    return false;
+}
+
+void project_note(Project *project, NameList *list, const char *name)
+{
+    if (!name_is_listed(list, name))
+        list_push(&project->arena, list, name);
 }
 
 void project_list_files(Project *project)

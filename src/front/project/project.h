@@ -129,6 +129,8 @@ RenderPass *project_find_pass(Project *project, const char *name, ShoalError *er
  * it of a project that was loaded with no channels. The names last as long as the project. */
 bool project_image_inputs(Project *project, NameList *names, ShoalError *error);
 
+bool name_is_listed(const NameList *list, const char *name);
+
 /* Adds a name unless the list has it. */
 void project_note(Project *project, NameList *list, const char *name);
 
@@ -170,6 +172,9 @@ bool render_pass_is_plain(const RenderPass *pass);
 
 /* The name of the sampler that the host declares for a channel. */
 const char *render_pass_channel(RenderPass *pass, int number);
+
+/* NULL unless the pass has been imported, and has a sampler of this name. */
+const Sampler *render_pass_sampler(const RenderPass *pass, const char *name);
 
 /* NULL when that sampler is unbound. */
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler);

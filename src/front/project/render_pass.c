@@ -12,6 +12,14 @@
 
 enum { SUBGROUP_SIZE = 8 }; /* of a compute kernel */
 
+const Sampler *render_pass_sampler(const RenderPass *pass, const char *name)
+{
+    for (uint32_t i = 0; pass->module && i < pass->module->samplers.count; i++)
+        if (strcmp(pass->module->samplers.items[i].name, name) == 0)
+            return &pass->module->samplers.items[i];
+    return NULL;
+}
+
 ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 {
     for (uint32_t i = 0; i < pass->inputs.count; i++)

@@ -4,12 +4,8 @@
 
 static bool is_read_by(RenderPass *pass, const char *sampler, ShoalError *error)
 {
-    for (uint32_t i = 0; render_pass_import(pass, error) && i < pass->module->samplers.count; i++) {
-        const Sampler *other = &pass->module->samplers.items[i];
-        if (other->is_used && other->kind == TEXTURE_2D && strcmp(other->name, sampler) == 0)
-            return true;
-    }
-    return false;
+    const Sampler *found = render_pass_import(pass, error) ? render_pass_sampler(pass, sampler) : NULL;
+    return found && found->is_used && found->kind == TEXTURE_2D;
 }
 
 /* A buffer that shoal's own code draws before the author's passes. */

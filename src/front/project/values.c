@@ -103,7 +103,7 @@ static bool read_rest(Editor *editor, Lexer *lexer, Piece piece, bool is_directi
             return true;
         if (is_end || is_one_of(&piece, "#"))
             return false;
-        depth += is_one_of(&piece, "([{") - is_one_of(&piece, ")]}");
+        depth += token_nesting(&piece.token);
         list_push(editor->arena, pieces, piece);
     }
     return false;

@@ -3,8 +3,8 @@
 #include "front/project/mpv/blocks.h"
 
 #include "base/format.h"
+#include "front/glsl/lexer.h"
 
-#include <ctype.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -91,18 +91,10 @@ static bool is(const Header *header, const char *name)
     return strcmp(header->name, name) == 0;
 }
 
-static bool is_identifier(const char *word)
-{
-    const char *end = word;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return end > word && !*end && !isdigit((unsigned char)*word);
-}
-
 static bool read_name(Reader *reader, const Header *header, const char **name)
 {
     *name = header->words.count == 1 ? header->words.items[0] : "";
-    return is_identifier(*name) || refuse(reader, header->line, "%s takes one name", header->name);
+    return lexer_is_word(*name) || refuse(reader, header->line, "%s takes one name", header->name);
 }
 
 static bool read_number(const char *word, double *number)
@@ -333,7 +325,7 @@ static bool read_default(Reader *reader, HookParameter *parameter, bool is_enum)
 {
     uint32_t line = parameter->line;
     Words words = split(reader->arena, reader->body);
-    for (uint32_t i = 0; is_enum && i < words.count && is_identifier(words.items[i]); i++)
+    for (uint32_t i = 0; is_enum && i < words.count && lexer_is_word(words.items[i]); i++)
         list_push(reader->arena, &parameter->choices, words.items[i]);
     if (is_enum) {
         parameter->lowest = 0;

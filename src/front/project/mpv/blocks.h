@@ -4,7 +4,7 @@
  *     //!TEXTURE weights      a texture, whose body is its texels in hexadecimal
  *     //!PARAM strength       a parameter, whose body is its default
  *
- * Nothing here depends on a video. plan.c works out what the blocks do to one. */
+ * Nothing here depends on a video. video.c and hooks.c work out what the blocks do to one. */
 #ifndef SHOAL_FRONT_PROJECT_MPV_BLOCKS_H
 #define SHOAL_FRONT_PROJECT_MPV_BLOCKS_H
 
