@@ -40,8 +40,6 @@ typedef struct {
 /* inputs.c */
 
 void infer_free(Inference *inference);
-/* Returns its index, or -1. With no name, it is the only one that is not a state. */
-int infer_find_input(const Network *network, const char *name, ShoalError *error);
 bool infer_set_input(Inference *inference, const ShoalTensor *tensor, ShoalError *error);
 bool infer_set_picture(Inference *inference, const char *name, const Picture *picture, ShoalError *error);
 bool infer_load_input(Inference *inference, const char *name, const char *path, ShoalError *error);

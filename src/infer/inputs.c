@@ -28,7 +28,8 @@ void infer_free(Inference *inference)
     picture_free(&inference->result);
 }
 
-int infer_find_input(const Network *network, const char *name, ShoalError *error)
+/* Returns its index, or -1. With no name, it is the only one that is not a state. */
+static int find_input(const Network *network, const char *name, ShoalError *error)
 {
     const ShoalNetworkInfo *info = &network->info;
     /* States come last. */
@@ -75,7 +76,7 @@ static bool check_shape(const ShoalTensor *input, const size_t *shape, uint32_t 
 bool infer_set_input(Inference *inference, const ShoalTensor *tensor, ShoalError *error)
 {
     Network *network = inference->network;
-    int index = infer_find_input(network, tensor->name, error);
+    int index = find_input(network, tensor->name, error);
     if (index < 0 || !check_shape(&network->info.inputs[index], tensor->shape, tensor->rank, "", error))
         return false;
     close_frames(inference, (size_t)index);
@@ -146,7 +147,7 @@ static bool give_picture(Inference *inference, size_t index, const Picture *pict
 
 bool infer_set_picture(Inference *inference, const char *name, const Picture *picture, ShoalError *error)
 {
-    int index = name ? infer_find_input(inference->network, name, error) : 0;
+    int index = name ? find_input(inference->network, name, error) : 0;
     if (index < 0 || !check_takes_picture(inference->network, (size_t)index, "", error))
         return false;
     close_frames(inference, (size_t)index);
@@ -206,7 +207,7 @@ static bool load(Inference *inference, size_t index, const char *path, bool is_p
 
 bool infer_load_input(Inference *inference, const char *name, const char *path, ShoalError *error)
 {
-    int index = infer_find_input(inference->network, name, error);
+    int index = find_input(inference->network, name, error);
     return index >= 0 && load(inference, (size_t)index, path, is_picture_file(path), error);
 }
 

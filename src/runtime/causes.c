@@ -28,7 +28,7 @@ static ShoalDependency describe_uniform(const Evidence *e, uint32_t index, bool 
         scalars[i] = recorder_scalar("", uniform->kind, e->uniforms[uniform->offset + i]);
     return (ShoalDependency){copy(e, uniform->name),
                              {0, "", scalars, count, count < uniform->count},
-                             place_of(e, e->findings->reads[index].place),
+                             place_of(e, e->trail->reads[index].place),
                              e->is_unset[index],
                              only_steers};
 }
@@ -42,7 +42,7 @@ static const ShoalDependency *describe_uniforms(const Evidence *e, UniformSet us
     *count = 0;
     for (size_t group = 0; group < COUNT_OF(groups); group++)
         for (uint32_t i = 0; i < e->module->uniforms.count; i++)
-            if (e->findings->reads[i].bit & groups[group] && e->is_unset[i] == (group < 2) &&
+            if (e->trail->reads[i].bit & groups[group] && e->is_unset[i] == (group < 2) &&
                 strncmp(e->module->uniforms.items[i].name, "shoal_", strlen("shoal_")) != 0)
                 list[(*count)++] = describe_uniform(e, i, group == 1);
     return list;
@@ -131,29 +131,29 @@ static ShoalCause describe_cause(const Evidence *e, const Cause *cause)
     ShoalValue *operands = arena_array(e->arena, ShoalValue, COUNT_OF(point->operand_sizes));
     ShoalCause result = {cause->kind, .operation = copy(e, point->operation), .operands = operands,
                          .result = describe_value(e, cause, 0, point->size),
-                         .is_first = is_same(e->findings->first[cause->kind], cause)};
+                         .is_first = is_same(e->trail->first[cause->kind], cause)};
     for (uint32_t i = 0, first = point->size; i < COUNT_OF(point->operand_sizes) && point->operand_sizes[i];
          first += point->operand_sizes[i++])
         operands[result.operand_count++] = describe_value(e, cause, first, point->operand_sizes[i]);
     result.text = write_formula(e, &result);
     describe_calls(e, cause, &result);
     result.uniforms = describe_uniforms(e, cause->uniforms, cause->steering, &result.uniform_count);
-    for (size_t i = 0; i < COUNT_OF(e->findings->color); i++) {
-        const Cause *in_color = e->findings->color[i].cause;
+    for (size_t i = 0; i < COUNT_OF(e->trail->color); i++) {
+        const Cause *in_color = e->trail->color[i].cause;
         result.reaches_color |= in_color && (in_color == cause || in_color->parent == cause);
     }
     return result;
 }
 
 /* That of a channel that is NaN; or else of one that is infinite; or else of any. */
-static const Cause *spoiler(const Findings *findings, const ShoalProbe *probe)
+static const Cause *spoiler(const Trail *trail, const ShoalProbe *probe)
 {
     const Cause *found = NULL;
     int worst = -1;
     for (size_t i = 0; i < COUNT_OF(probe->color); i++) {
         int rank = isnan(probe->color[i]) ? 2 : isinf(probe->color[i]) != 0;
-        if (findings->color[i].cause && rank > worst) {
-            found = findings->color[i].cause;
+        if (trail->color[i].cause && rank > worst) {
+            found = trail->color[i].cause;
             worst = rank;
         }
     }
@@ -162,11 +162,11 @@ static const Cause *spoiler(const Findings *findings, const ShoalProbe *probe)
 
 void causes_describe(const Evidence *e, ShoalProbe *probe)
 {
-    const Findings *findings = e->findings;
-    const Cause *in_color = spoiler(findings, probe);
-    const Cause *wanted[MAX_LISTED] = {findings->first[SHOAL_CAUSE_ASSERTION], in_color,
-                                       in_color ? in_color->parent : NULL, findings->first[SHOAL_CAUSE_NAN],
-                                       findings->first[SHOAL_CAUSE_INFINITY]};
+    const Trail *trail = e->trail;
+    const Cause *in_color = spoiler(trail, probe);
+    const Cause *wanted[MAX_LISTED] = {trail->first[SHOAL_CAUSE_ASSERTION], in_color,
+                                       in_color ? in_color->parent : NULL, trail->first[SHOAL_CAUSE_NAN],
+                                       trail->first[SHOAL_CAUSE_INFINITY]};
     ShoalCause *causes = arena_array(e->arena, ShoalCause, MAX_LISTED);
     probe->causes = causes;
     for (size_t i = 0; i < MAX_LISTED; i++) {
@@ -177,7 +177,7 @@ void causes_describe(const Evidence *e, ShoalProbe *probe)
             causes[probe->cause_count++] = describe_cause(e, wanted[i]);
     }
     UniformSet used = 0;
-    for (size_t i = 0; i < COUNT_OF(findings->color); i++)
-        used |= findings->color[i].uniforms;
-    probe->uniforms = describe_uniforms(e, used, findings->steering, &probe->uniform_count);
+    for (size_t i = 0; i < COUNT_OF(trail->color); i++)
+        used |= trail->color[i].uniforms;
+    probe->uniforms = describe_uniforms(e, used, trail->steering, &probe->uniform_count);
 }

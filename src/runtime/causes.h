@@ -7,7 +7,7 @@
 typedef struct {
     Arena *arena; /* for the results, which refer to nothing outside it */
     const Module *module;
-    const Findings *findings;
+    const Trail *trail;
     const uint32_t *uniforms;
     const bool *is_unset; /* for each of the module's uniforms */
 } Evidence;

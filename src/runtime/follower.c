@@ -30,7 +30,7 @@ struct Follower {
     uint32_t *uniform_of; /* for each word */
     UniformRead *reads;
     uint32_t read_count, cause_count;
-    Findings findings;
+    Trail trail;
 };
 
 /* Marks. */
@@ -163,12 +163,12 @@ static const Cause *keep(Follower *f, Cause cause, uint32_t count)
                    ir_inst(f->module->functions.items[caller->function], caller->at)->place};
     cause.calls = calls;
     cause.place = ir_inst(code(f), frame(f)->at)->place;
-    cause.steering = f->findings.steering;
+    cause.steering = f->trail.steering;
     cause.words = count ? arena_copy(f->arena, cause.words, count * sizeof *cause.words) : NULL;
     cause.types = count ? arena_copy(f->arena, cause.types, count) : NULL;
     *latest = arena_copy(f->arena, &cause, sizeof cause);
-    if (!f->findings.first[cause.kind])
-        f->findings.first[cause.kind] = *latest;
+    if (!f->trail.first[cause.kind])
+        f->trail.first[cause.kind] = *latest;
     return *latest;
 }
 
@@ -250,7 +250,7 @@ static void store(Follower *f, const Inst *inst, const Value *operands, uint32_t
         check_given(f, &values(f)[operands[1]], "constant", value->type, value->imm);
     variable(f, inst->imm)[index] = join(values(f)[operands[1]], values(f)[operands[0]]);
     /* `main` only clears the variable. The function that sets it has the condition as its first parameter. */
-    if (f->stack.count > 2 && !f->findings.first[SHOAL_CAUSE_ASSERTION] &&
+    if (f->stack.count > 2 && !f->trail.first[SHOAL_CAUSE_ASSERTION] &&
         strcmp(f->module->variables.items[inst->imm].name, FAILURE_VARIABLE) == 0)
         keep(f,
              (Cause){SHOAL_CAUSE_ASSERTION, .point.operation = code(f)->name,
@@ -298,7 +298,7 @@ static bool follow(Follower *f, uint32_t number)
         enter(f, inst->imm);
         pass_operands(own, function, at, values(f) + 1);
         return false;
-    case OP_if: f->findings.steering |= own[operands[0]].uniforms; return false;
+    case OP_if: f->trail.steering |= own[operands[0]].uniforms; return false;
     case OP_block:
     case OP_loop: pass_operands(own, function, at, own + at + 1); return false;
     case OP_else:
@@ -333,11 +333,11 @@ void follower_trace(Follower *f, const TracePoint *point, const uint32_t *operan
     }
 }
 
-const Findings *follower_finish(Follower *f)
+const Trail *follower_finish(Follower *f)
 {
     const Origin *results =
         f->values[f->module->functions.count - 1] + ir_first_return(module_entry(f->module));
-    memcpy(f->findings.color, results + ENTRY_COLOR, sizeof f->findings.color);
-    f->findings.reads = f->reads;
-    return &f->findings;
+    memcpy(f->trail.color, results + ENTRY_COLOR, sizeof f->trail.color);
+    f->trail.reads = f->reads;
+    return &f->trail;
 }

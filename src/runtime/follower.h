@@ -39,12 +39,13 @@ typedef struct {
     uint32_t place;
 } UniformRead;
 
+/* All that the follower has found by the end of the pixel. */
 typedef struct {
     Origin color[4];
     UniformSet steering;
     const Cause *first[3];    /* of each ShoalCauseKind */
     const UniformRead *reads; /* for each of the module's uniforms */
-} Findings;
+} Trail;
 
 typedef struct Follower Follower;
 
@@ -57,6 +58,6 @@ Module *follower_mark(const Module *module);
 /* Takes every trace of one pixel of that copy. */
 void follower_trace(Follower *follower, const TracePoint *point, const uint32_t *operands, uint32_t count);
 
-const Findings *follower_finish(Follower *follower);
+const Trail *follower_finish(Follower *follower);
 
 #endif

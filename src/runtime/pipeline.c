@@ -332,18 +332,15 @@ static void make_stages(Pipeline *pipeline)
     const Project *project = pipeline->project;
     pipeline->feeds = arena_array(&pipeline->arena, Feed, project->sources.count);
     for (uint32_t i = 0; i < project->sources.count; i++)
-        pipeline->feeds[i].source = project->sources.items[i];
+        pipeline->feeds[i] =
+            (Feed){project->sources.items[i], .footage = project->footage, .pool = pipeline->pool,
+                   .is_in_memory = pipeline->options->device != SHOAL_DEVICE_GL};
     pipeline->stages = arena_array(&pipeline->arena, Stage, project->passes.count);
     for (uint32_t i = 0; i < project->passes.count; i++) {
         RenderPass *pass = pipeline->stages[i].pass = project->passes.items[i];
         for (uint32_t j = 0; j < pass->inputs.count; j++)
             if (pass->inputs.items[j].filter == FILTER_MIPMAP)
                 pipeline->feeds[pass->inputs.items[j].source->index].mipmapped = true;
-    }
-    for (uint32_t i = 0; i < project->sources.count; i++) {
-        pipeline->feeds[i].footage = project->footage;
-        pipeline->feeds[i].pool = pipeline->pool;
-        pipeline->feeds[i].is_in_memory = pipeline->options->device != SHOAL_DEVICE_GL;
     }
 }
 

@@ -100,14 +100,6 @@ static bool read_values(Pipeline *pipeline, Stage *stage, const char *name, doub
     return true;
 }
 
-/* The front end declares a host's uniform only if the text mentions it. */
-static Uniform host_uniform(const Project *project, const char *name)
-{
-    const Dialect *dialect = project->shown ? project->shown->glsl.dialect : NULL;
-    return dialect ? dialect_uniform(dialect_find(dialect, dialect_current_name(dialect, name)))
-                   : (Uniform){0};
-}
-
 static const char *current_name(const Project *project, const char *name)
 {
     const Dialect *dialect = project->shown ? project->shown->glsl.dialect : NULL;
@@ -126,7 +118,9 @@ static bool get_undeclared(Pipeline *pipeline, const char *name, ShoalUniformSha
             *values = pipeline->parameters[i];
         return true;
     }
-    Uniform host = host_uniform(project, name);
+    /* The front end declares a host's uniform only if the text mentions it. */
+    const Dialect *dialect = project->shown ? project->shown->glsl.dialect : NULL;
+    Uniform host = dialect ? dialect_uniform(dialect_find(dialect, name)) : (Uniform){0};
     *shape = (ShoalUniformShape){host.count, .is_float = host.kind == SCALAR_FLOAT};
     if (host.count)
         describe(&host, true, shape);

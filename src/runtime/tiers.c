@@ -43,7 +43,7 @@ struct Tiers {
     pthread_t thread;
     ShoalOptions challenge;
     ShoalError error;
-    uint32_t tried; /* every choice so far, each a bit or two */
+    uint32_t tried; /* the bits of every choice so far */
     double first_seconds, compiling_seconds;
     Arena arena;
     CacheEntry note;

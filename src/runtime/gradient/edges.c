@@ -6,7 +6,8 @@
  * is then halved several times, keeping the half that changes more. If the change shrinks with the gap, the
  * picture is smooth there. If it stays, it is a "jump". Between the two is a "ramp": continuous, but so
  * narrow that the pixels would seldom land on it, as with a tight smoothstep or the outline of a marched
- * shape. For both, the gap is narrowed further, and the shader is asked for the speed there: see decisions.c.
+ * shape. For both, the gap is narrowed further, and the shader is asked for the speed there: see
+ * pass/gradient/decisions.c.
  *
  * Colours are weighed by the pair's seed throughout, so an edge that does not matter to the loss costs
  * nothing. */
