@@ -140,7 +140,7 @@ void picture_free(Picture *picture)
     *picture = (Picture){0};
 }
 
-bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
+static bool decode_as_stored(const EncodedPicture *file, Picture *picture, ShoalError *error)
 {
     *picture = (Picture){0};
     const Decoder *decoder = find_decoder(file->bytes, file->size);
@@ -150,6 +150,14 @@ bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *er
         return true;
     picture_free(picture);
     return false;
+}
+
+bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error)
+{
+    Orientation orientation;
+    *picture = (Picture){0};
+    return file_orientation(file, &orientation, error) && decode_as_stored(file, picture, error) &&
+           picture_turn(picture, orientation, file->path, error);
 }
 
 typedef enum { READ_DIRECTLY, READ_VOLUME, READ_WITH_FFMPEG, READ_WITH_FFMPEG_AND_TURN } Route;
@@ -256,8 +264,9 @@ bool picture_read(const char *path, Picture *picture, ShoalError *error)
                   : !file_read(path, max_file_size, &contents, error))
         return false;
     EncodedPicture file = {contents.bytes, contents.size, path};
-    bool ok =
-        (converted || file_orientation(&file, &orientation, error)) && picture_decode(&file, picture, error);
+    bool ok = converted
+                  ? decode_as_stored(&file, picture, error) && picture_turn(picture, orientation, path, error)
+                  : picture_decode(&file, picture, error);
     free(contents.bytes);
-    return ok && picture_turn(picture, orientation, path, error);
+    return ok;
 }

@@ -57,6 +57,29 @@ def piped(data, *arguments):
 # Pictures
 
 
+def test_a_piped_picture_is_turned_upright(shoal):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    Image.fromarray(pixels := noise(23, 37, 3)).save("in.png", exif=exif)
+    assert piped((shoal.folder / "in.png").read_bytes(), "same.glsl", "-", "-o", "out.png").returncode == 0
+    np.testing.assert_array_equal(np.asarray(Image.open("out.png")), np.rot90(pixels, -1))
+
+
+@pytest.mark.parametrize("name", ["in.png", "in.jpg"])
+def test_a_pipe_of_several_pictures_is_not_cut_down_to_its_first(shoal, name):
+    Image.fromarray(noise(23, 37, 3)).save(name)
+    data = (shoal.folder / name).read_bytes()
+    assert piped(data, "same.glsl", "-", "-o", "one.png").returncode == 0
+    assert_fails_and_spares(shoal, "or one picture", "-", name="out.png", data=2 * data)
+
+
+def test_a_piped_photo_may_end_in_a_second_picture_of_its_own(shoal):
+    photo = Image.fromarray(noise(23, 37, 3))
+    photo.save("in.mpo", save_all=True, append_images=[photo.reduce(2)])
+    assert piped((shoal.folder / "in.mpo").read_bytes(), "same.glsl", "-", "-o", "out.png").returncode == 0
+    assert Image.open("out.png").size == photo.size
+
+
 @pytest.mark.parametrize("channels", [3, 4])
 def test_a_picture_keeps_every_bit(shoal, host, channels):
     Image.fromarray(pixels := noise(23, 37, channels)).save("in.png")

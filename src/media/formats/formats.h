@@ -25,7 +25,7 @@ bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *err
 /* Whether a file that starts so has one of those formats. */
 bool picture_is_known(const uint8_t *start, size_t size);
 
-/* Decodes any of the formats above, told by content. */
+/* Decodes any of the formats above, told by content, and turns the picture upright. */
 bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 
 /* Allocates, once it is sure that the file has `pixel_size` bytes for each pixel from `start` on. */
