@@ -113,6 +113,14 @@ def test_an_imported_image_is_upright(shoal, imported):
     )
 
 
+def test_two_cubemaps_may_share_their_first_face(shoal):
+    for color in ("red", "blue"):
+        Image.new("RGB", (2, 2), color).save(shoal.folder / f"{color}.png")
+    imported = {"one": {"PATH": ["red.png"] * 6}, "two": {"PATH": ["red.png"] + ["blue.png"] * 5}}
+    code = verdict("textureCube(one, vec3(0, 1, 0)).r > .9 && textureCube(two, vec3(0, 1, 0)).b > .9")
+    assert_green(shoal.render(shoal.write("a.fs", isf(code, IMPORTED=imported))))
+
+
 def test_one_sound_serves_both_audio_inputs(shoal):
     """A tone of 2,756 Hz is a quarter of the way along the spectrum."""
     with wave.open(str(shoal.folder / "tone.wav"), "wb") as file:

@@ -100,10 +100,13 @@ static bool same_text(const char *a, const char *b)
 
 static bool same_source(const Source *a, const Source *b)
 {
-    return a->kind == b->kind && a->texture == b->texture && a->flip == b->flip &&
-           same_text(a->paths[0], b->paths[0]) && a->stock == b->stock && same_text(a->id, b->id) &&
-           a->pixels == b->pixels && a->picture == b->picture && a->input == b->input && a->part == b->part &&
-           a->writer == b->writer && same_text(a->stands_for, b->stands_for);
+    for (size_t i = 0; i < COUNT_OF(a->paths); i++)
+        if (!same_text(a->paths[i], b->paths[i]))
+            return false;
+    return a->kind == b->kind && a->texture == b->texture && a->flip == b->flip && a->stock == b->stock &&
+           same_text(a->id, b->id) && a->pixels == b->pixels && a->picture == b->picture &&
+           a->input == b->input && a->part == b->part && a->writer == b->writer &&
+           same_text(a->stands_for, b->stands_for);
 }
 
 Source *project_source(Project *project, Source source)
