@@ -101,6 +101,12 @@ def test_the_written_source_draws_the_target_and_keeps_the_rest(shoal):
     assert result["loss"] == pytest.approx(np.mean((end[..., :3] - exact) ** 2), rel=1e-2, abs=1e-9)
 
 
+def test_a_number_that_stands_apart_from_its_sign_can_become_zero(shoal):
+    source = "const vec2 K = vec2(- .25, - .5);\nvoid mainImage(out vec4 c, vec2 p) { c = -K.xyxy; }"
+    fit(shoal, source, source.replace("- .25", "0"), "--free", "K", "-o", "fitted.glsl", size="4x4")
+    assert "vec2(0.0, -" in (shoal.folder / "fitted.glsl").read_text()
+
+
 def test_a_project_is_fitted_through_its_feedback_and_written_back(shoal):
     def project(gain):
         read = {"channel": 0, "ctype": "buffer", "id": 257}

@@ -139,7 +139,10 @@ static void change_value(Editor *editor, Code *code, Pieces pieces, const Source
     }
     for (uint32_t i = 0; i < numbers.count; i++) {
         const Piece *number = &numbers.items[i];
-        if (format_read_float(number->from, NULL) != (float)value->values[i])
+        /* A space may follow the sign, and an integer may be octal. */
+        double old;
+        lexer_number(&number->token, &old, &(bool){0});
+        if ((float)(*number->from == '-' ? -old : old) != (float)value->values[i])
             list_push(arena, &code->changes,
                       (Change){number->from, number->to, spell_float(arena, value->values[i])});
     }
