@@ -8,6 +8,8 @@
 
 #include "ir/rewrite.h"
 
+#include <sys/param.h>
+
 static bool changes_memory(const Inst *inst)
 {
     return inst->op == OP_write || inst->op == OP_atomic;
@@ -33,10 +35,14 @@ static Value find_attempt(const Function *function, Value loop)
     return attempt;
 }
 
-/* Where the guarded code ends; 0 when there is none. It holds nothing that lanes must do together. */
-static Value find_section_end(const Function *function, Value loop, uint32_t memory)
+/* Where the code that a spin loop guards ends; 0 when there is none, or for any other instruction. That code
+ * holds nothing that lanes must do together. */
+static Value find_section_end(const Function *function, Value loop)
 {
-    Value end = 0;
+    Value attempt = ir_inst(function, loop)->op == OP_loop ? find_attempt(function, loop) : 0, end = 0;
+    if (!attempt)
+        return 0;
+    uint32_t memory = ACCESS_MEMORY(ir_inst(function, attempt)->imm);
     for (Value at = ir_skip(function, loop); !ir_has(function, at, CLOSES); at = ir_skip(function, at)) {
         Value after = ir_skip(function, at);
         bool may_release = false;
@@ -106,17 +112,20 @@ static void widen_inst(Rewrite *r, Value at)
     Value *done = r->pass;
     if (at < *done)
         return;
-    Value attempt = ir_inst(r->from, at)->op == OP_loop ? find_attempt(r->from, at) : 0;
-    Value end = attempt ? find_section_end(r->from, at, ACCESS_MEMORY(ir_inst(r->from, attempt)->imm)) : 0;
+    Value end = find_section_end(r->from, at);
     if (!end) {
         rewrite_copy(r, at);
         return;
     }
+    /* A second lock may be taken inside the section and released after it. */
+    for (Value later = ir_skip(r->from, at); later < end; later = ir_skip(r->from, later))
+        end = MAX(end, find_section_end(r->from, later));
     widen_loop(r, at, end);
     *done = end;
 }
 
 void pass_widen_spin_loops(Module *module)
 {
-    rewrite_module(module, widen_inst, &(Value){0});
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        rewrite_function(module, &module->functions.items[i], widen_inst, &(Value){0});
 }

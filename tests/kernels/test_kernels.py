@@ -217,6 +217,41 @@ def test_spin_locks_that_are_released_after_their_loop(shoal, device):
     assert_array_equal(np.sort(out[6:].reshape(4, 70)), [np.arange(70)] * 4)
 
 
+def test_spin_locks_that_are_released_in_the_order_of_their_taking(shoal, device):
+    source = """
+    layout(local_size_x = 40) in;
+    layout(binding = 0) coherent buffer A { uint a_lock, a_count; };
+    layout(binding = 1) coherent buffer B { uint b_lock, b_count; };
+    void main() {
+        while (atomicCompSwap(a_lock, 0, 1) != 0) {}
+        while (atomicCompSwap(b_lock, 0, 1) != 0) {}
+        a_count++;
+        atomicExchange(a_lock, 0);
+        b_count++;
+        atomicExchange(b_lock, 0);
+    }"""
+    out = run(shoal, source, {}, "--zeros=0=2", "--zeros=1=2", "--timeout=60", "--device", device)
+    assert_array_equal([out["0"], out["1"]], [[0, 40], [0, 40]])
+
+
+def test_a_spin_lock_in_a_function_that_is_not_inlined(shoal, device):
+    source = """
+    layout(local_size_x = 40) in;
+    layout(binding = 0) coherent buffer Y { uint lock, count, starts; };
+    void add(uint more) {
+        while (atomicCompSwap(lock, 0, 1) != 0) {}
+        uint sum = count;
+        WORK
+        count = sum + more;
+        atomicExchange(lock, 0);
+    }
+    void main() { atomicAdd(starts, 1); CALLS }"""
+    source = source.replace("WORK", "sum = min(sum, sum / starts * starts + starts);" * 20)
+    source = source.replace("CALLS", "add(1);" * 20)
+    out = run(shoal, source, {}, "--zeros=0=3", "--timeout=60", "--device", device)
+    assert_array_equal(out["0"], [0, 800, 40])
+
+
 @pytest.mark.parametrize("qualifier", ["volatile", "devicecoherent"])
 def test_a_group_can_wait_for_an_earlier_one(shoal, device, qualifier):
     source = """
