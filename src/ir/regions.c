@@ -75,7 +75,8 @@ typedef struct {
 typedef struct {
     const Function *function;
     Value loop;
-    Fact *facts; /* for the values after `loop` */
+    Fact *facts;   /* for the values after `loop` */
+    bool is_exact; /* no region may be skipped */
 } Trial;
 
 enum { HOPEFUL_TRIPS = 64, LOGIC_DEPTH = 8, MAX_GUESSES = 16 };
@@ -122,7 +123,7 @@ static Outcome run_arm(const Trial *trial, Value *at)
         }
         Fact condition = inst->op == OP_if ? fact_of(trial, ir_operands(function, *at)[0]) : (Fact){0};
         Value closer = !condition.is_known ? 0 : condition.bits ? *at + 1 : ir_else_of(function, *at) + 1;
-        Outcome outcome = closer ? run_arm(trial, &closer) : FALLS_THROUGH;
+        Outcome outcome = closer ? run_arm(trial, &closer) : trial->is_exact ? UNSURE : FALLS_THROUGH;
         if (outcome != FALLS_THROUGH)
             return outcome;
         for (uint32_t i = 0, count = ir_result_count(function, inst->imm); i < count; i++)
@@ -160,14 +161,14 @@ static bool may_decide_exit(const Trial *trial)
     return false;
 }
 
-uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
+static uint32_t count_trips(const Function *function, Value loop, uint32_t limit, bool is_exact)
 {
     Value end = ir_inst(function, loop)->imm;
     if (ir_inst(function, end)->flags & INST_UNREACHED)
         return 1;
     Arena arena = {0};
     uint32_t param_count = ir_inst(function, loop)->operand_count, bound = 0;
-    Trial trial = {function, loop, arena_array(&arena, Fact, end - loop + 1)};
+    Trial trial = {function, loop, arena_array(&arena, Fact, end - loop + 1), is_exact};
     Fact *next = arena_array(&arena, Fact, param_count);
     for (uint32_t trip = 1; trip <= limit; trip++) {
         bool knows_any = false;
@@ -186,12 +187,22 @@ uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
     return bound;
 }
 
+uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit)
+{
+    return count_trips(function, loop, limit, false);
+}
+
+uint32_t loop_trip_count(const Function *function, Value loop, uint32_t limit)
+{
+    return count_trips(function, loop, limit, true);
+}
+
 void loop_constant_params(const Function *function, Value loop, bool *is_constant)
 {
     Value end = ir_inst(function, loop)->imm;
     uint32_t count = ir_inst(function, loop)->operand_count;
     Arena arena = {0};
-    Trial trial = {function, loop, arena_array(&arena, Fact, end - loop + 1)};
+    Trial trial = {function, loop, .facts = arena_array(&arena, Fact, end - loop + 1)};
     bool hopes = false;
     for (uint32_t i = 0; i < count; i++) {
         trial.facts[1 + i] = fact_of(&trial, ir_operands(function, loop)[i]);

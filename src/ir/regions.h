@@ -29,6 +29,8 @@ Value loop_next_exit(const Function *function, Value loop, Value after);
 /* An upper bound on how often the loop's body starts, found by running whatever is constant in it;
  * 0 when there is none within `limit`. */
 uint32_t loop_trip_bound(const Function *function, Value loop, uint32_t limit);
+/* The same, but 0 unless constants decide every branch on the way, so that no lane can leave sooner. */
+uint32_t loop_trip_count(const Function *function, Value loop, uint32_t limit);
 
 /* For each parameter, whether it starts as a constant and stays that, such as a zero that is only scaled. */
 void loop_constant_params(const Function *function, Value loop, bool *is_constant);

@@ -92,7 +92,7 @@ static void widen_loop(Rewrite *r, Value at)
     Value test = inst->op == OP_loop ? only_test(r->from, at) : 0;
     uint32_t cost = test ? ir_cost(r->from, at, inst->imm) : UINT32_MAX;
     bool is_plain = cost <= WIDENED_COST / 2 && cost <= inst->imm - at; /* no op in it costs much */
-    uint32_t starts = cost <= TIGHT_LOOP_COST || is_plain ? loop_trip_bound(r->from, at, MAX_TIGHT_TRIPS) : 0;
+    uint32_t starts = cost <= TIGHT_LOOP_COST || is_plain ? loop_trip_count(r->from, at, MAX_TIGHT_TRIPS) : 0;
     uint32_t copies = starts > 1 ? choose_copies(starts - 1, cost) : 0;
     if (copies < 2) {
         rewrite_copy(r, at);

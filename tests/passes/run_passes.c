@@ -46,6 +46,7 @@ static const struct {
     {"rounding", pass_choose_rounding},
     {"inline", inline_calls},
     {"unroll", unroll},
+    {"widen", pass_widen_loops},
     {"tables", pass_make_tables},
     {"math", pass_lower_math},
     {"hoist-frame", pass_hoist_frame},
