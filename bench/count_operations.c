@@ -1,5 +1,5 @@
 /* Linked into a copy of the program, this counts the vector operations that fragment kernels execute, and
- * prints the totals as a last line of JSON. bench/limit.py compares them with the processor's rates. */
+ * prints the totals as a last line of JSON. cpu/limit.py compares them with the processor's rates. */
 #include "back/cpu/codegen.h"
 #include "back/cpu/cpu.h"
 #include "ir/emit.h"
@@ -69,22 +69,23 @@ __attribute__((destructor)) static void print_totals(void)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
-CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, const CpuPlan *plan,
+                            ShoalError *error);
 void __real_cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted,
                      const DrawArea *area, void *scratch);
 
-CpuCode *__wrap_cpu_compile(Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *__wrap_cpu_compile(Module *module, const CpuTarget *target, const CpuPlan *plan, ShoalError *error)
 {
     Arena arena = {0};
     Rates along[2] = {rates_along(module, 0, &arena), rates_along(module, 1, &arena)};
-    Counter counter = {.tile = tile_shape(target->vector_lanes, lanes)};
+    Counter counter = {.tile = tile_shape(target->vector_lanes, plan->lanes)};
     for (uint32_t i = 0; i < module->functions.count; i++) {
         for (uint32_t axis = 0; axis < 2; axis++)
             counter.varies_along[axis] = along[axis].functions[i].is_varying;
         rewrite_function(module, &module->functions.items[i], count_inst, &counter);
     }
     arena_free(&arena);
-    return __real_cpu_compile(module, target, lanes, error);
+    return __real_cpu_compile(module, target, plan, error);
 }
 
 void __wrap_cpu_draw(const CpuCode *kernel, const RunInputs *inputs, const uint32_t *hoisted,

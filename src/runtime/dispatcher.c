@@ -73,7 +73,7 @@ static size_t compile(Dispatcher *d, const SamplerState *samplers, const ShoalOp
                          : NULL;
         return interp_scratch_size(d->interpreter);
     }
-    d->code = cpu_compile(module, &target, d->waves.lanes, error);
+    d->code = cpu_compile(module, &target, &(CpuPlan){.lanes = d->waves.lanes}, error);
     if (!d->code)
         return 0;
     d->waves.scratch_stride = d->has_barriers ? cpu_scratch_size(d->code) : 0;

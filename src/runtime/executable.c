@@ -29,7 +29,7 @@ static bool prepare(Executable *executable, const DrawState *state, const ShoalO
         arena_array(&executable->arena, uint32_t, 1 + (module->setup ? module->setup->insts.count : 0));
     return options->device == SHOAL_DEVICE_INTERP ||
            (executable->code =
-                (is_aside ? cpu_compile_aside : cpu_compile)(module, &target, executable->plan.lanes, error));
+                (is_aside ? cpu_compile_aside : cpu_compile)(module, &target, &executable->plan, error));
 }
 
 static Executable *create(const Module *module, const DrawState *state, const ShoalOptions *options,

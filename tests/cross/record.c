@@ -57,7 +57,8 @@ static void record_draw(const RunInputs *inputs, const uint32_t *hoisted, void *
 }
 
 /* The linker dictates these names. NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage) */
-CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+CpuCode *__real_cpu_compile(const Module *module, const CpuTarget *target, const CpuPlan *plan,
+                            ShoalError *error);
 void __real_texels_write_header(const TextureShape *shape, uint32_t *words);
 
 bool __wrap_cpu_find_target(const char *name, CpuTarget *target, Arena *arena, ShoalError *error)
@@ -66,9 +67,10 @@ bool __wrap_cpu_find_target(const char *name, CpuTarget *target, Arena *arena, S
     return cpu_describe_target(processor, target, arena, error);
 }
 
-CpuCode *__wrap_cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *__wrap_cpu_compile(const Module *module, const CpuTarget *target, const CpuPlan *plan,
+                            ShoalError *error)
 {
-    CpuCode *kernel = __real_cpu_compile(module, target, lanes, error);
+    CpuCode *kernel = __real_cpu_compile(module, target, plan, error);
     compiled = module;
     recording = (Recording){kernel ? cpu_scratch_size(kernel) : 0, module->samplers.count};
     return kernel;

@@ -144,7 +144,7 @@ static void the_cpu_refuses_an_op_that_was_not_lowered(void **state)
     CpuTarget target;
     ShoalError error = {0};
     assert_true(cpu_find_target(NULL, &target, &b.module->arena, &error));
-    assert_null(cpu_compile(b.module, &target, target.vector_lanes, &error));
+    assert_null(cpu_compile(b.module, &target, &(CpuPlan){.lanes = target.vector_lanes}, &error));
     assert_int_equal(error.kind, SHOAL_ERROR_INTERNAL);
     assert_non_null(strstr(error.message, "'sin'"));
     module_destroy(b.module);

@@ -6,7 +6,7 @@
  * another. */
 #include "back/cpu/waves.h"
 
-enum { WORD = 4, MAX_STEP_ELEMENTS = 4, MAX_LOADED_BYTES = 256, SCALAR_DEPTH = 4, MAX_OFFSET = 1 << 24 };
+enum { MAX_STEP_ELEMENTS = 4, MAX_LOADED_BYTES = 256, SCALAR_DEPTH = 4, MAX_OFFSET = 1 << 24 };
 enum { PREFETCH_AHEAD_BYTES = 512 };
 enum { ROW_ADDRESS, ROW_VALUE, ROW_EXPECTED, ROW_RESULT };
 

@@ -11,7 +11,7 @@
 
 #include <llvm-c/Core.h>
 
-enum { MAX_LLVM_LANES = 64 };
+enum { WORD = 4, MAX_LLVM_LANES = 64 };
 
 typedef void DrawFunction(const RunInputs *inputs, const uint32_t *hoisted, void *scratch,
                           const TileRun *run);

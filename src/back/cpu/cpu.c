@@ -286,7 +286,7 @@ static CpuCode *compile_with_llvm(const Request *request, bool is_aside, ShoalEr
     return NULL;
 }
 
-static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t lanes, bool is_aside,
+static CpuCode *compile(const Module *module, const CpuTarget *target, const CpuPlan *plan, bool is_aside,
                         ShoalError *error)
 {
     if (system_forbids_new_code()) {
@@ -295,9 +295,9 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
              "which is slower but needs none");
         return NULL;
     }
-    if (x86_accepts(module, MIN(lanes, target->vector_lanes)))
-        return compile_for_x86(module, tile_shape(target->vector_lanes, lanes), error);
-    Request request = {module, target, tile_shape(target->vector_lanes, MIN(lanes, MAX_LLVM_LANES))};
+    if (plan->is_x86)
+        return compile_for_x86(module, tile_shape(target->vector_lanes, plan->lanes), error);
+    Request request = {module, target, tile_shape(target->vector_lanes, MIN(plan->lanes, MAX_LLVM_LANES))};
     CpuCode *volatile code = NULL;
     if (is_aside)
         SHELTER(NULL, error, code = compile_with_llvm(&request, true, error));
@@ -306,18 +306,19 @@ static CpuCode *compile(const Module *module, const CpuTarget *target, uint32_t 
     return code;
 }
 
-CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *cpu_compile(const Module *module, const CpuTarget *target, const CpuPlan *plan, ShoalError *error)
 {
-    CpuCode *code = compile(module, target, lanes, false, error);
+    CpuCode *code = compile(module, target, plan, false, error);
     if (!code || cpu_load(code, error))
         return code;
     cpu_destroy(code);
     return NULL;
 }
 
-CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error)
+CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, const CpuPlan *plan,
+                           ShoalError *error)
 {
-    return compile(module, target, lanes, true, error);
+    return compile(module, target, plan, true, error);
 }
 
 void cpu_destroy(CpuCode *code)

@@ -8,14 +8,24 @@
 
 typedef struct CpuCode CpuCode;
 
-/* The module must be lowered and predicated. `lanes` is a power of two from 4 to 64, or as a CpuPlan allows.
- * When the enclosing attempt (base/attempt.h) is cancelled, a large module fails at once, and a small one is
- * finished. */
-CpuCode *cpu_compile(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+/* What the passes chose for a shader, and what else a second tier might. */
+typedef struct {
+    uint32_t lanes; /* a power of two, from 4 */
+    bool is_x86;    /* back/x86 makes the code, and not LLVM */
+    uint32_t vector_lanes, most_lanes;
+    bool may_change; /* other lanes, and the second tier, would draw the same bits */
+    bool may_grow;   /* there is something left to inline or unroll */
+} CpuPlan;
+
+/* The module must be lowered and predicated. Only the first two fields of the plan count, so a kernel's needs
+ * only its lanes. When the enclosing attempt (base/attempt.h) is cancelled, a large module fails at once, and
+ * a small one is finished. */
+CpuCode *cpu_compile(const Module *module, const CpuTarget *target, const CpuPlan *plan, ShoalError *error);
 
 /* The same in two steps, of which the first may be done in the background. It can always be stopped, and the
  * program may end meanwhile, since any LLVM runs in a child. */
-CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, uint32_t lanes, ShoalError *error);
+CpuCode *cpu_compile_aside(const Module *module, const CpuTarget *target, const CpuPlan *plan,
+                           ShoalError *error);
 bool cpu_load(CpuCode *code, ShoalError *error);
 void cpu_destroy(CpuCode *code);
 
@@ -35,14 +45,6 @@ void cpu_run_group(const CpuCode *code, GroupInputs *inputs, const WavePlan *pla
 
 /* The lists of passes for the CPU. The interpreter takes the first part of each, so it checks the rest. */
 bool interpreter_accepts(Op op);
-
-/* What the passes chose for a shader, and what else a second tier might. */
-typedef struct {
-    uint32_t lanes; /* for cpu_compile */
-    uint32_t vector_lanes, most_lanes;
-    bool may_change; /* other lanes, and the second tier, would draw the same bits */
-    bool may_grow;   /* there is something left to inline or unroll */
-} CpuPlan;
 
 /* For SHOAL_DEVICE_INTERP, the plan allows nothing. */
 bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *state,

@@ -6,7 +6,7 @@
  * are made in scratch, lane by lane, with one plain load for all the words that lie side by side. */
 #include "back/cpu/codegen.h"
 
-enum { LANES_PER_TURN = 8, WORD = 4, INDEX_BYTES = MAX_LLVM_LANES * WORD };
+enum { LANES_PER_TURN = 8, INDEX_BYTES = MAX_LLVM_LANES * WORD };
 
 /* Where the two rows of a part find their words. */
 typedef struct {

@@ -1,8 +1,6 @@
 /* Moving values between the lanes of a wave. */
 #include "back/cpu/waves.h"
 
-enum { WORD = 4 };
-
 LLVMValueRef gen_row(const Codegen *g, uint32_t row)
 {
     return gen_offset(g, LLVMGetParam(g->current, ARGUMENT_SCRATCH),

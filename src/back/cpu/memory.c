@@ -3,7 +3,7 @@
 #include "back/cpu/codegen.h"
 #include "back/cpu/cpu.h"
 
-enum { WORD = 4, SCRATCH_ALIGNMENT = 64, TABLE_MARGIN = MAX_VECTOR_LANES };
+enum { SCRATCH_ALIGNMENT = 64, TABLE_MARGIN = MAX_VECTOR_LANES };
 
 /* A word of scratch that is 0 until the retained variables have been cleared for this draw. */
 enum { WARM_FLAG_OFFSET = GATHER_SCRATCH_BYTES };
@@ -15,7 +15,7 @@ static uint32_t all_lanes(const Codegen *g)
 
 static bool is_per_lane(const Codegen *g, uint32_t variable)
 {
-    return g->along[0].variable_is_varying[variable] || g->along[1].variable_is_varying[variable];
+    return variable_is_per_lane(g->along, variable);
 }
 
 static size_t variable_bytes(const Codegen *g, uint32_t variable)

@@ -113,8 +113,9 @@ bool cpu_lower_shader(Module *module, const CpuTarget *target, const DrawState *
     if (is_interpreted || error->failed)
         return runner_finish(&runner, interpreter_accepts);
 
-    bool uses_llvm =
-        !x86_accepts(module, MIN(target->vector_lanes, options->lanes ? options->lanes : UINT32_MAX));
+    plan->is_x86 =
+        x86_accepts(module, MIN(target->vector_lanes, options->lanes ? options->lanes : UINT32_MAX));
+    bool uses_llvm = !plan->is_x86;
     if (uses_llvm)
         RUN_PASS(&runner, "outline",
                  pass_outline(module, is_second_tier ? SECOND_TIER_PIECE_COST : PIECE_COST),

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-enum { WORD = 4, MOST_WORDS = 4, MOST_BYTES = MOST_WORDS * WORD, SEARCHED_INSTS = 64, SEARCH_DEPTH = 4 };
+enum { MOST_WORDS = 4, MOST_BYTES = MOST_WORDS * WORD, SEARCHED_INSTS = 64, SEARCH_DEPTH = 4 };
 
 /* `root * scale + offset`, wrapping as the arithmetic does. */
 typedef struct {
