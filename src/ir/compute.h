@@ -84,7 +84,7 @@ typedef struct {
     uint32_t manner; /* of a load or a store: ACCESS_MANNER */
 } MatrixForm;
 
-/* The first operands of matrix_load and matrix_store, in bytes. Numerics that pass the end are left out. */
+/* The first operands of matrix_load and matrix_store, in bytes. Elements that pass the end are left out. */
 enum { MATRIX_ADDRESS, MATRIX_STRIDE, MATRIX_END, MATRIX_VALUES };
 
 typedef struct {

@@ -11,9 +11,14 @@ Value ir_fold(Builder *b, const Inst *inst, const Value *operands);
 bool ir_is_never_nan(const Function *function, Value value);
 bool ir_is_never_negative(const Function *function, Value value); /* it may still be a NaN or -0 */
 
-/* Folding rules that rest on how large an integer can be. They remove most checks of a kernel's indices. */
-
-/* Returns 0 when no rule applies. */
+/* The part of ir_fold that rests on how large an integer can be. It removes most checks of a kernel's
+ * indices. */
 Value ir_fold_by_range(Builder *b, Op op, Value x, Value y);
+
+/* The words of uniform memory that a `uniform` with this index may read. */
+typedef struct {
+    uint32_t first, end;
+} WordRange;
+WordRange ir_uniform_words(const Module *module, const Function *function, Value index);
 
 #endif

@@ -2,6 +2,7 @@
 #include "ir/ir.h"
 
 #include "base/format.h"
+#include "ir/resource.h"
 #include "ir/spelling.h"
 
 #include <math.h>
@@ -194,7 +195,7 @@ static void print_memories(const Compute *compute, Text *text)
     for (uint32_t i = 0; i < compute->memories.count; i++) {
         const Memory *memory = &compute->memories.items[i];
         text_print(text, "memory &%u %s ", i, memory_names[memory->kind]);
-        print_name(text, *memory->name ? memory->name : memory->block_name);
+        print_name(text, memory_name(memory));
         text_print(text, " size %u\n", memory->size);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "ir/emit.h"
 
-enum { RANGE_DEPTH = 9 };
+enum { RANGE_DEPTH = 9, INDEX_DEPTH = 12 };
 
 static uint64_t smaller(uint64_t x, uint64_t y)
 {
@@ -60,4 +60,33 @@ Value ir_fold_by_range(Builder *b, Op op, Value x, Value y)
     case OP_srem: return are_positive ? ir_op2(b, OP_urem, x, y) : 0;
     default: return are_positive ? ir_ushr(b, x, y) : 0;
     }
+}
+
+/* Indices of uniforms */
+
+typedef struct {
+    uint64_t low, high;
+} Bounds;
+
+/* An index is a sum of constants and of clamped numbers times constants, so no term is negative. */
+static Bounds bounds_of(const Function *function, Value index, int depth)
+{
+    const Inst *inst = ir_inst(function, index);
+    if (inst->op == OP_const)
+        return (Bounds){inst->imm, inst->imm};
+    if (!depth || (inst->op != OP_iadd && inst->op != OP_imul && inst->op != OP_smin && inst->op != OP_umin))
+        return (Bounds){0, UINT32_MAX};
+    Bounds x = bounds_of(function, ir_operands(function, index)[0], depth - 1);
+    Bounds y = bounds_of(function, ir_operands(function, index)[1], depth - 1);
+    Bounds both = inst->op == OP_iadd   ? (Bounds){x.low + y.low, x.high + y.high}
+                  : inst->op == OP_imul ? (Bounds){x.low * y.low, x.high * y.high}
+                                        : (Bounds){0, smaller(x.high, y.high)};
+    return both.high > UINT32_MAX ? (Bounds){0, UINT32_MAX} : both;
+}
+
+WordRange ir_uniform_words(const Module *module, const Function *function, Value index)
+{
+    Bounds bounds = bounds_of(function, index, INDEX_DEPTH);
+    return (WordRange){(uint32_t)bounds.low,
+                       (uint32_t)smaller(bounds.high + 1, module->uniform_defaults.count)};
 }

@@ -31,6 +31,15 @@ Regions regions_of(const Function *function, Arena *arena)
     return regions;
 }
 
+Value operands_destination(const Function *function, Value at)
+{
+    const Inst *inst = ir_inst(function, at);
+    if (inst->op != OP_exit && !op_has(inst->op, CLOSES))
+        return inst->op == OP_loop ? at : 0;
+    const Inst *opener = ir_inst(function, inst->imm);
+    return inst->op == OP_end && opener->op == OP_loop ? inst->imm : opener->imm;
+}
+
 Value *arm_ends(const Function *function, Arena *arena)
 {
     Value *ends = arena_array(arena, Value, function->insts.count);

@@ -17,6 +17,10 @@ typedef struct {
 
 Regions regions_of(const Function *function, Arena *arena);
 
+/* A loop, a closer or an exit hands its operands to the parameters or results that follow this instruction: a
+ * loop, or an `end`. It is 0 for any other. */
+Value operands_destination(const Function *function, Value at);
+
 /* For each instruction, the closer of its arm. */
 Value *arm_ends(const Function *function, Arena *arena);
 

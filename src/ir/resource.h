@@ -81,6 +81,12 @@ ResourcePart resource_part_at(const Memory *memory, const uint8_t *bytes, uint32
 /* The same for a message: "byte 8 (element 2)", "texel (3, 4) of element 2". */
 const char *resource_locate(Arena *arena, const Memory *memory, const uint8_t *bytes, uint32_t address);
 
+/* For messages. */
+static inline const char *memory_name(const Memory *memory)
+{
+    return *memory->name ? memory->name : memory->block_name;
+}
+
 static inline uint32_t resource_parts(const Resource *resource)
 {
     return resource->is_pool ? resource->length : 1;

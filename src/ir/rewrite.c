@@ -124,10 +124,22 @@ Function *rewrite_finish_function(Rewrite *r)
                           follower_types(r->from, end, count, 0, r->arena), count);
 }
 
+Value *rewrite_body(Rewrite *r)
+{
+    r->map[0] = ir_block(r->b);
+    rewrite_end(r, rewrite_arm(r, 1));
+    return r->map + ir_first_return(r->from);
+}
+
 void replace_function(Function **slot, Function *function)
 {
     function_destroy(*slot);
     *slot = function;
+}
+
+void replace_entry(Module *module, Function *function)
+{
+    replace_function(&module->functions.items[module->functions.count - 1], function);
 }
 
 void rewrite_function(Module *module, Function **slot, RewriteRule *rule, void *pass)

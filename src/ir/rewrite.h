@@ -46,8 +46,11 @@ Rewrite rewrite_start_function(Builder *b, Module *module, const Function *from,
                                void *pass, Arena *arena);
 /* Rewrites the body, returns the same results, and ends the builder. */
 Function *rewrite_finish_function(Rewrite *r);
-/* Frees the function in `slot` and puts another there. */
+/* Rewrites the body as a block, so that more code can follow it, and returns its results. */
+Value *rewrite_body(Rewrite *r);
+/* Frees the function in `slot`, or the module's entry, and puts another there. */
 void replace_function(Function **slot, Function *function);
+void replace_entry(Module *module, Function *function);
 /* Replaces a function by its rewrite, with the same signature. */
 void rewrite_function(Module *module, Function **slot, RewriteRule *rule, void *pass);
 /* The same for each function but the setup. */

@@ -55,7 +55,7 @@ static inline uint32_t texture_level_size(uint32_t size, uint32_t level)
     return size >> level ? size >> level : 1;
 }
 
-/* How the faces of a cube texture meet. They are ordered as texture.h says. */
+/* How the faces of a cube texture meet. They are ordered as above. */
 typedef struct {
     int face, x, y;
 } CubeTexel;

@@ -144,13 +144,12 @@ static Function *trim_function(Module *module, uint32_t index, Trimmer *trimmer,
         r.map[param] = slot->is_kept ? next++ : ir_const(&b, ir_inst(function, param)->type, slot->bits);
         ir_name(&b, r.map[param], ir_inst(function, param)->name);
     }
-    r.map[0] = ir_block(&b);
-    rewrite_end(&r, rewrite_arm(&r, 1));
+    Value *results = rewrite_body(&r);
 
     Value first = ir_first_return(function);
     count = function->insts.count - first;
     types = follower_types(function, first - 1, count, 0, arena);
-    return builder_finish(&b, r.map + first, types, keep(signature->results, count, r.map + first, types));
+    return builder_finish(&b, results, types, keep(signature->results, count, results, types));
 }
 
 void pass_trim_calls(Module *module)

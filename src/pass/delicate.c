@@ -5,6 +5,8 @@
  * always rounded, so otherwise nothing would be left. */
 #include "pass/pass.h"
 
+#include "ir/regions.h"
+
 typedef enum { HIDDEN, COPIES_SHOW, ALL_SHOWS } Showing;
 
 typedef enum { COPIED, COMPUTED, CARRIED } Way;
@@ -67,9 +69,8 @@ static void link_operand(Search *s, uint32_t index, const uint32_t *depths, Valu
         add_source(s, (inst->op == OP_call ? s->first_nodes[inst->imm] : first + at) + 1 + i, operand,
                    COPIED);
     } else if (inst->op == OP_exit || op_has(inst->op, CLOSES)) {
-        const Inst *opener = ir_inst(function, inst->imm);
-        Value owner = inst->op == OP_end && opener->op == OP_loop ? inst->imm : opener->imm;
-        add_source(s, first + owner + 1 + i, operand, depths[at] > depths[inst->imm] ? CARRIED : COPIED);
+        add_source(s, first + operands_destination(function, at) + 1 + i, operand,
+                   depths[at] > depths[inst->imm] ? CARRIED : COPIED);
     }
 }
 

@@ -44,8 +44,7 @@ void pass_guard_group(Module *module, uint32_t lanes)
     ir_if(&b, ir_ult(&b, index, ir_int(&b, invocations)));
     rewrite_arm(&r, 1);
     ir_close(&b);
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, NULL, NULL, 0));
+    replace_entry(module, builder_finish(&b, NULL, NULL, 0));
     arena_free(&arena);
 }
 

@@ -6,9 +6,10 @@
 
 #include "pass/rates.h"
 
-static void pass_on(const Function *function, Value from, bool *is_stray, Value owner, bool *changed)
+static void pass_on(const Function *function, Value from, bool *is_stray, bool *changed)
 {
-    for (uint32_t i = 0; i < ir_inst(function, from)->operand_count; i++) {
+    Value owner = operands_destination(function, from);
+    for (uint32_t i = 0; owner && i < ir_inst(function, from)->operand_count; i++) {
         bool strays = is_stray[ir_operands(function, from)[i]];
         *changed |= strays && !is_stray[owner + 1 + i];
         is_stray[owner + 1 + i] |= strays;
@@ -41,12 +42,7 @@ static bool reads_strays(const Function *function, const FunctionRates *rates, A
             if (op_has(inst->op, DERIVATIVE) &&
                 (rates->is_called_divergently || (has_idle_lanes[at] && is_stray[at])))
                 return true;
-            if (inst->op == OP_loop)
-                pass_on(function, at, is_stray, at, &changed);
-            else if (inst->op == OP_end && ir_inst(function, inst->imm)->op == OP_loop)
-                pass_on(function, at, is_stray, inst->imm, &changed);
-            else if (inst->op == OP_exit || op_has(inst->op, CLOSES))
-                pass_on(function, at, is_stray, ir_inst(function, inst->imm)->imm, &changed);
+            pass_on(function, at, is_stray, &changed);
         }
     }
     return false;

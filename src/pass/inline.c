@@ -132,12 +132,10 @@ void pass_inline_call(Rewrite *r, Value at)
     Rewrite body = rewrite_start(r->b, callee, r->rule, r->pass, &arena);
     for (uint32_t i = 0; i < inst->operand_count; i++)
         body.map[1 + i] = rewrite_operand(r, at, i);
-    if (loop_next_exit(callee, 0, 0)) { /* an early return */
-        body.map[0] = ir_block(r->b);
-        rewrite_end(&body, rewrite_arm(&body, 1));
-    } else {
+    if (loop_next_exit(callee, 0, 0)) /* an early return */
+        rewrite_body(&body);
+    else
         rewrite_forward_results(&body, rewrite_arm(&body, 1));
-    }
     for (uint32_t i = 0, count = ir_result_count(r->from, at); i < count; i++) {
         r->map[at + 1 + i] = body.map[ir_first_return(callee) + i];
         ir_name(r->b, r->map[at + 1 + i], ir_inst(r->from, at + 1 + i)->name);

@@ -4,6 +4,7 @@
 
 #include "ir/elements.h"
 #include "ir/emit.h"
+#include "ir/resource.h"
 #include "ir/rewrite.h"
 
 enum { WORD = 4 };
@@ -49,7 +50,7 @@ static void check_bounds(Builder *b, const MatrixForm *form, Value address, Valu
     Module *module = b->module;
     const Memory *memory = &module->compute.memories.items[form->memory];
     uint32_t bytes = ir_elements[form->result].bytes;
-    list_push(&module->arena, &module->names, *memory->name ? memory->name : memory->block_name);
+    list_push(&module->arena, &module->names, memory_name(memory));
     Value extent = ir_emit(b, OP_extent, TYPE_I, form->memory, NULL, 0), operands[2];
     operands[0] = by_constant(b, OP_sdiv, ir_select(b, exists, address, ir_int(b, 0)), bytes);
     operands[1] = by_constant(b, OP_udiv, extent, bytes);

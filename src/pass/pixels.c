@@ -23,10 +23,7 @@ void pass_lower_pixels(Module *module, PixelFormat format, bool opaque)
     Arena arena = {0};
     Builder b;
     Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, &arena);
-    r.map[0] = ir_block(&b);
-    rewrite_end(&r, rewrite_arm(&r, 1));
-
-    Value *results = r.map + ir_first_return(r.from);
+    Value *results = rewrite_body(&r);
     uint32_t words = format == PIXELS_RGBA8 ? 1 : 4;
     b.place = 0;
     if (opaque)
@@ -36,7 +33,6 @@ void pass_lower_pixels(Module *module, PixelFormat format, bool opaque)
     for (uint32_t i = 0; i < 4 && format != PIXELS_RGBA8; i++)
         results[i] = ir_asint(&b, format == PIXELS_RGBA16F ? ir_from_half(&b, ir_to_half(&b, results[i]))
                                                            : results[i]);
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, results + 4 - words, types + 4 - words, words + 1));
+    replace_entry(module, builder_finish(&b, results + 4 - words, types + 4 - words, words + 1));
     arena_free(&arena);
 }

@@ -27,7 +27,7 @@ Rates rates_along(const Module *module, uint32_t axis, Arena *arena);
 Rates rates_without_branches(const Module *module, Arena *arena);
 
 /* Which integers rise by a fixed step from each lane of a vector to the next. Where an address does, one
- * load or store serves the whole vector. It takes a predicated compute kernel, and holds for idle lanes too.
+ * load or store serves the whole vector. strides_of takes a predicated kernel, and holds for idle lanes too.
  */
 typedef struct {
     bool is_known;

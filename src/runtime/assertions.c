@@ -29,18 +29,14 @@ void assertions_show_as_nan(Module *module, bool clears_nans)
     Arena arena = {0};
     Builder b;
     Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, &arena);
-    r.map[0] = ir_block(&b);
-    rewrite_end(&r, rewrite_arm(&r, 1));
-
-    Value *results = r.map + ir_first_return(r.from), *color = results + ENTRY_COLOR;
+    Value *results = rewrite_body(&r), *color = results + ENTRY_COLOR;
     b.place = 0;
     for (uint32_t i = 0; clears_nans && i < 4; i++)
         color[i] = ir_select(&b, ir_feq(&b, color[i], color[i]), color[i], ir_float(&b, 0));
     Value failed = has_failed(&b);
     color[0] = ir_select(&b, failed, ir_float(&b, NAN), color[0]);
     results[ENTRY_DISCARDED] = ir_and(&b, results[ENTRY_DISCARDED], ir_not(&b, failed));
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, results, types, ENTRY_RESULTS));
+    replace_entry(module, builder_finish(&b, results, types, ENTRY_RESULTS));
     arena_free(&arena);
 }
 

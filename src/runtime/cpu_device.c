@@ -142,7 +142,7 @@ Module *cpu_add_jitter(const Module *original)
         b.flags = INST_EXACT;
         r.map[1 + axis] = ir_op2(&b, OP_fadd, r.map[1 + axis], ir_emit(&b, OP_uniform, TYPE_F, 0, &word, 1));
     }
-    replace_function(&module->functions.items[module->functions.count - 1], rewrite_finish_function(&r));
+    replace_entry(module, rewrite_finish_function(&r));
     arena_free(&scratch);
     return module;
 }

@@ -1,5 +1,7 @@
 #include "runtime/kernel_pass.h"
 
+#include "ir/resource.h"
+
 Dispatcher *kernel_pass_compile(const CpuDevice *cpu, const Module *module, const SamplerState *samplers,
                                 ShoalError *error)
 {
@@ -9,7 +11,7 @@ Dispatcher *kernel_pass_compile(const CpuDevice *cpu, const Module *module, cons
             strcmp(memory->name, RENDER_PASS_IMAGE) != 0) {
             fail_at(of_kind(UNSUPPORTED, error), &module->source, 0,
                     "'%s' is a buffer or an image, and a render pass has none but " RENDER_PASS_IMAGE,
-                    *memory->name ? memory->name : memory->block_name);
+                    memory_name(memory));
             return NULL;
         }
     }

@@ -107,9 +107,10 @@ static LLVMBasicBlockRef block_with_phis(const Codegen *g, Value owner, uint32_t
     return block;
 }
 
-/* Gives the operands of `source` to the phis that follow `owner`, for a branch from the current block. */
-static void feed_phis(const Codegen *g, Value source, Value owner)
+/* Gives the operands of `source` to the phis that receive them, for a branch from the current block. */
+static void feed_phis(const Codegen *g, Value source)
 {
+    Value owner = operands_destination(g->function, source);
     LLVMBasicBlockRef here = LLVMGetInsertBlock(g->builder);
     for (uint32_t i = 0; i < ir_inst(g->function, source)->operand_count; i++) {
         Carrier carrier = carrier_of(g, g->function_index, owner + 1 + i);
@@ -150,7 +151,7 @@ static void open_region(const Codegen *g, Region *region, Value at)
         continue_in(g, first);
     } else if (inst->op == OP_loop) {
         region->other = block_with_phis(g, at, inst->operand_count);
-        feed_phis(g, at, at);
+        feed_phis(g, at);
         LLVMBuildBr(g->builder, region->other);
         continue_in(g, region->other);
     }
@@ -162,7 +163,7 @@ static void leave_arm(const Codegen *g, const Region *region, Value at)
     const Inst *inst = ir_inst(g->function, at), *opener = ir_inst(g->function, inst->imm);
     bool is_reached = !(inst->flags & INST_UNREACHED), repeats = inst->op == OP_end && opener->op == OP_loop;
     if (is_reached)
-        feed_phis(g, at, repeats ? inst->imm : opener->imm);
+        feed_phis(g, at);
     if (is_reached && repeats)
         branch_unless_cancelled(g, region->other);
     else if (is_reached)

@@ -1,6 +1,8 @@
 /* A compute kernel's conditional writes, its limits, and its arguments. */
 #include "back/gpu/groups.h"
 
+#include "ir/resource.h"
+
 /* Conditions become branches */
 
 static Value condition_of(const Function *function, Value at)
@@ -144,7 +146,7 @@ void gpu_describe_launch(const Module *module, const GpuTarget *target, const ch
                compute_invocations(&module->compute));
     for (uint32_t i = 0; i < arguments.count; i++) {
         const Memory *memory = &module->compute.memories.items[arguments.items[i]];
-        const char *name = *memory->name ? memory->name : memory->block_name;
+        const char *name = memory_name(memory);
         text_print(text, "%s   the address of the %s ", mark, kinds[memory->kind]);
         gpu_append_plainly(text, name, strlen(name));
         if (memory->kind != MEMORY_CONSTANTS)

@@ -7,6 +7,7 @@
 #include "back/interp/checker.h"
 
 #include "ir/eval.h"
+#include "ir/resource.h"
 
 typedef struct {
     uint32_t bits;   /* that are undefined; if there are none, all else is 0 too */

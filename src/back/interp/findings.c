@@ -20,11 +20,6 @@ const char *finding_kind_name(ShoalFindingKind kind)
     return kind_names[kind];
 }
 
-const char *memory_name(const Memory *memory)
-{
-    return *memory->name ? memory->name : memory->block_name;
-}
-
 static bool is_same_line(SourcePlace x, SourcePlace y)
 {
     return x.file == y.file && x.line == y.line;

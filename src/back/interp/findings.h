@@ -26,8 +26,6 @@ Finding *findings_note(Findings *findings, Finding found);
 void findings_describe(const Findings *findings, Finding *finding, const char *message);
 
 const char *finding_kind_name(ShoalFindingKind kind);
-/* For messages. */
-const char *memory_name(const Memory *memory);
 
 /* A rule is as in ShoalKernelOptions.ignored. */
 bool findings_check_rule(const char *rule, ShoalError *error);

@@ -154,7 +154,7 @@ void tensor_assign_lanes(const TensorProgram *program, TensorDraw *pass)
         list_push(&module->arena, &module->names, param == 1 ? "gl_FragCoord.x" : "gl_FragCoord.y");
         ir_name(&b, r.map[param], module->names.count - 1);
     }
-    replace_function(&module->functions.items[module->functions.count - 1], rewrite_finish_function(&r));
+    replace_entry(module, rewrite_finish_function(&r));
     pass_simplify(module);
     arena_free(&arena);
 }

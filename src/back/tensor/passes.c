@@ -3,6 +3,7 @@
 #include "back/tensor/steps.h"
 
 #include "ir/emit.h"
+#include "ir/fold.h"
 #include "os/cancel.h"
 #include "pass/runner.h"
 
@@ -45,19 +46,6 @@ static void build_in_inst(Rewrite *r, Value at)
         rewrite_copy(r, at);
 }
 
-/* An index is a sum of constants and of clamped numbers times constants. */
-static uint32_t index_bound(const Function *function, Value index, bool is_upper)
-{
-    const Value *x = ir_operands(function, index);
-    switch (ir_inst(function, index)->op) {
-    case OP_const: return ir_inst(function, index)->imm;
-    case OP_iadd: return index_bound(function, x[0], is_upper) + index_bound(function, x[1], is_upper);
-    case OP_imul: return index_bound(function, x[0], is_upper) * index_bound(function, x[1], is_upper);
-    case OP_smin: return is_upper ? index_bound(function, x[1], true) : 0;
-    default: return is_upper ? UINT16_MAX : 0;
-    }
-}
-
 static void bind_input_inst(Rewrite *r, Value at)
 {
     const Inst *inst = ir_inst(r->from, at);
@@ -67,8 +55,8 @@ static void bind_input_inst(Rewrite *r, Value at)
         return;
     }
     Value index = rewrite_operand(r, at, 0), result = 0;
-    uint32_t last = index_bound(b->function, index, true), word = index_bound(b->function, index, false);
-    for (; word <= last && word < b->module->uniform_defaults.count; word++) {
+    WordRange words = ir_uniform_words(b->module, b->function, index);
+    for (uint32_t word = words.first; word < words.end; word++) {
         if (word_type(r->pass, word) != inst->type)
             continue;
         Value value = read_word(b, r->pass, word);
@@ -165,11 +153,8 @@ static void finish_color(const TensorProgram *program, const TensorDraw *pass, c
     Module *module = pass->module;
     Builder b;
     Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, arena);
-    r.map[0] = ir_block(&b);
-    rewrite_end(&r, rewrite_arm(&r, 1));
-
+    Value *color = rewrite_body(&r), is_discarded = color[ENTRY_DISCARDED];
     b.place = 0;
-    Value *color = r.map + ir_first_return(r.from), is_discarded = color[ENTRY_DISCARDED];
     Value zero = ir_float(&b, 0), one = ir_float(&b, 1), most = ir_float(&b, UINT8_MAX);
     for (uint32_t i = 0; i < 4; i++) {
         color[i] = ir_select(&b, is_discarded, zero, color[i]);
@@ -181,8 +166,7 @@ static void finish_color(const TensorProgram *program, const TensorDraw *pass, c
     color[ENTRY_DISCARDED] = ir_select(&b, is_discarded, one, zero);
     bool keeps_older =
         pass->target != TENSOR_NONE && program->images.items[pass->target].older != TENSOR_NONE;
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, color, types, 4 + keeps_older));
+    replace_entry(module, builder_finish(&b, color, types, 4 + keeps_older));
 }
 
 static bool tensors_accept(Op op)

@@ -99,9 +99,7 @@ static void add_label_after(Selector *s, Value owner, uint32_t count)
 /* `source` is a loop, an exit, an `else` or an `end`. */
 static void jump_as(Selector *s, Value source, Step jump)
 {
-    const Inst *inst = ir_inst(s->function, source);
-    bool repeats = inst->op == OP_end && op_of(s, inst->imm) == OP_loop;
-    jump.target = inst->op == OP_loop ? source : repeats ? inst->imm : ir_inst(s->function, inst->imm)->imm;
+    jump.target = operands_destination(s->function, source);
     uint32_t first = s->routine.lists.count;
     list_operands(s, source, s->index, jump.target);
     add_jump(s, jump, first);

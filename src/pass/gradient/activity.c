@@ -5,38 +5,9 @@
 #include "ir/regions.h"
 
 #include <math.h>
-#include <sys/param.h>
-
-enum { RANGE_DEPTH = 12 };
 
 /* A sine that is scaled by this much inside a `fract` is a hash. */
 static const float hash_factor = 1000;
-
-typedef struct {
-    uint64_t low, high;
-} Bounds;
-
-/* An index is a sum of constants and of clamped numbers times constants, so no term is negative. */
-static Bounds bounds_of(const Function *function, Value index, int depth)
-{
-    const Inst *inst = ir_inst(function, index);
-    if (inst->op == OP_const)
-        return (Bounds){inst->imm, inst->imm};
-    if (!depth || (inst->op != OP_iadd && inst->op != OP_imul && inst->op != OP_smin && inst->op != OP_umin))
-        return (Bounds){0, UINT32_MAX};
-    Bounds x = bounds_of(function, ir_operands(function, index)[0], depth - 1);
-    Bounds y = bounds_of(function, ir_operands(function, index)[1], depth - 1);
-    Bounds both = inst->op == OP_iadd   ? (Bounds){x.low + y.low, x.high + y.high}
-                  : inst->op == OP_imul ? (Bounds){x.low * y.low, x.high * y.high}
-                                        : (Bounds){0, MIN(x.high, y.high)};
-    return both.high > UINT32_MAX ? (Bounds){0, UINT32_MAX} : both;
-}
-
-WordRange uniform_words(const Module *module, const Function *function, Value at)
-{
-    Bounds bounds = bounds_of(function, ir_operands(function, at)[0], RANGE_DEPTH);
-    return (WordRange){(uint32_t)bounds.low, (uint32_t)MIN(bounds.high + 1, module->uniform_defaults.count)};
-}
 
 static bool is_hash(const Function *function, Value fract)
 {
@@ -57,21 +28,6 @@ static bool passes_slope_on(const Inst *inst)
     return op != OP_floor && op != OP_ceil && op != OP_trunc && op != OP_round;
 }
 
-/* The instruction whose followers receive the operands of a loop, a closer or an exit. */
-static Value destination_of(const Function *function, Value at)
-{
-    const Inst *inst = ir_inst(function, at);
-    if (inst->op == OP_loop)
-        return at;
-    const Inst *opener = ir_inst(function, inst->imm);
-    return inst->op == OP_end && opener->op == OP_loop ? inst->imm : opener->imm;
-}
-
-static bool hands_values_on(Op op)
-{
-    return op == OP_loop || op == OP_exit || op_has(op, CLOSES);
-}
-
 typedef struct {
     const Module *module;
     const GradientRequest *request;
@@ -90,7 +46,7 @@ static bool is_source(const Analysis *a, const Function *function, Value at)
     const Inst *inst = ir_inst(function, at);
     bool is_wanted = false;
     if (inst->op == OP_uniform && inst->type == TYPE_F) {
-        WordRange words = uniform_words(a->module, function, at);
+        WordRange words = ir_uniform_words(a->module, function, ir_operands(function, at)[0]);
         for (uint32_t word = words.first; word < words.end && !is_wanted; word++)
             is_wanted = a->request->is_wanted_word[word];
     } else if (inst->op == OP_sample) {
@@ -111,10 +67,11 @@ static void visit(Analysis *a, uint32_t index, Value at)
     const Value *operands = ir_operands(function, at);
     Activity *activity = &a->activity;
     bool *is_active = activity->values[index], follows = false;
+    Value destination = operands_destination(function, at);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         follows |= is_active[operands[i]];
-        if (hands_values_on(inst->op))
-            mark(a, &is_active[destination_of(function, at) + 1 + i], is_active[operands[i]]);
+        if (destination)
+            mark(a, &is_active[destination + 1 + i], is_active[operands[i]]);
         else if (inst->op == OP_call)
             mark(a, &activity->values[inst->imm][1 + i], is_active[operands[i]]);
     }
@@ -162,8 +119,9 @@ static bool needs_operand(const Function *function, const Activity *activity, co
                           uint32_t operand)
 {
     const Inst *inst = ir_inst(function, at);
-    if (hands_values_on(inst->op))
-        return is_useful[destination_of(function, at) + 1 + operand];
+    Value destination = operands_destination(function, at);
+    if (destination)
+        return is_useful[destination + 1 + operand];
     if (inst->op == OP_call)
         return (is_useful[at] || activity->writes[inst->imm]) && activity->values[inst->imm][1 + operand];
     return inst->op == OP_store || is_useful[at];

@@ -190,10 +190,9 @@ static void measure_entry(Module *module, Measure *m, Arena *arena)
     ir_emit(&b, OP_clear, TYPE_V, m->state, NULL, 0);
     set(&r, STEP, 1 + POINT_STEP);
     set(&r, IS_VERTICAL, ir_flt(&b, ir_float(&b, 0), 1 + POINT_IS_VERTICAL));
-    const Value *color = emit_entry_body(&r);
+    const Value *color = rewrite_body(&r);
     b.flags = 0;
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, (Value[]){emit_mark(&r, color)}, (uint8_t[]){TYPE_F}, 1));
+    replace_entry(module, builder_finish(&b, (Value[]){emit_mark(&r, color)}, (uint8_t[]){TYPE_F}, 1));
 }
 
 bool pass_measure_edges(Module *module, const GradientRequest *request)

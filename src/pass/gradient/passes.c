@@ -21,13 +21,6 @@ Value emit_point_field(Builder *b, PointField field)
     return ir_emit(b, OP_word, TYPE_F, b->module->samplers.count - 1, &index, 1);
 }
 
-Value *emit_entry_body(Rewrite *r)
-{
-    r->map[0] = ir_block(r->b);
-    rewrite_end(r, rewrite_arm(r, 1));
-    return r->map + ir_first_return(r->from);
-}
-
 static const uint8_t entry_types[ENTRY_RESULTS] = {TYPE_F, TYPE_F, TYPE_F, TYPE_F, TYPE_B};
 
 /* Makes the entry's colour that which the target will hold. One that it does not know is a NaN. */
@@ -36,7 +29,7 @@ static void finish_colors(Module *module, const GradientRequest *request)
     Arena arena = {0};
     Builder b;
     Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, &arena);
-    Value *results = emit_entry_body(&r);
+    Value *results = rewrite_body(&r);
     for (uint32_t i = 0; i < 4; i++) {
         if (request->state.format == PIXELS_RGBA8)
             results[i] = ir_clamp(&b, results[i], ir_float(&b, 0), ir_float(&b, 1));
@@ -46,8 +39,7 @@ static void finish_colors(Module *module, const GradientRequest *request)
     if (request->state.opaque)
         results[3] = ir_float(&b, 1);
     results[ENTRY_DISCARDED] = ir_bool(&b, false);
-    replace_function(&module->functions.items[module->functions.count - 1],
-                     builder_finish(&b, results, entry_types, ENTRY_RESULTS));
+    replace_entry(module, builder_finish(&b, results, entry_types, ENTRY_RESULTS));
     arena_free(&arena);
 }
 
@@ -77,7 +69,7 @@ void gradient_note_inputs(const Module *module, bool *is_read_word, bool *is_rea
         for (Value at = 0; at < function->insts.count; at++) {
             const Inst *inst = ir_inst(function, at);
             if (inst->op == OP_uniform) {
-                WordRange words = uniform_words(module, function, at);
+                WordRange words = ir_uniform_words(module, function, ir_operands(function, at)[0]);
                 for (uint32_t word = words.first; word < words.end; word++)
                     is_read_word[word] = true;
             } else if (inst->op == OP_sample && SAMPLE_FORM(inst->imm) != SAMPLE_SIZE) {
@@ -110,7 +102,7 @@ static void draw_points(Module *module)
     Rewrite r = rewrite_start_function(&b, module, module_entry(module), rewrite_copy, NULL, &arena);
     r.map[1] = emit_point_field(&b, POINT_X);
     r.map[2] = emit_point_field(&b, POINT_Y);
-    replace_function(&module->functions.items[module->functions.count - 1], rewrite_finish_function(&r));
+    replace_entry(module, rewrite_finish_function(&r));
     arena_free(&arena);
 }
 

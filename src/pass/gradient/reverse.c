@@ -336,7 +336,7 @@ static void make_uniform_sums(Reversal *reversal)
         for (Value at = 0; at < function->insts.count; at++) {
             if (ir_inst(function, at)->op != OP_uniform || !reversal->activity.values[i][at])
                 continue;
-            WordRange words = uniform_words(module, function, at);
+            WordRange words = ir_uniform_words(module, function, ir_operands(function, at)[0]);
             if (ir_inst(function, ir_operands(function, at)[0])->op != OP_const) {
                 indexed = (WordRange){MIN(indexed.first, words.first), MAX(indexed.end, words.end)};
             } else if (!reversal->slots[words.first]) {

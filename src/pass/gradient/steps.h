@@ -3,6 +3,7 @@
 #define SHOAL_PASS_GRADIENT_STEPS_H
 
 #include "ir/emit.h"
+#include "ir/fold.h"
 #include "ir/rewrite.h"
 #include "pass/gradient/gradient.h"
 
@@ -19,12 +20,6 @@ Activity activity_of(const Module *module, const GradientRequest *request, uint3
 /* Leaves active only what can change the results smoothly in turn. */
 void activity_keep_useful(const Module *module, Activity *activity, Arena *arena);
 
-/* The words that a `uniform` may read. */
-typedef struct {
-    uint32_t first, end;
-} WordRange;
-WordRange uniform_words(const Module *module, const Function *function, Value at);
-
 /* decisions.c: makes the entry take the fields of a point before its size, and return the number that marks
  * an edge. Returns false if nothing that is wanted could move one. */
 bool pass_measure_edges(Module *module, const GradientRequest *request);
@@ -36,7 +31,5 @@ bool pass_reverse(Module *module, const GradientRequest *request, uint32_t param
 
 /* passes.c: in an entry whose parameters are the lane's position. */
 Value emit_point_field(Builder *b, PointField field);
-/* Emits the old entry's body in the new one, and returns its results. */
-Value *emit_entry_body(Rewrite *r);
 
 #endif

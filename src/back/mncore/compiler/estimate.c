@@ -39,8 +39,7 @@ static double count_range(Counter *c, Value first, Value last, double copies, ui
     double total = 0, largest = 0;
     for (Value at = first; at < last; at++) {
         const Inst *inst = ir_inst(function, at);
-        c->copies[at] =
-            ir_has(function, at, PURE) || inst->op == OP_const || inst->op == OP_uniform ? 1 : copies;
+        c->copies[at] = ir_has(function, at, PURE) ? 1 : copies;
         for (uint32_t i = 0; i < inst->operand_count; i++)
             c->copies[at] = fmin(copies, fmax(c->copies[at], c->copies[ir_operands(function, at)[i]]));
         total += ir_ops[inst->op].cost * c->copies[at];
