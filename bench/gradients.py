@@ -1,13 +1,13 @@
 """What the runners for gradients share: the checkout's Python package, and the names to differentiate by."""
 
 import contextlib
-import json
 import os
 import re
 import sys
 import warnings
 from pathlib import Path
 
+from bench.runners import render_passes
 from tests.harness import ROOT
 
 os.environ.setdefault("SHOAL_LIBRARY", str(ROOT / "build/lib/libshoal.so"))
@@ -26,8 +26,7 @@ def free_names(path: Path, most: int = 3) -> list[str]:
     """The first few float constants and macros of a shader or a Shadertoy project that can be freed."""
     text = path.read_text(errors="replace")
     if path.suffix == ".json":
-        project = json.loads(text)
-        text = "\n".join(each["code"] for each in project.get("Shader", project).get("renderpass", []))
+        text = "\n".join(each["code"] for each in render_passes(path))
     names = []
     for name in list(dict.fromkeys(map("".join, _CONSTANT.findall(text))))[:most]:
         with (

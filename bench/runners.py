@@ -1,13 +1,15 @@
-"""What the runners share: their arguments, their choice of shaders, and working in parallel."""
+"""What the runners share: their arguments, their choice of shaders, working in parallel, and timing."""
 
 import argparse
+import json
 import os
 import random
+import resource
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tests.harness import ROOT
 
@@ -61,6 +63,18 @@ def chosen_shaders(
     return list(filter(wanted, shaders)) or sys.exit("no shaders were found")
 
 
+def render_passes(project: Path) -> list[dict[str, Any]]:
+    """Those of a Shadertoy project, in any of the wrappings that the site gives it."""
+    loaded = json.loads(project.read_bytes())
+    shader = loaded[0] if isinstance(loaded, list) else loaded.get("Shader", loaded)
+    return list(shader.get("renderpass", []))
+
+
+def is_one_plain_pass(project: Path) -> bool:
+    passes = render_passes(project)
+    return len(passes) == 1 and not passes[0]["inputs"]
+
+
 def shader_options(arguments: argparse.Namespace) -> list[object]:
     options: list[object] = ["--time", arguments.time, "--timeout", arguments.timeout]
     for channel in range(4 if arguments.texture else 0):
@@ -83,6 +97,19 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], jobs: int
                 print(f"{done}/{len(items)}" if done < len(items) else "\033[K", end="\r", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def children_seconds() -> float:
+    """A clock of the processor time that finished child processes took. Other work changes it little."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def processor_seconds(work: Callable[[], object]) -> float:
+    """Of the programs that the work runs."""
+    before = children_seconds()
+    work()
+    return children_seconds() - before
 
 
 def share(count: int, total: int) -> str:

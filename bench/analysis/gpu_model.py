@@ -6,7 +6,6 @@ python -m bench.analysis.gpu_model export FOLDER --sample 200 [--machines NAME,.
 python -m bench.analysis.gpu_model nvidia [--cuda FOLDER]
 """
 
-import argparse
 import itertools
 import math
 import subprocess
@@ -119,7 +118,7 @@ def assemble_examples(cuda: Path, folder: Path) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("published").add_argument("--seascape", type=Path)
     commands.add_parser("nvidia").add_argument("--cuda", type=Path, default=Path("/usr/local/cuda"))

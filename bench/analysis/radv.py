@@ -6,7 +6,6 @@ That needs no GPU. SHADERS holds Shadertoy's JSON files, of which those with one
 compiled as real fragment shaders.
 """
 
-import json
 import os
 import statistics
 import subprocess
@@ -103,12 +102,6 @@ class Compiler:
         return {each.name: each.value.u64 for each in figures}
 
 
-def plain_source(path: Path) -> str | None:
-    project = json.loads(path.read_text())
-    passes = project.get("Shader", project).get("renderpass", [])
-    return str(passes[0]["code"]) if len(passes) == 1 and not passes[0]["inputs"] else None
-
-
 def summarize(label: str, ratios: list[float]) -> None:
     low, high = np.quantile(ratios, [0.1, 0.9])
     close = statistics.mean(abs(ratio - 1) <= 0.25 for ratio in ratios)
@@ -124,8 +117,8 @@ def main() -> None:
     family, granule = FAMILIES[arguments.machine]
     compiler = Compiler(family)
     instructions, registers = [], []
-    for path in runners.chosen_shaders(arguments, lambda path: plain_source(path) is not None):
-        code = to_spirv("frag", FRAGMENT % plain_source(path))
+    for path in runners.chosen_shaders(arguments, runners.is_one_plain_pass):
+        code = to_spirv("frag", FRAGMENT % runners.render_passes(path)[0]["code"])
         if not code:
             continue
         theirs = compiler.count(code)

@@ -7,7 +7,6 @@ is the processor time of a long clip less that of a short one, which leaves out 
 hook that does nothing. The shaders take turns, and each one's best round counts.
 """
 
-import argparse
 import re
 import tempfile
 from functools import partial
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.shaders.mpv import processor_time
+from bench import runners
 from tests import harness
 from tests.bake import vision
 from tests.video.media import ffmpeg
@@ -56,7 +55,7 @@ def play(shader: Path, clip: Path, frames: int, *output: object) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("shader", type=Path)
     parser.add_argument("picture", type=Path)
     parser.add_argument("--size", default="320x180", metavar="WxH", help="the clip's; default %(default)s")
@@ -84,7 +83,7 @@ def main() -> None:
         times = [
             [
                 [
-                    processor_time(partial(play, shader, clip, SHORT_FRAMES + more))
+                    runners.processor_seconds(partial(play, shader, clip, SHORT_FRAMES + more))
                     for more in (0, arguments.frames)
                 ]
                 for shader in shaders

@@ -7,13 +7,13 @@ The status is 1 if FXC has any error or warning. With inputs, it prints a detect
 texture Result and any output tensors. `./dev test -k direct3d` installs what this needs.
 """
 
-import argparse
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
 
+from bench import runners
 from tests.bake import vision
 from tests.bake.direct3d import Direct3D, direct3d
 from tests.bake.unity_player import Package, Player
@@ -36,7 +36,7 @@ def run(windows: Direct3D, package: Package, name: str, inputs: list[Path]) -> d
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument(
         "--input", action="append", type=Path, help="a picture or .npy file for each, in order"

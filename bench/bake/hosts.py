@@ -5,13 +5,13 @@
 A chain's name plays the baked Unity package in the tests' player, which takes minutes for YOLOX-Nano.
 """
 
-import argparse
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from bench import runners
 from tests import harness
 from tests.bake import vision
 from tests.bake.unity_player import Package, Player
@@ -68,7 +68,7 @@ def compare(kind: str, way: str) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("ways", nargs="*", default=DEVICES + CHAINS)
     for way in parser.parse_args().ways:
         for kind in CASES:

@@ -4,8 +4,6 @@ python -m bench.bake.networks MODELS_FOLDER PHOTO            every model, precis
 python -m bench.bake.networks MODELS_FOLDER PHOTO --speed    YOLOX-Nano at 480x256, in each layout
 """
 
-import argparse
-import os
 import re
 import tempfile
 import time
@@ -14,6 +12,7 @@ from typing import Any
 
 import onnx
 
+from bench import runners
 from tests import harness
 from tests.bake.networks import (
     bake,
@@ -51,7 +50,7 @@ def processor_seconds(function: Any, *arguments: object) -> float:
     """Of this process and its children. Other work on the machine changes it little."""
 
     def now() -> float:
-        return time.process_time() + os.times().children_user + os.times().children_system
+        return time.process_time() + runners.children_seconds()
 
     started = now()
     function(*arguments)
@@ -85,9 +84,7 @@ def measure_speed(models: Path, photo: Path, folder: Path) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("models", type=Path)
     parser.add_argument("photo", type=Path)
     parser.add_argument("--speed", action="store_true")

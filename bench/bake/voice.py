@@ -5,7 +5,6 @@
 The recording is 16 kHz, with one channel of 16 bits. It needs shoal's package on PYTHONPATH.
 """
 
-import argparse
 import tempfile
 import wave
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import shoal
+from bench import runners
 from tests.bake import networks
 
 RATE, STEP, CONTEXT = 16000, 512, 64
@@ -27,7 +27,7 @@ def read_frames(path: Path, count: int) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("model", type=Path)
     parser.add_argument("recording", type=Path)
     parser.add_argument("--frames", type=int, default=100)

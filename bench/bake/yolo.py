@@ -5,7 +5,6 @@
 It needs the ultralytics package, which runs the model on ONNX Runtime, and shoal's on PYTHONPATH.
 """
 
-import argparse
 import base64
 import importlib
 import json
@@ -18,6 +17,7 @@ import numpy as np
 from PIL import Image
 
 import shoal
+from bench import runners
 from tests.bake import vision, yolo
 from tests.bake.direct3d import direct3d
 from tests.bake.unity_player import Package, Player
@@ -116,7 +116,7 @@ def compare(found: list[yolo.Found], expected: list[yolo.Found]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--photos", nargs="+", type=Path, required=True)
     parser.add_argument("--ways", nargs="+", default=["gl"])

@@ -5,7 +5,6 @@ are checked. With --projects, the largest files in a folder each draw one frame 
 the processor time of the whole command, with the cache off. The status is 1 if one is wrong or too slow.
 """
 
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -22,10 +21,7 @@ MAX_SECONDS = 10
 
 
 def processor_seconds(*arguments: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    harness.run_on("cpu", *arguments, timeout=600)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return runners.processor_seconds(lambda: harness.run_on("cpu", *arguments, timeout=600))
 
 
 def time_shader(name: str, n: int, folder: Path) -> tuple[float, bool]:

@@ -4,7 +4,6 @@ The example with cooperative matrices is set against lavapipe's time for the til
 status is 1 if a result is wrong or shoal is the slower on any kernel.
 """
 
-import argparse
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import runners
 from bench.kernels import ggml_check
 from tests.kernels import kernels, lavapipe
 from tests.kernels.kernels import Array, Job
@@ -79,7 +79,7 @@ def from_ggml(ggml: Path, glslc: Path, folder: Path) -> Iterator[Trial]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("--repeat", type=int, default=10, help="dispatches, of which the fastest counts")
     parser.add_argument("--subgroup", type=int, default=32, help="shoal's; lavapipe's is always 8")
     parser.add_argument("--cpu", default="native", help="the processor that shoal compiles for")

@@ -160,7 +160,7 @@ def check(case: Case, ggml: Path, glslc: Path | None, folder: Path) -> tuple[boo
 
 
 def main() -> int:
-    parser = runners.argument_parser(__doc__)
+    parser = runners.argument_parser(__doc__, jobs=False)
     parser.add_argument("ggml", type=Path, help="a checkout of ggml-org/ggml")
     parser.add_argument("--match", default="", help="only the kernels with this in their name")
     parser.add_argument("--glslc", type=Path, help="compile with this first")

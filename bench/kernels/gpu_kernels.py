@@ -3,11 +3,11 @@
 python -m bench.kernels.gpu_kernels --calculator FOLDER --tinygrad FOLDER [--machine NAME] [--case TEXT]
 """
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
 
+from bench import runners
 from bench.kernels import amd_emulator
 from bench.kernels.amd_emulator import Emulator
 from tests.kernels.amd import MACHINES, Buffer
@@ -25,7 +25,7 @@ def execute(emulator: Emulator, machine: str, case: Case, folder: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     amd_emulator.add_arguments(parser)
     parser.add_argument("--machine", action="append", choices=list(MACHINES))
     parser.add_argument("--case", default="", help="only cases with this in their names")

@@ -7,7 +7,6 @@ python -m bench.kernels.matrix execute --calculator FOLDER --tinygrad FOLDER [--
 The calculator needs the package tabulate, and the emulator needs clang.
 """
 
-import argparse
 import json
 import re
 import subprocess
@@ -18,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from bench import runners
 from bench.kernels import amd_emulator
 from bench.kernels.amd_emulator import Calculator, Emulator
 from tests import harness
@@ -138,7 +138,7 @@ def execute_all(emulator: Emulator, machines: list[str], wanted: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = runners.argument_parser(__doc__, jobs=False)
     commands = parser.add_subparsers(dest="command", required=True)
     amd_emulator.add_arguments(commands.add_parser("layouts"), emulator=False)
     commands.add_parser("assemble").add_argument("--ptxas", default="ptxas")

@@ -4,14 +4,14 @@ A program that the checker faults does not render, so every picture has passed i
 30 dB. A miss is traced by experiments on the CPU, which involve nothing of the MN-Core back end:
 
   NaN        a pixel that differs makes a NaN or an infinity, and the machine has no NaN
-  rounding   the CPU's own picture moves as far, or below 30 dB, when only its rounding changes
+  rounding   the CPU's own picture falls below 30 dB when only its rounding changes
 
 With --random, the shaders are seeded random programs. Portable ones must give the CPU's very bits. The
 others take checksums of floats' bits, so their misses have two more causes, each shown by a changed checksum:
 
-  zero       the pictures match once it reads -0 as +0, which is the only zero that the MAU makes; so
-             does smoothstep, which divides by the difference of its edges
-  last bits  they match once it also ignores a float's last 12 bits
+  zero       the pictures match once the checksum and smoothstep, which divides by the difference of
+             its edges, read -0 as +0, the only zero that the MAU makes
+  last bits  they match once the checksum also ignores a float's last 12 bits
 """
 
 import argparse

@@ -6,7 +6,6 @@ picture: shoal, llvmpipe, softpipe, and four times the difference between the fi
 """
 
 import argparse
-import json
 import sys
 from collections import Counter
 from enum import Enum
@@ -35,9 +34,7 @@ def has_no_inputs(shader: Path) -> bool:
     """Whether a Shadertoy project is an Image pass, with at most a Common tab, that reads no channel."""
     if shader.suffix != ".json":
         return b"iChannel" not in shader.read_bytes()
-    project = json.loads(shader.read_bytes())
-    project = project[0] if isinstance(project, list) else project.get("Shader", project)
-    passes = project.get("renderpass", [])
+    passes = runners.render_passes(shader)
     return bool(passes) and all(p.get("type") in ("image", "common") and not p.get("inputs") for p in passes)
 
 

@@ -6,7 +6,6 @@ not move, or that have buffers or inputs, are passed over.
 """
 
 import argparse
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,11 +20,7 @@ NEAR = 0.25
 
 
 def is_plain(path: Path) -> bool:
-    if path.suffix != ".json":
-        return True
-    project = json.loads(path.read_bytes())
-    passes = project.get("Shader", project).get("renderpass", [])
-    return len(passes) == 1 and not passes[0]["inputs"]
+    return path.suffix != ".json" or runners.is_one_plain_pass(path)
 
 
 def shown(shader: shoal.Shader, time: float) -> NDArray[Any]:

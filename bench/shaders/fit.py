@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 
 from bench import runners
-from bench.tensor.export_time import cpu_seconds
 from tests import harness
 from tests.fit.cases import CASES, Case, Values, worst_error
 
@@ -37,16 +36,17 @@ def attempt(name: str, hidden: Values, arguments: argparse.Namespace) -> str:
         goal.write_text(case.source(hidden))
         options = ["--size", arguments.size, "--samples", arguments.samples]
         harness.run_on("cpu", "render", goal, "-o", target, *options)
-        before = cpu_seconds()
+        before = runners.children_seconds()
         options = ["--target", target, "--free", ",".join(hidden), "--method", arguments.method]
         result = json.loads(
             harness.run_on("cpu", "fit", start, *options, "--json", "--threads", 1, timeout=600)
         )
+    seconds = runners.children_seconds() - before
     error = worst_error(result["values"], hidden)
     verdict = "found" if error <= case.tolerance else "same picture" if result["loss"] < 1e-5 else "missed"
     print(
         f"{name:16} {verdict:12} error {error:7.4f}  loss {result['loss']:8.2g}  {result['draws']:6} draws"
-        f"  {cpu_seconds() - before:5.1f} s  {'' if result['converged'] else 'said not to converge'}",
+        f"  {seconds:5.1f} s  {'' if result['converged'] else 'said not to converge'}",
         flush=True,
     )
     return verdict

@@ -8,7 +8,6 @@ out. What a hook that changes nothing takes is then subtracted, which leaves out
 display.
 """
 
-import resource
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -18,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bench.runners import RESULTS, argument_parser, share
+from bench.runners import RESULTS, argument_parser, processor_seconds, share
 from tests import harness, mpv
 from tests.video.media import ffmpeg
 
@@ -67,13 +66,6 @@ def compare(shaders: list[Path], clip: Path, window: Size, nothing: Path, render
     return agreeing == len(shaders)
 
 
-def processor_time(work: Callable[[], None]) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    work()
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def time_frames(arguments: Namespace, window: Size, nothing: Path) -> None:
     short, long = make_clip(arguments, SHORT_FRAMES), make_clip(arguments, SHORT_FRAMES + arguments.frames)
     untimed = ["--untimed", "--framedrop=no"]
@@ -86,7 +78,9 @@ def time_frames(arguments: Namespace, window: Size, nothing: Path) -> None:
     def milliseconds(name: str, shader: Path) -> float:
         play = players[name]
         play(shader, short)  # fills the cache of compiled code, which both runs then use alike
-        extra = processor_time(partial(play, shader, long)) - processor_time(partial(play, shader, short))
+        extra = processor_seconds(partial(play, shader, long)) - processor_seconds(
+            partial(play, shader, short)
+        )
         return float(1000 * extra / arguments.frames)
 
     idle = {name: milliseconds(name, nothing) for name in players}

@@ -6,7 +6,6 @@ in brackets; `r` marks a refusal. Each result is appended to a log, as by bench.
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 import time
@@ -19,14 +18,9 @@ from tests import harness
 COMMANDS = ("ir", "torch", "onnx", "vsm", "isa", "analyze")
 
 
-def cpu_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
-
-
 def attempt(job: str, arguments: argparse.Namespace) -> Outcome:
     command, shader = job.split(" ", 1)
-    start, cpu_start, status, kind = time.monotonic(), cpu_seconds(), 0, ""
+    start, cpu_start, status, kind = time.monotonic(), runners.children_seconds(), 0, ""
     with tempfile.TemporaryDirectory(prefix="shoal-") as folder:
         words: list[object] = ["export", shader, "--to", command, "-o", Path(folder) / "out"]
         words += ["--machine", arguments.machine] if command == "isa" else []
@@ -35,7 +29,9 @@ def attempt(job: str, arguments: argparse.Namespace) -> Outcome:
             harness.run_on("cpu", *words, timeout=arguments.timeout)
         except harness.ShoalFailedError as failure:
             status, kind = failure.status, failure.kind
-    return Outcome(job, time.monotonic() - start, status, kind, json.dumps(cpu_seconds() - cpu_start))
+    return Outcome(
+        job, time.monotonic() - start, status, kind, json.dumps(runners.children_seconds() - cpu_start)
+    )
 
 
 def has_ended(outcome: Outcome) -> bool:

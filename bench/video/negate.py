@@ -10,22 +10,15 @@ import re
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from bench.runners import argument_parser
+from bench.runners import argument_parser, processor_seconds
 from tests.harness import SHOAL
 
 NEGATE = "void mainImage(out vec4 c, vec2 p) { c = 1.0 - texture(iChannel0, p / iResolution.xy); }\n"
 FFMPEG = ["ffmpeg", "-v", "error", "-y"]
 LEAST_PSNR = 35  # the two spread chroma differently
-
-
-def processor_seconds(command: list[str], folder: Path) -> float:
-    process = subprocess.Popen(command, cwd=folder, env=os.environ | {"SHOAL_CACHE": "off"})
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        sys.exit(f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime
 
 
 def main() -> int:
@@ -41,14 +34,8 @@ def main() -> int:
         (folder / "negate.glsl").write_text(NEGATE)
         clip = str(arguments.clip.resolve() if arguments.clip else folder / "in.mp4")
         if not arguments.clip:
-            pattern = [
-                "-f",
-                "lavfi",
-                "-i",
-                f"testsrc2={arguments.size}:r=24",
-                "-frames:v",
-                str(arguments.frames),
-            ]
+            source = f"testsrc2={arguments.size}:r=24"
+            pattern = ["-f", "lavfi", "-i", source, "-frames:v", str(arguments.frames)]
             # Made from RGB and tagged, so that both programs see the same colours, and can hold them.
             colours = "format=gbrp,scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=bt709"
             subprocess.run([*FFMPEG, *pattern, "-vf", colours, "-preset", "ultrafast", clip], check=True)
@@ -57,27 +44,17 @@ def main() -> int:
             "ffmpeg": [*FFMPEG, "-i", clip, "-vf", "format=gbrp,negate,format=yuv420p", "ffmpeg.y4m"],
         }
         times: dict[str, list[float]] = {program: [] for program in commands}
+        environment = os.environ | {"SHOAL_CACHE": "off"}
         for _ in range(arguments.runs):
             for program, command in commands.items():
                 (folder / f"{program}.y4m").unlink(missing_ok=True)
-                times[program].append(processor_seconds(command, folder))
+                run = partial(subprocess.run, command, cwd=folder, env=environment, check=True)
+                times[program].append(processor_seconds(run))
         # Before version 7, ffmpeg goes back to YUV by BT.601 whatever it read, so the check names the matrix.
         expected = "format=gbrp,negate,scale=out_color_matrix=bt709,format=yuv420p"
         graph = f"[1:v]{expected},setpts=N/TB[b];[0:v]setparams=colorspace=bt709,setpts=N/TB[a];[a][b]psnr"
-        compare = [
-            "ffmpeg",
-            "-i",
-            "shoal.y4m",
-            "-i",
-            clip,
-            "-lavfi",
-            graph,
-            "-frames:v",
-            "10",
-            "-f",
-            "null",
-            "-",
-        ]
+        inputs = ["-i", "shoal.y4m", "-i", clip]
+        compare = ["ffmpeg", *inputs, "-lavfi", graph, "-frames:v", "10", "-f", "null", "-"]
         said = subprocess.run(compare, cwd=folder, capture_output=True, text=True, check=True).stderr
 
     agreement = float(re.findall(r"PSNR .* average:(\S+)", said)[-1])
