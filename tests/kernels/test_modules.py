@@ -1,13 +1,16 @@
 """SPIR-V from compilers newer than the system's validator. Each source in modules/ says how it was built."""
 
 import struct
+import subprocess
 
 import numpy as np
 import pytest
 
+from tests.helpers import require_tool
 from tests.kernels.compute import GLSLC, MODULES, SLANG, refusal, run
 
 OP_SOURCE, OP_MEMORY_MODEL, OP_CAPABILITY, OP_LOAD, OP_F_MUL = 3, 14, 17, 61, 133
+OP_TYPE_FLOAT, CAPABILITY_BFLOAT = 22, 5116
 SCALED = ["--push", "hex:" + struct.pack("<If", 3, 2).hex(), "--device", "interp"]
 X = {0: np.arange(4, dtype=np.float32)}
 
@@ -119,3 +122,21 @@ def test_damaged_modules_are_refused(shoal, path, damage):
 @pytest.mark.parametrize(("last", "message"), [(3 << 16, "runs past the end"), (0, "has a length of 0")])
 def test_a_cut_module_is_not_blamed_on_its_language(shoal, last, message):
     assert message in refusal(shoal, write(shoal, [*instructions(SLANG), [last | OP_LOAD]]), {})
+
+
+def test_a_bfloat_uniform_keeps_its_initial_value(shoal):
+    """The system's glslang lacks the type, so a half is relabelled: its 2 has the same bits."""
+    source = """#version 450
+    #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+    layout(location = 0) uniform float16_t gain = 2.0hf;
+    layout(binding = 0) buffer Y { float y; };
+    void main() { y = float(gain); }"""
+    path = shoal.folder / "half.spv"
+    subprocess.run(
+        [require_tool("glslangValidator"), "-G", shoal.write("half.comp", source), "-o", path], check=True
+    )
+    module = instructions(path)
+    half = next(words for words in module[1:] if words[0] & 0xFFFF == OP_TYPE_FLOAT and words[2] == 16)
+    half[:] = [half[0] + (1 << 16), *half[1:], 0]
+    module.insert(1, [2 << 16 | OP_CAPABILITY, CAPABILITY_BFLOAT])
+    assert run(shoal, write(shoal, module), {}, "--zeros=0=1", "--device=interp")["0"].tolist() == [2]

@@ -39,7 +39,9 @@ static void set_initial(Importer *im, Memory *memory, const SpirvType *type, con
     list_stored_scalars(im, type, (Pointer){0}, &scalars);
     for (uint32_t i = 0; i < scalars.count; i++) {
         Numeric element = scalars.items[i].element;
-        uint32_t bits = element == NUMERIC_F16 ? half_from_float(constant[i]) : constant[i];
+        uint32_t bits = element == NUMERIC_F16    ? half_from_float(constant[i])
+                        : element == NUMERIC_BF16 ? constant[i] >> 16
+                                                  : constant[i];
         memcpy(bytes + scalars.items[i].offset, &bits,
                ir_elements[element].bytes < 4 ? ir_elements[element].bytes : 4);
     }
