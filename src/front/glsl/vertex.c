@@ -25,8 +25,7 @@ static void find_globals(Preprocessor *pp, const Tokens *tokens)
     for (uint32_t i = 0; i < tokens->count; i++) {
         const Token *token = &tokens->items[i];
         WordKind kind = token->name->word.kind;
-        depth += token->kind == TOKEN_PUNCTUATION && strchr("([{", token->name->text[0]);
-        depth -= token->kind == TOKEN_PUNCTUATION && strchr(")]}", token->name->text[0]);
+        depth += token_nesting(token);
         if (depth)
             continue;
         is_uniform = (is_uniform || token_is(token, "uniform")) && !token_is(token, ";");

@@ -2,14 +2,15 @@
 #include "front/spirv/importer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
+
+#include "base/format.h"
 
 bool import_fail(Importer *im, const char *format, ...)
 {
     char message[sizeof im->error->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    format_list(message, sizeof message, format, arguments);
     va_end(arguments);
     bool result = fail_at(im->error, &im->module->source, im->b ? im->b->place : 0, "%s", message);
     if (im->b)
