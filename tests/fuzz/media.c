@@ -45,9 +45,10 @@ static void read_picture(FuzzInput input, ShoalError *error)
     const EncodedPicture file = {input.bytes, input.size, "input"};
     Orientation orientation;
     Picture picture = {0};
-    if (file_orientation(&file, &orientation, error) && picture_is_known(input.bytes, input.size) &&
-        picture_decode(&file, &picture, error))
-        picture_turn(&picture, orientation, file.path, error);
+    if (picture_is_known(input.bytes, input.size))
+        picture_decode(&file, &picture, error);
+    else
+        file_orientation(&file, &orientation, error);
     picture_free(&picture);
 }
 
