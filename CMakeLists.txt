@@ -12,6 +12,7 @@ option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SHOAL_RACES "Build with ThreadSanitizer" OFF)
 option(SHOAL_FUZZ "Build the fuzzer, which needs Clang and SHOAL_SANITIZE" OFF)
+set(SHOAL_BUNDLE "" CACHE PATH "A conda prefix whose libraries go into the wheel, as ./dev wheel makes it")
 
 include(cmake/Dependencies.cmake)
 if(PKG_CONFIG_FOUND)
@@ -58,7 +59,7 @@ target_include_directories(libshoal PUBLIC include PRIVATE src)
 target_link_libraries(libshoal PRIVATE
   deps::llvm deps::glslang deps::spirv_headers
   deps::png deps::zlib deps::jpeg deps::openexr deps::jansson deps::epoxy deps::onnx deps::archive deps::icu
-  Threads::Threads m)
+  Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # The shared library is made of the same objects. Its number rises when a release breaks programs linked to an
 # earlier one. glslang and SPIRV-Tools are C++ archives, so everything is linked with the C++ run time.
@@ -75,7 +76,7 @@ target_link_options(shoal_shared PRIVATE LINKER:--version-script=${exports} LINK
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_library(program_objects OBJECT ${program_sources})
 target_include_directories(program_objects PRIVATE include)
-target_link_libraries(program_objects PUBLIC deps::jansson Threads::Threads m)
+target_link_libraries(program_objects PUBLIC deps::jansson Threads::Threads ${CMAKE_DL_LIBS} m)
 # SDL2 itself is loaded only when a window is wanted.
 target_include_directories(program_objects SYSTEM PRIVATE $<TARGET_PROPERTY:deps::sdl2,INTERFACE_INCLUDE_DIRECTORIES>)
 
@@ -99,7 +100,9 @@ if(SHOAL_TESTS)
   add_subdirectory(tests/passes)
   add_subdirectory(bench)
   # These are built elsewhere, and clang-tidy needs a command for every file.
-  add_library(linted_only OBJECT EXCLUDE_FROM_ALL tests/safety/sabotage.c tests/safety/unguarded.c)
+  add_library(linted_only OBJECT EXCLUDE_FROM_ALL tests/safety/sabotage.c tests/safety/unguarded.c
+    packaging/wheel/icu_data.c packaging/wheel/llc.c packaging/wheel/llc_main.c)
+  target_link_libraries(linted_only PRIVATE deps::llvm deps::icu)
   target_include_directories(linted_only PRIVATE include src)
 endif()
 if(SHOAL_TESTS AND SHOAL_SANITIZE)

@@ -6,5 +6,9 @@ set_target_properties(shoal shoal_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH 
 set_property(TARGET shoal_shared PROPERTY VERSION)
 install(TARGETS shoal_shared LIBRARY DESTINATION shoal NAMELINK_SKIP)
 
-# The program that holds the library: where scripts go, it could not tell where the package is.
-install(TARGETS shoal RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+if(SHOAL_BUNDLE)
+  add_subdirectory(../packaging/wheel wheel)
+else()
+  # The program that holds the library: where scripts go, it could not tell where the package is.
+  install(TARGETS shoal RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -208,4 +209,11 @@ char *path_join(Arena *arena, const char *folder, const char *name)
     if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
         return arena_string(arena, name, strlen(name));
     return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+char *path_beside_library(Arena *arena, const char *name)
+{
+    static const char in_library;
+    Dl_info library;
+    return path_join(arena, dladdr(&in_library, &library) ? path_folder(arena, library.dli_fname) : "", name);
 }

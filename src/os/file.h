@@ -48,6 +48,9 @@ char *path_folder(Arena *arena, const char *path);
 /* `name` itself when it is absolute or `folder` is empty or ".". */
 char *path_join(Arena *arena, const char *folder, const char *name);
 
+/* `name`, which may be absolute, from the folder of the file that holds shoal's code. */
+char *path_beside_library(Arena *arena, const char *name);
+
 /* A file being written. The data go to a hidden file beside the target, which takes the target's name and
  * permissions on commit. A symbolic link is followed, not replaced. A device, a pipe or /dev/stdout cannot
  * be replaced, so it is written directly. A zeroed OutputFile may be discarded. */

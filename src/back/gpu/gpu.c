@@ -78,7 +78,7 @@ static bool run_llc(const char *llvm, const GpuTarget *target, const char *optio
 {
     /* Later releases sink a loop's body past its test, and drop the places that say how often it runs. */
     bool keeps_places = LLVM_VERSION_MAJOR > 19 && target->architecture == GPU_R600;
-    const char *words[] = {program("SHOAL_LLC", SHOAL_LLC),
+    const char *words[] = {program("SHOAL_LLC", path_beside_library(arena, SHOAL_LLC)),
                            "-O2",
                            "--disable-symbolication",
                            arena_format(arena, "-mcpu=%s", target->processor),
