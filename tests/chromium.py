@@ -36,6 +36,7 @@ class Chromium:
         )
         self.unread = b""
         self.calls = 0
+        self.events: list[Any] = []  # those that came while a reply was awaited
         self.session: dict[str, str] = {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", **target, flatten=True)
@@ -61,7 +62,7 @@ class Chromium:
         self.process.stdin.write(json.dumps(request).encode() + b"\0")
         self.process.stdin.flush()
         while (reply := self.receive()).get("id") != self.calls:
-            pass
+            self.events.append(reply)
         assert "error" not in reply, reply
         return reply["result"]
 
@@ -80,6 +81,8 @@ class Chromium:
     def wait_for(self, condition: str) -> None:
         self.evaluate(f"new Promise(done => setInterval(() => ({condition}) && done(), 20))")
 
-    def choose_file(self, selector: str, path: Path) -> None:
+    def choose_file(self, selector: str, *paths: Path) -> None:
         element = self.call("Runtime.evaluate", expression=f"document.querySelector({json.dumps(selector)})")
-        self.call("DOM.setFileInputFiles", files=[str(path)], objectId=element["result"]["objectId"])
+        self.call(
+            "DOM.setFileInputFiles", files=list(map(str, paths)), objectId=element["result"]["objectId"]
+        )

@@ -1,12 +1,14 @@
 """Fixtures for tests of whole commands. $SHOAL names the program; the default is build/shoal."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from tests import harness
-from tests.helpers import ROOT, SHARED, Shoal, missing
+from tests.chromium import Chromium
+from tests.helpers import ROOT, SHARED, Shoal, missing, require_tool
 
 # A sanitizer's own status is 1, which a test would take for a clean refusal of bad input.
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
@@ -62,3 +64,10 @@ def host(request: pytest.FixtureRequest) -> str:
     if request.param == "llvmpipe":
         request.getfixturevalue("mesa")
     return str(request.param)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Chromium]:
+    chromium = Chromium(require_tool("chromium"), tmp_path_factory.mktemp("profile"))
+    yield chromium
+    chromium.close()

@@ -11,20 +11,12 @@ import numpy as np
 import pytest
 
 from tests.bake import recurrent, vision, yolo
-from tests.chromium import Chromium
-from tests.helpers import require_tool, slow_after
+from tests.helpers import slow_after
 
 STATUS = "document.getElementById('status').textContent"
 RESULTS = "[...document.querySelectorAll('li')].map(item => item.textContent)"
 
 pytestmark = pytest.mark.unsanitized
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = Chromium(require_tool("chromium"), tmp_path_factory.mktemp("profile"))
-    yield chromium
-    chromium.close()
 
 
 def open_page(shoal, browser, model, *options):

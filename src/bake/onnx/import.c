@@ -45,7 +45,7 @@ const void *onnx_unpack(Arena *arena, const ProtobufCMessageDescriptor *kind, co
                                      bytes);
 }
 
-static const Onnx__ModelProto *read_model(Arena *arena, const OnnxFile *file, ShoalError *error)
+const Onnx__ModelProto *onnx_read_model(Arena *arena, const OnnxFile *file, ShoalError *error)
 {
     static const char pointer[] = "version https://git-lfs";
     const Onnx__ModelProto *model =
@@ -58,8 +58,7 @@ static const Onnx__ModelProto *read_model(Arena *arena, const OnnxFile *file, Sh
     return error->failed ? NULL : model;
 }
 
-/* Names go into JSON, so what jansson does not take for a character becomes U+FFFD. Line ends become \n. */
-static const char *valid_name(Arena *arena, const char *name)
+const char *onnx_valid_name(Arena *arena, const char *name)
 {
     Text text = {.arena = arena};
     while (*name) {
@@ -78,7 +77,7 @@ static const char *valid_name(Arena *arena, const char *name)
 
 static Port make_port(Arena *arena, const Onnx__ValueInfoProto *declared, Node *node)
 {
-    Port port = {valid_name(arena, declared->name), .node = node};
+    Port port = {onnx_valid_name(arena, declared->name), .node = node};
     bool is_tensor = declared->type && declared->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
     if (is_tensor && declared->type->tensor_type->elem_type == ONNX__TENSOR_PROTO__DATA_TYPE__UINT8)
         port.bytes = PORT_UINT8;
@@ -93,8 +92,8 @@ static void add_metadata(Graph *graph, const Onnx__ModelProto *model)
         const Onnx__StringStringEntryProto *entry = model->metadata_props[i];
         if (entry->key && entry->value)
             list_push(graph->arena, &graph->metadata,
-                      (ModelProperty){valid_name(graph->arena, entry->key),
-                                      valid_name(graph->arena, entry->value)});
+                      (ModelProperty){onnx_valid_name(graph->arena, entry->key),
+                                      onnx_valid_name(graph->arena, entry->value)});
     }
 }
 
@@ -284,7 +283,7 @@ static const char *build_graph(Importer *importer, Arena *arena)
 
 Graph *onnx_import(Arena *arena, const OnnxFile *file, const ShoalBakeOptions *options, ShoalError *error)
 {
-    const Onnx__ModelProto *model = read_model(arena, file, error);
+    const Onnx__ModelProto *model = onnx_read_model(arena, file, error);
     if (!model)
         return NULL;
     Importer importer = {{.lasting = arena, .model = model, .file = file},
@@ -309,6 +308,6 @@ Graph *onnx_import(Arena *arena, const OnnxFile *file, const ShoalBakeOptions *o
     const char *refusal = build_graph(&importer, arena);
     importer.walk.graph->on_refusal = NULL;
     if (refusal)
-        fail(error_of_kind(importer.walk.graph->refusal_kind, error), "%s", valid_name(arena, refusal));
+        fail(error_of_kind(importer.walk.graph->refusal_kind, error), "%s", onnx_valid_name(arena, refusal));
     return refusal ? NULL : importer.walk.graph;
 }

@@ -71,6 +71,10 @@ extern const OnnxOperator onnx_math_operators[], onnx_shape_operators[], onnx_la
 
 /* NULL if the message is damaged. */
 const void *onnx_unpack(Arena *arena, const ProtobufCMessageDescriptor *kind, const void *bytes, size_t size);
+const Onnx__ModelProto *onnx_read_model(Arena *arena, const OnnxFile *file, ShoalError *error);
+
+/* Names go into JSON, so what jansson does not take for a character becomes U+FFFD. Line ends become \n. */
+const char *onnx_valid_name(Arena *arena, const char *name);
 
 /* types.c */
 
@@ -100,6 +104,9 @@ Node *onnx_convert(Graph *graph, Node *x, const DataType *from, const DataType *
 /* tensors.c */
 
 Node *onnx_constant(Graph *graph, const Onnx__TensorProto *tensor, const OnnxFile *file);
+
+/* A field of the record that says where a tensor lies in another file, or "". */
+const char *onnx_external_field(const Onnx__TensorProto *tensor, const char *key);
 
 /* inputs.c */
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static const char *external_field(const Onnx__TensorProto *tensor, const char *key)
+const char *onnx_external_field(const Onnx__TensorProto *tensor, const char *key)
 {
     for (size_t i = 0; i < tensor->n_external_data; i++) {
         const Onnx__StringStringEntryProto *entry = tensor->external_data[i];
@@ -17,15 +17,15 @@ static const char *external_field(const Onnx__TensorProto *tensor, const char *k
 static ProtobufCBinaryData read_external(Graph *graph, const Onnx__TensorProto *tensor, const OnnxFile *file,
                                          size_t size)
 {
-    const char *name = external_field(tensor, "location");
+    const char *name = onnx_external_field(tensor, "location");
     if (*name == '/' || strstr(arena_format(graph->arena, "/%s/", name), "/../"))
         graph_refuse(graph, "the external data '%s' lies outside the model's folder", name);
     if (!file->read_external)
         graph_refuse_as(graph, SHOAL_ERROR_FILE, "the external data '%s' was not given", name);
     uint8_t *bytes = graph_array(graph, uint8_t, (int64_t)size);
     ShoalError error = {0};
-    if (!file->read_external(file->user, name, strtoll(external_field(tensor, "offset"), NULL, 10), bytes,
-                             size, &error))
+    if (!file->read_external(file->user, name, strtoll(onnx_external_field(tensor, "offset"), NULL, 10),
+                             bytes, size, &error))
         graph_refuse_as(graph, (ShoalErrorKind)error.kind, "the external data '%s' %s", name, error.message);
     return (ProtobufCBinaryData){size, bytes};
 }

@@ -95,8 +95,11 @@ class Network {
     return result;
   }
 
-  /** The same with nothing read back. The results stay in `bufferTexture` and `pictureTexture`. */
-  draw(source) {
+  /**
+   * The same with nothing read back. The results stay in `bufferTexture` and `pictureTexture`.
+   * `onPass` is given each pass's index once it is drawn, while the buffer is the bound framebuffer.
+   */
+  draw(source, onPass) {
     const gl = this.#gl;
     if (gl.isContextLost()) throw new Error("the WebGL context was lost");
     this.#resetState();
@@ -104,13 +107,14 @@ class Network {
     const arePictures = this.#setInputs(source);
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.#buffer);
     let drawn = [];
-    for (const pass of MODEL.passes) {
+    for (const [index, pass] of MODEL.passes.entries()) {
       if (drawn[0] && drawn[0].step !== pass.step) {
         this.#grab(drawn);
         drawn = [];
       }
       this.#drawRows(shaderOf(pass, arePictures), pass.row, MODEL.buffer.width, pass.rows, pass.arguments);
       drawn.push(pass);
+      onPass?.(index);
     }
     this.#carryStates();
     if (this.#result && arePictures[0]) {

@@ -56,7 +56,10 @@ bool host_webgl(Bake *bake, ShoalError *error)
     embedded_fill(&module, "bake/hosts/webgl/network.js",
                   (Blank[]){{"model", as_script(bake->arena, json)}, {0}});
     embedded_fill(&page, "bake/hosts/webgl/index.html",
-                  (Blank[]){{"name", bake->name}, {"module", module.data}, {0}});
+                  (Blank[]){{"name", bake->name},
+                            {"module", module.data},
+                            {"viewer", embedded_text("bake/hosts/webgl/viewer.js")},
+                            {0}});
     free(json);
     bake_add_file(bake, "network.js", module.data, module.length);
     bake_add_file(bake, "index.html", page.data, page.length);

@@ -1,0 +1,1 @@
+"""The baker in a browser."""
