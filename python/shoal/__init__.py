@@ -13,16 +13,19 @@ from ._analyze import Analysis, analyze, machines
 from ._bake import BakeSummary, bake
 from ._checks import check, probe
 from ._compare import Comparison, compare
+from ._emulate import Emulation, emulate
 from ._errors import ShoalError, ShoalWarning, TimedOutError
 from ._export import ExportOptions, export
 from ._filter import FilterOptions, filter  # noqa: A004
+from ._findings import CheckError, Finding
 from ._fit import Fit, fit
 from ._gradient_check import GradientCheck, check_gradient
-from ._kernel import CheckError, Finding, Kernel, KernelOptions, dispatch, reference
+from ._kernel import Kernel, KernelOptions, dispatch, reference
 from ._matrix import MatrixReport, matrix
 from ._native import lib as _lib
 from ._network import Detection, Network, Outputs, infer
 from ._options import Channel, DeviceOptions, Options
+from ._probe import Probe
 from ._shader import Shader, render, save
 
 __all__ = [
@@ -33,6 +36,7 @@ __all__ = [
     "Comparison",
     "Detection",
     "DeviceOptions",
+    "Emulation",
     "ExportOptions",
     "FilterOptions",
     "Finding",
@@ -44,6 +48,7 @@ __all__ = [
     "Network",
     "Options",
     "Outputs",
+    "Probe",
     "Shader",
     "ShoalError",
     "ShoalWarning",
@@ -54,6 +59,7 @@ __all__ = [
     "check_gradient",
     "compare",
     "dispatch",
+    "emulate",
     "export",
     "filter",
     "fit",

@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, Unpack, cast
 
@@ -11,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _options, _values
-from ._errors import ShoalError, call
+from ._errors import call
+from ._findings import CheckError, Finding
 from ._handle import Closable, Handle
 from ._native import lib
 from ._options import Options, Source, SourceOptions, Uniforms
@@ -32,29 +32,6 @@ class KernelOptions(SourceOptions, total=False):
     uniforms: Mapping[Any, ArrayLike] | None
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One kind of fault on one line. The message describes the first of `count` times."""
-
-    kind: Literal[
-        "out_of_range", "divergent_barrier", "race", "uninitialized", "undefined_shuffle", "undefined_shift",
-        "divergent_matrix", "subgroup_size",
-    ]  # fmt: skip
-    message: str
-    file: str
-    line: int | None
-    source_line: str | None
-    count: int
-
-
-class CheckError(ShoalError):
-    """What `check` found. The message and the place are those of the first of the `findings`."""
-
-    __module__ = "shoal"
-
-    findings: Sequence[Finding] = ()
-
-
 class Kernel(Closable):
     """A compute shader, in GLSL or SPIR-V, that is compiled once and dispatched many times."""
 
@@ -64,8 +41,7 @@ class Kernel(Closable):
         _values.check_keywords(options, KernelOptions.__annotations__)
         size, self._checks = options.pop("subgroup", None), options.pop("check", False)
         subgroup = _native.EVERY_SUBGROUP_SIZE if size == "all" else _values.count("subgroup", size)
-        ignore = options.pop("ignore", None) or ()
-        rules = [_values.text(rule) for rule in ([ignore] if isinstance(ignore, str) else ignore)]
+        rules = _values.texts(options.pop("ignore", ()) or ())
         values = _options.plain_uniforms(
             {str(key): item for key, item in (options.get("uniforms") or {}).items()}
         )
@@ -73,11 +49,10 @@ class Kernel(Closable):
             _native.Constant(_values.text(key), item.ctypes.data, item.size) for key, item in values.items()
         ]
         samplers = [_native_sampler(*item) for item in (options.pop("samplers", None) or {}).items()]
-        entry = options.pop("entry", None)
         own = _native.KernelOptions(
             subgroup, self._checks, (_native.Constant * len(values))(*constants), len(values),
-            (ctypes.c_char_p * len(rules))(*rules), len(rules), (_native.Sampler * len(samplers))(*samplers),
-            len(samplers), None if entry is None else _values.text(entry),
+            rules, len(rules), (_native.Sampler * len(samplers))(*samplers), len(samplers),
+            _values.optional_text(options.pop("entry", None)),
         )  # fmt: skip
         native = _options.native_options(cast("Options", options), {})
         self.name, text = _options.split_source(source, options.get("name"))
@@ -131,7 +106,7 @@ class Kernel(Closable):
 
     def save(self, key: Any, path: StrPath) -> None:
         """Writes a buffer or an image as it is now, to a .npy file or a picture."""
-        name, file = _values.text(str(key)), _values.text(os.fspath(path))
+        name, file = _values.text(str(key)), _values.text(path)
         self._handle.run(lambda: call(lib.shoal_kernel_save_binding, self._handle.pointer, name, file))
 
     # The rest are for work that the handle is running.
@@ -167,7 +142,7 @@ class Kernel(Closable):
         count = ctypes.c_size_t()
         findings = [
             Finding(
-                list(_native.FINDINGS)[found.kind],
+                found.kind_name.decode(),
                 found.message.decode(errors="replace"),
                 os.fsdecode(found.file),
                 found.line or None,
@@ -181,10 +156,7 @@ class Kernel(Closable):
             for finding in findings:
                 self._handle.on_warning(None, finding.message.encode())
         elif self._faults > earlier:
-            first = findings[0]
-            error = CheckError(first.message, first.file, first.line, None, first.source_line)
-            error.findings = findings
-            raise error
+            raise CheckError._of(findings)
 
 
 def is_kernel(source: Source, options: Mapping[str, Any]) -> bool:
@@ -196,7 +168,7 @@ def is_kernel(source: Source, options: Mapping[str, Any]) -> bool:
 
 
 def open_to_inspect(source: Source, options: Mapping[str, Any]) -> Kernel:
-    """For another machine, whose wave is the subgroup. It is not run, so machine code would be wasted."""
+    """For checking, exporting or analysing. It is not run, so by default no machine code is made."""
     _values.check_keywords(options, {*SourceOptions.__annotations__, "uniforms"})
     return Kernel(source, **cast("KernelOptions", {"device": "interp", **options}))
 

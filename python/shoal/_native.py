@@ -1,4 +1,4 @@
-"""The public headers, restated for ctypes. tests/test_python_layout.py checks them against a compiler."""
+"""The public headers, restated for ctypes. tests/python/test_python_layout.py checks every word."""
 
 import ctypes
 import os
@@ -56,13 +56,9 @@ DETECTORS: Enum = {
 RESULTS: Enum = {None: "RESULT_DEFAULT"} | {n: f"RESULT_{n.upper()}" for n in ("picture", "depth", "classes")}
 TENSOR_TYPES: Enum = {"float32": "TENSOR_FLOAT", "int64": "TENSOR_INTEGER", "bool": "TENSOR_BOOL"}
 ACCUMULATORS: Enum = {None: "ACCUMULATORS_DEFAULT", "agpr": "ACCUMULATORS_AGPR", "vgpr": "ACCUMULATORS_VGPR"}
-FINDINGS: Enum = {
-    name: name.upper()
-    for name in (
-        "out_of_range", "divergent_barrier", "race", "uninitialized", "undefined_shuffle", "undefined_shift",
-        "divergent_matrix", "subgroup_size",
-    )
-}  # fmt: skip
+MEMORIES: Enum = {
+    name: f"MEMORY_{name.upper()}" for name in ("grf0", "grf1", "lm0", "lm1", "l1bm", "l2bm", "pdm", "dram")
+}
 REPORTS: Enum = {name: f"REPORT_{name.upper()}" for name in ("text", "json", "html")}
 VERDICTS: Enum = {
     "agree": "AGREE", "size": "DIFFER_IN_SIZE", "length": "DIFFER_IN_LENGTH",
@@ -71,6 +67,7 @@ VERDICTS: Enum = {
 METHODS: Enum = {name: f"METHOD_{name.upper()}" for name in ("auto", "gradient", "search")}
 
 TextCallback = CFUNCTYPE(None, c_void_p, c_char_p)
+ComplaintCallback = CFUNCTYPE(None, c_void_p, c_uint32, c_char_p, c_char_p)
 Texts = POINTER(c_char_p)
 
 
@@ -240,6 +237,17 @@ class Vsm(Structure):
     _fields_ = _fields(program=c_char_p)
 
 
+class EmulateOptions(Structure):
+    _fields_ = _fields(
+        skip_check=c_bool, skip_run=c_bool, threads=c_uint32, cancel=c_void_p, on_complaint=ComplaintCallback,
+        on_output=TextCallback, user=c_void_p, board=c_void_p, reserved=7,
+    )  # fmt: skip
+
+
+class Emulation(Structure):
+    _fields_ = _fields(steps=c_uint64, mau_ops=c_uint64, alu_ops=c_uint64, complaints=c_uint64, reserved=4)
+
+
 class PictureOptions(Structure):
     _fields_ = _fields(
         fit=c_int, order=c_int, mean=c_float * 3, scale=c_float * 3, linear=c_bool, has_pad=c_bool,
@@ -407,6 +415,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "export_vsm_frame": (POINTER(Vsm), _object, c_uint32, _error),
     "vsm_save": (c_bool, POINTER(Vsm), _text, _error),
     "vsm_free": (None, POINTER(Vsm)),
+    "board_create": (_object, _error),
+    "board_free": (None, _object),
+    "board_write": (c_bool, _object, c_int, c_uint32, c_uint32, _object, c_size_t, _error),
+    "board_read": (c_bool, _object, c_int, c_uint32, c_uint32, _object, c_size_t, _error),
+    "emulate": (c_bool, _text, POINTER(EmulateOptions), POINTER(Emulation), _error),
+    "emulate_source": (c_bool, _text, _text, c_size_t, POINTER(EmulateOptions), POINTER(Emulation), _error),
     "bake": (c_bool, _text, _text, POINTER(BakeOptions), POINTER(BakeSummary), _error),
     "network_open": (_object, _text, POINTER(Options), _error),
     "network_close": (None, _object),

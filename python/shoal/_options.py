@@ -75,10 +75,10 @@ class Options(SourceOptions, total=False):
     ramp_frames: int | range | None
 
 
-def split_source(source: Source, name: StrPath | None) -> tuple[str, bytes | None]:
-    """The shader's name, and its text unless that is to be read from the file."""
+def split_source(source: Source, name: StrPath | None, marks: str = "\n{;") -> tuple[str, bytes | None]:
+    """The source's name, and its text unless it is a file. Any of `marks` tells text from a path."""
     if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110, as Path raises on long text
-        is_text = source.startswith("#") or any(mark in source for mark in "\n{;")
+        is_text = source.startswith("#") or any(mark in source for mark in marks)
         source = source.encode(errors="surrogateescape") if is_text else source
     if isinstance(source, bytes | bytearray):
         return os.fspath(name or "<source>"), bytes(source)

@@ -10,12 +10,13 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _native, _options, _values
+from . import _native, _options, _probe, _values
 from ._errors import call, call_for_text
-from ._handle import Closable, Handle
+from ._handle import Closable, Handle, warn
 from ._native import lib
 from ._options import Channel, Channels, Names, Options, Source, Uniforms
 from ._output import Encoding, Format, Writer, check_apart, frame_range
+from ._probe import Face, Probe
 from ._values import Pixels, StrPath
 
 
@@ -257,35 +258,34 @@ class Shader(Closable):
         *,
         frame: int = 0,
         render_pass: str | None = None,
-        face: str = "+x",
+        face: Face = "+x",
         variable: str | None = None,
         file: str | None = None,
         line: int | None = None,
         iterations: int | None = None,
-    ) -> dict[str, Any]:
-        """Why a pixel, counted from the bottom left, has its colour: what `shoal probe --json` prints."""
-        x, y = _values.pair("pixel", pixel, "x, y")
-        wanted = _native.ProbeOptions(
-            _values.whole("x", x),
-            _values.whole("y", y),
-            _values.whole("frame", frame),
-            _values.optional_text(render_pass),
-            _values.choice("face", face, ("+x", "-x", "+y", "-y", "+z", "-z")),
-            _values.optional_text(variable),
-            _values.optional_text(file),
-            _values.count("line", line),
-            _values.count("iterations", iterations) or (1024 if variable or line else 0),
-        )
+        time: float | None = None,
+        size: tuple[int, int] | None = None,
+        uniforms: Uniforms | None = None,
+        channels: Channels | None = None,
+    ) -> Probe:
+        """Why a pixel, from the bottom left, has its colour in what `render` draws with these keywords.
+
+        `variable`, `file` and `line` narrow the history, which keeps `iterations` values from each line.
+        """
+        wanted = _probe.native_options(pixel, frame, render_pass, face, variable, file, line, iterations)
+        inputs = self._inputs_for(time, size, uniforms, channels)
 
         def work() -> bytes:
-            self._apply(self._inputs)
+            self._apply(inputs)
             found = call(lib.shoal_probe, self._handle.pointer, wanted)
             try:
                 return call_for_text(lib.shoal_probe_json, found)
             finally:
                 lib.shoal_probe_free(found)
 
-        report: dict[str, Any] = json.loads(self._handle.run(work))
+        report = Probe(json.loads(self._handle.run(work)))
+        if (variable or file or line) and not report["variables"]:
+            warn("this pixel ran no assignment of the kind asked for")
         return report
 
     def __repr__(self) -> str:
