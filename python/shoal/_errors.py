@@ -13,7 +13,7 @@ Kind: TypeAlias = Literal[
     "timed_out", "internal", "assertion",
 ]  # fmt: skip
 
-# The library points to an option by its field in C.
+# The keyword for each field or function that the library names in its messages.
 TERMS = {
     "ShoalAnimation.frame_count": "ramp_frames=",
     "ShoalKernelOptions.check": "check=True",

@@ -162,15 +162,16 @@ class Network(Closable):
     def _mask(self, index: int) -> NDArray[np.bool_]:
         mask = _native.Mask()
         call(lib.shoal_network_mask, self._handle.pointer, index, mask)
-        pixels = ctypes.string_at(mask.pixels, mask.width * mask.height)
-        return np.frombuffer(pixels, np.bool_).reshape(mask.height, mask.width).copy()
+        return _values.copy_of(mask.pixels, (mask.height, mask.width), np.bool_)
 
     def _picture(self) -> NDArray[np.float32] | None:
         picture = _native.Picture()
         try:
             call(lib.shoal_network_picture, self._handle.pointer, picture)
-        except ShoalError:
-            return None  # a classifier, say
+        except ShoalError as error:
+            if error.kind in ("memory", "interrupted", "timed_out", "internal"):
+                raise
+            return None  # the network gives no picture, as a classifier does not
         return _values.copy_of(picture.pixels, (picture.height, picture.width, 4))
 
 

@@ -57,7 +57,7 @@ def sequence_name(pattern: StrPath, frame: int) -> str:
 
 
 def sequence_files(pattern: str) -> dict[int, str]:
-    """The files that a name such as "in%04d.png" stands for, by number. None, for any other name."""
+    """The files that a name such as "in%04d.png" stands for, by number. Any other name has none."""
     if Path(pattern).exists() or not Path(pattern).parent.is_dir():
         return {}
     found = {}

@@ -61,7 +61,7 @@ class Shader(Closable):
         self._files = _options.collect_files(native)
 
         def prepare() -> _native.Info:
-            opened = lib.shoal_info(handle.pointer)  # a filter's inputs have had their say
+            opened = lib.shoal_info(handle.pointer)  # a filter's size, rate and depth follow its inputs
             native.format, native.fps, native.alpha = opened.format, opened.fps, opened.alpha
             self._inputs = replace(self._inputs, size=(opened.width, opened.height))
             self._apply(self._inputs)
@@ -179,7 +179,7 @@ class Shader(Closable):
         return self._handle.run(work)
 
     def uniform(self, name: str, frame: int | None = None) -> NDArray[np.float64]:
-        """A uniform's or a free name's value, in its shape. The host's, such as iTime, need a `frame`."""
+        """A uniform's or a free name's value, in its shape. One like iTime needs a `frame`."""
 
         def work() -> NDArray[np.float64]:
             self._apply(self._inputs)

@@ -1,4 +1,4 @@
-/* include/shoal_analyze.h */
+/* Machines, assembly for GPUs, and analyses of cost. */
 #include "analyze/analysis.h"
 #include "api/handles.h"
 #include "front/project/mpv/mpv.h"
@@ -87,7 +87,7 @@ char *shoal_export_isa(ShoalShader *shader, const char *machine, const char *pas
         error);
 }
 
-/* The others lie in memory in shoal's own way, which no driver would follow. */
+/* Only plain buffers can be exported. Other resources lie in memory in a way that no driver shares. */
 static bool check_exportable(const Module *module, ShoalError *error)
 {
     for (uint32_t i = 0; i < module->compute.memories.count; i++) {

@@ -1,3 +1,4 @@
+/* Baking a model on disk into a folder. */
 #include "api/trial.h"
 #include "base/attempt.h"
 #include "os/cancel.h"

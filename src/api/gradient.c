@@ -1,3 +1,4 @@
+/* The gradient of a shader's picture. */
 #include "api/handles.h"
 
 #include "runtime/gradient/gradient.h"
@@ -17,7 +18,7 @@ bool shoal_gradient(ShoalShader *shader, const float *by_pixel, ShoalSlope *slop
     for (size_t i = 0; i < slope_count; i++) {
         if (!slopes || !slopes[i].name || !slopes[i].values)
             return fail(of_kind(ARGUMENT, error), "a slope needs a name, and memory for its values");
-        if (!check_reserved(slopes[i].reserved, sizeof slopes[i].reserved, error))
+        if (!CHECK_RESERVED(&slopes[i], error))
             return false;
     }
     return CHECK_RESERVED(options, error) &&

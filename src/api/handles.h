@@ -47,8 +47,8 @@ struct ShoalKernel {
     Arena arena;
     Module *module;      /* as imported */
     KernelSource source; /* from which it is imported again for a GPU's waves */
-    ShoalOptions
-        options; /* the caller may have freed its lists and texts; `on_warning` goes at the first dispatch */
+    /* The caller may have freed its lists and texts. The first dispatch clears `on_warning`. */
+    ShoalOptions options;
     Bindings bindings;
     Dispatcher *dispatcher;
     ShoalKernelInfo info;

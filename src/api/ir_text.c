@@ -1,8 +1,8 @@
 /* The public calls that read and print IR as text. */
-#include "analyze/document.h"
 #include "base/attempt.h"
 #include "base/encoding.h"
 #include "ir/parse.h"
+#include "os/file.h"
 #include "pass/runner.h"
 
 enum { MAX_BYTES = 1 << 28 };

@@ -1,4 +1,4 @@
-/* include/shoal_compute.h */
+/* Opening and dispatching a compute kernel. */
 #include "api/handles.h"
 
 #include "os/confine.h"
@@ -29,6 +29,8 @@ static bool is_power_between(uint32_t value, uint32_t least, uint32_t most)
 static bool check_options(const ShoalKernelOptions *given, const ShoalOptions *options, ShoalError *error)
 {
     uint32_t size = given->subgroup_size;
+    if (!CHECK_RESERVED(given, error) || !CHECK_RESERVED(options, error))
+        return false;
     if (size && size != SHOAL_EVERY_SUBGROUP_SIZE &&
         !is_power_between(size, MIN_SUBGROUP_SIZE, MAX_INTERPRETED_SUBGROUP_SIZE))
         return fail(of_kind(ARGUMENT, error),
@@ -229,10 +231,14 @@ ShoalKernel *shoal_kernel_open_source(const char *name, const void *source, size
 {
     static const ShoalKernelOptions no_kernel_options;
     static const ShoalOptions no_options;
+    if (!name && !source) {
+        fail(of_kind(ARGUMENT, error), "a kernel needs a path");
+        return NULL;
+    }
     ShoalKernel *volatile kernel = NULL;
     if (SHELTER(NULL, error, kernel = create(options)) &&
         ON_KERNEL(kernel, error,
-                  prepare(kernel, (GlslText){name, source, size},
+                  prepare(kernel, (GlslText){name ? name : "source", source, size},
                           kernel_options ? kernel_options : &no_kernel_options,
                           options ? options : &no_options, error)))
         return kernel;

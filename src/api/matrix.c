@@ -1,4 +1,4 @@
-/* include/shoal_matrix.h */
+/* A machine's matrix instructions, and GEMM kernels. */
 #include "analyze/matrix_report.h"
 #include "base/attempt.h"
 

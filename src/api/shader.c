@@ -2,7 +2,6 @@
 #include "api/handles.h"
 
 #include "runtime/animation.h"
-
 #include "runtime/filter.h"
 
 #include <math.h>

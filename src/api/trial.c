@@ -45,8 +45,7 @@ static bool run_frames(const Trial *trial, ShoalNetwork *network, ShoalError *er
     return true;
 }
 
-/* The inputs' first samples go together, then their second, and so on. One that has no more keeps its last.
- */
+/* Each round gives every input its next sample. An input that has no more keeps its last. */
 static bool run_samples(const Trial *trial, ShoalNetwork *network, ShoalError *error)
 {
     ShoalNetworkInfo info = shoal_network_info(network);

@@ -70,7 +70,7 @@ static bool report(const AnalyzeSettings *settings, const ShoalAnalysis *analysi
     double slowdown = 0;
     char *changes =
         settings->baseline ? shoal_analysis_compare(analysis, settings->baseline, &slowdown, error) : NULL;
-    bool pipes_page = settings->html && strcmp(settings->html, "-") == 0;
+    bool pipes_page = is_standard_output(settings->html);
     ShoalReportFormat printed = pipes_page       ? SHOAL_REPORT_HTML
                                 : settings->json ? SHOAL_REPORT_JSON
                                                  : SHOAL_REPORT_TEXT;
@@ -93,7 +93,6 @@ static bool report(const AnalyzeSettings *settings, const ShoalAnalysis *analysi
 
 static int check_usage(const AnalyzeSettings *settings, const char *shader)
 {
-    const char *html = settings->html;
     if (settings->threshold.given && !settings->baseline)
         return usage_error(&analyze_command, "--threshold needs --baseline");
     if (settings->kernel.options.subgroup_size)
@@ -109,7 +108,7 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
         return usage_error(&analyze_command, "--groups is for compute kernels, and '%s' is a folder", shader);
     if (settings->shader.frames.count)
         return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
-    if (html && settings->json && strcmp(html, "-") == 0)
+    if (settings->json && is_standard_output(settings->html))
         return usage_error(&analyze_command, "--json and --html cannot both go to standard output");
     for (size_t i = 0; i < settings->machines.count; i++)
         if (strcmp(settings->machines.items[i], "all") != 0 &&
@@ -147,11 +146,6 @@ static const char *parse_machines(const char *text, void *field)
     return NULL;
 }
 
-static const char *parse_tiles(const char *text, void *field)
-{
-    return is_whole_between(text, 1, SHOAL_MAX_TILES, field) ? NULL : "a number from 1 to 1048576";
-}
-
 static const char *parse_threshold(const char *text, void *field)
 {
     double percent;
@@ -167,8 +161,9 @@ static const char *parse_threshold(const char *text, void *field)
 static const Option analyze_options[] = {
     {"--machine", "-m", "NAME,...", parse_machines, FIELD(machines),
      "names from 'shoal machines', files like theirs, or all (all)"},
-    {"--tiles", NULL, "N", parse_tiles, FIELD(tiles),
-     "the sample that is profiled: N tiles of 8x8 pixels in each pass (576), or N work groups of a kernel"},
+    {"--tiles", NULL, "N", NULL, FIELD(tiles),
+     "the sample that is profiled: N tiles of 8x8 pixels in each pass (576), or N work groups of a kernel",
+     .least = 1, .most = SHOAL_MAX_TILES},
     {"--json", NULL, NULL, NULL, FIELD(json), "print JSON rather than a table"},
     {"--html", NULL, "FILE", parse_output, FIELD(html),
      "also write a page with heat maps and annotated source"},

@@ -1,5 +1,5 @@
-/* The commands, and their parts that have a file apart. Each lives in the file of its name, and main.c lists
- * them. */
+/* The commands, which main.c lists and which each live in the file of their name, and what they call in
+ * other files. */
 #ifndef SHOAL_CLI_COMMANDS_H
 #define SHOAL_CLI_COMMANDS_H
 

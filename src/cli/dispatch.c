@@ -144,7 +144,7 @@ static int check_usage(const DispatchSettings *settings)
         return usage_error(
             &dispatch_command,
             "dispatch needs a file to write, -o OUT.npz or --save BINDING=FILE, or --check or --json");
-    if (output && settings->json && strcmp(output, "-") == 0)
+    if (settings->json && is_standard_output(output))
         return usage_error(&dispatch_command, "--json and -o - cannot share standard output");
     if (find_repeated_output(settings))
         return usage_error(&dispatch_command, "two results cannot both be written to '%s'",

@@ -56,7 +56,7 @@ static bool write_tensors(ShoalShader *shader, const ExportSettings *settings, c
     bool ok = tensors && (!settings->inputs || shoal_tensor_save_inputs(tensors, settings->inputs, error)) &&
               shoal_write_file(path, tensors->bytes, tensors->size, error);
     if (ok && settings->stats)
-        print_stats(strcmp(path, output_path("-")) == 0 ? stderr : stdout, tensors);
+        print_stats(is_standard_output(path) ? stderr : stdout, tensors);
     shoal_tensor_free(tensors);
     return ok;
 }
@@ -161,44 +161,38 @@ static int run(void *untyped, Operands operands)
     return ok ? STATUS_OK : report_error(&error);
 }
 
+#define FIELD(name) offsetof(ExportSettings, name)
+
 static const Option export_options[] = {
-    {"--to", NULL, "TARGET", parse_target, offsetof(ExportSettings, target),
+    {"--to", NULL, "TARGET", parse_target, FIELD(target),
      "torch: a PyTorch module. onnx: an ONNX graph. vsm: assembly for the MN-Core 2 accelerator, with "
      "FILE.json and FILE.c for its host. isa: AMD assembly or PTX. ir: the compiler's own form, as text",
      .choices = "one of: " TARGET_NAMES},
-    {"--machine", "-m", "NAME", parse_text, offsetof(ExportSettings, machine),
+    {"--machine", "-m", "NAME", parse_text, FIELD(machine),
      "isa: one from 'shoal machines', or a file like theirs"},
-    {"--pass", NULL, "NAME", parse_text, offsetof(ExportSettings, pass),
-     "isa: the pass of a project (the one that is shown)"},
-    {"-o", "--output", "FILE", parse_output, offsetof(ExportSettings, output),
-     "the file to write (standard output)"},
-    {"--force", NULL, NULL, NULL, offsetof(ExportSettings, shader.options.force),
+    {"--pass", NULL, "NAME", parse_text, FIELD(pass), "isa: the pass of a project (the one that is shown)"},
+    {"-o", "--output", "FILE", parse_output, FIELD(output), "the file to write (standard output)"},
+    {"--force", NULL, NULL, NULL, FIELD(shader.options.force),
      "vsm: replace FILE.json and FILE.c even if shoal did not write them"},
-    {"--stats", NULL, NULL, NULL, offsetof(ExportSettings, stats),
+    {"--stats", NULL, NULL, NULL, FIELD(stats),
      "torch, onnx and vsm: print the count of each op, with the peak of live tensors or MN-Core 2's steps"},
-    {"--rgba8", NULL, NULL, NULL, offsetof(ExportSettings, rgba8),
+    {"--rgba8", NULL, NULL, NULL, FIELD(rgba8),
      "vsm: give the host four bytes for each pixel, not four floats"},
     {0},
 };
 
-static const char *parse_tile(const char *text, void *field)
-{
-    return is_whole_between(text, 1, SHOAL_MAX_TILE_PIXELS, field) ? NULL
-                                                                   : "a number of pixels from 1 to 1048576";
-}
-
 static const Option tensor_options[] = {
-    {"--static", NULL, NULL, NULL, offsetof(ExportSettings, tensor.is_static),
+    {"--static", NULL, NULL, NULL, FIELD(tensor.is_static),
      "unroll every loop to its bound; --max-iterations implies it"},
-    {"--tile", NULL, "N", parse_tile, offsetof(ExportSettings, tensor.tile),
-     "as --static, but each call draws N pixels, from the input tile_offset on; 32768 fills MN-Core 2"},
-    {"--lower-math", NULL, NULL, NULL, offsetof(ExportSettings, tensor.lower_math),
+    {"--tile", NULL, "N", NULL, FIELD(tensor.tile),
+     "as --static, but each call draws N pixels, from the input tile_offset on; 32768 fills MN-Core 2",
+     .least = 1, .most = SHOAL_MAX_TILE_PIXELS},
+    {"--lower-math", NULL, NULL, NULL, FIELD(tensor.lower_math),
      "polynomials in place of sin, cos, exp, log, pow and the like"},
-    {"--bit-cast", NULL, NULL, NULL, offsetof(ExportSettings, bit_cast),
+    {"--bit-cast", NULL, NULL, NULL, FIELD(bit_cast),
      "onnx: keep the bits of a NaN too, with an op that needs opset 26"},
-    {"--max-nodes", NULL, "N", parse_count, offsetof(ExportSettings, tensor.max_nodes),
-     "refuse a larger graph (500000)"},
-    {"--inputs", NULL, "FILE", parse_output, offsetof(ExportSettings, inputs),
+    {"--max-nodes", NULL, "N", parse_count, FIELD(tensor.max_nodes), "refuse a larger graph (500000)"},
+    {"--inputs", NULL, "FILE", parse_output, FIELD(inputs),
      "also write every input's default, textures included, as a .npz file"},
     {0},
 };
@@ -221,7 +215,7 @@ const Command export_command = {
     .bit = FOR_EXPORT,
     .groups = {{"Output", export_options, 0},
                {"PyTorch and ONNX", tensor_options, 0},
-               SHADER_OPTION_GROUPS(offsetof(ExportSettings, shader))},
+               SHADER_OPTION_GROUPS(FIELD(shader))},
     .settings_size = sizeof(ExportSettings),
     .run = run,
 };

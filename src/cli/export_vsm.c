@@ -66,7 +66,7 @@ bool export_vsm(ShoalShader *shader, uint32_t frame, const char *output, bool pr
     ShoalVsm *vsm = shoal_export_vsm_frame(shader, frame, error);
     bool ok = vsm && shoal_vsm_save(vsm, output, error);
     if (ok && prints_stats)
-        print_stats(strcmp(output, output_path("-")) == 0 ? stderr : stdout, vsm, shoal_info(shader));
+        print_stats(is_standard_output(output) ? stderr : stdout, vsm, shoal_info(shader));
     shoal_vsm_free(vsm);
     return ok;
 }

@@ -1,8 +1,8 @@
 /* shoal fit: the numbers with which a shader draws a given picture. */
 #include "commands.h"
 #include "guard.h"
+#include "output.h"
 #include "report.h"
-#include "shader.h"
 #include "stop.h"
 
 #include <inttypes.h>
@@ -111,33 +111,19 @@ static bool write_source(ShoalShader *shader, const char *path, ShoalError *erro
     return ok;
 }
 
-static bool add_strip(ShoalWriter *writer, const ShoalFitResult *result, bool floats, ShoalError *error)
-{
-    size_t row = 12 * (size_t)result->width;
-    if (floats)
-        return shoal_writer_add_rows(writer, result->strip, result->height, error);
-    uint8_t *bytes = malloc(row);
-    bool ok = bytes || fail_with(error, NULL, "not enough memory");
-    for (size_t y = 0; bytes && ok && y < result->height; y++) {
-        for (size_t i = 0; i < row; i++)
-            bytes[i] = (uint8_t)lrintf(255 * fminf(fmaxf(result->strip[y * row + i], 0), 1));
-        ok = shoal_writer_add_rows(writer, bytes, 1, error);
-    }
-    free(bytes);
-    return ok;
-}
-
 /* With no result, it only finds out whether the file could be written. */
-static bool write_picture(const FitSettings *settings, const ShoalFitResult *result, bool floats,
-                          ShoalError *error)
+static bool write_picture(const FitSettings *settings, const ShoalFitResult *result,
+                          const ShoalOutputFormat *format, ShoalError *error)
 {
     ShoalWriterOptions options = {.width = result ? 3 * result->width : 1,
                                   .height = result ? result->height : 1,
                                   .alpha = settings->shader.options.alpha};
     ShoalWriter *writer = shoal_writer_open(settings->picture, &options, error);
     stop_guard_writer(writer);
-    bool ok = writer &&
-              (!result || (add_strip(writer, result, floats, error) && shoal_writer_finish(writer, error)));
+    bool ok =
+        writer &&
+        (!result || (output_add_floats(writer, format, result->strip, options.width, options.height, error) &&
+                     shoal_writer_finish(writer, error)));
     stop_guard_writer(NULL);
     shoal_writer_free(writer);
     return ok;
@@ -184,7 +170,7 @@ static int check_usage(const FitSettings *settings, const char *shader, ShoalOut
         return usage_error(&fit_command, "fit needs a name to change, as in --free RADIUS");
     if (strcmp(shader, "-") == 0 && strcmp(settings->options.target, "-") == 0)
         return usage_error(&fit_command, "standard input can be read only once");
-    if (output && settings->json && strcmp(output_path(output), "/dev/stdout") == 0)
+    if (settings->json && is_standard_output(output))
         return usage_error(&fit_command, "--json and -o cannot both use standard output");
     if (output && shoal_output_format(output, NULL, format, &(ShoalError){0}))
         return usage_error(&fit_command, "-o writes the shader's source; for '%s', use --picture", output);
@@ -227,15 +213,15 @@ static int run(void *given, Operands operands)
     ShoalError error = {0};
     ShoalShader *shader = shader_open(path, &settings->shader, &options, &error);
     bool can_write = shader && (!output || write_source(shader, NULL, &error)) &&
-                     (!settings->picture || write_picture(settings, NULL, format.floats, &error));
+                     (!settings->picture || write_picture(settings, NULL, &format, &error));
     ShoalFitResult *result = can_write ? fit(shader, settings, &error) : NULL;
     /* The numbers come first, so that they are not lost if a file cannot be written. */
     if (result && settings->json)
         print_json(result);
     else if (result)
-        print_text(result, output && strcmp(output, "/dev/stdout") == 0 ? stderr : stdout);
+        print_text(result, is_standard_output(output) ? stderr : stdout);
     bool ok = result && (!output || write_source(shader, output, &error)) &&
-              (!settings->picture || write_picture(settings, result, format.floats, &error));
+              (!settings->picture || write_picture(settings, result, &format, &error));
     shoal_fit_free(result);
     shoal_close(shader);
     return ok ? STATUS_OK : report_error(&error);

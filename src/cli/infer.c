@@ -1,12 +1,11 @@
 /* shoal infer: runs a baked folder. */
 #include "commands.h"
 #include "guard.h"
+#include "output.h"
 #include "report.h"
-#include "shader.h"
 #include "stop.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +23,8 @@ typedef struct {
     FILE *report;
     const char *path; /* may be NULL */
     enum { AS_TENSORS, AS_PICTURE, AS_FRAMES } form;
-    ShoalOutputFormat format; /* of the last two */
-    ShoalWriter *writer;      /* of the last */
+    ShoalOutputFormat format; /* of a picture or frames */
+    ShoalWriter *writer;      /* of frames */
 } InferJob;
 
 static bool load_file(const InferJob *job, const char *name, const char *path, ShoalError *error)
@@ -83,7 +82,7 @@ static void print_profile(FILE *stream, const ShoalNetworkInfo *info, double unp
             1e-9 * multiply_adds / unprofiled, info->device);
 }
 
-/* The first run, which compiles, is over. */
+/* Call after a run, so that compiling is not timed. */
 static bool profile(ShoalNetwork *network, FILE *stream, ShoalError *error)
 {
     shoal_network_watch(network, false);
@@ -153,22 +152,6 @@ static bool print_detections(ShoalNetwork *network, const char *prefix, FILE *st
 
 /* Running. */
 
-static bool add_rows(const InferJob *job, const ShoalPicture *picture, ShoalError *error)
-{
-    if (job->format.floats)
-        return shoal_writer_add_rows(job->writer, picture->pixels, picture->height, error);
-    size_t length = 4 * (size_t)picture->width;
-    uint8_t row[length];
-    for (const float *values = picture->pixels, *end = values + length * picture->height; values < end;
-         values += length) {
-        for (size_t i = 0; i < length; i++)
-            row[i] = (uint8_t)lrintf(255 * fminf(fmaxf(values[i], 0), 1));
-        if (!shoal_writer_add_rows(job->writer, row, 1, error))
-            return false;
-    }
-    return true;
-}
-
 static bool write_frame(InferJob *job, ShoalError *error)
 {
     ShoalPicture picture;
@@ -181,10 +164,11 @@ static bool write_frame(InferJob *job, ShoalError *error)
         job->writer = shoal_writer_open(job->path, &options, error);
         stop_guard_writer(job->writer);
     }
-    return job->writer && add_rows(job, &picture, error);
+    return job->writer &&
+           output_add_floats(job->writer, &job->format, picture.pixels, picture.width, picture.height, error);
 }
 
-/* One picture shows the first frame, and a profile needs no more. */
+/* Only the first frame is run for one picture, or for a profile with no output. */
 static bool run_frames(InferJob *job, ShoalError *error)
 {
     bool exists = true;
@@ -213,7 +197,7 @@ static int run(void *untyped, Operands operands)
         return usage_error(&infer_command, "infer needs a file to write, -o OUT.npz, or --profile");
     if (!settings->inputs.count)
         return usage_error(&infer_command, "infer needs an input: --input FILE");
-    InferJob job = {.report = settings->output && strcmp(settings->output, "-") == 0 ? stderr : stdout,
+    InferJob job = {.report = is_standard_output(settings->output) ? stderr : stdout,
                     .path = settings->output ? output_path(settings->output) : NULL};
     if (job.path && shoal_output_format(job.path, NULL, &job.format, &(ShoalError){0}) &&
         strcmp(job.format.extension, "npy") != 0)

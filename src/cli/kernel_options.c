@@ -1,3 +1,4 @@
+/* The options that describe a compute kernel's run, and opening the kernel with its buffers bound. */
 #include "shader.h"
 
 #include "guard.h"
@@ -220,9 +221,8 @@ ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const K
     own.constant_count = shader->uniforms.count;
     ShoalKernel *kernel = shoal_kernel_open(input_path(path), &own, options, error);
     bool ok = kernel && (!settings || bind_all(kernel, settings, error));
-    /* --set outranks --push and a uniform block's file. All that can fail now is a specialisation constant,
-     * already set.
-     */
+    /* Set again, because --set outranks --push and a uniform block's file. This fails only for a
+     * specialisation constant, which opening has already set. */
     for (size_t i = 0; ok && i < own.constant_count; i++)
         shoal_kernel_set(kernel, constants[i].name, constants[i].values, constants[i].count,
                          &(ShoalError){0});

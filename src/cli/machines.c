@@ -83,11 +83,6 @@ static int run(void *untyped, Operands operands)
     return STATUS_OK;
 }
 
-static const char *parse_amount(const char *text, void *field)
-{
-    return is_whole_between(text, 0, INT32_MAX, field) ? NULL : "a whole number";
-}
-
 #define FIELD(name) offsetof(MachinesSettings, name)
 
 static const Option machines_options[] = {
@@ -101,9 +96,10 @@ static const Option machines_options[] = {
 static const Option needs_options[] = {
     {"--group", NULL, "LANES", parse_count, FIELD(needs.group_size),
      "the size of a work group (64; on NVIDIA 128)"},
-    {"--local-bytes", NULL, "N", parse_amount, FIELD(needs.local_bytes), "a group's local (shared) memory"},
-    {"--scalar-registers", NULL, "N", parse_amount, FIELD(needs.scalar_registers),
-     "a wave's scalar registers, on AMD"},
+    {"--local-bytes", NULL, "N", NULL, FIELD(needs.local_bytes), "a group's local (shared) memory",
+     .most = INT32_MAX},
+    {"--scalar-registers", NULL, "N", NULL, FIELD(needs.scalar_registers),
+     "a wave's scalar registers, on AMD", .most = INT32_MAX},
     {"--barrier", NULL, NULL, NULL, FIELD(needs.has_barrier), "the kernel has a barrier"},
     {0},
 };

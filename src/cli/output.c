@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -60,9 +61,9 @@ int output_plan(const Command *command, const OutputSettings *settings, Output *
     if (!settings->path)
         return usage_error(command, "%s needs a file to write, as in -o out.png", command->name);
     output->path = output_path(settings->path);
-    if (strcmp(output->path, "/dev/stdout") == 0 && !settings->options.extension)
+    if (is_standard_output(output->path) && !settings->options.extension)
         return usage_error(command, "standard output needs a format, as in --format png");
-    if (strcmp(output->path, "/dev/stdout") == 0 && isatty(STDOUT_FILENO))
+    if (is_standard_output(output->path) && isatty(STDOUT_FILENO))
         return usage_error(command, "standard output is a terminal; redirect it, or name a file");
     ShoalError error = {0};
     if (!shoal_output_format(output->path, settings->options.extension, &output->format, &error))
@@ -87,7 +88,24 @@ ShoalWriter *output_start(const Output *output, const ShoalWriterOptions *option
     return writer;
 }
 
-/* Of a pipe's frames there is no total. */
+bool output_add_floats(ShoalWriter *writer, const ShoalOutputFormat *format, const float *pixels,
+                       uint32_t width, uint32_t height, ShoalError *error)
+{
+    if (format->floats)
+        return shoal_writer_add_rows(writer, pixels, height, error);
+    size_t length = 4 * (size_t)width;
+    uint8_t *row = malloc(length);
+    bool ok = row || fail_with(error, NULL, "not enough memory");
+    for (size_t y = 0; row && ok && y < height; y++) {
+        for (size_t i = 0; i < length; i++)
+            row[i] = (uint8_t)lrintf(255 * fminf(fmaxf(pixels[y * length + i], 0), 1));
+        ok = shoal_writer_add_rows(writer, row, 1, error);
+    }
+    free(row);
+    return ok;
+}
+
+/* The total is 0 for frames that come from a pipe. */
 static void show_progress(void *user, bool is_sound, double done, double total)
 {
     Progress *progress = user;

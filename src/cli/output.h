@@ -27,6 +27,10 @@ ShoalWriterOptions output_options(const OutputSettings *settings);
 /* Opens a writer that Ctrl-C cancels. */
 ShoalWriter *output_start(const Output *output, const ShoalWriterOptions *options, ShoalError *error);
 
+/* Adds RGBA floats to a writer of this format, as bytes if that is what it takes. */
+bool output_add_floats(ShoalWriter *writer, const ShoalOutputFormat *format, const float *pixels,
+                       uint32_t width, uint32_t height, ShoalError *error);
+
 /* Writes the frames with a progress bar, reports any error, and frees the shader and the writer, either of
  * which is NULL if `error` says why. Returns the exit status. */
 int output_finish(ShoalShader *shader, ShoalWriter *writer, ShoalRenderOptions length, ShoalError *error);

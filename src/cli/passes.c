@@ -1,3 +1,4 @@
+/* --time-passes and --print-pass. */
 #include "shader.h"
 
 #include "report.h"

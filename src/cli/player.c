@@ -240,8 +240,7 @@ static bool is_adaptive(const Player *player)
     return player->setup.scale == 0;
 }
 
-/* Finds the scale on throwaway frames, since buffers cannot change size later without losing their meaning.
- */
+/* Finds the scale on throwaway frames, since resizing a buffer later would spoil what it holds. */
 static bool calibrate(Player *player, const Requests *requests, ShoalError *error)
 {
     for (int attempt = 0; attempt < 4 && is_adaptive(player); attempt++) {
@@ -256,8 +255,7 @@ static bool calibrate(Player *player, const Requests *requests, ShoalError *erro
     return true;
 }
 
-/* After a reload, a shader without feedback goes on from where the last one was. Anything else starts over.
- */
+/* After a reload, a shader without feedback goes on where the last one was. Any other starts over. */
 static bool begin(Player *player, ShoalError *error)
 {
     ShoalShader *shader = player->shader;

@@ -30,9 +30,7 @@ Progress progress_start(void);
 void progress_show(Progress *progress, double fraction, const char *label);
 void progress_erase(void);
 
-/* The library points to an option by its field in C. Someone at the command line needs the flag instead. */
-
-/* Rewrites a message in place, within `size` bytes. */
+/* The library's messages name an option by its field in C. This puts the flag there, within `size` bytes. */
 void use_command_line_terms(char *message, size_t size);
 
 #endif

@@ -69,7 +69,8 @@ ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const
 /* The frames that --frame or --frames names; the count is 0 if neither does. Having both is a usage error. */
 int shader_frames(const Command *command, const ShaderSettings *settings, FrameRange *range);
 
-/* The options that describe a compute kernel's run, and opening the kernel with its buffers bound. */
+/* Compute kernels, in kernel_options.c. */
+
 typedef struct {
     bool given;
     uint32_t counts[3];

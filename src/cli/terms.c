@@ -1,3 +1,4 @@
+/* The flag for each field or function that the library names in its messages. */
 #include "report.h"
 
 #include <stdio.h>

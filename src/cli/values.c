@@ -115,6 +115,11 @@ const char *output_path(const char *name)
     return strcmp(name, "-") == 0 ? "/dev/stdout" : name;
 }
 
+bool is_standard_output(const char *name)
+{
+    return name && strcmp(output_path(name), "/dev/stdout") == 0;
+}
+
 bool write_text(char *text, const char *path, ShoalError *error)
 {
     bool ok = text && shoal_write_file(path, text, strlen(text), error);

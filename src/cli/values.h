@@ -39,6 +39,8 @@ const char *item_value(const char *item);
 /* "-" stands for standard input or output. */
 const char *input_path(const char *name);
 const char *output_path(const char *name);
+/* Under either of its names. `name` may be NULL. */
+bool is_standard_output(const char *name);
 
 /* Frees the library's text, which is NULL after a failure. */
 bool write_text(char *text, const char *path, ShoalError *error);

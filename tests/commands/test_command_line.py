@@ -80,6 +80,8 @@ def test_version_and_no_arguments(shoal):
         ("check a.glsl --channel 0=a.png,warp=clamp", "filter, wrap or vflip"),
         ("check a.glsl --device gpu", "cpu, interp"),
         ("check a.glsl --threads 0", "from 1"),
+        ("analyze a.glsl --json --html /dev/stdout", "cannot both go to standard output"),
+        ("dispatch a.glsl --groups 1 --json -o /dev/stdout", "cannot share standard output"),
         ("export a.glsl", "--to"),
         ("export a.glsl --to doc", "one of: ir"),
     ],

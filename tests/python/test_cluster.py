@@ -242,6 +242,8 @@ def test_bad_shaders_do_not_end_a_folder(cli, client):
         assert Path(f"out/{name}.png").read_bytes() == expected
     errors = {path.name: error for path, error in report.failed.items()}
     assert errors.keys() == bad.keys()
+    kinds = [errors[name].kind for name in ("broken.glsl", "endless.glsl", "fatal.glsl")]
+    assert kinds == ["input", "timed_out", "system"]
     assert errors["broken.glsl"].line == 2 and "died" in errors["fatal.glsl"].message
     assert isinstance(errors["endless.glsl"], shoal.TimedOutError)
 

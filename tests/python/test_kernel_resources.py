@@ -37,3 +37,11 @@ def test_referenced_buffers_last_while_others_are_bound():
 def test_a_bad_sampler_is_named():
     with pytest.raises(ValueError, match="nearest, linear or mipmap"):
         shoal.Kernel(SLANG, samplers={1: "cubic"})
+
+
+def test_check_compiles_a_kernel_as_the_command_does():
+    source = "#version 450\nlayout(local_size_x = 1) in;\nshared float x;\nvoid main() { x = VALUE; }"
+    shoal.check(source, defines={"VALUE": 1})
+    with pytest.raises(shoal.ShoalError, match="VALUE") as raised:
+        shoal.check(source)
+    assert raised.value.line == 4

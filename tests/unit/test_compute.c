@@ -76,11 +76,26 @@ static void findings_add_up_over_dispatches(void **state)
     shoal_kernel_close(kernel);
 }
 
+static void arguments_are_checked_as_a_shaders_are(void **state)
+{
+    (void)state;
+    ShoalError no_path = {0}, reserved = {0}, error = {0};
+    assert_null(shoal_kernel_open(NULL, NULL, NULL, &no_path));
+    assert_int_equal(no_path.kind, SHOAL_ERROR_ARGUMENT);
+    ShoalKernelOptions newer = {.reserved[0] = 1};
+    assert_null(shoal_kernel_open_source("counts", source, strlen(source), &newer, NULL, &reserved));
+    assert_true(reserved.failed);
+    static const char broken[] = "#version 450\nvoid main() { absent; }";
+    assert_null(shoal_kernel_open_source(NULL, broken, strlen(broken), NULL, NULL, &error));
+    assert_string_equal(error.file, "source");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(buffers_last_from_one_dispatch_to_the_next),
         cmocka_unit_test(findings_add_up_over_dispatches),
+        cmocka_unit_test(arguments_are_checked_as_a_shaders_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,7 +71,7 @@ def _read(path: str) -> bytes:
     try:
         return Path(path).read_bytes()
     except OSError as error:
-        raise ShoalError(f"cannot read: {error.strerror}", path) from None
+        raise ShoalError(f"cannot read: {error.strerror}", path, kind="file") from None
 
 
 def _describe(value: object) -> object:
@@ -154,5 +154,5 @@ class Bundle:
                 path
             ):
                 raise ShoalError(
-                    "a worker's copy differs from the client's; name it by a relative path", path
+                    "a worker's copy differs from the client's; name it by a relative path", path, kind="file"
                 )

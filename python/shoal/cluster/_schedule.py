@@ -207,9 +207,11 @@ class Schedule:
                 progress.bundle = progress.worker = None
                 self._suspects.append((progress, frames))
                 return
-            result = ShoalError("every worker that drew it died", progress.job.bundle.name)
+            result = ShoalError("every worker that drew it died", progress.job.bundle.name, kind="system")
         except MemoryError:
-            result = ShoalError("a worker has not enough memory for it", progress.job.bundle.name)
+            result = ShoalError(
+                "a worker has not enough memory for it", progress.job.bundle.name, kind="memory"
+            )
         finally:
             future.release()
         progress.running -= 1

@@ -62,7 +62,9 @@ class Unpacked:
             yield
         except ShoalError as error:
             message, file = error.message.replace(prefix, ""), error.file and error.file.removeprefix(prefix)
-            raise type(error)(message, file, error.line, error.column, error.source_line) from None
+            raise type(error)(
+                message, file, error.line, error.column, error.source_line, error.kind
+            ) from None
 
     def draw(self, frame: int, task: Task) -> bytes:
         if self.shader.has_feedback:
