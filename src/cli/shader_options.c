@@ -216,7 +216,8 @@ const Option shader_clock_options[] = {
         {RUNS_SHADER | FOR_EXPORT, "frames in a second of the shader's clock (60)"},
         {FOR_CHECK, UNLISTED})},
     {"--frame", NULL, "N", parse_frame, FIELD(frame), USES(
-        {WRITES_FRAMES, "write just this frame; earlier ones run if buffers need them (0)"},
+        {FOR_RENDER, "write just this frame; earlier ones run if buffers need them (0)"},
+        {FOR_FILTER, "write just this frame, rather than all of them"},
         {FOR_VIEW, "start paused at this frame (0)"},
         {FOR_BENCH, "start at this frame (0)"},
         {FOR_EXPORT, "torch, onnx and vsm: the frame whose clock gives the inputs' defaults (0)"},
