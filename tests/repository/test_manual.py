@@ -28,6 +28,7 @@ pytestmark = pytest.mark.unsanitized
 PAGES = sorted([*ROOT.glob("*.md"), ROOT / "examples/README.md", *ROOT.glob("docs/**/*.md")])
 RUN_ELSEWHERE = {"install.md", "c-api.md"}  # by test_install.py
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+YUNET = "yunet_n_320_320.onnx"
 FOR_DEVELOPERS = {"testing.md", "performance.md"}
 LEFT_OUT = re.compile(r"^(\./dev|\.ci/run|python -m bench|(build/)?shoal view|mpv)\b.*", re.MULTILINE)
 
@@ -118,14 +119,29 @@ def test_a_pages_code_runs(page, tmp_path, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [page for page in TUTORIALS if "```console" in page.read_text()], ids=lambda page: page.stem
-)
-def test_a_tutorial_gives_what_it_shows(page, tmp_path):
-    if ".mp4" in page.read_text():
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.stem)
+def test_a_tutorial_gives_what_it_shows(page, tmp_path, request):
+    text = page.read_text()
+    if ".mp4" in text:
         require_tool("ffmpeg")
+    if YUNET in text:
+        shutil.copy(request.getfixturevalue("shared") / "models/yunet_n_320.onnx", tmp_path / YUNET)
     shutil.copy(ROOT / "docs/images/tutorials/cat.jpg", tmp_path)
     tutorial.follow(page, tmp_path)
+
+
+def test_the_avatar_tutorial_names_real_controls_and_assets(shoal):
+    steps = (ROOT / "docs/tutorials/avatar.md").read_text().split("## 2. ")[1]
+    page = "".join(path.read_text() for path in ROOT.glob("src/page/web/*"))
+    controls = re.findall(r"\*\*(.*?)\*\*", steps)
+    assert controls
+    assert [name for name in controls if not re.search(rf"[>`]{name}[< ]", page)] == []
+
+    vision.make_yunet(shoal.folder / YUNET)
+    shoal("bake", YUNET, "--to", "unity", "--detect", "yunet", "-o", "face")
+    assets = re.findall(r"`([\w/]+\.(?:unitypackage|prefab|anim|mat))`", steps)
+    assert assets
+    assert [name for name in assets if not any(shoal.folder.glob(f"face/**/{name}"))] == []
 
 
 @pytest.mark.parametrize(
