@@ -258,8 +258,42 @@ static void drop_unused(Fusion *fusion)
     nodes->count = count;
 }
 
+/* Appends a node after all that it reads. `visits` is by node index: 1 + the sources that are done. */
+static void append_with_sources(Arena *arena, Node *root, uint32_t *visits, NodeList *ordered)
+{
+    NodeList path = {0};
+    if (!visits[root->index]++)
+        list_push(arena, &path, root);
+    while (path.count) {
+        Node *node = path.items[path.count - 1];
+        NodeList sources = node_sources(node);
+        uint32_t next = visits[node->index]++ - 1;
+        if (next == sources.count) {
+            list_push(arena, ordered, node);
+            path.count--;
+        } else if (!visits[sources.items[next]->index]++) {
+            list_push(arena, &path, sources.items[next]);
+        }
+    }
+}
+
+/* The importer builds nodes within the arguments of calls, which each C compiler evaluates in its own order.
+ * Passes and weights follow the nodes, so a walk from the outputs gives every build the same bytes. */
+static void put_in_order(Graph *graph)
+{
+    uint32_t *visits = arena_array(graph->arena, uint32_t, graph->nodes.count);
+    graph->nodes.count = 0;
+    for (uint32_t i = 0; i < graph->inputs.count; i++)
+        append_with_sources(graph->arena, graph->inputs.items[i].node, visits, &graph->nodes);
+    for (uint32_t i = 0; i < graph->outputs.count; i++)
+        append_with_sources(graph->arena, graph->outputs.items[i].node, visits, &graph->nodes);
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        graph->nodes.items[i]->index = i;
+}
+
 void graph_fuse(Graph *graph)
 {
+    put_in_order(graph);
     Node **nodes = graph->nodes.items;
     uint32_t count = graph->nodes.count, *depths = arena_array(graph->arena, uint32_t, count);
     Fusion fusion = {graph, arena_array(graph->arena, uint32_t, count),

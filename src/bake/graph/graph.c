@@ -234,7 +234,7 @@ Node *graph_keep_precise(Graph *graph, Node *node)
     list_push(graph->arena, &waiting, node);
     while (waiting.count) {
         Node *next = waiting.items[--waiting.count];
-        NodeList sources = next->kind == NODE_MAP ? next->operands : next->inputs;
+        NodeList sources = node_sources(next);
         for (uint32_t i = 0; !next->is_precise && next->kind <= NODE_MAP && i < sources.count; i++)
             list_push(graph->arena, &waiting, sources.items[i]);
         next->is_precise = true;

@@ -178,6 +178,12 @@ static inline bool node_moves(const Node *node)
     return node->kind >= NODE_RESHAPE && node->kind <= NODE_CONCAT;
 }
 
+/* All that a node reads, until graph_fuse gives some nodes both inputs and operands. */
+static inline NodeList node_sources(const Node *node)
+{
+    return node->kind == NODE_MAP ? node->operands : node->inputs;
+}
+
 /* Follows an element back through such a node. Returns the input that it comes from, and moves `position`
  * there; NULL for a Take's filling. */
 const Node *node_step_back(const Node *node, int position[GRAPH_MAX_RANK]);

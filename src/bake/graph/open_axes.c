@@ -93,7 +93,7 @@ void graph_follow_open_axes(Graph *graph, uint32_t first)
 {
     for (uint32_t i = first; i < graph->nodes.count; i++) {
         Node *node = graph->nodes.items[i];
-        NodeList sources = node->kind == NODE_MAP ? node->operands : node->inputs;
+        NodeList sources = node_sources(node);
         for (uint32_t j = 0; j < sources.count && shape_count(node->shape); j++) {
             const OpenAxis *open = sources.items[j]->open ? inherit(graph, node, sources.items[j]) : NULL;
             if (open)

@@ -28,9 +28,17 @@ static int compare_values(const void *a, const void *b)
     return strcmp(((const Value *)a)->name, ((const Value *)b)->name);
 }
 
+/* qsort may leave equal names in any order, and the last initializer of a name is the one that counts. */
+static int compare_declarations(const void *a, const void *b)
+{
+    int order = compare_values(a, b);
+    return order ? order : (int)((const Value *)a)->order - (int)((const Value *)b)->order;
+}
+
 static void declare(Graph *graph, Scope *scope, Value value)
 {
     value.scope = scope;
+    value.order = scope->values.count;
     if (value.name && *value.name)
         list_push(graph->arena, &scope->values, value);
 }
@@ -49,7 +57,7 @@ static Scope *index_values(Graph *graph, Scope *scope)
         return scope;
 
     Value *values = scope->values.items, *last = values;
-    qsort(values, scope->values.count, sizeof *values, compare_values);
+    qsort(values, scope->values.count, sizeof *values, compare_declarations);
     for (const Value *value = values + 1; value < values + scope->values.count; value++) {
         if (compare_values(last, value) != 0)
             *++last = *value;

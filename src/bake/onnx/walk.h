@@ -12,6 +12,7 @@ typedef struct {
     const Onnx__TensorProto *initializer;
     const Onnx__ValueInfoProto *input;
     size_t producer; /* from 1 */
+    uint32_t order;  /* in which its scope's names were declared */
     Scope *scope;
     Node *node; /* NULL until it is built, and if it cannot be */
     TensorFacts facts;

@@ -153,11 +153,12 @@ static bool add_self_test(Package *package, const Asset *checked, ShoalError *er
     if (!plan)
         return false;
     const PlanPass *verdicts = plan->passes.items[plan->passes.count - 1];
+    const Asset *weights = add_weights(package, plan, "SelfTest/LayerWeights");
     Rig rig = {package,
                plan,
                "SelfTest",
                "SelfTest/",
-               add_weights(package, plan, "SelfTest/LayerWeights"),
+               weights,
                .inputs = {&(MaterialSlot){"_Input0", checked}, 1, 0},
                .prefab = {package_asset(package, ASSET_PREFAB, "SelfTest/SelfTest"), .starts_enabled = true},
                .result = {verdicts->texels, 1, FORMAT_FLOATS, NULL}};
