@@ -274,6 +274,12 @@ def test_a_network_that_is_tied_to_its_size_is_refused(shoal, build, message):
     assert not (shoal.folder / "out").exists()
 
 
+def test_a_layer_that_mpv_could_not_hold_is_refused(shoal):
+    net = vision.Net([1, 3, 4, 4])
+    model = net.write(shoal.folder / "net.onnx", net.conv(net.conv("x", 3, 70_000, 1), 70_000, 3, 1))
+    assert "is too large for mpv" in shoal("bake", model, "--to", "mpv", "-o", "out", status=1).stderr
+
+
 def test_a_mean_over_a_large_picture_asks_for_a_smaller_shape(shoal):
     net = vision.Net([1, 3, 720, 1280])
     model = net.write(shoal.folder / "net.onnx", net.Mul("x", net.GlobalAveragePool("x")))

@@ -10,6 +10,9 @@
 /* Before mpv 0.36, --vo=gpu-next overruns a table of 64 passes, of which some are its own. */
 enum { OLD_GPU_NEXT_PASSES = 52 };
 
+/* Far more than mpv could run. Within these, the size of every table fits in 32 bits. */
+enum { MAX_AXIS = 1 << 16, MAX_LAYER_WEIGHTS = 1 << 25 };
+
 typedef struct {
     Hooks hooks;
     Arena *arena;
@@ -27,6 +30,20 @@ static TiledSheet *refuse(MpvBake *mpv, const Node *node, const char *reason)
 static bool is_planar(const Node *node)
 {
     return node->shape.rank == 4 && node->shape.sizes[0] == 1;
+}
+
+static uint64_t count_weights(const Node *node)
+{
+    if (node->kind != NODE_CONV)
+        return 0;
+    return (uint64_t)node->shape.sizes[1] * (node->inputs.items[0]->shape.sizes[1] / node->conv.groups) *
+           node->conv.windows[0].size * node->conv.windows[1].size;
+}
+
+static bool is_too_large(const Node *node)
+{
+    const int *sizes = node->shape.sizes;
+    return MAX(sizes[1], MAX(sizes[2], sizes[3])) > MAX_AXIS || count_weights(node) > MAX_LAYER_WEIGHTS;
 }
 
 /* Moving values. */
@@ -99,7 +116,8 @@ static TiledSheet *try_gather(MpvBake *mpv, const Node *node, bool channels_last
 {
     TiledSheet layout = sheet_of_shape(node->shape, channels_last);
     Gather gather;
-    if (!is_planar(node) || !gather_find(mpv->arena, node, &layout, mpv->sheets, &gather))
+    if (!is_planar(node) || is_too_large(node) ||
+        !gather_find(mpv->arena, node, &layout, mpv->sheets, &gather))
         return NULL;
     TiledSheet *renamed = try_renaming(mpv, layout, &gather);
     return mpv->sheets[node->index] = renamed ? renamed : add_gather(mpv, layout, &gather);
@@ -293,6 +311,13 @@ static TiledSheet *add_node(MpvBake *mpv, const Node *node)
                       "ShoalBakeOptions.shapes, such as 256x256");
     if (!is_planar(node) || node->kind == NODE_MATMUL)
         return refuse(mpv, node, "is not a stack of pictures");
+    if (is_too_large(node)) {
+        fail(of_kind(LIMIT, mpv->error),
+             "%s (%s) is too large for mpv: an axis may have %d places, and a layer %d weights",
+             graph_safe_name(mpv->arena, node->name), shape_text(mpv->arena, node->shape), MAX_AXIS,
+             MAX_LAYER_WEIGHTS);
+        return NULL;
+    }
     if (node->kind != NODE_INPUT && node->kind != NODE_MAP) {
         const Node *input = node->inputs.items[0];
         if (!(source = sheet_of(mpv, input, node->kind == NODE_REDUCE && has_channels_last(mpv, input))))
@@ -339,13 +364,8 @@ static bool has_few_weights(const Graph *graph, const bool *is_needed)
 {
     enum { MAX_WEIGHTS = 1 << 17 };
     uint64_t weights = 0;
-    for (uint32_t i = 0; i < graph->nodes.count; i++) {
-        const Node *node = graph->nodes.items[i];
-        if (is_needed[i] && node->kind == NODE_CONV)
-            weights += (uint64_t)node->shape.sizes[1] *
-                       (node->inputs.items[0]->shape.sizes[1] / node->conv.groups) *
-                       node->conv.windows[0].size * node->conv.windows[1].size;
-    }
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        weights += is_needed[i] ? count_weights(graph->nodes.items[i]) : 0;
     return weights <= MAX_WEIGHTS;
 }
 
