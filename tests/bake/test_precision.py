@@ -77,14 +77,21 @@ def test_the_first_tensor_that_saturates_is_named(cli, host):
 
 
 @pytest.mark.parametrize(
-    ("use", "scale", "warns"),
-    [("attention", 1, False), ("softmax", 1, False), ("attention", 1e6, True), ("maximum", 1, True)],
+    ("use", "keys", "scale", "warns"),
+    [
+        ("attention", 6, 1, False),
+        ("softmax", 6, 1, False),
+        ("softmax", 2501, 1, False),
+        ("attention", 6, 1e6, True),
+        ("maximum", 6, 1, True),
+        ("maximum", 2501, 1, True),
+    ],
 )
-def test_a_mask_is_not_taken_for_saturation(cli, use, scale, warns):
+def test_a_mask_is_not_taken_for_saturation(cli, use, keys, scale, warns):
     n = Network()
-    x = n.input(2, 6, 6)
-    mask = np.where(np.tri(6, k=-1), 0, np.finfo(np.float32).min).astype(np.float32)
-    scores = n("Add", n("Mul", n("MatMul", x, x), float(scale)), mask)
+    x = n.input(2, 6, keys)
+    mask = np.where(np.tri(6, keys, k=-1), 0, np.finfo(np.float32).min).astype(np.float32)
+    scores = n("Add", n("Mul", n("MatMul", n("Slice", x, [0], [6], [2]), x), float(scale)), mask)
     y = n("ReduceMax", scores) if use == "maximum" else n("Softmax", scores)
     networks.bake(n.save(cli.folder, n("MatMul", y, x) if use == "attention" else y), cli.folder / "net")
     np.save("x.npy", n.inputs["x"])

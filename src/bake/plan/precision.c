@@ -157,7 +157,7 @@ static unsigned reading_of_input(const Node *node, uint32_t index, unsigned read
     if ((node->kind == NODE_REDUCE && node->reduce.kind == REDUCE_EXPONENTIALS) ||
         (node->kind == NODE_MATMUL && node->softmax == (index ? SOFTMAX_RIGHT : SOFTMAX_LEFT)))
         return READ_AS_EXPONENT;
-    return node_moves(node) && !node->formula.count ? reading : READ_OTHERWISE;
+    return node_moves(node) ? reading : READ_OTHERWISE;
 }
 
 static void pass_reading_back(Arena *arena, const Node *node, unsigned *readings)
@@ -184,8 +184,10 @@ const bool *precision_find_scores(const Graph *graph)
         readings[graph->outputs.items[i].node->index] = READ_OTHERWISE;
     for (uint32_t i = graph->nodes.count; i-- > 0;) {
         is_scores[i] = readings[i] == READ_AS_EXPONENT;
-        /* A maximum that is nobody's softmax must be right, and so must all that leads to it. */
-        readings[i] = is_scores[i] ? READ_AS_EXPONENT : READ_OTHERWISE;
+        /* A maximum that is nobody's softmax must be right, and so must all that leads to it. But a long
+         * maximum first pads and reshapes its values, and those moves count as little as it does. */
+        if (!is_scores[i] && (readings[i] || !node_moves(graph->nodes.items[i])))
+            readings[i] = READ_OTHERWISE;
         pass_reading_back(graph->arena, graph->nodes.items[i], readings);
     }
     return is_scores;
