@@ -14,7 +14,7 @@ import onnxruntime
 from tests.bake import vision
 from tests.bake.vision import SIDE, STRIDES, Array, Net
 
-NAMES = {0: "person", 1: "baker's van", 2: 'say "猫"\\'}
+NAMES = {0: "person", 1: "baker's van\U000e0067", 2: 'say "猫"\\'}
 POINTS = 7
 PROTOTYPES = 4
 

@@ -11,6 +11,16 @@
 
 enum { COCO_POINTS = 17, MAX_POINTS = 1024, BOX = 4, FINISHED_BOX = 6 };
 
+enum { LONG_ESCAPE_DIGITS = 8 };
+
+/* JSON spells the character of Python's \U0001f600 as a UTF-16 pair. Returns the last digit. */
+static const char *print_surrogates(Text *json, const char *digits)
+{
+    unsigned long beyond = strtoul(arena_string(json->arena, digits, LONG_ESCAPE_DIGITS), NULL, 16) - 0x10000;
+    text_print(json, "\\u%04lx\\u%04lx", 0xd800 + (beyond >> 10 & 0x3ff), 0xdc00 + (beyond & 0x3ff));
+    return digits + LONG_ESCAPE_DIGITS - 1;
+}
+
 /* Reads a string as Python prints it, by spelling it in JSON, and moves past it. NULL if it is neither's. */
 static const char *read_string(Arena *arena, const char **text)
 {
@@ -22,6 +32,8 @@ static const char *read_string(Arena *arena, const char **text)
         at += is_escape;
         if (is_escape && *at == 'x')
             text_print(&json, "\\u00");
+        else if (is_escape && *at == 'U' && strspn(at + 1, "0123456789abcdefABCDEF") >= LONG_ESCAPE_DIGITS)
+            at = print_surrogates(&json, at + 1);
         else
             text_print(&json, *at == '"' || (is_escape && strchr("\\bfnrtu", *at)) ? "\\%c" : "%c", *at);
     }
