@@ -48,9 +48,8 @@ static const struct {
     const char *remedy;
 } remedies[] = {
     {CAUSE_SPECIAL_FUNCTIONS, "transcendental",
-     "Divisions, roots, sines, powers and logarithms wait for one slow unit. Compare squared lengths, reuse "
-     "a "
-     "reciprocal, or hash with arithmetic rather than with sin."},
+     "Divisions, roots, sines, powers and logarithms wait for one slow unit. Compare squared lengths, "
+     "reuse a reciprocal, or hash with arithmetic rather than with sin."},
     {CAUSE_INVERSE_TRIGONOMETRY, NULL,
      "No GPU has an instruction for atan, asin or acos, and each takes dozens. Where only the angle's sine "
      "or cosine is needed, use the normalised vector itself."},
@@ -110,17 +109,42 @@ static void advise_on_loops(const Adviser *a)
                    document_number(worst, "trips"), document_number(worst, "wave_trips")));
 }
 
+static bool are_on_one_line(const json_t *a, const json_t *b)
+{
+    return document_number(a, "line") == document_number(b, "line") &&
+           strcmp(document_text(a, "file"), document_text(b, "file")) == 0;
+}
+
 static double share_on_line(const Adviser *a, const json_t *where, const char *cause)
 {
     size_t index;
     json_t *line;
     json_array_foreach(json_object_get(a->entry, "lines"), index, line)
     {
-        if (document_number(line, "line") == document_number(where, "line") &&
-            strcmp(document_text(line, "file"), document_text(where, "file")) == 0)
+        if (are_on_one_line(line, where))
             return document_number(json_object_get(line, "causes"), cause);
     }
     return 0;
+}
+
+static double wasted_transactions(const json_t *access)
+{
+    return document_number(access, "requests") *
+           (document_number(access, "transactions") - document_number(access, "fewest"));
+}
+
+/* A line may have one fault twice, as in a read and a write. They divide its share by what each wastes. */
+static double part_of_fault(const Adviser *a, const json_t *access, const char *cause)
+{
+    size_t index;
+    json_t *other;
+    double wasted = 0;
+    json_array_foreach(json_object_get(a->entry, "accesses"), index, other)
+    {
+        if (are_on_one_line(other, access) && strcmp(document_text(other, "cause"), cause) == 0)
+            wasted += wasted_transactions(other);
+    }
+    return wasted > 0 ? wasted_transactions(access) / wasted : 1;
 }
 
 static const char *remedy_for_access(const json_t *access)
@@ -143,7 +167,7 @@ static void advise_on_accesses(const Adviser *a)
         const char *cause = document_text(access, "cause");
         double share = share_on_line(a, access, cause);
         if (share > 0)
-            advise(a, cause, share, access,
+            advise(a, cause, share * part_of_fault(a, access, cause), access,
                    arena_format(a->arena,
                                 "Each %s of '%s' by a wave takes %.3g transactions where %.3g would do. %s",
                                 document_text(access, "kind"), document_text(access, "name"),

@@ -133,6 +133,19 @@ def test_three_transposes_come_in_order_with_their_causes(shoal):
         assert not faults(padded), name
 
 
+def test_two_faults_on_a_line_divide_its_share(shoal):
+    source = """#version 450
+        layout(local_size_x = 32) in;
+        layout(binding = 0) buffer Words { uint words[65536]; };
+        void main() { uint i = gl_GlobalInvocationID.x; words[32 * i + 1] = words[2 * i]; }"""
+    command = ("analyze", shoal.write("a.comp", source), "--groups", 64, "-m", "rtx3060", "--json")
+    entry = json.loads(shoal(*command).stdout)["rtx3060"]
+    write, read = (each for each in entry["advice"] if each["cause"] == "uncoalesced accesses")
+    assert "write" in write["text"] and write["share"] == pytest.approx(7 * read["share"], rel=1e-4)
+    whole = entry["lines"][0]["causes"]["uncoalesced accesses"]
+    assert write["share"] + read["share"] == pytest.approx(whole, rel=1e-4)
+
+
 @pytest.mark.parametrize(
     ("statement", "name", "transactions"),
     [
