@@ -12,8 +12,8 @@ enum { MAX_MOVES_PASSED = 8 };
  * many texels share it already. */
 enum { MANY_ROWS = 32, MAX_ROW_REDUCTION = 2048 };
 
-/* So do deeper products and longer searches, since llvmpipe silently ends a shader's loops after 65535 turns
- * in all. */
+/* Deeper products and longer searches go in stages, since llvmpipe silently ends a shader's loops after 65535
+ * turns in all. */
 enum { MAX_PRODUCT_DEPTH = 4096, MAX_CONSTANT_PRODUCT_DEPTH = 1 << 17, MAX_SEARCH = 8000 };
 
 /* A product of constants that has more terms is left to the shaders. */
@@ -74,7 +74,7 @@ static Shape follow_reshape(Shape shape, Shape from, Shape to, bool is_constant)
 }
 
 /* An argument as it would be before a reshape or a transposition of the result; NULL if it cannot be had
- * cheaply, unless that is no object. */
+ * cheaply, except `at_any_cost`. */
 static Node *argument_before(Graph *graph, Node *argument, const Node *move, bool at_any_cost)
 {
     Shape before = move->inputs.items[0]->shape;

@@ -44,6 +44,8 @@ void constant_set(Node *constant, int64_t index, double value);
 Node *build_number(Graph *graph, double value);
 /* Whether it is a constant with one value throughout. */
 bool constant_is_uniform(const Node *node);
+/* The same, for this value. */
+bool constant_is(const Node *node, double value);
 /* 0, 1, 2... as floats, along one axis of a tensor whose other axes have size 1. */
 Node *build_count(Graph *graph, int count, int axis, int rank);
 

@@ -218,6 +218,11 @@ bool constant_is_uniform(const Node *node)
     return count > 0;
 }
 
+bool constant_is(const Node *node, double value)
+{
+    return constant_is_uniform(node) && node_value(node, 0) == value;
+}
+
 Node *build_count(Graph *graph, int count, int axis, int rank)
 {
     Shape shape = shape_with_rank((Shape){0}, rank);

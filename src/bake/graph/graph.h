@@ -14,6 +14,7 @@ enum {
     GRAPH_MAX_RANK = SHOAL_MAX_RANK,
     GRAPH_MAX_ELEMENTS = 1 << 27, /* in one tensor */
     GRAPH_MAX_NODES = 1 << 18,
+    GRAPH_MAX_EXACT_INDEX = 1 << 24, /* in a float */
     TAKE_FILL = -1,
     GRAPH_MAX_REDUCTION = 512, /* longer ones go in stages, so that many texels share the work */
     GREEDY_ROUND_BOXES = 32    /* which a shader holds in registers; a multiple of 8 */

@@ -10,16 +10,15 @@
 #include <math.h>
 
 enum {
-    MAX_RUNS = 256,            /* in one merge, which keeps its loops short */
-    MAX_EXACT_INDEX = 1 << 24, /* in a float */
-    MAX_KEPT_BOXES = 1024      /* which take 32 rounds */
+    MAX_RUNS = 256,       /* in one merge, which keeps its loops short */
+    MAX_KEPT_BOXES = 1024 /* which take 32 rounds */
 };
 
 void graph_check_indexed(Graph *graph, int64_t size)
 {
-    if (size > MAX_EXACT_INDEX)
+    if (size > GRAPH_MAX_EXACT_INDEX)
         graph_exceeds(graph, "an axis of %lld is too long to be indexed: the limit is %d", (long long)size,
-                      MAX_EXACT_INDEX);
+                      GRAPH_MAX_EXACT_INDEX);
 }
 
 static Node *fold_lookup(Graph *graph, const Node *values, const Node *indices, int axis, Shape shape)

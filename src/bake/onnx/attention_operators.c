@@ -65,8 +65,8 @@ static Node *visible_keys(const Call *call, Shape scores)
     Graph *graph = call->graph;
     Node *keys = build_count(graph, scores.sizes[3], 3, 4), *visible = NULL,
          *past = call_optional(call, PAST_KEYS);
-    Node *first =
-        build_number(graph, past ? past->shape.sizes[2] : 0); /* the first query's place among the keys */
+    /* The first query's place among the keys. */
+    Node *first = build_number(graph, past ? past->shape.sizes[2] : 0);
     if (call_optional(call, KEY_COUNTS)) {
         Node *counts = call_shaped(call, KEY_COUNTS, SHAPE(graph, scores.sizes[0]), "counts of keys");
         counts = build_reshape(graph, counts, SHAPE(graph, scores.sizes[0], 1, 1, 1));
@@ -133,8 +133,7 @@ static void give_scores(Call *call, Node *const stages[4], bool has_bias)
 /* A query that may see no key gives zeros. */
 static Node *unless_blind(Graph *graph, Node *x, Node *sees_any)
 {
-    bool all_see = !sees_any || (constant_is_uniform(sees_any) && node_value(sees_any, 0) != 0);
-    return all_see ? x : SELECT(graph, sees_any, x, build_number(graph, 0));
+    return !sees_any || constant_is(sees_any, 1) ? x : SELECT(graph, sees_any, x, build_number(graph, 0));
 }
 
 static Node *attention(Call *call)

@@ -35,7 +35,7 @@ typedef struct {
     Shape input, output;
 } ShapeChange;
 
-/* What the dynamic form has quantised so far. */
+/* What DynamicQuantizeLinear and its kin have been given so far: see is_worth_rounding. */
 typedef struct {
     int64_t tensors, values;
 } Rounded;
@@ -88,6 +88,9 @@ enum {
     DATA_UINT32,
     DATA_UINT64
 };
+
+/* Halves hold every integer of a type this wide. One of a wider type is kept in floats. */
+enum { BITS_IN_HALVES = 8 };
 
 const DataType *onnx_data_type(Graph *graph, int64_t number);
 double data_type_lowest(const DataType *type);

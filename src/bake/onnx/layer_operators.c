@@ -204,8 +204,8 @@ static int pool_outputs(Call *call, Window window, int inputs)
         return window_outputs(call->graph, window, inputs);
     window.after += window.stride - 1;
     int outputs = window_outputs(call->graph, window, inputs);
-    return outputs -
-           ((outputs - 1) * window.stride >= window.before + inputs); /* none starts in the padding */
+    /* No window may start in the padding. */
+    return outputs - ((outputs - 1) * window.stride >= window.before + inputs);
 }
 
 static Node *pool(Call *call)

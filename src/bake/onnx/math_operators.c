@@ -334,7 +334,7 @@ static Node *drop_reduced_axes(Call *call, Node *reduced, uint32_t axes)
     return call_integer(call, "keepdims", 1) ? reduced : build_reshape(call->graph, reduced, shape);
 }
 
-/* Twice over, each where it is read, costs less than storing the difference. */
+/* Each reader is given its own, since working them out twice costs less than storing them. */
 static Node *exponentials(Graph *graph, Node *x, Node *peak)
 {
     return UNARY(graph, exp, BINARY(graph, sub, x, peak));

@@ -41,16 +41,11 @@ static Node *zero_point(const Call *call, size_t index, Shape shape, int64_t axi
     return call_optional(call, index) ? parameter(call, index, shape, axis) : build_number(call->graph, 0);
 }
 
-static bool is_zero(const Node *node)
-{
-    return constant_is_uniform(node) && node_value(node, 0) == 0;
-}
-
 /* Either may be left out. */
 static bool is_same_zero_point(const Node *a, const Node *b)
 {
     if (!a || !b)
-        return (!a || is_zero(a)) && (!b || is_zero(b));
+        return (!a || constant_is(a, 0)) && (!b || constant_is(b, 0));
     if (constant_is_uniform(a) && constant_is_uniform(b))
         return node_value(a, 0) == node_value(b, 0);
     return a == b && shape_count(a->shape) == 1;
@@ -66,7 +61,7 @@ static Node *steps(const Call *call, size_t index, size_t zero_index, int64_t ax
     if (facts->steps && is_same_zero_point(facts->zero, call_optional(call, zero_index)))
         return facts->steps;
     x = build_retype(call->graph, x, ELEMENT_FLOAT);
-    return is_zero(zero) ? x : BINARY(call->graph, sub, x, zero);
+    return constant_is(zero, 0) ? x : BINARY(call->graph, sub, x, zero);
 }
 
 /* Of an input that is followed by its scale and its zero point. */
@@ -87,7 +82,6 @@ static Node *dequantize(Call *call)
 
 static Node *give_steps(Call *call, Node *whole, Node *zero, const DataType *type)
 {
-    enum { BITS_IN_HALVES = 8 };
     Node *sum = BINARY(call->graph, add, whole, zero);
     call->output_facts[0].type = type;
     call->output_facts[0].steps = whole;

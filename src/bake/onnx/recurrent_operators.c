@@ -107,7 +107,7 @@ static Node *part(const Cell *cell, Node *gates, int first, int count)
 static Node *add_share(const Cell *cell, Node *sums, Node *hidden, int which)
 {
     Graph *graph = cell->call->graph;
-    if (constant_is_uniform(hidden) && node_value(hidden, 0) == 0)
+    if (constant_is(hidden, 0))
         return sums;
     return BINARY(graph, add, build_precise_matmul(graph, hidden, cell->recurrence[which]), sums);
 }
@@ -212,8 +212,7 @@ static Node *until_end(const Call *call, int time, Node *during, Node *after)
     Node *lengths = build_reshape(graph, call_shaped(call, LENGTHS, SHAPE(graph, batch), "lengths"),
                                   SHAPE(graph, batch, 1));
     Node *lasts = BINARY(graph, less, build_number(graph, time), lengths);
-    return constant_is_uniform(lasts) && node_value(lasts, 0) != 0 ? during
-                                                                   : SELECT(graph, lasts, during, after);
+    return constant_is(lasts, 1) ? during : SELECT(graph, lasts, during, after);
 }
 
 /* Gives [times, 1, batch, size], and the last state. */

@@ -87,7 +87,7 @@ static bool holds_all(const DataType *type, const DataType *other)
 
 static Node *to_integer(Graph *graph, Node *x, const DataType *from, const DataType *to)
 {
-    enum { BITS_IN_HALVES = 8, BITS_IN_FLOATS = 24 };
+    enum { BITS_IN_FLOATS = 24 };
     bool is_constant = x->kind == NODE_CONSTANT, is_real = x->type == ELEMENT_FLOAT;
     x = is_real ? UNARY(graph, trunc, x) : x;
     x = is_constant ? build_retype(graph, x, ELEMENT_INTEGER) : x;

@@ -15,8 +15,8 @@
 
 enum {
     MAX_WHOLE_TAPS = 25,       /* a larger kernel is cut into strips */
-    MAX_LISTED_TAPS = 32,      /* in one strip, */
-    MAX_LISTED_BLOCKS = 40,    /* as is this */
+    MAX_LISTED_TAPS = 32,      /* in one strip */
+    MAX_LISTED_BLOCKS = 40,    /* that one strip reads */
     EXPONENT_BIAS = 0x00800000 /* see layers/storage.glsl */
 };
 

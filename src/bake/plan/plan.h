@@ -5,11 +5,15 @@
  * of the buffer, of the weights or of an input is at column n % width of row n / width.
  *
  * Passes are written in a subset common to GLSL ES 3.00 and HLSL: see layers/storage.glsl. A host puts its
- * own text around plan_print_pass. Before it, the host defines vec4 fetch_buffer(ivec2), fetch_weights(ivec2)
+ * own text around plan_print_pass. Before it, the host defines
+ *
+ *     vec4 fetch_buffer(ivec2)
+ *     vec4 fetch_weights(ivec2)
  *     vec4 fetch_input_N(ivec2)    for each input that the pass reads as a tensor: row-major floats, four
  *                                  to a texel, in rows of PLAN_INPUT_WIDTH texels, or for a state as wide
  *                                  as the buffer
  *     whatever the picture's part needs, if it reads that
+ *
  * and after it, the host calls `vec4 shade(ivec2 texel)` with the column and row in the buffer. */
 #ifndef SHOAL_BAKE_PLAN_PLAN_H
 #define SHOAL_BAKE_PLAN_PLAN_H
@@ -110,8 +114,8 @@ typedef struct {
 typedef struct {
     Packing packing;
     const bool *is_wide; /* by node index: computed and stored in floats, even among halves */
-    uint32_t
-        other_pictures; /* a bit for each input after the first that may be a picture, and so is copied */
+    /* A bit for each input after the first that may be a picture, and so is copied. */
+    uint32_t other_pictures;
     PlanStates states;
 } PlanRequest;
 

@@ -7,7 +7,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { INDENT = 4, MAX_EXACT_INDEX = 1 << 24 };
+enum { INDENT = 4 };
 
 typedef struct {
     const char *axes[GRAPH_MAX_RANK];
@@ -206,9 +206,9 @@ static const char *read_take(ElementReader *reader, const Node *node, Indices at
     if (first == end)
         return declare(reader, "float", fill);
     const char *source = regular_index(reader, indices, first, end, index);
-    if (!source && input->shape.sizes[node->take.axis] > MAX_EXACT_INDEX)
+    if (!source && input->shape.sizes[node->take.axis] > GRAPH_MAX_EXACT_INDEX)
         fail(of_kind(LIMIT, reader->lowering->error),
-             "an axis of over %d is too long to be indexed by a table", MAX_EXACT_INDEX);
+             "an axis of over %d is too long to be indexed by a table", GRAPH_MAX_EXACT_INDEX);
     source = source ? source : FORMAT(reader, "int(%s)", read_table(reader, node, count, index));
     at.axes[node->take.axis] = declare(reader, "int", source);
     if (first == 0 && end == count) /* only a constant is ever taken with padding inside */

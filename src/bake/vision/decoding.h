@@ -22,7 +22,7 @@ typedef struct {
     int prototype_count;
 } Decoding;
 
-/* For grid 0, whose cells are 8 pixels wide, and others of half or twice that. */
+/* The cells of grid 0 are 8 pixels wide, those of grid 1 are 16, and those of grid -1 are 4. */
 static inline int cells_in_grid(const Decoding *decoding, int grid)
 {
     PictureShape input = decoding->bake->pictures->input;

@@ -65,8 +65,7 @@ PictureShape picture_shape_for(ShoalHost host, Shape shape);
 /* The macros that layers/vision/color.glsl and picture.glsl take. */
 const char *pictures_defines(Arena *arena, const Pictures *pictures);
 
-/* For a shader outside the plan that reads the finished buffer: the macros that storage.glsl takes, and it.
- */
+/* Prints storage.glsl and its macros, for a shader outside the plan that reads the finished buffer. */
 void pictures_print_storage(Text *code, const Plan *plan, const PlanStyle *style);
 
 /* A shader of that kind which defines `vec3 result_color(ivec2 pixel)`. */

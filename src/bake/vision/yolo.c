@@ -1,9 +1,8 @@
 /* Telling what an Ultralytics model gives, from its outputs' shapes and its metadata.
  *
  * The first output has two forms. YOLOv8 and 11 give 1 x (4 + classes + extras) x candidates, which still
- * need their overlaps suppressed. An end-to-end head gives 1 x boxes x (6 +
- * extras). The extras are a pose's key points, or the factors by which a mask is mixed from the planes of the
- * second output. */
+ * need their overlaps suppressed. An end-to-end head gives 1 x boxes x (6 + extras). The extras are a pose's
+ * key points, or the factors by which a mask is mixed from the planes of the second output. */
 #include "bake/vision/decoding.h"
 
 #include <stdlib.h>

@@ -176,8 +176,8 @@ bool gather_find(Arena *arena, const Node *node, const TiledSheet *result, Tiled
 
 typedef struct {
     int period, step;
-    float (
-        *table)[4]; /* by position in the block, then tap: the position to read for block 0, and its weight */
+    /* By position in the block, then tap: the position to read for block 0, and its weight. */
+    float (*table)[4];
 } Resampling;
 
 bool resampling_find(Arena *arena, const Filter *filter, int inputs, int outputs, Resampling *resampling);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "bake/graph/build.h"
 

@@ -119,7 +119,7 @@ static void add_network(Package *package, const Asset *weights)
     const Bake *bake = package->bake;
     Rig rig = {package, bake->plan, "Stages",
                "",      weights,    .prefab = {package_asset(package, ASSET_PREFAB, bake->name)}};
-    /* A detector looks at a whole camera frame. Other networks are filmed for at their own size. */
+    /* A detector looks at a whole camera frame. For another network, the camera films at the input's size. */
     TargetTexture film = {FILM_WIDTH, FILM_HEIGHT, FORMAT_SRGB8, NULL};
     if (bake->pictures) {
         if (!bake->detector)
