@@ -9,9 +9,10 @@
 #include "runtime/bindings.h"
 #include "runtime/network.h"
 
-/* The first changes with a report's form. The second changes whenever the same shader would get other times.
- */
-enum { REPORT_VERSION = 1, MODEL_VERSION = 2 };
+enum {
+    REPORT_VERSION = 1, /* changes with a report's form */
+    MODEL_VERSION = 2   /* changes whenever the same shader would get other times */
+};
 
 struct ShoalAnalysis {
     json_t *machines; /* the JSON report */
@@ -51,7 +52,7 @@ typedef struct {
 /* analysis.c. The analyzer starts zeroed, and must be freed even after a failure. */
 bool analyzer_start(Analyzer *analyzer, Pipeline *pipeline, const ShoalAnalyzeOptions *options,
                     size_t draw_count, ShoalError *error);
-/* The part of that which needs no pipeline. It leaves `tiles` 0 unless they are given. */
+/* The part of analyzer_start that needs no pipeline. It leaves `tiles` 0 unless they are given. */
 bool analyzer_take_options(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error);
 /* budget.c. Adds the shaders of a project's passes, not yet compiled, and bounds the work on them. */
 bool analyzer_set_budgets(Analyzer *analyzer, const ShoalAnalyzeOptions *options, ShoalError *error);

@@ -62,8 +62,8 @@ typedef struct {
     uint32_t width, height;       /* in pixels, or in work groups */
     double repeats;               /* the faces of a cube */
     double pixel_bytes;           /* of the target */
-    double *texel_bytes;          /* by sampler, */
-    double *texture_bytes;        /* as is this */
+    double *texel_bytes;          /* by sampler */
+    double *texture_bytes;        /* by sampler */
     double copied_bytes;          /* read and written afterwards, by a grab or to make mipmaps */
     const uint32_t *memory_bytes; /* of each memory of a compute kernel */
     const char *note;
@@ -93,7 +93,8 @@ typedef struct {
     ShoalKernelNeeds needs;
     ShoalOccupancy occupancy;
 
-    /* Each belongs to some families. Counts are executions by an average wave, or for a tile of MN-Core 2. */
+    /* Each of these is set only for some families. Counts are executions by an average wave, or for a tile of
+     * MN-Core 2. */
     double vector_instructions, scalar_instructions, packed_share, matrix_instructions;
     double bundles, slot_fill, slot_fill_bound, transcendental_bundles;
     double native_seconds, precise_seconds;

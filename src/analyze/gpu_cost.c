@@ -76,23 +76,23 @@ static uint32_t block_segment(const Tally *t, const GpuBlock *block, Vote *votes
 
 /* Instructions */
 
-static double issue_clocks(const Machine *h, GpuWork work)
+static double issue_clocks(const Machine *m, GpuWork work)
 {
     const double clocks[WORK_KINDS] = {
-        [WORK_FLOAT] = h->issue_float,
-        [WORK_PACKED] = h->issue_packed,
-        [WORK_OTHER] = h->issue_other,
-        [WORK_CONVERT] = h->issue_convert,
-        [WORK_INTEGER_MULTIPLY] = h->issue_integer_multiply,
-        [WORK_TRANSCENDENTAL] = h->issue_transcendental,
-        [WORK_BRANCH] = h->branch_clocks,
+        [WORK_FLOAT] = m->issue_float,
+        [WORK_PACKED] = m->issue_packed,
+        [WORK_OTHER] = m->issue_other,
+        [WORK_CONVERT] = m->issue_convert,
+        [WORK_INTEGER_MULTIPLY] = m->issue_integer_multiply,
+        [WORK_TRANSCENDENTAL] = m->issue_transcendental,
+        [WORK_BRANCH] = m->branch_clocks,
     };
-    return work < WORK_SCALAR && !clocks[work] ? h->issue_float : clocks[work];
+    return work < WORK_SCALAR && !clocks[work] ? m->issue_float : clocks[work];
 }
 
-static bool is_special(const Machine *h, GpuWork work)
+static bool is_special(const Machine *m, GpuWork work)
 {
-    return work == WORK_TRANSCENDENTAL || (work == WORK_CONVERT && h->family == FAMILY_NVIDIA);
+    return work == WORK_TRANSCENDENTAL || (work == WORK_CONVERT && m->family == FAMILY_NVIDIA);
 }
 
 /* NVIDIA's integer multiplies take half of the float lanes, and leave the integer pipe free. */
@@ -108,20 +108,20 @@ static double *pipe_of(Tally *t, GpuWork work)
 /* A pipe stays busy after the instruction has issued. */
 static void charge_pipe(Tally *t, GpuWork work, double waves)
 {
-    const Machine *h = t->machine;
-    double clocks = is_special(h, work)   ? fmax(h->pipe_transcendental, h->issue_transcendental)
-                    : work <= WORK_PACKED ? h->pipe_float
-                                          : h->pipe_other;
+    const Machine *m = t->machine;
+    double clocks = is_special(m, work)   ? fmax(m->pipe_transcendental, m->issue_transcendental)
+                    : work <= WORK_PACKED ? m->pipe_float
+                                          : m->pipe_other;
     clocks *= waves * t->passes;
     *pipe_of(t, work) += clocks;
-    if (is_special(h, work) && h->shares_pipe)
+    if (is_special(m, work) && m->shares_pipe)
         t->demand.other_pipe += clocks;
 }
 
 /* Filtering takes a pass for each four bytes of a texel, and twice that between two levels. */
 static void charge_read(Tally *t, const GpuInstruction *instruction, double waves, double lanes)
 {
-    const Machine *h = t->machine;
+    const Machine *m = t->machine;
     const GpuProgram *program = t->work->program;
     const Function *function = gpu_program_function(program);
     const Inst *inst = ir_inst(function, instruction->place);
@@ -137,18 +137,18 @@ static void charge_read(Tally *t, const GpuInstruction *instruction, double wave
         t->texel_reads[sampler->imm] += lanes * bytes;
     }
     double rate =
-        instruction->work == WORK_TEXTURE && h->texels_per_clock ? h->texels_per_clock : h->loads_per_clock;
-    double clocks = waves * t->wave * passes * h->simds / rate;
+        instruction->work == WORK_TEXTURE && m->texels_per_clock ? m->texels_per_clock : m->loads_per_clock;
+    double clocks = waves * t->wave * passes * m->simds / rate;
     t->demand.texture += clocks;
 }
 
 /* An access of a compute kernel takes its unit for as long as its words take. memory_cost.c adds the rest. */
 static void charge_access(Tally *t, const GpuInstruction *instruction, double waves)
 {
-    const Machine *h = t->machine;
+    const Machine *m = t->machine;
     bool is_local = instruction->work == WORK_LOCAL;
-    double rate = is_local ? h->local_per_clock : h->loads_per_clock;
-    double clocks = waves * t->wave * instruction->words * h->simds / rate;
+    double rate = is_local ? m->local_per_clock : m->loads_per_clock;
+    double clocks = waves * t->wave * instruction->words * m->simds / rate;
     *(is_local ? &t->demand.local : &t->demand.texture) += clocks;
 }
 
@@ -167,24 +167,24 @@ static void charge_product(Tally *t, const GpuInstruction *instruction, double w
 
 static void charge_control(Tally *t, GpuWork work, double waves)
 {
-    const Machine *h = t->machine;
+    const Machine *m = t->machine;
     if (work == WORK_SCALAR)
-        t->demand.scalar += waves * h->scalar_clocks;
+        t->demand.scalar += waves * m->scalar_clocks;
     else
-        t->demand.issue += waves * h->branch_clocks;
-    t->demand.alone += waves * fmax(h->scalar_clocks, h->branch_clocks);
+        t->demand.issue += waves * m->branch_clocks;
+    t->demand.alone += waves * fmax(m->scalar_clocks, m->branch_clocks);
 }
 
 static void charge_vector(Tally *t, GpuWork work, uint32_t segment, double lanes, double share)
 {
-    const Machine *h = t->machine;
-    double waves = waves_in(t, segment), each = issue_clocks(h, work) * t->passes * share;
+    const Machine *m = t->machine;
+    double waves = waves_in(t, segment), each = issue_clocks(m, work) * t->passes * share;
     const Dependences *chain = &t->listing->segments[segment];
-    double waiting = h->family == FAMILY_VLIW ? share
+    double waiting = m->family == FAMILY_VLIW ? share
                      : chain->operations      ? chain->depth / chain->operations
                                               : 1;
     t->demand.issue += waves * each;
-    t->demand.alone += waves * fmax(each, h->alu_latency * waiting);
+    t->demand.alone += waves * fmax(each, m->alu_latency * waiting);
     t->useful += lanes * each;
     t->offered += waves * t->wave * each;
     t->segment_operations[segment] += waves;
@@ -356,12 +356,12 @@ static Tally tally_code(const Machine *machine, const Listing *listing, const De
 /* Families */
 
 /* The widest that leaves every value a register. What does not fit even in the narrowest is spilled. */
-static void choose_intel_width(const Machine *h, const Module *module, Cost *cost)
+static void choose_intel_width(const Machine *m, const Module *module, Cost *cost)
 {
     ShoalKernelNeeds *needs = &cost->needs;
-    double available = h->max_registers - INTEL_RESERVED_REGISTERS, values = needs->registers;
+    double available = m->max_registers - INTEL_RESERVED_REGISTERS, values = needs->registers;
     needs->wave_size = INTEL_WIDEST;
-    while (needs->wave_size > h->wave && values * needs->wave_size / INTEL_REGISTER_LANES > available)
+    while (needs->wave_size > m->wave && values * needs->wave_size / INTEL_REGISTER_LANES > available)
         needs->wave_size /= 2;
     if (module_is_compute(module))
         needs->wave_size = module->compute.subgroup_size;
@@ -382,16 +382,16 @@ static double executed_vectors(const Tally *t)
 
 static void describe_bundles(Tally *t)
 {
-    const Machine *h = t->machine;
+    const Machine *m = t->machine;
     Cost *cost = t->cost;
-    double bundles = t->demand.issue / h->issue_float, fewest = 0;
+    double bundles = t->demand.issue / m->issue_float, fewest = 0;
     for (uint32_t i = 0; i < t->work->program->segments.count; i++)
-        fewest += fmax(t->segment_operations[i] / h->slots, waves_in(t, i) * t->listing->segments[i].depth);
+        fewest += fmax(t->segment_operations[i] / m->slots, waves_in(t, i) * t->listing->segments[i].depth);
     /* The compiler may shorten a chain, as when it merges a multiply with an add. */
     fewest = fmin(fmax(fewest, cost->transcendental_bundles), bundles);
-    t->demand.transcendental = cost->transcendental_bundles * h->issue_float;
-    cost->slot_fill = bundles ? executed_vectors(t) / (bundles * h->slots) : 0;
-    cost->slot_fill_bound = fewest ? executed_vectors(t) / (fewest * h->slots) : 0;
+    t->demand.transcendental = cost->transcendental_bundles * m->issue_float;
+    cost->slot_fill = bundles ? executed_vectors(t) / (bundles * m->slots) : 0;
+    cost->slot_fill_bound = fewest ? executed_vectors(t) / (fewest * m->slots) : 0;
     cost->bundles = bundles / waves_in(t, 0);
     cost->transcendental_bundles /= waves_in(t, 0);
 }

@@ -122,8 +122,11 @@ static bool read_file(const char *path, json_t *root, Arena *arena, Machine *mac
     read_text(root, "title", arena, &machine->title);
     read_text(root, "processor", arena, &machine->processor);
     json_t *entry;
-    json_object_foreach(json_object_get(root, "figures"), key,
-                        entry) if (!read_figure(path, key, entry, machine, error)) return false;
+    json_object_foreach(json_object_get(root, "figures"), key, entry)
+    {
+        if (!read_figure(path, key, entry, machine, error))
+            return false;
+    }
     return true;
 }
 
@@ -133,21 +136,21 @@ static bool is_step_width(double bytes)
 }
 
 /* For these figures 0 has no meaning, so it stands for a usual value. */
-static bool complete(const char *path, Machine *h, ShoalError *error)
+static bool complete(const char *path, Machine *m, ShoalError *error)
 {
-    h->clock_share = h->clock_share ? h->clock_share : 1;
-    h->spread = h->spread ? h->spread : UNMEASURED_SPREAD;
-    h->local_per_clock = h->local_per_clock ? h->local_per_clock : h->loads_per_clock;
-    h->local_banks = h->local_banks ? h->local_banks : 32;
-    h->line_bytes = h->line_bytes ? h->line_bytes : 64;
-    h->sector_bytes = h->sector_bytes ? h->sector_bytes : h->line_bytes;
-    if (!is_step_width(4 * h->local_banks))
+    m->clock_share = m->clock_share ? m->clock_share : 1;
+    m->spread = m->spread ? m->spread : UNMEASURED_SPREAD;
+    m->local_per_clock = m->local_per_clock ? m->local_per_clock : m->loads_per_clock;
+    m->local_banks = m->local_banks ? m->local_banks : 32;
+    m->line_bytes = m->line_bytes ? m->line_bytes : 64;
+    m->sector_bytes = m->sector_bytes ? m->sector_bytes : m->line_bytes;
+    if (!is_step_width(4 * m->local_banks))
         return fail_file(error, path, "local_banks must be 8, 16 or 32");
-    if (!is_step_width(h->line_bytes) || !is_step_width(h->sector_bytes))
+    if (!is_step_width(m->line_bytes) || !is_step_width(m->sector_bytes))
         return fail_file(error, path, "line_bytes and sector_bytes must be 32, 64 or 128");
-    if (h->clock_share > 1 || h->spread < 1)
+    if (m->clock_share > 1 || m->spread < 1)
         return fail_file(error, path, "clock_share must be at most 1, and spread at least 1");
-    return !h->ramp_ms || h->idle_ghz || fail_file(error, path, "ramp_ms needs idle_ghz");
+    return !m->ramp_ms || m->idle_ghz || fail_file(error, path, "ramp_ms needs idle_ghz");
 }
 
 static bool check(const char *path, Machine *machine, ShoalError *error)

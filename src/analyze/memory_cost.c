@@ -13,28 +13,28 @@ typedef struct {
 } Traffic;
 
 /* A step takes a clock, or less in a unit that is wider than a step. */
-static double clocks_of_steps(const Machine *h, const StepCounts *counts, double step_bytes,
+static double clocks_of_steps(const Machine *m, const StepCounts *counts, double step_bytes,
                               double words_per_clock)
 {
-    return (counts->steps - counts->fewest) * h->simds * fmin(1, step_bytes / WORD_BYTES / words_per_clock);
+    return (counts->steps - counts->fewest) * m->simds * fmin(1, step_bytes / WORD_BYTES / words_per_clock);
 }
 
-static void charge_shared(const Machine *h, const AccessCounts *counts, Demand *demand, PlaceCost *place)
+static void charge_shared(const Machine *m, const AccessCounts *counts, Demand *demand, PlaceCost *place)
 {
-    double row = WORD_BYTES * h->local_banks;
-    double clocks = clocks_of_steps(h, access_steps(counts, row), row, h->local_per_clock);
+    double row = WORD_BYTES * m->local_banks;
+    double clocks = clocks_of_steps(m, access_steps(counts, row), row, m->local_per_clock);
     demand->local += clocks;
     place->by_cause[CAUSE_BANK_CONFLICTS] += clocks;
 }
 
-static void charge_buffer(const Machine *h, const Inst *inst, const AccessCounts *counts, Traffic *traffic,
+static void charge_buffer(const Machine *m, const Inst *inst, const AccessCounts *counts, Traffic *traffic,
                           Demand *demand, PlaceCost *place)
 {
-    const StepCounts *sectors = access_steps(counts, h->sector_bytes);
+    const StepCounts *sectors = access_steps(counts, m->sector_bytes);
     double clocks =
-        clocks_of_steps(h, access_steps(counts, h->line_bytes), h->line_bytes, h->loads_per_clock);
-    double bytes = sectors->fresh * h->sector_bytes;
-    double wasted = inst->op == OP_write ? fmax(0, bytes - sectors->fewest * h->sector_bytes) : 0;
+        clocks_of_steps(m, access_steps(counts, m->line_bytes), m->line_bytes, m->loads_per_clock);
+    double bytes = sectors->fresh * m->sector_bytes;
+    double wasted = inst->op == OP_write ? fmax(0, bytes - sectors->fewest * m->sector_bytes) : 0;
     traffic->read += inst->op == OP_write ? 0 : bytes;
     traffic->written += op_has(inst->op, WRITES) ? bytes - wasted : 0;
     traffic->wasted += wasted;
@@ -60,21 +60,21 @@ static double stored_bytes(const Workload *work, uint32_t memory)
 }
 
 /* The time that memory takes falls on the accesses as their sectors do. */
-static void attribute_traffic(const Machine *h, const Traffic *traffic, Cost *cost)
+static void attribute_traffic(const Machine *m, const Traffic *traffic, Cost *cost)
 {
     const Workload *work = cost->work;
     const Function *function = gpu_program_function(work->program);
-    double clocks_per_byte = h->units * h->simds * machine_hertz(h) / (1e9 * h->bandwidth_gbs);
+    double clocks_per_byte = m->units * m->simds * machine_hertz(m) / (1e9 * m->bandwidth_gbs);
     for (Value at = 0; at < function->insts.count; at++) {
         const Inst *inst = ir_inst(function, at);
         const Memory *memory = access_memory_of(work->program->module, inst);
         if (!memory || memory->kind == MEMORY_SHARED)
             continue;
-        const StepCounts *sectors = access_steps(&work->profile.accesses[at], h->sector_bytes);
+        const StepCounts *sectors = access_steps(&work->profile.accesses[at], m->sector_bytes);
         const Traffic *all = &traffic[ACCESS_MEMORY(inst->imm)];
         double asked = op_has(inst->op, WRITES) ? all->written : all->read;
         double missed = asked ? fmin(1, stored_bytes(work, ACCESS_MEMORY(inst->imm)) / asked) : 0;
-        double needed = fmin(sectors->fresh, sectors->fewest), clocks = h->sector_bytes * clocks_per_byte;
+        double needed = fmin(sectors->fresh, sectors->fewest), clocks = m->sector_bytes * clocks_per_byte;
         PlaceCost *place = &cost->by_place[work->program->source_place[at]];
         place->by_cause[CAUSE_MEMORY] += clocks * needed * missed;
         place->by_cause[CAUSE_UNCOALESCED] +=

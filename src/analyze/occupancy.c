@@ -21,39 +21,39 @@ static void ration(Limit *limit, double supply, double need, const char *cause)
         *limit = (Limit){floor(supply / need), cause};
 }
 
-static Limit waves_of_simd(const Machine *h, const ShoalKernelNeeds *needs)
+static Limit waves_of_simd(const Machine *m, const ShoalKernelNeeds *needs)
 {
-    Limit waves = {h->max_waves, "none"};
-    ration(&waves, h->register_file, round_up(needs->registers, h->register_granule), "registers");
-    ration(&waves, h->scalar_file, round_up(needs->scalar_registers, h->scalar_granule), "scalar registers");
+    Limit waves = {m->max_waves, "none"};
+    ration(&waves, m->register_file, round_up(needs->registers, m->register_granule), "registers");
+    ration(&waves, m->scalar_file, round_up(needs->scalar_registers, m->scalar_granule), "scalar registers");
 
-    double group_waves = ceil(needs->group_size / (needs->wave_size ? needs->wave_size : h->wave));
-    Limit groups = {floor(waves.count * h->simds / group_waves), waves.cause};
-    if (groups.count * group_waves < waves.count * h->simds && waves.count == h->max_waves)
+    double group_waves = ceil(needs->group_size / (needs->wave_size ? needs->wave_size : m->wave));
+    Limit groups = {floor(waves.count * m->simds / group_waves), waves.cause};
+    if (groups.count * group_waves < waves.count * m->simds && waves.count == m->max_waves)
         groups.cause = "group size";
     /* On AMD the limit is one of barriers, and a group of one wave takes none. */
-    if (h->family == FAMILY_NVIDIA || group_waves > 1)
-        ration(&groups, h->max_groups, 1, "groups");
-    ration(&groups, h->max_barriers, needs->has_barrier, "barriers");
-    double local = round_up(needs->local_bytes + h->local_reserved, h->local_granule);
-    if (h->family == FAMILY_INTEL && local)
+    if (m->family == FAMILY_NVIDIA || group_waves > 1)
+        ration(&groups, m->max_groups, 1, "groups");
+    ration(&groups, m->max_barriers, needs->has_barrier, "barriers");
+    double local = round_up(needs->local_bytes + m->local_reserved, m->local_granule);
+    if (m->family == FAMILY_INTEL && local)
         local = exp2(ceil(log2(local)));
-    ration(&groups, h->local_bytes, local, "local memory");
-    return (Limit){groups.count * group_waves / h->simds, groups.cause};
+    ration(&groups, m->local_bytes, local, "local memory");
+    return (Limit){groups.count * group_waves / m->simds, groups.cause};
 }
 
 /* The least that must go from `*amount` for more waves to fit; 0 when giving up all would not do. */
-static uint32_t excess(const Machine *h, ShoalKernelNeeds *needs, uint32_t *amount)
+static uint32_t excess(const Machine *m, ShoalKernelNeeds *needs, uint32_t *amount)
 {
-    double waves = waves_of_simd(h, needs).count;
+    double waves = waves_of_simd(m, needs).count;
     uint32_t original = *amount, too_little = 0, enough = original;
     *amount = 0;
-    if (waves_of_simd(h, needs).count <= waves)
+    if (waves_of_simd(m, needs).count <= waves)
         enough = 0;
     while (enough > too_little + 1) {
         uint32_t middle = too_little + (enough - too_little) / 2;
         *amount = original - middle;
-        *(waves_of_simd(h, needs).count > waves ? &enough : &too_little) = middle;
+        *(waves_of_simd(m, needs).count > waves ? &enough : &too_little) = middle;
     }
     *amount = original;
     return enough;

@@ -199,7 +199,7 @@ bool profile_measure(const GpuProgram *program, const ProfileDraw *draw, const S
     /* What follows the function's end only stores the pixel, and has no trace. */
     profile->segments[program->segment_of[gpu_program_function(program)->insts.count - 1]] =
         profile->segments[0];
-    return !*draw->inputs.cancel || fail(error, "cancelled");
+    return !*draw->inputs.cancel || fail(of_kind(INTERRUPTED, error), "cancelled");
 }
 
 /* Without a matrix unit, a product is a loop with a trip for each step along K. */
@@ -266,5 +266,5 @@ bool profile_groups(const GpuProgram *program, const Module *module, const Group
     for (uint32_t i = 0, parts = (invocations + 63) / 64; i < program->segments.count; i++)
         profile->segments[i].longest_run = (profile->segments[i].longest_run + parts - 1) / parts;
     count_product_loops(program, profile);
-    return !*inputs->run.cancel || fail(error, "cancelled");
+    return !*inputs->run.cancel || fail(of_kind(INTERRUPTED, error), "cancelled");
 }

@@ -145,7 +145,7 @@ static void print_notes(Text *text, const json_t *machines, const json_t *machin
         if (is_common(machines, json_array_get(notes, i)) != are_common)
             continue;
         text_print(text, are_common ? "On every machine: " : "  ");
-        report_plainly(text, json_string_value(json_array_get(notes, i)), sizeof(ShoalError));
+        report_plainly(text, json_string_value(json_array_get(notes, i)), SIZE_MAX);
         text_print(text, are_common ? "\n\n" : "\n");
     }
 }

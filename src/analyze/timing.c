@@ -29,10 +29,10 @@ static double queueing_time(const double *demands, size_t count, double delay, d
     return 1 / rate;
 }
 
-static void time_units(const Machine *h, const Demand *d, Cost *cost)
+static void time_units(const Machine *m, const Demand *d, Cost *cost)
 {
     const Workload *work = cost->work;
-    double hertz = machine_hertz(h), simds = h->units * h->simds, *seconds = cost->unit_seconds;
+    double hertz = machine_hertz(m), simds = m->units * m->simds, *seconds = cost->unit_seconds;
     double resident = simds * fmax(cost->occupancy.waves, 1);
     bool is_compute = module_is_compute(work->original);
     seconds[LIMIT_ALU] =
@@ -42,17 +42,17 @@ static void time_units(const Machine *h, const Demand *d, Cost *cost)
     seconds[is_compute ? LIMIT_ACCESS : LIMIT_TEXTURE] = d->texture / simds / hertz;
     seconds[LIMIT_LOCAL] = d->local / simds / hertz;
     seconds[LIMIT_MATRIX] = d->matrix / simds / hertz;
-    if (h->pixels_per_clock && !is_compute)
+    if (m->pixels_per_clock && !is_compute)
         seconds[LIMIT_OUTPUT] =
-            (double)work->width * work->height * fmax(1, work->pixel_bytes / 8) / h->pixels_per_clock / hertz;
-    seconds[LIMIT_BANDWIDTH] = d->bytes / (h->bandwidth_gbs * 1e9);
+            (double)work->width * work->height * fmax(1, work->pixel_bytes / 8) / m->pixels_per_clock / hertz;
+    seconds[LIMIT_BANDWIDTH] = d->bytes / (m->bandwidth_gbs * 1e9);
     seconds[LIMIT_WAVES] = d->alone / fmin(d->waves, resident) / hertz;
     cost->fill = d->waves / resident;
 }
 
-static bool has_special_pipe(const Machine *h)
+static bool has_special_pipe(const Machine *m)
 {
-    return h->pipe_transcendental && !h->shares_pipe;
+    return m->pipe_transcendental && !m->shares_pipe;
 }
 
 static double waves_on_simd(const Cost *cost)
@@ -60,15 +60,15 @@ static double waves_on_simd(const Cost *cost)
     return fmin(1, cost->fill) * fmax(cost->occupancy.waves, 1);
 }
 
-static double time_on_chip(const Machine *h, const Demand *d, const Cost *cost)
+static double time_on_chip(const Machine *m, const Demand *d, const Cost *cost)
 {
     const double *alone = cost->unit_seconds;
-    double clock = 1 / (h->units * h->simds * machine_hertz(h));
+    double clock = 1 / (m->units * m->simds * machine_hertz(m));
     double waves = waves_on_simd(cost);
     /* A SIMD that has a wave can use the idle ones' share of a common unit. */
     double share = fmin(1, waves);
     const double queues[] = {alone[LIMIT_ALU] - d->held * clock,
-                             has_special_pipe(h) ? alone[LIMIT_TRANSCENDENTAL] : 0,
+                             has_special_pipe(m) ? alone[LIMIT_TRANSCENDENTAL] : 0,
                              alone[LIMIT_MATRIX],
                              alone[LIMIT_SCALAR],
                              share * (alone[LIMIT_TEXTURE] + alone[LIMIT_ACCESS]),
@@ -92,32 +92,32 @@ static double share_of_tail(const Cost *cost)
 }
 
 /* Barriers keep a group's waves in step, so only another group can compute while it waits for memory. */
-static double time_with_memory(const Machine *h, double on_chip, const Cost *cost)
+static double time_with_memory(const Machine *m, double on_chip, const Cost *cost)
 {
     double group_waves = ceil((double)cost->needs.group_size / cost->needs.wave_size);
-    double customers = waves_on_simd(cost) * h->simds / (cost->needs.has_barrier ? group_waves : 1);
+    double customers = waves_on_simd(cost) * m->simds / (cost->needs.has_barrier ? group_waves : 1);
     return queueing_time((double[]){on_chip, cost->unit_seconds[LIMIT_BANDWIDTH]}, 2, 0, fmax(1, customers));
 }
 
 /* Pixels are written behind the shader's back, so for them the render output and the bandwidth are only
  * bounds, and the writes overlap even the start of a draw. */
-static double time_draw(const Machine *h, double on_chip, const Cost *cost)
+static double time_draw(const Machine *m, double on_chip, const Cost *cost)
 {
-    double seconds = module_is_compute(cost->work->original) ? time_with_memory(h, on_chip, cost) : on_chip;
+    double seconds = module_is_compute(cost->work->original) ? time_with_memory(m, on_chip, cost) : on_chip;
     for (int unit = 0; unit < LIMITS; unit++)
         seconds = fmax(seconds, unit == LIMIT_BANDWIDTH ? 0 : cost->unit_seconds[unit]);
-    double least = 1 / machine_hertz(h); /* a kernel may do nothing */
-    return fmax(fmax(seconds, least) + h->draw_clocks / machine_hertz(h),
+    double least = 1 / machine_hertz(m); /* a kernel may do nothing */
+    return fmax(fmax(seconds, least) + m->draw_clocks / machine_hertz(m),
                 cost->unit_seconds[LIMIT_BANDWIDTH]);
 }
 
-static Bottleneck find_bottleneck(const Machine *h, const Demand *d, const double *seconds)
+static Bottleneck find_bottleneck(const Machine *m, const Demand *d, const double *seconds)
 {
     Bottleneck busiest = LIMIT_ALU;
     for (int unit = 0; unit < LIMITS; unit++)
         busiest = seconds[unit] > seconds[busiest] ? (Bottleneck)unit : busiest;
     /* Where transcendentals have no pipe of their own, they are the limit once they take most of the ALU. */
-    if (busiest == LIMIT_ALU && !has_special_pipe(h) &&
+    if (busiest == LIMIT_ALU && !has_special_pipe(m) &&
         2 * seconds[LIMIT_TRANSCENDENTAL] > seconds[LIMIT_ALU])
         return LIMIT_TRANSCENDENTAL;
     /* Likewise where matrix instructions keep it waiting. */
