@@ -13,14 +13,16 @@ enum {
     SAMPLED_INVOCATIONS = 4096,
     MOST_ASSUMED_BYTES = 1 << 30,
     MOST_TRIPS_ON_ZEROS = 1 << 22,
+    NARROWEST_WAVE = 8,
     INTEL_WIDTH = 16
 };
 
-/* DPAS fixes Intel's width. Otherwise its compiler's usual choice is taken. */
+/* MN-Core 2 has no waves, so it keeps the kernel's size, or the nearest that can be measured. DPAS fixes
+ * Intel's width. Otherwise its compiler's usual choice is taken. */
 static uint32_t subgroup_on(const Machine *machine, const Module *module)
 {
     if (machine->family == FAMILY_MNCORE)
-        return module->compute.subgroup_size;
+        return (uint32_t)fmax(NARROWEST_WAVE, fmin(module->compute.subgroup_size, MAX_SUBGROUP_SIZE));
     bool uses_unit = module->compute.matrix_forms.count && machine_matrix_unit(machine).generation;
     return machine->family == FAMILY_INTEL && !uses_unit ? INTEL_WIDTH : (uint32_t)machine->wave;
 }
@@ -237,7 +239,7 @@ bool analyzer_add_dispatch(Analyzer *analyzer, const Dispatch *dispatch, ShoalEr
     analyzer->note = note_assumptions(dispatch, arena);
     AnalyzedDraw draw = {.costs = arena_array(arena, Cost, count)};
     bool *is_wanted = arena_array(arena, bool, count);
-    for (uint32_t size = 8; size <= MAX_SUBGROUP_SIZE; size *= 2) {
+    for (uint32_t size = NARROWEST_WAVE; size <= MAX_SUBGROUP_SIZE; size *= 2) {
         bool is_needed = false;
         for (uint32_t i = 0; i < count; i++)
             is_needed |= is_wanted[i] = subgroup_on(&machines[i], module) == size;

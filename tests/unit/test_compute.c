@@ -90,12 +90,33 @@ static void arguments_are_checked_as_a_shaders_are(void **state)
     assert_string_equal(error.file, "source");
 }
 
+/* MN-Core 2 has no wave of its own to take the subgroup's place. */
+static void any_subgroup_size_can_be_analysed(void **state)
+{
+    (void)state;
+    for (uint32_t size = 4; size <= 128; size *= 32) {
+        ShoalError error = {0};
+        ShoalKernel *kernel = shoal_kernel_open_source(
+            "counts", source, strlen(source), &(ShoalKernelOptions){.subgroup_size = size}, NULL, &error);
+        assert_non_null(kernel);
+        ShoalAnalyzeOptions options = {.machines = (const char *[]){"mncore2"}, .machine_count = 1};
+        ShoalAnalysis *analysis = shoal_kernel_analyze(kernel, 1, 1, 1, &options, &error);
+        assert_non_null(analysis);
+        char *report = shoal_analysis_report(analysis, SHOAL_REPORT_TEXT, &error);
+        assert_non_null(strstr(report, "steps a tile"));
+        shoal_free(report);
+        shoal_analysis_free(analysis);
+        shoal_kernel_close(kernel);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(buffers_last_from_one_dispatch_to_the_next),
         cmocka_unit_test(findings_add_up_over_dispatches),
         cmocka_unit_test(arguments_are_checked_as_a_shaders_are),
+        cmocka_unit_test(any_subgroup_size_can_be_analysed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
