@@ -34,10 +34,7 @@ def play(
     command = [require_tool("xvfb-run"), "-a", "-s", screen, require_tool("mpv"), *PLAIN.split(), *window]
     subprocess.run(
         [*command, *options, "--", video],
-        env={
-            **os.environ,
-            "allow_glsl_extension_directive_midshader": "true",
-        },  # as other drivers than Mesa do
+        env=os.environ | {"allow_glsl_extension_directive_midshader": "true"},  # as other drivers do
         stdin=subprocess.DEVNULL,
         check=True,
         timeout=600,

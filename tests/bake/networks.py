@@ -118,6 +118,15 @@ def infer(folder: Path, inputs: Arrays, device: str = "interp") -> Arrays:
         return dict(arrays)
 
 
+def check(
+    model: Path, inputs: Arrays, folder: Path, tolerance: float, *options: object, device: str = "interp"
+) -> Any:
+    """Bakes into the folder, and wants ONNX Runtime's outputs. Returns the manifest."""
+    manifest = bake(model, folder, *options)
+    assert_close(infer(folder, inputs, device), reference(model, inputs), tolerance)
+    return manifest
+
+
 def relative_error(found: Any, expected: Any) -> float:
     wanted = expected.astype(np.float64)
     return float(np.linalg.norm(found - wanted) / max(float(np.linalg.norm(wanted)), 1e-6))

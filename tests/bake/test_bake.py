@@ -20,10 +20,7 @@ MODELS = [
 
 def run(n, folder, *outputs, options=(), tolerance=1e-2):
     """Checks the result, and returns the manifest."""
-    model = n.save(folder, *outputs)
-    manifest = networks.bake(model, folder, *options)
-    networks.assert_close(networks.infer(folder, n.inputs), networks.reference(model, n.inputs), tolerance)
-    return manifest
+    return networks.check(n.save(folder, *outputs), n.inputs, folder, tolerance, *options)
 
 
 def kinds(manifest):
@@ -85,9 +82,7 @@ def test_deep_products_outlast_the_loop_limit_of_llvmpipe(tmp_path, mesa):
     n = Network()
     computed = n("MatMul", n.input(2, 2, 20_003, name="a"), n.input(20_003, 3, name="b"))
     model = n.save(tmp_path, computed, n("MatMul", n.input(1, 300_001), n.random(300_001, 3)))
-    networks.bake(model, tmp_path)
-    found = networks.infer(tmp_path, n.inputs, "llvmpipe")
-    networks.assert_close(found, networks.reference(model, n.inputs), 1e-2)
+    networks.check(model, n.inputs, tmp_path, 1e-2, device="llvmpipe")
 
 
 @pytest.mark.unsanitized
@@ -96,9 +91,7 @@ def test_long_searches_outlast_it_too(tmp_path, mesa):
     x = n.input(4, 30_011)
     n.inputs[x][1:, [17, 29_999]] = 9
     model = n.save(tmp_path, *(n("ArgMax", x, axis=1, select_last_index=last) for last in (0, 1)))
-    networks.bake(model, tmp_path)
-    found = networks.infer(tmp_path, n.inputs, "llvmpipe")
-    networks.assert_close(found, networks.reference(model, n.inputs), 1e-9)
+    networks.check(model, n.inputs, tmp_path, 1e-9, device="llvmpipe")
 
 
 def test_baking_again_removes_only_its_own_old_shaders(tmp_path):
@@ -188,5 +181,4 @@ def test_shared_models(shared, tmp_path, name):
     """On the CPU in fp16. bench/bake/networks.py tries each device and precision."""
     model = shared / "models" / f"{name}.onnx"
     inputs = networks.photo_input(model, shared / "images" / "astronaut.png")
-    networks.bake(model, tmp_path)
-    networks.assert_close(networks.infer(tmp_path, inputs, "cpu"), networks.reference(model, inputs), 5e-2)
+    networks.check(model, inputs, tmp_path, 5e-2, device="cpu")

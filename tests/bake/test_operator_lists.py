@@ -31,9 +31,7 @@ def late_operators():
 
 def test_late_operators(tmp_path):
     n = late_operators()
-    model = n.save(tmp_path)
-    networks.bake(model, tmp_path, "--precision", "fp32")
-    networks.assert_close(networks.infer(tmp_path, n.inputs), networks.reference(model, n.inputs), 2e-5)
+    networks.check(n.save(tmp_path), n.inputs, tmp_path, 2e-5, "--precision", "fp32")
 
 
 def test_every_operator_has_a_case():

@@ -15,10 +15,8 @@ TOLERANCES = {"fp32": 2e-5, "fp16": 1e-2}
 def check(folder, family, seed, precision, device, *options):
     cases = Cases(OPSETS[seed % len(OPSETS)], [seed, FAMILIES.index(family)])
     family(cases)
-    model = cases.save(folder)
-    networks.bake(model, folder, "--precision", precision, *options)
-    found = networks.infer(folder, cases.inputs, device)
-    networks.assert_close(found, networks.reference(model, cases.inputs), TOLERANCES[precision])
+    options = ("--precision", precision, *options)
+    networks.check(cases.save(folder), cases.inputs, folder, TOLERANCES[precision], *options, device=device)
 
 
 @pytest.mark.parametrize("seed", range(networks.SEEDS))

@@ -37,9 +37,7 @@ def save_typed(folder, n, output):
 
 def check(folder, n, precision, tolerance):
     """Returns the number of steps."""
-    manifest = networks.bake(folder / "model.onnx", folder, "--precision", precision)
-    expected = networks.reference(folder / "model.onnx", n.inputs)
-    networks.assert_close(networks.infer(folder, n.inputs), expected, tolerance)
+    manifest = networks.check(folder / "model.onnx", n.inputs, folder, tolerance, "--precision", precision)
     return manifest["passes"][-1]["step"]
 
 

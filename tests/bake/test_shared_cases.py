@@ -23,8 +23,8 @@ def test_tensors(tmp_path, shared, name):
     model = shared / "cases" / "models" / f"{name}.onnx"
     inputs = {key: np.array(values, np.float32) for key, values in TENSORS[name].items()}
     np.save(tmp_path / "sample.npy", inputs["x"])
-    networks.bake(model, tmp_path, *["--sample", tmp_path / "sample.npy"] * (name == "fp16_overflow"))
-    networks.assert_close(networks.infer(tmp_path, inputs), networks.reference(model, inputs), 2e-3)
+    options = ["--sample", tmp_path / "sample.npy"] * (name == "fp16_overflow")
+    networks.check(model, inputs, tmp_path, 2e-3, *options)
 
 
 @pytest.mark.unsanitized

@@ -82,9 +82,7 @@ def test_bad_constants(shoal, constant, message):
 
 
 def test_functions_with_defaults_borrowed_attributes_and_inputs_left_out(tmp_path):
-    model = write(tmp_path, FUNCTIONS)
-    networks.bake(model, tmp_path)
-    networks.assert_close(networks.infer(tmp_path, X), networks.reference(model, X), 1e-6)
+    networks.check(write(tmp_path, FUNCTIONS), X, tmp_path, 1e-6)
 
 
 def chain_of_functions(length, last):

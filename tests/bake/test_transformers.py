@@ -11,10 +11,7 @@ from tests.bake.networks import Network
 def check(folder, net, *outputs, precision="fp32", tolerance=2e-5):
     """Returns the passes."""
     model = net.save(folder, *outputs)
-    manifest = networks.bake(model, folder / "out", "--precision", precision)
-    found = networks.infer(folder / "out", net.inputs)
-    networks.assert_close(found, networks.reference(model, net.inputs), tolerance)
-    return manifest["passes"]
+    return networks.check(model, net.inputs, folder / "out", tolerance, "--precision", precision)["passes"]
 
 
 @pytest.mark.parametrize("form", [{}, {"spelled_out": True}, {"batch": 2}, {"is_guarded": True}], ids=str)

@@ -70,13 +70,17 @@ def read_photo(path: Path) -> Array:
         return np.asarray(file.convert("RGB"))
 
 
+def resize(planes: Array, width: int, height: int) -> Array:
+    """Bilinearly, by ONNX Runtime."""
+    net = Net(list(planes.shape))
+    model = net.model(net.Resize("x", "", "", [len(planes), height, width], mode="linear"))
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return np.asarray(session.run(None, {"x": planes.astype(np.float32)})[0])
+
+
 def bilinear(picture: Array, width: int, height: int) -> Array:
-    """By ONNX Runtime, rounded to 8 bits."""
-    net = Net([picture.shape[2], *picture.shape[:2]])
-    model = net.model(net.Resize("x", "", "", [picture.shape[2], height, width], mode="linear"))
-    planes = picture.transpose(2, 0, 1).astype(np.float32)
-    (resized,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": planes})
-    return np.asarray(np.floor(resized.transpose(1, 2, 0) + 0.5))
+    """The same for a picture with its channels last, rounded to 8 bits."""
+    return np.asarray(np.floor(resize(picture.transpose(2, 0, 1), width, height).transpose(1, 2, 0) + 0.5))
 
 
 def as_tensor(picture: Array) -> Array:
@@ -174,6 +178,16 @@ def overlap(a: Array, b: Array) -> float:
     return float(common / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - common))
 
 
+def suppress(scores: Array, labels: Array, boxes: Array, threshold: float, most_overlap: float) -> list[int]:
+    """The indices of the boxes that greedy suppression keeps within each class, best first."""
+    kept: list[int] = []
+    for i in np.argsort(-scores, kind="stable"):
+        rivals = (boxes[k] for k in kept if labels[k] == labels[i])
+        if scores[i] > threshold and all(overlap(rival, boxes[i]) <= most_overlap for rival in rivals):
+            kept.append(int(i))
+    return kept
+
+
 def decode(outputs: list[Array], threshold: float, most_overlap: float, side: int = SIDE) -> Array:
     """Rows of score, class, box and any key points, in the input's pixels, after greedy suppression."""
     cells = np.array([(x, y, s) for s in STRIDES for y in range(side // s) for x in range(side // s)])
@@ -186,13 +200,7 @@ def decode(outputs: list[Array], threshold: float, most_overlap: float, side: in
         scores, points = np.sqrt(face * objectness), (points + np.tile(corner, 5)) * stride
     centre, reach = (corner + code[:, :2]) * stride, np.exp(code[:, 2:]) * stride / 2
     rows = np.column_stack([scores.max(1), scores.argmax(1), centre - reach, centre + reach, points])
-    kept: list[Array] = []
-    for row in rows[np.argsort(-rows[:, 0], kind="stable")]:
-        if row[0] > threshold and all(
-            k[1] != row[1] or overlap(k[2:6], row[2:6]) <= most_overlap for k in kept
-        ):
-            kept.append(row)
-    return np.array(kept)
+    return rows[suppress(rows[:, 0], rows[:, 1], rows[:, 2:6], threshold, most_overlap)]
 
 
 def detect(model: Path, photo: Array, side: int = SIDE) -> Array:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 
 from tests.bake import vision
 from tests.bake.vision import SIDE, STRIDES, Array, Net
@@ -81,24 +80,6 @@ def from_script(detection: Any, width: int, height: int) -> Found:
     )
 
 
-def enlarge(planes: Array, width: int, height: int) -> Array:
-    net = Net(list(planes.shape))
-    model = net.model(net.Resize("x", "", "", [len(planes), height, width], mode="linear"))
-    session = onnxruntime.InferenceSession(model.SerializeToString())
-    return np.asarray(session.run(None, {"x": planes.astype(np.float32)})[0])
-
-
-def suppress(rows: Array, most_overlap: float) -> list[Array]:
-    """Of rows that start with a box's edges, its score and its class."""
-    kept: list[Array] = []
-    for row in rows[np.argsort(-rows[:, 4], kind="stable")]:
-        if row[4] > 0.25 and all(
-            k[5] != row[5] or vision.overlap(k[:4], row[:4]) <= most_overlap for k in kept
-        ):
-            kept.append(row)
-    return kept[:16]
-
-
 def detect(model: Path, photo: Array, *, finished: bool = False, point_size: int = 3) -> list[Found]:
     size = np.array(photo.shape[1::-1])
     fitted = np.round(size * SIDE / size.max()).astype(int)
@@ -116,12 +97,13 @@ def detect(model: Path, photo: Array, *, finished: bool = False, point_size: int
         return np.asarray(((points - [left, top]) * size / fitted).clip(0, size))
 
     found = []
-    for row in suppress(head, 1 if finished else 0.7):
+    kept = vision.suppress(head[:, 4], head[:, 5], head[:, :4], 0.25, 1 if finished else 0.7)
+    for row in head[kept[:16]]:
         box, mask = place(row[:4].reshape(2, 2)).ravel(), None
         points = np.ones((0 if prototypes else len(row[6:]) // point_size, 3))
         if prototypes:
-            logits = enlarge(np.tensordot(row[6:], prototypes[0], 1)[None], SIDE, SIDE)
-            logits = enlarge(logits[:, top : top + height, left : left + width], *size)[0]
+            logits = vision.resize(np.tensordot(row[6:], prototypes[0], 1)[None], SIDE, SIDE)
+            logits = vision.resize(logits[:, top : top + height, left : left + width], *size)[0]
             y, x = np.indices(logits.shape)
             mask = (logits > 0) & (x >= box[0]) & (x < box[2]) & (y >= box[1]) & (y < box[3])
         else:

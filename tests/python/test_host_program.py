@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, SHOAL
 from tests.python.samples import image
+from tests.video.media import wait_for
 
 pytestmark = pytest.mark.unsanitized
 
@@ -96,14 +97,6 @@ def test_a_second_after_a_time_out_the_process_is_idle(cli, stage):
         """)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
-
-
 def is_running(pid):
     try:
         return ") Z" not in Path(f"/proc/{pid}/stat").read_text()
@@ -124,10 +117,9 @@ def children_of(pid):
 def compiling(cli):
     """A command, and the child in which it has glslang at work."""
     cli.write("slow.glsl", NUMBERS)
-    program = os.environ.get("SHOAL", ROOT / "build/shoal")
-    with subprocess.Popen([program, "check", "slow.glsl"], stderr=subprocess.PIPE, text=True) as command:
+    with subprocess.Popen([SHOAL, "check", "slow.glsl"], stderr=subprocess.PIPE, text=True) as command:
         try:
-            yield command, wait_for(lambda: children_of(command.pid))[0]
+            yield command, wait_for(lambda: children_of(command.pid), "a child")[0]
         finally:
             command.kill()
 
@@ -138,7 +130,7 @@ def test_a_compiler_dies_with_its_parent(compiling, number):
     command.send_signal(number)
     command.wait()
     start = time.monotonic()
-    wait_for(lambda: not is_running(child))
+    wait_for(lambda: not is_running(child), "the child to end")
     assert time.monotonic() < start + 1
 
 
@@ -208,7 +200,7 @@ def test_a_small_shader_draws_under_the_cap_that_a_large_one_has_hit(cli):
 
 def test_the_command_reports_lack_of_memory(cli):
     cli.write("large.glsl", doubling(20))
-    command = [os.environ.get("SHOAL", ROOT / "build/shoal"), "export", "large.glsl", "--to", "onnx"]
+    command = [SHOAL, "export", "large.glsl", "--to", "onnx"]
     result = subprocess.run(
         [*command, "--device", "interp", "--max-nodes", str(1 << 23), "-o", "large.onnx"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (330 << 20, 330 << 20)),
@@ -270,7 +262,7 @@ def test_where_executable_memory_is_forbidden_each_caller_is_pointed_to_the_inte
         print(subprocess.run([sys.argv[1], "check", "a.glsl"], capture_output=True, text=True).stderr, end="")
         assert draws(device="interp")
         """,
-        os.environ.get("SHOAL", ROOT / "build/shoal"),
+        SHOAL,
         kernel("c = vec4(1);"),
     ).splitlines()
     if not lines:

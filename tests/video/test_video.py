@@ -1,7 +1,6 @@
 """Video and sound: written and then decoded again, and read as channels."""
 
 import json
-import subprocess
 import wave
 
 import numpy as np
@@ -9,25 +8,12 @@ import pytest
 from PIL import Image
 
 from tests.helpers import require_tool
+from tests.video.clips import streams
 from tests.video.media import AWKWARD_NAMES, GRADIENT, ffmpeg, gradient, image, names_in, peak_megabytes
 
 RATE = 44100
 COUNTER = image("vec4(p / iResolution.xy, float(iFrame) / 10.0, 1)")
 TONES = "vec2 mainSound(int index, float t) { return sin(6.2831853 * vec2(440, 660) * t) * vec2(0.5, 2); }\n"
-
-
-def streams(path):
-    command = [
-        require_tool("ffprobe"),
-        "-v",
-        "error",
-        "-of",
-        "json",
-        "-show_streams",
-        "-count_frames",
-        f"file:{path}",
-    ]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["streams"]
 
 
 def frames(path, width, height, *options):
