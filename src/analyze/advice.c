@@ -151,10 +151,14 @@ static const char *remedy_for_access(const json_t *access)
 {
     if (strcmp(document_text(access, "memory"), "shared") != 0)
         return "Let neighbouring invocations take neighbouring elements, through shared memory if need be.";
-    return strcmp(document_text(access, "kind"), "atomic") == 0
-               ? "Combine within the subgroup first, or spread the invocations over more words."
-               : "Make the step between neighbouring invocations odd: in a table, pad each row by one "
-                 "element.";
+    if (strcmp(document_text(access, "kind"), "atomic") == 0)
+        return "Combine within the subgroup first, or spread the invocations over more words.";
+    /* A wave that spans two rows of a padded table still meets one bank twice. */
+    if (document_number(access, "transactions") < 3 * document_number(access, "fewest"))
+        return "Make the step between neighbouring invocations odd. If it is odd already, make the rows of "
+               "the "
+               "work group and of the table as long as a wave.";
+    return "Make the step between neighbouring invocations odd: in a table, pad each row by one element.";
 }
 
 /* These are certain and cheap to mend, so they are told however little they cost. */

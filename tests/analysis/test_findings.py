@@ -133,6 +133,14 @@ def test_three_transposes_come_in_order_with_their_causes(shoal):
         assert not faults(padded), name
 
 
+def test_a_table_that_is_padded_already_is_not_to_be_padded(shoal):
+    narrow = shoal.write("a.comp", TRANSPOSE.replace("32", "16"))
+    options = ("--groups", "64,64", "-m", "rtx3060", "--json", "-D", "NAIVE=0", "-D", "PAD=1")
+    advice = json.loads(shoal("analyze", narrow, *options).stdout)["rtx3060"]["advice"]
+    texts = [each["text"] for each in advice if each["cause"] == "bank conflicts"]
+    assert texts and all("as long as a wave" in text and "pad" not in text for text in texts)
+
+
 def test_two_faults_on_a_line_divide_its_share(shoal):
     source = """#version 450
         layout(local_size_x = 32) in;
