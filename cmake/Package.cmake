@@ -8,6 +8,9 @@ PyTorch and ONNX, and bakes neural networks into fragment shaders.
 This package holds the program, the C library and its headers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+# The package suits only the system that it was built on, so its version names that: 0.2.0-debian12.
+execute_process(COMMAND sh -c [[. /etc/os-release && printf %s "$ID$VERSION_ID" | tr -dc a-z0-9.]]
+                OUTPUT_VARIABLE CPACK_DEBIAN_PACKAGE_RELEASE ERROR_QUIET)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")

@@ -471,8 +471,8 @@ def _load() -> ctypes.CDLL:
         library = ctypes.CDLL(os.environ.get("SHOAL_LIBRARY") or str(found[0] if found else "libshoal.so.0"))
     except OSError as error:
         raise ImportError(
-            f"cannot load shoal's library: {error}. A wheel needs the system libraries that it was built "
-            "with; in a checkout, set SHOAL_LIBRARY to build/lib/libshoal.so"
+            f"cannot load shoal's library: {error}. A library that pip compiled needs those of the system "
+            "that it was built on; in a checkout, set SHOAL_LIBRARY to build/lib/libshoal.so"
         ) from None
     for name, (result, *arguments) in FUNCTIONS.items():
         function = getattr(library, f"shoal_{name}")

@@ -23,8 +23,8 @@ def run(*command, **options) -> str:
 
 
 def follow(page, home):
-    """Runs a page's commands, apart from those that build shoal itself or need root."""
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    """Runs a page's commands, apart from those that build shoal itself, need root or install a wheel."""
+    blocks = re.findall(r"(?<!-->\n)```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     lines = [
         line for line in "".join(blocks).splitlines() if not line.startswith(("cmake -B build ", "sudo "))
     ]

@@ -1,63 +1,155 @@
-"""An sdist builds a wheel, which works away from the checkout."""
+"""The wheel that ./dev wheel makes needs only glibc, and gives the results of the source build."""
 
+import json
 import os
+import platform
+import re
+import signal
 import subprocess
 import sys
-import tarfile
 import zipfile
 
+import numpy as np
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, missing, require_tool
 
-pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
-
-# In place of the compiler: takes the object that ./dev has already made of the same file.
-REUSE_OBJECTS = """#!/bin/sh
-for word; do [ "$previous" = -o ] && object=$word; previous=$word; done
-cp "$BUILT/$object" "$object" 2>/dev/null || exec "$@"
-"""
-
-USE = """
-import sys, shoal
-assert shoal.__file__.startswith(sys.argv[1])
-assert sys.argv[1] + "/shoal/libshoal" in open("/proc/self/maps").read()
-shoal.save(sys.argv[2], "python.png", size=(64, 36))
-"""
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.unsanitized,
+    pytest.mark.skipif(platform.machine() != "x86_64", reason="the wheel is only for x86-64"),
+]
+POOL = ROOT / "examples/pool.glsl"
+GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "ld-linux-x86-64.so.2"}
 
 
-def test_an_sdist_gives_a_wheel_that_renders(tmp_path):
-    environment = {
-        key: value for key, value in os.environ.items() if key not in ("PYTHONPATH", "SHOAL_LIBRARY")
-    }
+@pytest.fixture(scope="module")
+def wheel():
+    return next(ROOT.glob("build/shoal_shader-*.whl"), None) or missing("./dev wheel has not been run")
 
-    def run(*command, cwd=tmp_path, **variables):
+
+@pytest.fixture(scope="module")
+def site(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a site")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index"]
+    subprocess.run([*pip, "--target", folder, wheel], check=True)
+    return folder
+
+
+@pytest.fixture
+def run(site, shoal):
+    """Runs a program that sees the wheel, and finds no other program on its PATH."""
+
+    def run(*command):
+        environment = {"PYTHONPATH": str(site), "PATH": str(site / "bin"), "SHOAL_CACHE": "off"}
         result = subprocess.run(
-            command, cwd=cwd, env=environment | variables, capture_output=True, text=True, check=False
+            list(map(str, command)), cwd=shoal.folder, env=environment, capture_output=True, check=False
         )
-        assert result.returncode == 0, result.stdout + result.stderr
+        assert result.returncode == 0, result.stderr
+        return result.stdout.decode()
 
-    build_sdist = "import sys, scikit_build_core.build as backend; backend.build_sdist(sys.argv[1])"
-    run(sys.executable, "-c", build_sdist, tmp_path, cwd=ROOT)
-    (sdist,) = tmp_path.glob("shoal_shader-*.tar.gz")
-    with tarfile.open(sdist) as archive:
-        packed = {name.partition("/")[2] for name in archive.getnames()}
-    sources = [path for folder in ("src", "include", "cmake") for path in (ROOT / folder).rglob("*.*")]
-    assert {str(path.relative_to(ROOT)) for path in sources if "__pycache__" not in path.parts} <= packed
-    assert not any(name.startswith(("build/", ".venv/")) for name in packed)
+    return run
 
-    launcher = tmp_path / "reuse"
-    launcher.write_text(REUSE_OBJECTS)
-    launcher.chmod(0o755)
-    pip, alone = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index", "--no-cache-dir")
-    reuse = {"CMAKE_C_COMPILER_LAUNCHER": str(launcher), "BUILT": str(ROOT / "build")}
-    run(*pip, "wheel", *alone, "--no-build-isolation", sdist, **reuse)
-    (wheel,) = tmp_path.glob("shoal_shader-*-py3-none-linux_*.whl")
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_it_is_small_and_tagged(wheel):
+    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    assert wheel.stat().st_size <= 45e6
+
+
+def test_it_loads_only_its_own_files_and_glibc(site):
+    package = site / "shoal"
+    for path in (package / "libshoal.so.0", *package.glob("bin/*"), *package.glob("libs/*")):
+        for name, place in re.findall(r"(\S+) => (.*) \(", output("ldd", path)):
+            assert name in GLIBC or place.startswith(str(package)), (path, name)
+        versions = re.findall(r"GLIBC_2\.(\d+)", output("readelf", "--version-info", path))
+        assert all(int(minor) <= 28 for minor in versions), path
+
+
+def test_no_symbol_can_be_taken_for_another_librarys(site):
+    for path in (site / "shoal/libshoal.so.0", *site.glob("shoal/libs/libshoal-*")):
+        symbols = [line.split() for line in output("nm", "--dynamic", "--defined-only", path).splitlines()]
+        assert [name for _, kind, name in symbols if kind != "A" and not name.startswith("shoal")] == []
+
+
+def test_it_carries_the_licences(wheel):
     with zipfile.ZipFile(wheel) as zipped:
-        assert {"shoal/py.typed", "shoal/cluster/__init__.py"} <= set(zipped.namelist())
+        texts = {
+            name.split("/")[2]: zipped.read(name)
+            for name in sorted(zipped.namelist())
+            if ".dist-info/licenses/" in name and not name.endswith("/")
+        }
+    assert {"LICENSE", "llvmdev", "glslang", "spirv-tools", "icu", "libarchive", "sdl2"} <= set(texts)
+    assert b"GCC RUNTIME LIBRARY EXCEPTION" in texts["libstdcxx"]
+    assert min(map(len, texts.values())) > 500
 
-    site, example = tmp_path / "site", ROOT / "examples/pool.glsl"
-    run(*pip, "install", *alone, "--target", site, wheel)
-    run(site / "bin/shoal", "render", example, "--size", "64x36", "-o", "command.png")
-    run(sys.executable, "-c", USE, site, example, PYTHONPATH=str(site))
-    assert (tmp_path / "python.png").read_bytes() == (tmp_path / "command.png").read_bytes()
+
+@pytest.mark.parametrize("name", ["a.png", "a.npy", "a.exr", "a.jpg"])
+def test_it_draws_what_the_source_build_does(run, shoal, name):
+    run("shoal", "render", POOL, "--size", "64x36", "-o", name)
+    shoal("render", POOL, "--size", "64x36", "-o", f"source-{name}")
+    run("shoal", "compare", name, f"source-{name}", "--psnr", 60)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_text_is_decoded_without_icus_tables(run, shoal, encoding):
+    shoal.write("a.glsl", "// 青\nvoid mainImage(out vec4 c, vec2 p) { c = vec4(0.25); }".encode(encoding))
+    run("shoal", "render", "a.glsl", "--size", "1x1", "-o", "a.npy")
+    assert np.load(shoal.folder / "a.npy")[0, 0, 0] == 0.25
+
+
+@pytest.mark.parametrize("machine", ["cypress", "tahiti", "rdna3", "h100"])
+def test_its_llc_writes_what_llvms_does(run, shoal, machine):
+    export = ["shoal", "export", POOL, "--to", "isa", "-m", machine, "-o"]
+    run(*export, "own.s")
+    llc = f"{sys.prefix}/wheel/bin/llc"  # of the very LLVM that the wheel was made from
+    run(require_tool("env"), f"SHOAL_LLC={llc}", *export, "llvm.s")
+    assert (shoal.folder / "own.s").read_text() == (shoal.folder / "llvm.s").read_text()
+
+
+def test_it_analyses_with_a_compiler(run):
+    report = json.loads(run("shoal", "analyze", POOL, "--size", "32x18", "-m", "rdna3", "--json"))
+    assert "compiler" in report["rdna3"]["basis"].values()
+
+
+def test_it_bakes_over_an_earlier_bake(run):
+    for _ in range(2):
+        run("shoal", "bake", ROOT / "examples/upscaler/upscaler.onnx", "--to", "unity", "-o", "baked")
+
+
+def test_a_closed_pipe_ends_the_command_as_it_does_the_source_builds(site):
+    command = [site / "bin/shoal", "--help"]
+    reading, writing = os.pipe()
+    os.close(reading)
+    ends = [
+        subprocess.run([program, *command[1:]], stdout=writing, env={"PYTHONPATH": site}, check=False)
+        for program in (command[0], ROOT / "build/shoal")
+    ]
+    os.close(writing)
+    assert ends[0].returncode == ends[1].returncode in (1, -signal.SIGPIPE)
+
+
+BESIDE = """
+import sys
+for name in sys.argv[2:]:
+    __import__(name)
+import numpy as np, shoal, torch
+
+on_mesa = shoal.render(sys.argv[1], size=(64, 36), device="gl")
+assert np.abs(on_mesa - shoal.render(sys.argv[1], size=(64, 36))).mean() < 0.01
+kernel = "layout(local_size_x = 4) in; buffer B { float x[]; }; void main() { x[gl_LocalInvocationIndex] *= 2; }"
+x = np.arange(4, dtype=np.float32)
+x = shoal.dispatch("#version 450\\n" + kernel, 1, {0: x})[0]
+assert (torch.from_numpy(x) @ torch.ones(4)).item() == 12
+loaded = open("/proc/self/maps").read()
+assert all(name in loaded for name in ("libshoal-stdc++", "/libstdc++", "/libLLVM", "/libtorch_cpu"))
+"""
+
+
+@pytest.mark.parametrize("order", [("torch", "shoal"), ("shoal", "torch")], ids="-".join)
+def test_it_loads_beside_pytorch_and_mesa(run, mesa, order):
+    """Those bring an LLVM and a libstdc++ of their own. A kernel is compiled by shoal's."""
+    run(sys.executable, "-c", BESIDE, POOL, *order)
