@@ -8,6 +8,8 @@ import onnx
 import pytest
 
 from tests.bake import recurrent, vision, yolo
+from tests.bake.families import FAMILIES
+from tests.bake.operator_cases import Cases
 from tests.helpers import ROOT
 from tests.page.driver import PAGE, Page
 
@@ -83,6 +85,16 @@ def test_each_kind_of_detector_is_told_and_baked(shoal, page):
         assert page.value("Detector") == kind
         assert_same_as_command(shoal, page, model, "--detect", kind, hosts=[host])
     assert page.text("#labels-found") == f"It finds: {', '.join(yolo.NAMES.values())}."
+
+
+def test_every_operator_bakes_to_the_same_bytes(shoal, page):
+    """The module has another compiler and another maths library than the command."""
+    for seed, family in enumerate(FAMILIES):
+        cases = Cases(21, [0, seed])
+        family(cases)
+        model = cases.save(shoal.folder).rename(shoal.folder / f"{family.__name__}.onnx")
+        page.choose(model)
+        assert_same_as_command(shoal, page, model, hosts=["webgl"])
 
 
 def test_every_setting_reaches_the_command(shoal, page):
