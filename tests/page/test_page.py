@@ -207,7 +207,9 @@ def test_typical_pictures_keep_floats_as_in_the_command(shoal, page):
     vision.make_photo(photos[0], 5, 6), vision.make_photo(photos[1], 20, 9)
     page.choose(model)
     assert "kept in fp32" not in page.text("#summary")
-    assert "not a picture" in page.choose(shoal.write("notes.png", "text"), chooser="#samples")
+    assert page.choose(shoal.write("notes.png", "text"), chooser="#samples").startswith(
+        "notes.png is not a picture"
+    )
     assert page.choose(*photos, chooser="#samples") == ""
 
     expected = shoal(
@@ -278,13 +280,12 @@ def test_every_field_that_a_message_names_has_words_on_the_page():
 
 
 def test_a_size_past_32_bits_is_a_lack_of_memory(shoal, page):
-    """mpv's table has 16 floats for each of this layer's 2^26 weights, and so just over 4 GiB."""
+    """The results of 16 samples, each of 2^26 floats, take exactly 4 GiB."""
     net = vision.Net([1, 1, 8, 8])
-    weights = net.ConstantOfShape(np.array([1, 1, 1 << 13, 1 << 13]))
-    model = net.write(shoal.folder / "net.onnx", net.Conv("x", weights, pads=[4096, 4096, 4095, 4095]))
-    page.choose(vision.UPSCALER)
-    page.fill({"mpv": True})
-    assert "ran out of memory" in page.choose(model)
+    model = net.write(shoal.folder / "net.onnx", net.Resize("x", "", [1.0, 1.0, 1024.0, 1024.0]))
+    vision.make_photo(shoal.folder / "photo.png", 8, 8)
+    assert page.choose(model) == ""
+    assert "ran out of memory" in page.choose(*[shoal.folder / "photo.png"] * 16, chooser="#samples")
 
     with (shoal.folder / "huge.onnx").open("wb") as file:
         file.truncate((1 << 32) + 8)

@@ -86,6 +86,13 @@ async function readRequest() {
   };
 }
 
+async function saveZip(name, files) {
+  if (!byId("zipping").hidden) return;
+  byId("zipping").hidden = false;
+  await zipFiles(files).then((zip) => saveFile(name, zip), (error) => (byId("problem").textContent = error.message));
+  byId("zipping").hidden = true;
+}
+
 function offerFiles() {
   const single = { unity: ".unitypackage", mpv: ".glsl" }[control("--to").value];
   const path = single && [...baked.files.keys()].find((name) => name.endsWith(single));
@@ -95,7 +102,7 @@ function offerFiles() {
   Object.assign(byId("save-zip"), {
     className: path ? "" : "main",
     textContent: path ? "Save as a zip" : `Save ${zipName}`,
-    onclick: () => zipFiles(files).then((zip) => saveFile(zipName, zip), (error) => (byId("problem").textContent = error.message)),
+    onclick: () => saveZip(zipName, files),
   });
 }
 
@@ -107,7 +114,7 @@ async function prepareTryOut(request, signal) {
   const { files } = control("--to").value === "webgl" ? baked : await bakeModel({ ...request, options }, signal);
   const network = modelOfModule(files);
   if (!network.inputs.every((input, i) => (i ? input.picture_sampler || "fed_by" in input : network.picture)))
-    return withoutNetwork("This network takes more than pictures, so it cannot be tried here.");
+    return withoutNetwork("This network has an input that is not a picture, so it cannot be tried here.");
   triedWith = key;
   showFindings(network);
   viewer.say("Choose, drop or paste a picture, or start the webcam.");
@@ -212,9 +219,9 @@ document.ondragover = (event) => {
 document.ondragleave = () => document.body.classList.remove("dragging");
 document.ondrop = (event) => {
   document.body.classList.remove("dragging");
-  if (!event.dataTransfer.files.length) return;
-  event.preventDefault();
-  takeFiles([...event.dataTransfer.files]);
+  event.preventDefault(); // or the browser would leave the page for a link
+  if (event.dataTransfer.files.length) takeFiles([...event.dataTransfer.files]);
+  else byId("notice").textContent = "That was a link or a piece of text. Download the file, and drop it from its folder.";
 };
 document.onpaste = ({ clipboardData: { files } }) => files.length && takeFiles([...files]);
 

@@ -14,7 +14,8 @@ const PAGE_TERMS = {
   "or it is truncated or damaged": "or it is truncated or damaged. Download or export it again",
 };
 
-const asSentence = (text) => text.replace(/^(?!mpv)./, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
+// A name keeps its case, as in "mpv needs" and "conv_1 (1x8x8x8) is".
+const asSentence = (text) => text.replace(/^(?!mpv)[a-z](?=[a-z]* [^(])/, (first) => first.toUpperCase()).replace(/(?<![.?])$/, ".");
 
 function inPageTerms(message) {
   return Object.entries(PAGE_TERMS).reduce((text, [term, words]) => text.replaceAll(term, words), message);
