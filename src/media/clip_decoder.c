@@ -13,6 +13,14 @@
 /* Going further ahead than this is quicker by seeking than by decoding. */
 enum { MAX_SKIPPED_FRAMES = 120 };
 
+/* A damaged file can state any time. Within this one, sums and differences of two cannot overflow. */
+static const int64_t max_ticks = (int64_t)1 << 61;
+
+static int64_t whole_ticks(double ticks)
+{
+    return llround(fmin(fmax(ticks, (double)-max_ticks), (double)max_ticks));
+}
+
 /* Ticks of the frame's start, or a little less. */
 static int64_t ticks_before(const Clip *clip, uint64_t frame)
 {
@@ -20,7 +28,7 @@ static int64_t ticks_before(const Clip *clip, uint64_t frame)
     if (clip->info.is_uneven)
         return times->ticks[frame];
     double seconds = (clip_time(clip, frame - 1) + clip_time(clip, frame)) / 2;
-    return times->first + (int64_t)ceil(seconds / times->tick_seconds);
+    return times->first + whole_ticks(ceil(seconds / times->tick_seconds));
 }
 
 static bool jump(Clip *clip, uint64_t frame, ShoalError *error)
@@ -87,7 +95,8 @@ static bool read_times(FILE *lines, FrameTimes *times, bool *are_known)
     int64_t earliest = INT64_MAX;
     for (char line[256], *flags; fgets(line, sizeof line, lines);) {
         int64_t ticks = strtoll(line, &flags, 10);
-        bool is_timed = flags != line;
+        bool is_timed = flags != line && ticks > -max_ticks && ticks < max_ticks;
+        ticks = is_timed ? ticks : 0;
         if (!(flags = strchr(line, ',')) || (flags[1] != 'K' && flags[1] != '_'))
             continue;
         if (flags[1] == 'K' && earliest == INT64_MAX)
@@ -181,7 +190,7 @@ bool clip_open_decoder(Clip *clip, ShoalError *error)
     if (facts->is_cut_off)
         return fail_file(error, clip->path, "the clip is damaged: it ends in the middle of a packet");
     if (facts->is_even) {
-        clip->times = (FrameTimes){facts->frame_count, llround(facts->start / facts->tick_seconds), NULL,
+        clip->times = (FrameTimes){facts->frame_count, whole_ticks(facts->start / facts->tick_seconds), NULL,
                                    facts->tick_seconds};
         info->rate = facts->average_rate;
     } else if (list_frames(clip, error)) {

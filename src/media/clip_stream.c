@@ -177,6 +177,9 @@ static FrameResult read_ppm(Clip *clip, ShoalError *error)
         return fail_cut_short(clip, error);
     if (first != 'P' || (kind != '5' && kind != '6') || !width || !height || !white)
         return fail_damaged(clip, "PPM", error);
+    Picture shape = {width, height, 1, white > UINT8_MAX ? TEXELS_RGBA32F : TEXELS_RGBA8, NULL};
+    if (!picture_check_size(&shape, clip->path, error))
+        return FRAME_FAILED;
 
     size_t size = (size_t)width * height * (kind == '6' ? 3 : 1) * (white > UINT8_MAX ? 2 : 1);
     uint8_t *bytes = malloc(MAX_HEADER + size);

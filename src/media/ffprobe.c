@@ -37,6 +37,11 @@ static double number_of(const json_t *object, const char *key)
                                  : json_number_value(value);
 }
 
+static uint32_t count_of(const json_t *object, const char *key)
+{
+    return (uint32_t)fmin(fmax(number_of(object, key), 0), INT32_MAX);
+}
+
 static bool take_rate(const char *fraction, MediaFacts *facts)
 {
     Ratio rate = ratio_read(fraction);
@@ -64,7 +69,7 @@ static double duration_of(const json_t *stream, const json_t *format)
     if (strlen(clock) < sizeof "00:00:00.000" - 1)
         return number_of(format, "duration");
     char milliseconds[4] = {clock[9], clock[10], clock[11]};
-    long seconds = 3600 * strtol(clock, NULL, 10) % (3600L * 100) + 60 * (strtol(clock + 3, NULL, 10) % 60) +
+    long seconds = 3600 * (strtol(clock, NULL, 10) % 100) + 60 * (strtol(clock + 3, NULL, 10) % 60) +
                    strtol(clock + 6, NULL, 10) % 60;
     return (double)seconds + 0.001 * (double)strtol(milliseconds, NULL, 10) - number_of(stream, "start_time");
 }
@@ -80,11 +85,10 @@ static void describe_frames(const json_t *stream, MediaFacts *facts)
     format->tags = frame_tags_named(
         text_of(stream, "color_space"), text_of(stream, "color_primaries"), text_of(stream, "color_transfer"),
         facts->is_jpeg ? "pc" : text_of(stream, "color_range"), text_of(stream, "chroma_location"));
-    format->matrix =
-        format->tags.matrix ? format->tags.matrix
-        : facts->is_jpeg && strstr(codec, "jpeg")
-            ? "bt470bg"
-            : frame_guess_matrix((uint32_t)number_of(stream, "width"), (uint32_t)number_of(stream, "height"));
+    format->matrix = format->tags.matrix ? format->tags.matrix
+                     : facts->is_jpeg && strstr(codec, "jpeg")
+                         ? "bt470bg"
+                         : frame_guess_matrix(count_of(stream, "width"), count_of(stream, "height"));
     format->aspect = ratio_read(text_of(stream, "sample_aspect_ratio"));
     if (is_on_its_side(stream)) {
         format->aspect = (Ratio){format->aspect.denominator, format->aspect.numerator};
@@ -106,7 +110,7 @@ static void describe_sound(const json_t *stream, MediaFacts *facts)
     const char *codec = text_of(stream, "codec_name");
     if (!facts->has_sound) {
         snprintf(facts->sound_codec, sizeof facts->sound_codec, "%s", codec);
-        facts->channels = (uint32_t)number_of(stream, "channels");
+        facts->channels = count_of(stream, "channels");
         facts->sound_start = number_of(stream, "start_time");
     }
     if (strcmp(codec, facts->sound_codec) != 0)
@@ -130,10 +134,10 @@ static void describe_video(const json_t *stream, const json_t *format, MediaFact
     double size = number_of(format, "size");
     facts->is_cut_off =
         strcmp(container, "mpegts") == 0 && fmod(size, 188) > 0 && fmod(size, 192) > 0 && fmod(size, 204) > 0;
-    facts->stream = (int)number_of(stream, "index");
+    facts->stream = (int)count_of(stream, "index");
     facts->floats = strstr(text_of(stream, "pix_fmt"), "f32") != NULL;
-    facts->width = (uint32_t)number_of(stream, turned ? "height" : "width");
-    facts->height = (uint32_t)number_of(stream, turned ? "width" : "height");
+    facts->width = count_of(stream, turned ? "height" : "width");
+    facts->height = count_of(stream, turned ? "width" : "height");
     if (!take_rate(text_of(stream, "r_frame_rate"), facts) &&
         !take_rate(text_of(stream, "avg_frame_rate"), facts))
         take_rate("60/1", facts);
@@ -189,7 +193,7 @@ static bool count_frames(const char *path, MediaFacts *facts, ShoalError *error)
     if (!root)
         return false;
     double packets = number_of(json_array_get(json_object_get(root, "streams"), 0), "nb_read_packets");
-    facts->frame_count = (uint64_t)fmax(packets, 1);
+    facts->frame_count = (uint64_t)fmin(fmax(packets, 1), 1e12);
     json_decref(root);
     return true;
 }

@@ -69,7 +69,7 @@ size_t picture_texel_count(const Picture *picture)
     return (size_t)picture->width * picture->height * picture->depth;
 }
 
-static bool check_size(const Picture *picture, const char *path, ShoalError *error)
+bool picture_check_size(const Picture *picture, const char *path, ShoalError *error)
 {
     if (!picture->width || !picture->height || !picture->depth)
         return fail_file(error, path, "the picture has no pixels");
@@ -89,7 +89,7 @@ static bool check_size(const Picture *picture, const char *path, ShoalError *err
 bool picture_allocate(Picture *picture, const char *path, ShoalError *error)
 {
     path = path ? path : "";
-    if (!check_size(picture, path, error))
+    if (!picture_check_size(picture, path, error))
         return false;
     picture->texels = calloc(picture_texel_count(picture), texel_size(picture->format));
     return picture->texels ||
@@ -100,7 +100,7 @@ bool picture_allocate(Picture *picture, const char *path, ShoalError *error)
 bool picture_allocate_from(const EncodedPicture *file, size_t start, Picture *picture, size_t pixel_size,
                            ShoalError *error)
 {
-    return check_size(picture, file->path, error) &&
+    return picture_check_size(picture, file->path, error) &&
            (start + picture_texel_count(picture) * pixel_size <= file->size || fail_truncated(file, error)) &&
            picture_allocate(picture, file->path, error);
 }
@@ -240,7 +240,7 @@ static bool convert(const char *path, Route route, FileContents *contents, Orien
         return false;
     if (facts.kind == MEDIA_AUDIO)
         return fail_file(error, path, "this is a sound, where a picture is needed");
-    if (!check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
+    if (!picture_check_size(&(Picture){facts.width, facts.height, 1, TEXELS_RGBA8, NULL}, path, error))
         return false;
     FfmpegCommand command = ffmpeg_command("ffmpeg", path);
     ffmpeg_add(&command, "-xerror%s", route == READ_WITH_FFMPEG_AND_TURN ? " -noautorotate" : "");

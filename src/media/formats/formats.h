@@ -28,6 +28,9 @@ bool picture_is_known(const uint8_t *start, size_t size);
 /* Decodes any of the formats above, told by content, and turns the picture upright. */
 bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 
+/* Fails for a picture with no pixels, or one beyond the limits. */
+bool picture_check_size(const Picture *picture, const char *path, ShoalError *error);
+
 /* Allocates, once it is sure that the file has `pixel_size` bytes for each pixel from `start` on. */
 bool picture_allocate_from(const EncodedPicture *file, size_t start, Picture *picture, size_t pixel_size,
                            ShoalError *error);
