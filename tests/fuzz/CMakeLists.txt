@@ -1,7 +1,6 @@
 # One program holds every fuzz target. With SHOAL_FUZZ, libFuzzer drives it; otherwise it replays files.
 
-add_executable(fuzzer confine.c documents.c ir.c media.c network.c onnx.c options.c shaders.c targets.c vsm.c
-  $<IF:$<BOOL:${SHOAL_FUZZ}>,libfuzzer.c,replay.c>)
+add_executable(fuzzer confine.c documents.c ir.c media.c network.c onnx.c options.c shaders.c targets.c vsm.c)
 set_target_properties(fuzzer PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(fuzzer PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -13,7 +12,10 @@ target_link_options(fuzzer PRIVATE LINKER:--wrap=open,--wrap=process_start,--wra
   LINKER:--wrap=command_run,--wrap=guard_command,--wrap=parse_source,--wrap=parse_output
   $<$<BOOL:${SHOAL_FUZZ}>:-fsanitize=fuzzer>)
 
-if(NOT SHOAL_FUZZ)
-  add_library(fuzz_entry OBJECT libfuzzer.c) # never linked, but kept compiling and linted
+if(SHOAL_FUZZ)
+  target_sources(fuzzer PRIVATE libfuzzer.c mutate.c)
+else()
+  target_sources(fuzzer PRIVATE replay.c)
+  add_library(fuzz_entry OBJECT libfuzzer.c mutate.c) # never linked, but kept compiling and linted
   target_include_directories(fuzz_entry PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 endif()

@@ -82,14 +82,16 @@ static void give_to_shader(const char *const *values, ShoalError *error)
     shoal_close(shader);
 }
 
-/* A finding to ignore, a sampler, a constant, a binding and a type. */
+/* A finding to ignore, a sampler, a constant, a binding, a type, and a comment on the faulty line. */
 static void give_to_kernel(const char *const *values, ShoalError *error)
 {
-    static const char source[] = "#version 450\n"
-                                 "layout(local_size_x = 2) in; layout(constant_id = 3) const int N = 0;\n"
-                                 "layout(set = 1, binding = 2) buffer B { int x[]; } b[2];\n"
-                                 "layout(binding = 0) uniform sampler2D t[2];\n"
-                                 "void main() { b[0].x[N] = int(gl_LocalInvocationIndex); }\n";
+    static const char code[] = "#version 450\n"
+                               "layout(local_size_x = 2) in; layout(constant_id = 3) const int N = 0;\n"
+                               "layout(set = 1, binding = 2) buffer B { int x[]; } b[2];\n"
+                               "layout(binding = 0) uniform sampler2D t[2];\n"
+                               "void main() { b[0].x[N] = int(gl_LocalInvocationIndex); } // ";
+    char source[sizeof code + 64];
+    snprintf(source, sizeof source, "%s%.60s\n", code, values[5]);
     const ShoalKernelOptions options = {.check = true,
                                         .ignored = &values[0],
                                         .ignored_count = 1,
@@ -118,7 +120,7 @@ void fuzz_options(FuzzInput input, ShoalError *error)
 {
     /* Each word is allocated by itself, so that ASan sees where it ends. Parsing reorders the list. */
     char *words[MAX_WORDS], *arguments[MAX_WORDS + 1] = {0};
-    const char *values[] = {"", "", "", "", "", ""};
+    const char *values[] = {"", "", "", "", "", "", ""};
     int count = 0;
     for (; input.size && count < MAX_WORDS; count++) {
         FuzzInput word = fuzz_take(&input, '\n');

@@ -19,6 +19,7 @@ LIMITS = ["-max_len=8192", "-timeout=120", "-rss_limit_mb=4096", "-malloc_limit_
 VOCABULARIES = {
     "glsl": ["front/glsl", "front/dialects"],
     "project": ["front/project"],
+    "spirv": ["front/spirv"],
     "onnx": ["bake/onnx"],
     "bake": ["bake/vision"],
     "vsm": ["back/mncore/vsm"],
@@ -30,11 +31,9 @@ VOCABULARIES = {
 
 
 def write_dictionary(target: str, path: Path) -> None:
-    files = [file for folder in VOCABULARIES.get(target, []) for file in (ROOT / "src" / folder).rglob("*.*")]
+    files = [file for folder in VOCABULARIES[target] for file in (ROOT / "src" / folder).rglob("*.*")]
     words = {word for file in files for word in re.findall(r'"[-\w#.]{2,32}"', file.read_text(), re.ASCII)}
-    # libFuzzer is slow to find the numbers that overflow when they are written as text.
-    words |= {f'"{number}"' for number in (-1, 65536, 2**31 - 1, 2**32 - 1, 2**63 - 1, 1e300, "nan")}
-    path.write_text("\n".join(sorted(words)))
+    path.write_text("".join(f"{word}\n" for word in sorted(words)))
 
 
 def run_once(command: list[str], seconds: int, log: Path) -> tuple[bool, float]:

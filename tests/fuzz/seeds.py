@@ -156,10 +156,14 @@ filter a.glsl a.mp4 -o b.mp4 --encoder "-crf '2 0'"
 fit a.glsl b.png --free a,b --bounds a=0,0..1,2
 probe a.glsl --pixel 1,2 --line b.glsl:12 --var hit.normal
 bake a.onnx -o b --shape x=1x3x8x8 --state a=b --mean 1,2,3
+bake a.onnx -o b --pad 114 --scale 1,2,3 --result-range 0,1 --threshold 0.5
 dispatch a.comp --groups 8,8 --zeros 2=4x4:uint32 --sampler 0=nearest,repeat --push hex:40 --image 1=a.png
-analyze a.glsl --machine h100,tahiti --tiles 4
-matrix --machine mi300 --cost 64x64x64
-export a.glsl --to onnx -o a.onnx
+analyze a.glsl --machine h100,tahiti --tiles 4 --threshold 5%
+matrix --machine mi300 --cost 64x64x64 --unsigned both
+machines --local-bytes 64 --group 64
+compare a.png b.png --psnr 30
+view a.glsl --scale 0.5 --math precise
+export a.glsl --to onnx -o a.onnx --tile 64
 --complete render --dev
 help view"""
 
@@ -321,42 +325,33 @@ def ir() -> Seeds:
     yield from (exported(kernel.read_text(), "ir", "--device", "interp") for kernel in kernels())
 
 
-def manifest(name: str, **changes: object) -> str:
-    """A release's, for the one shader and the one texel of weights that the target has."""
-    baked = json.loads((RELEASE / name / "manifest.json").read_text())
-    last = baked["passes"][-1] | {
-        "shader": 0,
-        "picture_shader": 0,
-        "row": 0,
-        "rows": baked["buffer"]["height"],
-    }
-    weights = {"file": "weights.bin", "width": 1, "height": 1}
-    return json.dumps(baked | {"weights": weights, "shaders": ["0.frag"], "passes": [last]} | changes)
+def manifests() -> Iterator[str]:
+    """Of a detector with masks and key points, and of a network that makes a grey picture of one."""
+    baked = json.loads((RELEASE / "detector/manifest.json").read_text())
+    del baked["detector"]
+    draw = baked["passes"][-1] | {"shader": 0, "picture_shader": 0, "row": 0, "rows": 4}
+    baked |= {"shaders": ["0.frag"], "passes": [draw]}
+    baked["weights"] |= {"width": 1, "height": 1}
+    outputs = [{"name": "y", "type": "float", "row": 0, "shape": [2, rows, 4]} for rows in (2, 5)]
+    found = {"key_points": 1, "point_scores": True, "masks": True, "labels": ["é"]}
+    yield json.dumps(baked | {"outputs": outputs, "detector": found})
+    baked["picture"]["channels"] = 1
+    shown = {"width": 4, "height": 4, "channels": 1, "channels_last": False}
+    shown_between = shown | {"black": [0] * 3, "white": [1] * 3}
+    yield json.dumps(baked | {"outputs": outputs[:1], "result_picture": shown_between})
 
 
 def documents() -> Seeds:
-    shown = {
-        "width": 2,
-        "height": 2,
-        "channels": 3,
-        "channels_last": False,
-        "black": [0] * 3,
-        "white": [1] * 3,
-    }
-    output = {"name": "y", "type": "float", "row": 0}
-    found = {"key_points": 1, "point_scores": True, "masks": True, "labels": ["é"]}
     texts = [
         f"script\n{SCRIPT}",
         f"baseline\n{(RELEASE / 'baseline.json').read_text()}",
         'machine\n{"version": 1, "base": "rdna3", "figures": {"units": 8, "clock_ghz": [2, "guess"]}}',
         *(f"machine\n{path.read_text()}" for path in sorted(RELEASE.glob("machines/*.json"))),
-        "network\n"
-        + manifest("detector", detector=found, outputs=[output | {"shape": [2, n, 4]} for n in (2, 5)]),
-        "network\n"
-        + manifest("detector", outputs=[output | {"shape": [3, 2, 2]}], result_picture=shown).replace(
-            '"detector"', '"unused"'
+        *(f"network\n{text}" for text in manifests()),
+        *(
+            f"leftover\n{(RELEASE / name).read_text()}"
+            for name in ("network/manifest.json", "shader.vsm.json")
         ),
-        f"leftover\n{(RELEASE / 'network/manifest.json').read_text()}",
         "leftover\n// a, baked by shoal.\nguid: 0123\n",
     ]
     yield from (text.encode() for text in texts)
@@ -368,7 +363,7 @@ def documents() -> Seeds:
 def options() -> Seeds:
     values = [
         "shader N=1 k 0 '' k[1]",
-        "kernel race:k.comp:5 t[1] N 1.2[0] int32",
+        "kernel race:k.comp:5 t[1] N 1.2[0] int32 'shoal: ignore undefined_shift'",
         "name a%%%04d.png 16x16x16:f16:f32",
     ]
     yield from ("\n".join(shlex.split(line)).encode() for line in [*COMMANDS.splitlines(), *values])
