@@ -7,15 +7,16 @@ target_compile_definitions(fuzzer PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR
 # options.c has the command line's main.c inside it.
 add_dependencies(fuzzer program_objects)
 target_link_libraries(fuzzer PRIVATE "$<FILTER:$<TARGET_OBJECTS:program_objects>,EXCLUDE,/main\\.c>"
-  libshoal deps::jansson deps::llvm)
+  libshoal deps::jansson deps::llvm deps::onnx)
 target_link_options(fuzzer PRIVATE LINKER:--wrap=open,--wrap=process_start,--wrap=graph_alloc,--wrap=picture_allocate
   LINKER:--wrap=command_run,--wrap=guard_command,--wrap=parse_source,--wrap=parse_output
   $<$<BOOL:${SHOAL_FUZZ}>:-fsanitize=fuzzer>)
 
 if(SHOAL_FUZZ)
-  target_sources(fuzzer PRIVATE libfuzzer.c mutate.c)
+  target_sources(fuzzer PRIVATE libfuzzer.c mutate.c mutate_onnx.c)
 else()
   target_sources(fuzzer PRIVATE replay.c)
-  add_library(fuzz_entry OBJECT libfuzzer.c mutate.c) # never linked, but kept compiling and linted
+  add_library(fuzz_entry OBJECT libfuzzer.c mutate.c mutate_onnx.c) # never linked, but kept compiling and linted
   target_include_directories(fuzz_entry PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz_entry PRIVATE deps::onnx)
 endif()

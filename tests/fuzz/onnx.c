@@ -70,7 +70,7 @@ void fuzz_onnx(FuzzInput input, ShoalError *error)
 void fuzz_bake(FuzzInput input, ShoalError *error)
 {
     Arena arena = {0};
-    const char *digits = fuzz_text(&arena, fuzz_take(&input, 0)), *texts[4];
+    const char *digits = fuzz_text(&arena, fuzz_take(&input, 0)), *texts[FUZZ_BAKE_PARTS - 1];
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         FuzzInput part = fuzz_take(&input, 0);
         texts[i] = encoding_to_utf8(&arena, part.bytes, part.size, NULL);

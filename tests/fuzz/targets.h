@@ -17,6 +17,8 @@ FuzzFunction fuzz_glsl, fuzz_project, fuzz_spirv, fuzz_onnx, fuzz_bake, fuzz_vsm
     fuzz_documents, fuzz_options;
 FuzzFunction fuzz_network; /* one of the documents */
 
+enum { FUZZ_BAKE_PARTS = 5 }; /* before the model */
+
 typedef struct {
     const char *name;
     FuzzFunction *run;

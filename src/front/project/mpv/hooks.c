@@ -155,7 +155,8 @@ static bool find_bound(const Turn *turn, const Image *stand_in, Images *bound)
     const Mentions *binds = &turn->hook->binds;
     if (has_name(binds, "HOOKED"))
         add_once(plan->arena, bound, turn->hooked, turn->point);
-    for (const Mention *bind = binds->items; bind < binds->items + binds->count; bind++) {
+    for (uint32_t i = 0; i < binds->count; i++) {
+        const Mention *bind = &binds->items[i];
         if (hook_file_texture(&plan->file, bind->name, bind->line))
             continue;
         const Image *image = stand_in ? stand_in : find_image(turn, bind->name);
