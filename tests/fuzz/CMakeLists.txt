@@ -1,6 +1,6 @@
 # One program holds every fuzz target. With SHOAL_FUZZ, libFuzzer drives it; otherwise it replays files.
 
-add_executable(fuzzer confine.c documents.c ir.c media.c network.c onnx.c options.c shaders.c targets.c vsm.c)
+add_executable(fuzzer confine.c documents.c ir.c media.c network.c onnx.c options.c page.c shaders.c targets.c vsm.c)
 set_target_properties(fuzzer PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(fuzzer PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

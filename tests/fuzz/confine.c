@@ -20,6 +20,7 @@ static Arena arena;
 static char *folder;
 static const char *const *folder_names;
 static FuzzInput program_answers;
+static FILE *output, *messages; /* the real ones, during a silence */
 
 void confine_begin(void)
 {
@@ -38,6 +39,20 @@ void confine_end(void)
     folder = NULL;
     program_answers = (FuzzInput){0};
     arena_free(&arena);
+    if (output) {
+        fclose(stdout);
+        stdout = output;
+        stderr = messages;
+    }
+    output = NULL;
+}
+
+void confine_silence(void)
+{
+    output = stdout;
+    messages = stderr;
+    if (!(stdout = stderr = fopen("/dev/null", "we")))
+        abort();
 }
 
 static int fill(int descriptor, FuzzInput input)

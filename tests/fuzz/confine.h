@@ -17,6 +17,9 @@ const char *confine_as_pipe(FuzzInput input);
 /* A folder, which lasts until confine_end, with the input under each of these names. They end with NULL. */
 const char *confine_as_folder(FuzzInput input, const char *const *names);
 
+/* Until confine_end, drops what is printed. The sanitizers still report. */
+void confine_silence(void);
+
 /* From now on programs seem to start. Each takes two parts of this text, which form feeds divide: its output,
  * and then its complaints. */
 void confine_answer_programs(FuzzInput answers);

@@ -87,5 +87,6 @@ void fuzz_bake(FuzzInput input, ShoalError *error)
     const Graph *graph = onnx_import(&arena, &job.model, &options, &(ShoalError){0});
     if (!graph || is_small(graph))
         SHELTER(NULL, error, bake_in_memory(&arena, &job, error));
+    fuzz_page(input, &(ShoalError){0});
     arena_free(&arena);
 }

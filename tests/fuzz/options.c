@@ -1,6 +1,6 @@
 /* A command line, with a word on each line. It is parsed, and the command is not run. The first word may
  * instead be "shader", "kernel" or "name", and the rest are then values that only the library takes apart. */
-#include "targets.h"
+#include "confine.h"
 
 #include "base/error.h"
 #include "cli/values.h"
@@ -49,15 +49,9 @@ const char *__wrap_parse_output(const char *text, void *field)
 
 static void parse_quietly(int count, char **words, ShoalError *error)
 {
-    FILE *output = stdout, *messages = stderr, *nowhere = fopen("/dev/null", "we");
-    if (!nowhere)
-        abort();
-    stdout = stderr = nowhere;
+    confine_silence();
     if (run(count, words) != STATUS_OK)
         fail(error, "bad usage");
-    fclose(nowhere);
-    stdout = output;
-    stderr = messages;
 }
 
 static const double numbers[] = {1, 2};

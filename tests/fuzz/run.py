@@ -14,7 +14,7 @@ from tests.helpers import ROOT
 
 MAX_FINDINGS = 20
 # Hangs are judged by the wall clock, so the limit is generous. Sizes may come from the input, up to 1 GiB.
-LIMITS = ["-max_len=8192", "-timeout=120", "-rss_limit_mb=4096", "-malloc_limit_mb=2048"]
+LIMITS = ["-max_len=20000", "-len_control=100", "-timeout=120", "-rss_limit_mb=4096", "-malloc_limit_mb=2048"]
 # The folders in src/ whose strings are the words of a target's input.
 VOCABULARIES = {
     "glsl": ["front/glsl", "front/dialects"],

@@ -7,10 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from onnx import ModelProto, TensorProto, helper
+from onnx import ModelProto, TensorProto, helper, parser
 
 from tests import harness
-from tests.bake.operator_cases import FAMILIES, Cases
+from tests.bake.families import FAMILIES
+from tests.bake.operator_cases import Cases
 from tests.bake.vision import Net
 from tests.compiler.generator import generate
 from tests.dialects import projects
@@ -95,6 +96,7 @@ layout(location = 0) out vec4 out_color;
 void main() { out_color = texture(texFFT, fGlobalTime); }
 """,
     "vec2 mainSound(int s, float t) { return vec2(t); }",
+    "float library(in vec2 p, out float q[2], sampler2D s) { return q[0] = p.x; }",
 ]
 ISF = {
     "INPUTS": [
@@ -142,6 +144,52 @@ vec4 hook() { return EDGES_tex(EDGES_pos); }
 void hook() { imageStore(out_image, ivec2(gl_GlobalInvocationID), texture(CURVE, vec2(0))); }
 """,
 ]
+WITH_VERTEX_SHADER = """/*{"ISFVSN": "2"}*/
+varying vec2 pair[2]; void main() { gl_FragColor = pair[1].xyxy; }
+\fvarying vec2 pair[2]; const float scale = 3.;
+void main() { isf_vertShaderInit(); pair[1] = scale * isf_FragNormCoord; }
+"""
+# Each is small, and needs a part of the importer that the examples do not.
+KERNEL_BODIES = [
+    "x[0] = subgroupShuffleXor(x[1], 1u) + subgroupBallotBitCount(gl_SubgroupLtMask);",
+    "x[0] = subgroupClusteredAdd(x[1], 4u) + subgroupQuadSwapDiagonal(x[2]);",
+    "x[0] = uint(subgroupAllEqual(x[1])) + subgroupBallotFindLSB(uvec4(x[2]));",
+    "u64vec2 w = u64vec2(x[0]) << 40; x[1] = uint(w.y / 3ul) + uint(length(dvec2(w) * dmat2(x[2])));",
+    "x[0] = link.next.value + atomicAdd(link[x[1]].value, 1u); memoryBarrierBuffer(); barrier();",
+    "while (atomicCompSwap(x[0], 0u, 1u) != 0u) {} x[1]++; atomicExchange(x[0], 0u);",
+    "x[0] = bitfieldExtract(x[1], 2, 3) + findMSB(x[2]);",
+    "x[0] = packSnorm4x8(unpackUnorm4x8(x[3]) * inverse(mat4(x[4])));",
+    "S a[40] = large, b[40] = a; b[x[0]].v[x[1]] = 1.; large = b; x[2] = uint(a == b);",
+]
+KERNEL = """#version 450
+#extension GL_KHR_shader_subgroup_shuffle : enable
+#extension GL_KHR_shader_subgroup_ballot : enable
+#extension GL_KHR_shader_subgroup_vote : enable
+#extension GL_KHR_shader_subgroup_quad : enable
+#extension GL_KHR_shader_subgroup_clustered : enable
+#extension GL_EXT_shader_explicit_arithmetic_types : enable
+#extension GL_EXT_buffer_reference2 : enable
+layout(local_size_x_id = 0) in;
+struct S { vec4 v; int n[2]; };
+layout(buffer_reference) buffer Link;
+layout(buffer_reference, buffer_reference_align = 16) buffer Link { Link next; uint value; };
+layout(push_constant) uniform P { Link link; };
+layout(binding = 0) buffer B { S large[40]; uint x[]; };
+"""
+DOTS = """#version 450
+#extension GL_EXT_integer_dot_product : require
+layout(local_size_x = 1) in; layout(binding = 0) buffer B { int x[]; };
+void main() { x[0] = dotPacked4x8EXT(x[1], x[2]); }
+"""
+NESTED = """<ir_version: 8, opset_import: ["": 17, "own": 1]>
+seed (float[batch, 2] x) => (float[batch, 2] y) {
+    yes = Constant <value = bool {1}> ()
+    y = If (yes) <then_branch = a () => (float[1, 2] t) { t = own.Leak <slope = 0.5> (x) },
+                  else_branch = b () => (float[1, 2] e) { e = Relu (x) }>
+}
+<domain: "own", opset_import: ["": 17]>
+Leak <slope> (p) => (q) { q = LeakyRelu <alpha: float = @slope> (p) }
+"""
 SCRIPT = """shoal-script 1
 0 set tint=1,0.5,0 steps=4 table[1]=true # a comment
 0..59 set radius=0..0.5
@@ -176,6 +224,10 @@ def kernels() -> list[Path]:
     return sorted(ROOT.glob("examples/compute/*.comp"))
 
 
+def small_kernels() -> list[str]:
+    return [f"{KERNEL}void main() {{ {body} }}\n" for body in KERNEL_BODIES]
+
+
 def self_checking(folder: str) -> list[str]:
     check = (SHADERS / "check.glsl").read_text()
     paths = sorted(SHADERS.glob(f"{folder}/*.glsl"))
@@ -193,7 +245,7 @@ def exported(source: str, kind: str, *options: str) -> bytes:
 def glsl() -> Seeds:
     for path in [*examples(), *kernels(), ROOT / "examples/marbling/main.glsl"]:
         yield path.read_bytes().replace(b"file://textures", b"file://../textures")
-    texts = [PREPROCESSED, DIRECTED, OLD, FREED, *OTHER_HOSTS, generate(1)]
+    texts = [PREPROCESSED, DIRECTED, OLD, FREED, *OTHER_HOSTS, DOTS, *small_kernels(), generate(1)]
     texts += [*self_checking("language"), *self_checking("host")]
     yield from (text.encode() for text in texts)
     yield OLD.replace("\n", "\r\n").encode("utf-16")
@@ -223,6 +275,7 @@ def project() -> Seeds:
     code = "void main() { gl_FragColor = IMG_THIS_PIXEL(inputImage) * tint; }"
     for header in (ISF, {"INPUTS": ISF["INPUTS"], "IMPORTED": [{"NAME": "tile", "PATH": "tile.png"}]}):
         yield f"/*{json.dumps(header)}*/\n{code}".encode()
+    yield WITH_VERTEX_SHADER.encode()
     yield from (text.encode() for text in HOOKS)
 
 
@@ -239,7 +292,9 @@ def spirv() -> Seeds:
                     [require_tool("spirv-opt"), "-O", "--strip-debug", module, "-o", module], check=True
                 )
             yield module.read_bytes()
-        for kernel in kernels():
+        kernel = Path(folder, "seed.comp")
+        for source in [*(path.read_text() for path in kernels()), *small_kernels()]:
+            kernel.write_text(source)
             command = [require_tool("glslangValidator"), *ENVIRONMENTS["vulkan-1.3"], "-o", str(module)]
             subprocess.run([*command, kernel], check=True, capture_output=True)
             yield module.read_bytes()
@@ -260,7 +315,7 @@ def cut(model: ModelProto, output: str) -> ModelProto:
 
 
 def onnx() -> Seeds:
-    for opset in (9, 21):
+    for opset in (9, 23):
         for family in FAMILIES:
             cases = Cases(opset, opset)
             family(cases)
@@ -274,6 +329,7 @@ def onnx() -> Seeds:
     for key, value in {"location": "weights.bin", "offset": "16", "length": "8"}.items():
         weights.external_data.add(key=key, value=value)
     yield model.SerializeToString()
+    yield parser.parse_model(NESTED).SerializeToString()
 
 
 def yolo(task: str, rows: int) -> ModelProto:

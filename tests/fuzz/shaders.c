@@ -5,6 +5,7 @@
 #include "front/project/project.h"
 #include "front/spirv/validate.h"
 #include "ir/parse.h"
+#include "os/file.h"
 #include "runtime/dispatcher.h"
 #include "runtime/executable.h"
 
@@ -43,7 +44,8 @@ static void fuzz_kernel(const char *name, FuzzInput input, ShoalError *error)
 {
     Arena arena = {0};
     KernelSource source = {.glsl.text = {name, (const char *)input.bytes, input.size},
-                           .subgroup_size = SHOAL_DEFAULT_SUBGROUP_SIZE};
+                           .subgroup_size = SHOAL_DEFAULT_SUBGROUP_SIZE,
+                           .is_checked = input.size / sizeof(uint32_t) % 3 == 1};
     Module *module = NULL;
     if (input.is_thorough || spirv_has_magic(input.bytes, input.size))
         module = kernel_load(&arena, &source, error);
@@ -72,12 +74,18 @@ static void write_values(const Project *project)
     arena_free(&arena);
 }
 
+static double look_up_size(const void *context, const SizeStep *step)
+{
+    (void)context, (void)step;
+    return 64;
+}
+
 static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
 {
     Project project = {0};
     const char *const free_names[] = {"free_a", "free_b", "free_c"};
     bool has_free = !spirv_has_magic(input.bytes, input.size) && memmem(input.bytes, input.size, "free_", 5);
-    const ShoalOptions options = {64, 36, .free_names = free_names,
+    const ShoalOptions options = {64, 36, .allows_library = true, .free_names = free_names,
                                   .free_count = has_free ? COUNT_OF(free_names) : 0};
     bool ok = project_load(&project, name, input.bytes, input.size, &options, error);
     for (uint32_t i = 0; ok && i < project.passes.count; i++) {
@@ -88,6 +96,9 @@ static void fuzz_shader(const char *name, FuzzInput input, ShoalError *error)
         if (ok && input.is_thorough && !pass->block[0])
             run_passes(pass->module, error);
     }
+    for (uint32_t i = 0; ok && i < project.sources.count; i++)
+        if (project.sources.items[i]->width_rule.count)
+            size_evaluate(&project.sources.items[i]->width_rule, look_up_size, NULL);
     if (ok && has_free)
         write_values(&project);
     project_free(&project);
@@ -104,13 +115,17 @@ void fuzz_glsl(FuzzInput input, ShoalError *error)
     (is_kernel(input) ? fuzz_kernel : fuzz_shader)(EXAMPLES "marbling/input.glsl", input, error);
 }
 
-/* What has lost its header is read as JSON, since plain GLSL has a target of its own. */
+/* What has lost its header is read as JSON, since plain GLSL has a target of its own. A form feed is followed
+ * by ISF's vertex shader. */
 void fuzz_project(FuzzInput input, ShoalError *error)
 {
+    static const char *const vertex_name[] = {"input.vs", NULL};
     Arena arena = {0};
-    const Dialect *dialect = dialect_of_header(fuzz_text(&arena, input));
-    fuzz_shader(dialect && dialect->reader != READER_NONE ? EXAMPLES "textures/input.fs" : "input.json",
-                input, error);
+    FuzzInput text = fuzz_take(&input, '\f');
+    const Dialect *dialect = dialect_of_header(fuzz_text(&arena, text));
+    const char *folder = input.size ? confine_as_folder(input, vertex_name) : EXAMPLES "textures";
+    bool has_header = dialect && dialect->reader != READER_NONE;
+    fuzz_shader(has_header ? path_join(&arena, folder, "input.fs") : "input.json", text, error);
     arena_free(&arena);
 }
 

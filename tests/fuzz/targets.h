@@ -15,7 +15,7 @@ typedef struct {
 typedef void FuzzFunction(FuzzInput input, ShoalError *error);
 FuzzFunction fuzz_glsl, fuzz_project, fuzz_spirv, fuzz_onnx, fuzz_bake, fuzz_vsm, fuzz_ir, fuzz_media,
     fuzz_documents, fuzz_options;
-FuzzFunction fuzz_network; /* one of the documents */
+FuzzFunction fuzz_network, fuzz_page; /* parts of `documents` and of `bake` */
 
 enum { FUZZ_BAKE_PARTS = 5 }; /* before the model */
 
