@@ -29,3 +29,8 @@ def test_seeds_are_accepted(tmp_path, target):
 @pytest.mark.parametrize("target", sorted(path.name for path in seeds.FINDINGS.glob("*")))
 def test_past_findings(target):
     replay(target, sorted((seeds.FINDINGS / target).iterdir()))
+
+
+def test_a_streams_size_is_checked_before_its_frame_is_read():
+    (outcome,) = replay("media", [seeds.FINDINGS / "media/huge-ppm-frame"])
+    assert "65535x65535, beyond the size limit" in outcome
