@@ -22,6 +22,8 @@ struct ArenaChunk {
 void *arena_alloc(Arena *arena, size_t size)
 {
     attempt_poll();
+    if (size > PTRDIFF_MAX) /* rounding it up could wrap round */
+        attempt_leave(SHOAL_ERROR_MEMORY);
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->chunks || size > arena->capacity - arena->used) {
         size_t capacity = size > CHUNK_SIZE ? size : CHUNK_SIZE;
@@ -34,6 +36,14 @@ void *arena_alloc(Arena *arena, size_t size)
     return memory;
 }
 
+void *arena_alloc_array(Arena *arena, uint64_t count, size_t item_size)
+{
+    size_t size;
+    if (__builtin_mul_overflow(count, item_size, &size))
+        attempt_leave(SHOAL_ERROR_MEMORY);
+    return arena_alloc(arena, size);
+}
+
 void *arena_copy(Arena *arena, const void *data, size_t size)
 {
     void *copy = arena_alloc(arena, size);
@@ -44,6 +54,11 @@ char *arena_string(Arena *arena, const char *text, size_t length)
 {
     char *copy = arena_alloc(arena, length + 1);
     return length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_strdup(Arena *arena, const char *text)
+{
+    return text ? arena_string(arena, text, strlen(text)) : NULL;
 }
 
 char *arena_format(Arena *arena, const char *format, ...)
@@ -78,7 +93,7 @@ void *list_reserve(Arena *arena, void *items, size_t item_size, uint32_t count, 
     if (count < *capacity)
         return items;
     uint32_t room = count < 4 ? 8 : 2 * count;
-    void *grown = arena_alloc(arena, item_size * room);
+    void *grown = arena_alloc_array(arena, room, item_size);
     *capacity = room; /* only now, as the allocation may not return */
     return count ? memcpy(grown, items, item_size * count) : grown;
 }

@@ -16,14 +16,16 @@ typedef struct {
     size_t used, capacity;
 } Arena;
 
-/* Returns zeroed memory aligned for any scalar, never NULL. */
+/* Returns zeroed memory aligned for any scalar, never NULL. A size too large to count is a lack of memory. */
 void *arena_alloc(Arena *arena, size_t size);
+void *arena_alloc_array(Arena *arena, uint64_t count, size_t item_size);
 void *arena_copy(Arena *arena, const void *data, size_t size);
 char *arena_string(Arena *arena, const char *text, size_t length);
+char *arena_strdup(Arena *arena, const char *text); /* NULL gives NULL */
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void arena_free(Arena *arena);
 
-#define arena_array(arena, Type, count) ((Type *)arena_alloc((arena), sizeof(Type) * (size_t)(count)))
+#define arena_array(arena, Type, count) ((Type *)arena_alloc_array((arena), (uint64_t)(count), sizeof(Type)))
 #define arena_new(arena, Type) arena_array(arena, Type, 1)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

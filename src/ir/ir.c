@@ -141,6 +141,15 @@ uint32_t ir_cost(const Function *function, Value first, Value last)
     return cost;
 }
 
+uint32_t variable_period(const Variable *variable)
+{
+    uint32_t period = 1, size = variable->size;
+    while (period < size &&
+           (size % period || memcmp(variable->types, variable->types + period, size - period) != 0))
+        period++;
+    return period;
+}
+
 static void mark_variables(const Function *function, bool *is_used)
 {
     for (Value at = 0; function && at < function->insts.count; at++)

@@ -216,6 +216,9 @@ uint32_t module_add_variable(Module *module, const char *name, uint32_t size, co
 uint32_t module_add_table(Module *module, const char *name, uint32_t size, const uint8_t *types,
                           const uint32_t *contents);
 
+/* The length of the shortest run of types that, repeated, fills the variable. */
+uint32_t variable_period(const Variable *variable);
+
 static inline Function *module_entry(const Module *module)
 {
     return module->functions.items[module->functions.count - 1];

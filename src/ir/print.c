@@ -152,14 +152,10 @@ static void print_function(const Module *module, const Function *function, Text 
     }
 }
 
-/* The fewest types that, repeated, give them all. */
 static void print_types(const Variable *variable, Text *text)
 {
-    uint32_t period = 1, size = variable->size;
-    while (period < size &&
-           (size % period || memcmp(variable->types, variable->types + period, size - period) != 0))
-        period++;
-    for (uint32_t i = 0; i < period && i < size; i++)
+    uint32_t period = variable_period(variable);
+    for (uint32_t i = 0; i < period && i < variable->size; i++)
         text_print(text, " %s", type_names[variable->types[i]]);
 }
 

@@ -310,14 +310,6 @@ static void unpack_rows(void *context, uint32_t first, uint32_t end, uint32_t th
     }
 }
 
-static void share_out(Pool *pool, uint32_t count, PoolTask *task, void *job)
-{
-    if (pool)
-        pool_run(pool, count, task, job);
-    else
-        task(job, 0, count, 0);
-}
-
 void frame_unpack(const FrameFormat *format, const void *planes, FramePart part, void *top, ptrdiff_t stride,
                   Pool *pool)
 {
@@ -329,7 +321,7 @@ void frame_unpack(const FrameFormat *format, const void *planes, FramePart part,
         job.matrix = frame_to_rgb(format);
     for (int c = 0; c < 3; c++)
         job.matrix.rows[c][3] *= largest_sample(format);
-    share_out(pool, job.shape.height, unpack_rows, &job);
+    pool_run(pool, job.shape.height, unpack_rows, &job);
 }
 
 /* Packing. Here a strip holds red, green, blue and alpha. */
@@ -488,7 +480,7 @@ void frame_pack(const FrameFormat *format, void *planes, FrameRows rows, Pool *p
             job.matrix.rows[i][c] *= c < 3 ? job.scale : most;
     uint32_t end = rows.first + rows.count;
     uint32_t complete = end == format->height ? frame_chroma_height(format) : end >> format->shift_y;
-    share_out(pool, complete - (rows.first >> format->shift_y), pack_rows, &job);
+    pool_run(pool, complete - (rows.first >> format->shift_y), pack_rows, &job);
     if (complete << format->shift_y < end)
         memcpy(rows.spare, row_at(&job, end - 1), job.row_size);
 }

@@ -135,7 +135,7 @@ void pool_run(Pool *pool, uint32_t count, PoolTask *task, void *context)
 {
     if (count == 0)
         return;
-    if (count == 1 || pool->threads == 1 || pool_is_inherited(pool)) {
+    if (!pool || count == 1 || pool->threads == 1 || pool_is_inherited(pool)) {
         task(context, 0, count, 0);
         return;
     }

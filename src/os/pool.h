@@ -15,7 +15,8 @@ void pool_destroy(Pool *pool); /* accepts NULL */
 uint32_t pool_threads(const Pool *pool);
 
 /* Returns once every item is done. One job runs at a time, and a task may not start another. Tasks are part
- * of the caller's attempt (base/attempt.h): if one is left, so is that, once the others have stopped. */
+ * of the caller's attempt (base/attempt.h): if one is left, so is that, once the others have stopped. With a
+ * NULL pool the caller does all the work. */
 void pool_run(Pool *pool, uint32_t count, PoolTask *task, void *context);
 
 /* Whether it was made before a fork, which copies no threads. The caller then does all the work. */

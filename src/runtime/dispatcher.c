@@ -222,7 +222,5 @@ void dispatcher_run(Dispatcher *d, const DispatchInputs *dispatch)
     arena_free(&d->shadows);
     if (d->checker)
         checker_start_dispatch(d->checker, d->sizes, &d->shadows);
-    uint32_t count = groups[0] * groups[1] * groups[2];
-    if (count)
-        pool_run(d->pool, count, run_groups, d);
+    pool_run(d->pool, groups[0] * groups[1] * groups[2], run_groups, d);
 }

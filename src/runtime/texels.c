@@ -236,7 +236,7 @@ void texels_finish(const TextureShape *shape, uint32_t *words, Pool *pool)
         if (i > 0) {
             Reduction reduction = {texels_level(shape, words, i - 1), level};
             uint32_t rows = level.height * level.slices;
-            if (pool && (uint64_t)rows * level.width >= SHARED_LEVEL_TEXELS)
+            if ((uint64_t)rows * level.width >= SHARED_LEVEL_TEXELS)
                 pool_run(pool, rows, reduce_rows, &reduction);
             else
                 reduce_rows(&reduction, 0, rows, 0);

@@ -25,7 +25,7 @@ void *graph_alloc(Graph *graph, int64_t count, size_t size)
     if ((uint64_t)count > (limit - graph->bytes) / size)
         graph_exceeds(graph, "the model is too large: its constants need over %d GiB", MAX_GIB);
     graph->bytes += (uint64_t)count * size;
-    return arena_alloc(graph->arena, (size_t)count * size);
+    return arena_alloc_array(graph->arena, (uint64_t)count, size);
 }
 
 const char *graph_safe_name(Arena *arena, const char *name)

@@ -81,23 +81,13 @@ void end_counted_loop(Builder *b, Value loop, uint32_t count)
     ir_end(b, &next, 1, NULL, 0);
 }
 
-/* The length of the run of types that repeats to fill the variable. */
-static uint32_t period_of(const Variable *variable)
-{
-    uint32_t period = 1;
-    while (variable->size % period ||
-           memcmp(variable->types, variable->types + period, variable->size - period) != 0)
-        period++;
-    return period;
-}
-
 static void copy_arrays(const Sweep *s, const Snapshots *snapshots, Value index, bool restores)
 {
     Builder *b = s->r.b;
     for (uint32_t i = 0; i < snapshots->arrays.count; i++) {
         const uint32_t variables[] = {snapshots->arrays.items[i], snapshots->copies.items[i]};
         const Variable *array = &b->module->variables.items[variables[0]];
-        uint32_t period = period_of(array);
+        uint32_t period = variable_period(array);
         uint32_t turns = array->size / period;
         Value start = ir_imul(b, index, ir_int(b, array->size)), loop = emit_counted_loop(b);
         for (uint32_t member = 0; member < period; member++) {
