@@ -85,6 +85,7 @@ def test_each_kind_of_detector_is_told_and_baked(shoal, page):
         assert page.value("Detector") == kind
         assert_same_as_command(shoal, page, model, "--detect", kind, hosts=[host])
     assert page.text("#labels-found") == f"It finds: {', '.join(yolo.NAMES.values())}."
+    assert "suit only that size; leave out the sizes under “Inputs”" in page.fill({"Width": "128"})
 
 
 def test_every_operator_bakes_to_the_same_bytes(shoal, page):
@@ -175,6 +176,17 @@ def test_open_sizes_are_asked_for(shoal, page):
     page.fill({"Axis 0 (steps)": "3"})
     assert_same_as_command(shoal, page, model, "--shape", "3x2x4")
     assert "cannot be tried here" in page.text("#status")
+
+
+def test_an_open_picture_is_given_a_size_but_not_for_mpv(shoal, page):
+    net = vision.Net([1, 3, 8, 8])
+    model = net.write(shoal.folder / "net.onnx", net.conv("x", 3, 3))
+    page.choose(edit(model, lambda model: leave_open(model.graph.input[0], height=2, width=3)))
+    assert_same_as_command(shoal, page, model, "--shape", "256x256")
+    assert_same_as_command(shoal, page, model, hosts=["mpv"])
+
+    page.choose(edit(model, lambda model: onnx.helper.set_model_props(model, {"imgsz": "[32, 64]"})))
+    assert_same_as_command(shoal, page, model, "--shape", "64x32", hosts=["gl"])
 
 
 def test_colour_values_come_from_the_metadata(shoal, page):
