@@ -373,8 +373,11 @@ def test_it_suits_a_keyboard_and_a_narrow_window(shoal, page):
         "Emulation.setDeviceMetricsOverride", width=320, height=600, deviceScaleFactor=1, mobile=False
     )
     overflow = page.ask("html", "scrollWidth") - page.ask("html", "clientWidth")
+    page.fill({"Width": "wide"})
+    page.ask("#inputs", "scrollIntoView()")
+    complaint_ends = page.ask("#problem", "getBoundingClientRect().bottom")
     page.browser.call("Emulation.clearDeviceMetricsOverride")
-    assert overflow == 0
+    assert overflow == 0 and 0 < complaint_ends <= 600
 
 
 def test_it_may_reach_nothing_and_holds_its_licences(built, browser, tmp_path):
