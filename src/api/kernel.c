@@ -40,6 +40,9 @@ static bool check_options(const ShoalKernelOptions *given, const ShoalOptions *o
     for (size_t i = 0; i < given->sampler_count; i++)
         if (!CHECK_RESERVED(&given->samplers[i], error))
             return false;
+    for (size_t i = 0; i < given->constant_count; i++)
+        if (!given->constants[i].name)
+            return fail(of_kind(ARGUMENT, error), "ShoalKernelOptions.constants[%zu] has no name", i);
     for (size_t i = 0; i < given->ignored_count; i++)
         if (!findings_check_rule(given->ignored[i], error))
             return false;
@@ -109,7 +112,7 @@ static void note_file(ShoalKernel *kernel, const char *path)
     for (uint32_t i = 0; i < kernel->files.count; i++)
         if (strcmp(kernel->files.items[i], path) == 0)
             return;
-    list_push(&kernel->arena, &kernel->files, arena_format(&kernel->arena, "%s", path));
+    list_push(&kernel->arena, &kernel->files, arena_strdup(&kernel->arena, path));
 }
 
 static void tell_files(ShoalKernel *kernel, const GlslText *text, const GlslShader *shader)
@@ -195,7 +198,7 @@ static bool prepare(ShoalKernel *kernel, GlslText text, const ShoalKernelOptions
         return false;
     kernel->found.arena = &kernel->arena;
     for (size_t i = 0; i < given->ignored_count; i++)
-        list_push(&kernel->arena, &kernel->ignored, arena_format(&kernel->arena, "%s", given->ignored[i]));
+        list_push(&kernel->arena, &kernel->ignored, arena_strdup(&kernel->arena, given->ignored[i]));
     kernel->source = source;
     kernel->source.is_checked = false;
     source.shader = arena_new(&kernel->arena, GlslShader);

@@ -60,16 +60,11 @@ static bool check_options(const ShoalOptions *options, ShoalError *error)
            shader_check_size(options->width, options->height, error) && check_date(options->date, error);
 }
 
-static const char *copy_text(Arena *arena, const char *text)
-{
-    return text ? arena_string(arena, text, strlen(text)) : NULL;
-}
-
 static const char *const *copy_texts(Arena *arena, const char *const *texts, size_t count)
 {
     const char **copies = arena_array(arena, const char *, count);
     for (size_t i = 0; i < count; i++)
-        copies[i] = copy_text(arena, texts[i]);
+        copies[i] = arena_strdup(arena, texts[i]);
     return copies;
 }
 
@@ -100,8 +95,8 @@ static bool copy_channel(Arena *arena, ShoalChannel *channel, const ShoalChannel
         return fail(of_kind(ARGUMENT, error), "channel %s has an unknown filter, wrap, flip or format",
                     given->name);
     *channel = *given;
-    channel->name = copy_text(arena, given->name);
-    channel->path = copy_text(arena, given->path);
+    channel->name = arena_strdup(arena, given->name);
+    channel->path = arena_strdup(arena, given->path);
     channel->pixels = NULL;
     return CHECK_RESERVED(given, error) && (given->path || shader_take_pixels(channel, given, error));
 }
@@ -114,7 +109,7 @@ static bool copy_ramp(Arena *arena, ShoalRamp *ramp, ShoalError *error)
         if (!isfinite(ramp->end[i] - ramp->start[i]))
             return fail(of_kind(ARGUMENT, error), "the ramp of '%s' needs finite ends", ramp->name);
     size_t size = ramp->count * sizeof *ramp->start;
-    *ramp = (ShoalRamp){copy_text(arena, ramp->name), arena_copy(arena, ramp->start, size),
+    *ramp = (ShoalRamp){arena_strdup(arena, ramp->name), arena_copy(arena, ramp->start, size),
                         arena_copy(arena, ramp->end, size), ramp->count};
     return true;
 }
@@ -131,8 +126,8 @@ static bool copy_animation(Arena *arena, ShoalOptions *options, ShoalError *erro
             return false;
     }
     animation->ramps = ramps;
-    animation->script = copy_text(arena, animation->script);
-    animation->script_text = copy_text(arena, animation->script_text);
+    animation->script = arena_strdup(arena, animation->script);
+    animation->script_text = arena_strdup(arena, animation->script_text);
     options->animation = animation;
     return CHECK_RESERVED(animation, error);
 }
@@ -153,14 +148,14 @@ bool shader_take_options(ShoalShader *shader, const ShoalOptions *given, ShoalEr
     }
     if (options->fps == 0)
         options->fps = SHOAL_DEFAULT_FPS;
-    options->confine_dir = copy_text(arena, options->confine_dir);
+    options->confine_dir = arena_strdup(arena, options->confine_dir);
     options->defines = copy_texts(arena, options->defines, options->define_count);
     options->free_names = copy_texts(arena, options->free_names, options->free_count);
     options->include_dirs = copy_texts(arena, options->include_dirs, options->include_dir_count);
     options->inputs = copy_texts(arena, options->inputs, options->input_count);
-    options->media_dir = copy_text(arena, options->media_dir);
-    options->target = copy_text(arena, options->target);
-    options->cpu = copy_text(arena, options->cpu);
+    options->media_dir = arena_strdup(arena, options->media_dir);
+    options->target = arena_strdup(arena, options->target);
+    options->cpu = arena_strdup(arena, options->cpu);
     ShoalChannel *channels = arena_array(arena, ShoalChannel, options->channel_count);
     options->channels = channels;
     for (size_t i = 0; given && i < given->channel_count; i++)

@@ -2,6 +2,7 @@
  * some pass reads it before it is drawn; any other lives within one step. */
 #include "export/export.h"
 
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <ctype.h>
@@ -30,7 +31,7 @@ static bool is_taken(const TensorProgram *program, const char *name)
 
 static const char *free_name(const Describer *d, const char *wanted)
 {
-    char *name = arena_format(d->arena, "%s", *wanted ? wanted : "unnamed");
+    char *name = arena_strdup(d->arena, *wanted ? wanted : "unnamed");
     for (char *c = name; *c; c++)
         if (!isascii(*c) || (!isalnum(*c) && !strchr(".[]", *c)))
             *c = '_';
@@ -55,7 +56,7 @@ static void ignore(const Describer *d, const char *name)
     for (uint32_t i = 0; i < program->ignored.count; i++)
         if (strcmp(program->ignored.items[i], name) == 0)
             return;
-    if (!is_taken(program, name) && strncmp(name, "shoal_", strlen("shoal_")) != 0)
+    if (!is_taken(program, name) && !starts_with(name, "shoal_"))
         list_push(d->arena, &program->ignored, name);
 }
 

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "back/mncore/mncore.h"
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <fcntl.h>
@@ -87,8 +88,7 @@ static bool check_part(const VsmExport *made, const Part *part, ShoalError *erro
 static bool has_room_beside(const char *output)
 {
     struct stat status;
-    return strncmp(output, "/dev/", strlen("/dev/")) != 0 &&
-           (stat(output, &status) != 0 || S_ISREG(status.st_mode));
+    return !starts_with(output, "/dev/") && (stat(output, &status) != 0 || S_ISREG(status.st_mode));
 }
 
 bool vsm_export_save(const ShoalVsm *vsm, const char *path, ShoalError *error)

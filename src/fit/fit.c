@@ -1,6 +1,7 @@
 #include "fit/fit.h"
 
 #include "base/attempt.h"
+#include "base/prefix.h"
 #include "os/cancel.h"
 #include "os/file.h"
 
@@ -26,12 +27,6 @@ typedef struct {
 
 /* The names */
 
-static bool is_within(const char *name, const char *whole)
-{
-    size_t length = strlen(whole);
-    return strncmp(name, whole, length) == 0 && strchr(".[", name[length]);
-}
-
 static bool list_names(Fit *fit)
 {
     const ShoalOptions *options = &fit->shader->options;
@@ -48,7 +43,8 @@ static bool list_names(Fit *fit)
         for (size_t j = 0; j < fit->name_count; j++) {
             const char *other = fit->names[j].name;
             is_repeated |= strcmp(name, other) == 0;
-            if (!is_repeated && (is_within(name, other) || is_within(other, name)))
+            if (!is_repeated &&
+                (name_is_within(name, other, strlen(other)) || name_is_within(other, name, strlen(name))))
                 return fail(of_kind(ARGUMENT, fit->error), "'%s' and '%s' overlap; free only one", other,
                             name);
         }
@@ -281,7 +277,7 @@ static void describe(Fit *fit, const double *given, OwnedResult *owned)
         const FreeName *name = &fit->names[i];
         size_t size = name->count * sizeof(double);
         names[i] = (ShoalFitted){
-            arena_string(arena, name->name, strlen(name->name)), arena_copy(arena, given + name->first, size),
+            arena_strdup(arena, name->name), arena_copy(arena, given + name->first, size),
             arena_copy(arena, fit->best + name->first, size), name->count, .has_effect = name->has_effect};
     }
     float *strip = arena_array(arena, float, 3 * target->count);

@@ -57,7 +57,7 @@ static const char *const *copy_strings(Arena *arena, const char *const *strings,
 {
     const char **copies = arena_array(arena, const char *, count);
     for (size_t i = 0; i < count; i++)
-        copies[i] = arena_format(arena, "%s", strings[i]);
+        copies[i] = arena_strdup(arena, strings[i]);
     return copies;
 }
 
@@ -65,18 +65,16 @@ bool kernel_keep_source(Arena *arena, KernelSource *source, ShoalError *error)
 {
     GlslInput *glsl = &source->glsl;
     GlslText *text = &glsl->text;
-    text->name = arena_format(arena, "%s", text->name);
+    text->name = arena_strdup(arena, text->name);
     text->bytes = text->bytes ? arena_string(arena, text->bytes, text->size)
                               : file_read_into(arena, text->name, MAX_KERNEL_BYTES, &text->size, error);
     glsl->defines = copy_strings(arena, glsl->defines, glsl->define_count);
     glsl->include_folders = copy_strings(arena, glsl->include_folders, glsl->include_folder_count);
-    if (source->entry)
-        source->entry = arena_format(arena, "%s", source->entry);
-    if (glsl->confine_folder)
-        glsl->confine_folder = arena_format(arena, "%s", glsl->confine_folder);
+    source->entry = arena_strdup(arena, source->entry);
+    glsl->confine_folder = arena_strdup(arena, glsl->confine_folder);
     for (SpirvSetting *setting = source->settings; setting < source->settings + source->setting_count;
          setting++) {
-        setting->name = arena_format(arena, "%s", setting->name);
+        setting->name = arena_strdup(arena, setting->name);
         setting->values = arena_copy(arena, setting->values, setting->count * sizeof *setting->values);
     }
     return text->bytes;

@@ -1,6 +1,7 @@
 #include "ir/scanner.h"
 
 #include "base/format.h"
+#include "base/prefix.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -104,7 +105,7 @@ uint32_t scanner_number(Scanner *s, uint32_t most)
 static uint32_t scan_bits(Scanner *s)
 {
     scanner_expect(s, "(");
-    size_t length = strncmp(s->at, "0x", 2) == 0 ? strspn(s->at + 2, hex_digits) : 0;
+    size_t length = starts_with(s->at, "0x") ? strspn(s->at + 2, hex_digits) : 0;
     if (length < 1 || length > 8)
         return scanner_fail(s, "expected a float's bits, as in float(0x7f800000)");
     uint32_t bits = (uint32_t)strtoul(s->at + 2, NULL, 16);
@@ -149,7 +150,7 @@ const char *scanner_string(Scanner *s, Arena *arena)
     char *text = arena_alloc(arena, length + 1), *out = text;
     for (const char *end = s->at + length; s->at < end; s->at++) {
         *out++ = *s->at;
-        if (strncmp(s->at, "\\x", 2) == 0 && strspn(s->at + 2, hex_digits) >= 2) {
+        if (starts_with(s->at, "\\x") && strspn(s->at + 2, hex_digits) >= 2) {
             out[-1] = (char)strtoul((char[]){s->at[2], s->at[3], 0}, NULL, 16);
             s->at += 3;
         }

@@ -1,6 +1,8 @@
 /* Each generation's instructions, made from the few rules that its vendor's list follows. */
 #include "matrix/matrix.h"
 
+#include "base/prefix.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
@@ -37,18 +39,18 @@ static MatrixNumber widest_sum(MatrixNumber input)
 
 MatrixGeneration matrix_generation(const char *processor)
 {
-    if (strncmp(processor, "sm_", 3) == 0) {
+    if (starts_with(processor, "sm_")) {
         long capability = strtol(processor + 3, NULL, 10);
         return capability >= 90   ? UNIT_HOPPER
                : capability >= 80 ? UNIT_AMPERE
                : capability >= 75 ? UNIT_TURING
                                   : UNIT_NONE;
     }
-    return strcmp(processor, "gfx908") == 0      ? UNIT_CDNA1
-           : strcmp(processor, "gfx90a") == 0    ? UNIT_CDNA2
-           : strncmp(processor, "gfx94", 5) == 0 ? UNIT_CDNA3
-           : strncmp(processor, "gfx11", 5) == 0 ? UNIT_RDNA3
-                                                 : UNIT_NONE;
+    return strcmp(processor, "gfx908") == 0   ? UNIT_CDNA1
+           : strcmp(processor, "gfx90a") == 0 ? UNIT_CDNA2
+           : starts_with(processor, "gfx94")  ? UNIT_CDNA3
+           : starts_with(processor, "gfx11")  ? UNIT_RDNA3
+                                              : UNIT_NONE;
 }
 
 typedef struct {
@@ -357,7 +359,7 @@ static bool is_number(const char *text, size_t length, MatrixNumber number)
 /* The word that starts an instruction's name, such as wmma, smfmac or dpasw. */
 static bool is_kind(const char *text, size_t length, const UnitForm *form)
 {
-    const char *name = form->name + (strncmp(form->name, "v_", 2) == 0 ? 2 : 0);
+    const char *name = form->name + (starts_with(form->name, "v_") ? 2 : 0);
     return strcspn(name, "._") == length && strncasecmp(text, name, length) == 0;
 }
 

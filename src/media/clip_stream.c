@@ -1,6 +1,7 @@
 /* Clips that are raw frames one after another, in a file or a pipe: Y4M, and binary PPM. */
 #include "media/clip_readers.h"
 
+#include "base/prefix.h"
 #include "media/formats/formats.h"
 
 #include <ctype.h>
@@ -73,8 +74,8 @@ static uint32_t read_whole(const char *text)
 /* Such as 420jpeg, 422p10, 444alpha or mono16. */
 static bool read_layout(const char *word, FrameFormat *format)
 {
-    bool is_grey = strncmp(word, "mono", 4) == 0, is_420 = strncmp(word, "420", 3) == 0;
-    if (!is_grey && !is_420 && strncmp(word, "422", 3) != 0 && strncmp(word, "444", 3) != 0)
+    bool is_grey = starts_with(word, "mono"), is_420 = starts_with(word, "420");
+    if (!is_grey && !is_420 && !starts_with(word, "422") && !starts_with(word, "444"))
         return false;
     uint32_t depth = is_grey || word[3] == 'p' ? read_whole(word + 4) : 0;
     format->model = is_grey ? FRAME_GREY : FRAME_YUV;
@@ -92,8 +93,7 @@ static bool read_layout(const char *word, FrameFormat *format)
 static bool read_y4m_header(Clip *clip, ShoalError *error)
 {
     char line[MAX_HEADER], *rest = NULL;
-    if (!fgets(line, sizeof line, clip->stream) || strncmp(line, "YUV4MPEG2 ", 10) != 0 ||
-        !strchr(line, '\n'))
+    if (!fgets(line, sizeof line, clip->stream) || !starts_with(line, "YUV4MPEG2 ") || !strchr(line, '\n'))
         return fail_file(error, clip->path, "the Y4M stream's first line is damaged or cut short");
     FrameFormat *format = &clip->info.format;
     read_layout("420jpeg", format);
@@ -104,7 +104,7 @@ static bool read_y4m_header(Clip *clip, ShoalError *error)
             *(*word == 'F' ? &clip->info.rate : &format->aspect) = ratio_read(word + 1);
         else if (*word == 'I')
             clip->info.facts.is_interlaced = word[1] == 't' || word[1] == 'b';
-        else if (strncmp(word, "XCOLORRANGE=", 12) == 0)
+        else if (starts_with(word, "XCOLORRANGE="))
             format->tags.range = strcmp(word + 12, "FULL") == 0 ? "pc" : "tv";
         else if (*word == 'C' && !read_layout(word + 1, format))
             return fail_file(of_kind(UNSUPPORTED, error), clip->path,

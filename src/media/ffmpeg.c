@@ -2,6 +2,7 @@
 
 #include "base/attempt.h"
 #include "base/format.h"
+#include "base/prefix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ void ffmpeg_add(FfmpegCommand *command, const char *format, ...)
 
     char *rest = NULL;
     for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        list_push(&command->arena, &command->words, arena_string(&command->arena, word, strlen(word)));
+        list_push(&command->arena, &command->words, arena_strdup(&command->arena, word));
 }
 
 void ffmpeg_add_file(FfmpegCommand *command, const char *path)
@@ -110,8 +111,8 @@ static void summarize_log(char *log, char *summary, size_t size)
     for (int count = 0; line && count < 3; count++, line = strtok_r(NULL, "\r\n", &rest)) {
         if (line[0] == '[' && strstr(line, "] "))
             line = strstr(line, "] ") + 2;
-        if (strncmp(line, FFMPEG_EXTRA_FILE ": ", sizeof FFMPEG_EXTRA_FILE + 1) == 0)
-            line += sizeof FFMPEG_EXTRA_FILE + 1;
+        if (starts_with(line, FFMPEG_EXTRA_FILE ": "))
+            line += strlen(FFMPEG_EXTRA_FILE ": ");
         size_t used = strlen(summary);
         snprintf(summary + used, size - used, "%s%s", count ? "; " : ": ", line);
     }

@@ -2,6 +2,7 @@
 #include "media/frame.h"
 
 #include "base/arena.h"
+#include "base/prefix.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,7 +50,7 @@ static const struct {
 FrameFormat frame_format_named(const char *name)
 {
     size_t i = 0;
-    while (strncmp(name, layouts[i].prefix, strlen(layouts[i].prefix)) != 0)
+    while (!starts_with(name, layouts[i].prefix))
         i++;
     const char *planar = strrchr(name, 'p');
     long stated = planar ? strtol(planar + 1, NULL, 10) : 0;
@@ -59,7 +60,7 @@ FrameFormat frame_format_named(const char *name)
                          .shift_x = layouts[i].shift_x,
                          .shift_y = layouts[i].shift_y,
                          .has_alpha = layouts[i].has_alpha,
-                         .tags.range = strncmp(name, "yuvj", 4) == 0 ? "pc" : NULL};
+                         .tags.range = starts_with(name, "yuvj") ? "pc" : NULL};
 }
 
 const char *frame_format_name(const FrameFormat *format, char name[FRAME_NAME_SIZE])

@@ -1,6 +1,7 @@
 #include "media/stock.h"
 
 #include "base/error.h"
+#include "base/prefix.h"
 #include "media/stand_in/stand_in.h"
 #include "os/file.h"
 
@@ -61,7 +62,7 @@ const StockMedium *stock_find(const char *id, const char *path)
 {
     const StockMedium *medium;
     for (size_t i = 0; path && (medium = stock_at(i)); i++)
-        if (strncmp(path_name(path), medium->file_prefix, strlen(medium->file_prefix)) == 0)
+        if (starts_with(path_name(path), medium->file_prefix))
             return medium;
     for (size_t i = 0; id && (medium = stock_at(i)); i++)
         if (strcmp(id, medium->api_id) == 0 || strcmp(id, medium->browser_id) == 0 ||

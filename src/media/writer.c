@@ -273,7 +273,7 @@ static bool take_sound_file(ShoalWriter *writer, const char *path, ShoalError *e
     if (writer->encoder.options.mute)
         return fail(of_kind(ARGUMENT, error),
                     "ShoalWriterOptions.sound_file cannot be used with ShoalWriterOptions.mute");
-    writer->asked_sound.path = arena_string(&writer->encoder.arena, path, strlen(path));
+    writer->asked_sound.path = arena_strdup(&writer->encoder.arena, path);
     return ffmpeg_probe(path, &writer->asked_sound.facts, error) &&
            (writer->asked_sound.facts.has_sound || fail_file(error, path, "the file has no sound"));
 }
@@ -298,7 +298,8 @@ static bool take_encoding(ShoalWriter *writer, ShoalError *error)
             writer->format.extension);
     const char **words = arena_array(&writer->encoder.arena, const char *, options->encoder_option_count);
     for (size_t i = 0; i < options->encoder_option_count; i++)
-        words[i] = arena_format(&writer->encoder.arena, "%s", options->encoder_options[i]);
+        if (!(words[i] = arena_strdup(&writer->encoder.arena, options->encoder_options[i])))
+            return fail(of_kind(ARGUMENT, error), "ShoalWriterOptions.encoder_options[%zu] is NULL", i);
     options->encoder_options = words;
     writer->asked_depth = options->depth;
     if (options->sound_file && !take_sound_file(writer, options->sound_file, error))
@@ -406,7 +407,7 @@ const Warnings *writer_follow(ShoalWriter *writer, const Original *original, boo
     encoder->original.clock = NULL;
     encoder->original.rate = keeps_rate ? original->rate : writer_rate(encoder->options.fps);
     for (SoundFile *file = encoder->original.sound.files; file < encoder->original.sound.files + 2; file++)
-        file->path = file->path ? arena_format(&encoder->arena, "%s", file->path) : NULL;
+        file->path = arena_strdup(&encoder->arena, file->path);
     if (original->is_filtered && writer->format.kind == SHOAL_OUTPUT_PICTURE && writer_takes_many(writer))
         writer->format.kind = SHOAL_OUTPUT_SEQUENCE;
     settle(writer, has_floats ? MAX(original->format.depth, 8) : 8);

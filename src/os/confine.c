@@ -25,12 +25,12 @@ typedef struct {
 static const char *real_path(Arena *arena, const char *path)
 {
     char real[FILE_MAX_PATH];
-    return realpath(*path ? path : ".", real) ? arena_format(arena, "%s", real[1] ? real : "") : NULL;
+    return realpath(*path ? path : ".", real) ? arena_strdup(arena, real[1] ? real : "") : NULL;
 }
 
 static void add_root(Walk *walk, const char *folder)
 {
-    char *given = arena_format(&walk->arena, "%s", folder);
+    char *given = arena_strdup(&walk->arena, folder);
     for (size_t end = strlen(given); end && given[end - 1] == '/';)
         given[--end] = 0;
     Root root = {given, real_path(&walk->arena, folder)};

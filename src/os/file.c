@@ -207,7 +207,7 @@ char *path_folder(Arena *arena, const char *path)
 char *path_join(Arena *arena, const char *folder, const char *name)
 {
     if (name[0] == '/' || !folder[0] || strcmp(folder, ".") == 0)
-        return arena_string(arena, name, strlen(name));
+        return arena_strdup(arena, name);
     return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
 }
 

@@ -13,6 +13,7 @@
 #include "os/isolate.h"
 
 #include "base/attempt.h"
+#include "base/prefix.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "os/thread.h"
@@ -212,7 +213,7 @@ static bool waits_for_lock(pid_t pid)
 {
     char line[LINE_SIZE];
     const char *name_end = read_about(pid, "stat", line) ? strrchr(line, ')') : NULL;
-    return name_end && strncmp(name_end, ") S", 3) == 0 &&
+    return name_end && starts_with(name_end, ") S") &&
            (!read_about(pid, "syscall", line) || strtol(line, NULL, 10) == SYS_futex);
 }
 

@@ -1,6 +1,7 @@
 /* Writing a file under a temporary name, and then renaming it. */
 #include "os/file.h"
 
+#include "base/prefix.h"
 #include "os/temporary.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@ static int named_descriptor(const char *path)
 {
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0) {
+        if (starts_with(path, folders[i])) {
             char *end;
             long number = strtol(path + strlen(folders[i]), &end, 10);
             return !*end && end[-1] != '/' && number < INT32_MAX ? (int)number : -1;

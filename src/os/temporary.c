@@ -3,6 +3,7 @@
  * release only by its number. */
 #include "os/temporary.h"
 
+#include "base/prefix.h"
 #include "os/folder.h"
 #include "os/system.h"
 
@@ -62,7 +63,7 @@ void temporary_take_permissions(int descriptor, const struct stat *replaced)
 /* 0 for a name that temporary_create did not make. */
 static pid_t maker_of(const char *name)
 {
-    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+    if (!starts_with(name, PREFIX))
         return 0;
     char *rest;
     long process = strtol(name + strlen(PREFIX), &rest, 10);

@@ -183,7 +183,7 @@ void animation_remember(Pipeline *pipeline, const char *name, const double *valu
     }
     animation->own.count = kept;
     if (!setting.name)
-        setting = (OwnSetting){arena_string(&pipeline->arena, name, strlen(name)),
+        setting = (OwnSetting){arena_strdup(&pipeline->arena, name),
                                arena_array(&pipeline->arena, double, count), .count = count};
     memcpy(setting.values, values, count * sizeof *values);
     setting.holds = true;

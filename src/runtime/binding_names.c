@@ -157,7 +157,7 @@ const char *binding_part_key(const Bindings *bindings, BindingPlace place, const
     Arena *arena = bindings->arena;
     const Memory *memory = bindings_memory(bindings, place.memory);
     if (resource_of(memory)->kind == RESOURCE_REFERENCED)
-        return place.is_constant ? arena_format(arena, "%s", given) : arena_format(arena, "@%u", place.part);
+        return place.is_constant ? arena_strdup(arena, given) : arena_format(arena, "@%u", place.part);
     const char *key = binding_key(arena, memory);
     uint32_t owner = 0;
     if (find_best(bindings, key, strlen(key), &owner) != 1 || owner != place.memory)

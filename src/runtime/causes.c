@@ -1,16 +1,12 @@
 #include "runtime/causes.h"
 
+#include "base/prefix.h"
 #include "runtime/recorder.h"
 
 #include <ctype.h>
 #include <math.h>
 
 enum { MAX_UNIFORM_SCALARS = 16, MAX_LISTED = 5 };
-
-static const char *copy(const Evidence *e, const char *text)
-{
-    return arena_string(e->arena, text, strlen(text));
-}
 
 static ShoalPlace place_of(const Evidence *e, uint32_t place)
 {
@@ -26,7 +22,7 @@ static ShoalDependency describe_uniform(const Evidence *e, uint32_t index, bool 
     ShoalScalar *scalars = arena_array(e->arena, ShoalScalar, count);
     for (uint32_t i = 0; i < count; i++)
         scalars[i] = recorder_scalar("", uniform->kind, e->uniforms[uniform->offset + i]);
-    return (ShoalDependency){copy(e, uniform->name),
+    return (ShoalDependency){arena_strdup(e->arena, uniform->name),
                              {0, "", scalars, count, count < uniform->count},
                              place_of(e, e->trail->reads[index].place),
                              e->is_unset[index],
@@ -43,7 +39,7 @@ static const ShoalDependency *describe_uniforms(const Evidence *e, UniformSet us
     for (size_t group = 0; group < COUNT_OF(groups); group++)
         for (uint32_t i = 0; i < e->module->uniforms.count; i++)
             if (e->trail->reads[i].bit & groups[group] && e->is_unset[i] == (group < 2) &&
-                strncmp(e->module->uniforms.items[i].name, "shoal_", strlen("shoal_")) != 0)
+                !starts_with(e->module->uniforms.items[i].name, "shoal_"))
                 list[(*count)++] = describe_uniform(e, i, group == 1);
     return list;
 }
@@ -91,7 +87,7 @@ static const char *write_formula(const Evidence *e, const ShoalCause *cause)
         if (cause->operand_count > 1)
             write_value(&text, arena_format(e->arena, " %s ", name), &cause->operands[1]);
     } else {
-        bool reads_texture = strncmp(name, "tex", 3) == 0;
+        bool reads_texture = starts_with(name, "tex");
         text_print(&text, "%s(%s", name,
                    reads_texture ? e->module->samplers.items[(size_t)cause->operands->scalars->value].name
                                  : "");
@@ -114,7 +110,8 @@ static void describe_calls(const Evidence *e, const Cause *cause, ShoalCause *re
         if (!result->place.line)
             result->place = place;
         else if (place.line)
-            calls[result->call_count++] = (ShoalCall){copy(e, cause->calls[i].function), place};
+            calls[result->call_count++] =
+                (ShoalCall){arena_strdup(e->arena, cause->calls[i].function), place};
     }
 }
 
@@ -129,8 +126,8 @@ static ShoalCause describe_cause(const Evidence *e, const Cause *cause)
 {
     const TracePoint *point = &cause->point;
     ShoalValue *operands = arena_array(e->arena, ShoalValue, COUNT_OF(point->operand_sizes));
-    ShoalCause result = {cause->kind, .operation = copy(e, point->operation), .operands = operands,
-                         .result = describe_value(e, cause, 0, point->size),
+    ShoalCause result = {cause->kind, .operation = arena_strdup(e->arena, point->operation),
+                         .operands = operands, .result = describe_value(e, cause, 0, point->size),
                          .is_first = is_same(e->trail->first[cause->kind], cause)};
     for (uint32_t i = 0, first = point->size; i < COUNT_OF(point->operand_sizes) && point->operand_sizes[i];
          first += point->operand_sizes[i++])

@@ -78,7 +78,7 @@ bool filter_copy_rows(Pipeline *pipeline, const ShoalRows *rows)
 
 static void warn(ShoalShader *shader, const char *message)
 {
-    project_note(&shader->project, &shader->project.warnings, arena_format(&shader->arena, "%s", message));
+    project_note(&shader->project, &shader->project.warnings, arena_strdup(&shader->arena, message));
 }
 
 static void warn_of_inputs(ShoalShader *shader, const ShoalOutputFormat *format)

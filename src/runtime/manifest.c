@@ -2,6 +2,7 @@
 #include "runtime/network.h"
 
 #include "base/encoding.h"
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <stdlib.h>
@@ -135,11 +136,6 @@ static json_int_t rows_for(const ShoalTensor *tensor, json_int_t width)
     return ((json_int_t)tensor->count + width * TEXEL_FLOATS - 1) / (width * TEXEL_FLOATS);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
-
 static const ShoalTensor *find_feeder(const Network *network, const ShoalTensor *input)
 {
     for (const ShoalTensor *output = network->info.outputs;
@@ -159,7 +155,7 @@ static bool read_input(const Loader *loader, json_t *item, ShoalTensor *tensor, 
     input->fed_by = find_feeder(network, tensor);
     json_int_t width = input->fed_by ? network->buffer->width
                                      : json_integer_value(json_object_get(network->manifest, "input_width"));
-    if (!is_side(width) || !is_side(rows_for(tensor, width)) || !starts_with(sampler, "input_") ||
+    if (!is_side(width) || !is_side(rows_for(tensor, width)) || !sampler || !starts_with(sampler, "input_") ||
         (picture && !starts_with(picture, "picture_")) || (tensor->fed_by && !input->fed_by))
         return false;
     if (input == network->inputs && json_object_get(network->manifest, "picture"))
@@ -325,7 +321,7 @@ bool network_load(Network *network, Project *project, const char *folder, const 
 {
     network->project = project;
     project->options = options;
-    project->name = arena_string(&project->arena, folder, strlen(folder));
+    project->name = arena_strdup(&project->arena, folder);
     project->max_passes = MAX_SHADERS;
     Loader loader = {network, &project->arena, folder, path_join(&project->arena, folder, "manifest.json"),
                      error};

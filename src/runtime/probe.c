@@ -111,8 +111,8 @@ static bool probe_draw(Pipeline *pipeline, Stage *stage, const Draw *draw, const
     Module *traced = render_pass_import_traced(pass, error);
     if (!traced)
         return false;
-    *probe = (ShoalProbe){arena_string(arena, pass->name, strlen(pass->name)), .x = options->x,
-                          .y = options->y, .frame = options->frame};
+    *probe = (ShoalProbe){arena_strdup(arena, pass->name), .x = options->x, .y = options->y,
+                          .frame = options->frame};
     bool is_jittered = stage->program->interface->uniforms.count > traced->uniforms.count;
     Module *jittered = is_jittered ? cpu_add_jitter(traced) : NULL;
     Replay replay = {pipeline, stage, draw, options, arena, .probe = probe};

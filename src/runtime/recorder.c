@@ -4,6 +4,8 @@
  * last. */
 #include "runtime/recorder.h"
 
+#include "base/prefix.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -53,11 +55,6 @@ Recorder *recorder_create(Arena *arena, const Module *module, const ShoalProbeOp
     return recorder;
 }
 
-static const char *copy(Recorder *recorder, const char *text)
-{
-    return arena_string(recorder->arena, text, strlen(text));
-}
-
 static const SourceFile *file_of(const SourceMap *map, SourcePlace place)
 {
     static const SourceFile unknown = {"", NULL};
@@ -72,8 +69,7 @@ ShoalPlace recorder_place(Arena *arena, const SourceMap *map, SourcePlace place)
     size_t shown = length < MAX_SHOWN_LINE ? length : MAX_SHOWN_LINE;
     while (shown && shown < length && (text[shown] & 0xc0) == 0x80) /* not within a character */
         shown--;
-    return (ShoalPlace){arena_string(arena, file->name, strlen(file->name)), place.line,
-                        arena_string(arena, text, shown)};
+    return (ShoalPlace){arena_strdup(arena, file->name), place.line, arena_string(arena, text, shown)};
 }
 
 static ShoalPlace describe_place(Recorder *recorder, SourcePlace place)
@@ -197,12 +193,8 @@ ShoalScalar recorder_scalar(const char *member, ScalarKind kind, uint32_t bits)
 
 static ShoalScalar describe_scalar(Recorder *recorder, const TracePoint *point, Cell cell)
 {
-    return recorder_scalar(copy(recorder, point->members[cell.index]), point->kinds[cell.index], cell.bits);
-}
-
-static bool is_within(const char *member, const char *path, size_t length)
-{
-    return strncmp(member, path, length) == 0 && strchr(".[", member[length]);
+    return recorder_scalar(arena_strdup(recorder->arena, point->members[cell.index]),
+                           point->kinds[cell.index], cell.bits);
 }
 
 /* The longest path that holds every scalar, and then a swizzle unless they are all that it holds. */
@@ -213,10 +205,10 @@ static const char *describe_part(Recorder *recorder, const TracePoint *point, co
     if (value->scalar_count == point->size)
         return "";
     for (size_t i = 0; i < value->scalar_count; i++)
-        while (length && !is_within(value->scalars[i].member, path, length))
+        while (length && !name_is_within(value->scalars[i].member, path, length))
             length--;
     for (uint32_t i = 0; i < point->size; i++)
-        inside += is_within(point->members[i], path, length);
+        inside += name_is_within(point->members[i], path, length);
     Text part = {.arena = recorder->arena};
     text_print(&part, "%.*s", (int)length, path);
     for (size_t i = 0; inside != value->scalar_count && !value->is_cut_short && i < value->scalar_count;
@@ -249,8 +241,9 @@ static ShoalHistory describe_history(Recorder *recorder, const History *history)
         if (assignment->cells.count)
             values[i].part = describe_part(recorder, history->point, &values[i]);
     }
-    return (ShoalHistory){describe_place(recorder, history->place), copy(recorder, history->point->name),
-                          history->count, values, history->kept.count};
+    return (ShoalHistory){describe_place(recorder, history->place),
+                          arena_strdup(recorder->arena, history->point->name), history->count, values,
+                          history->kept.count};
 }
 
 /* File 0 is the pass's own, which reads best after what it includes. */

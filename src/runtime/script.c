@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/format.h"
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <ctype.h>
@@ -53,7 +54,7 @@ static bool expected(Reader *r, const char *what)
 
 static bool take_sign(Reader *r, const char *sign)
 {
-    bool found = strncmp(r->at, sign, strlen(sign)) == 0;
+    bool found = starts_with(r->at, sign);
     if (found)
         pass(r, strlen(sign));
     return found;
@@ -71,7 +72,7 @@ static bool take_whole(Reader *r, uint32_t most, uint32_t *number)
 {
     size_t digits = strspn(r->at, "0123456789");
     unsigned long long value = digits ? strtoull(r->at, NULL, 10) : 0;
-    if (!digits || value > most || (digits < word_length(r) && strncmp(r->at + digits, "..", 2) != 0))
+    if (!digits || value > most || (digits < word_length(r) && !starts_with(r->at + digits, "..")))
         return false;
     *number = (uint32_t)value;
     pass(r, digits);
@@ -88,8 +89,8 @@ static bool take_number(Reader *r, double *number)
         *number = format_read_double(r->at, &end);
     if (end > r->at && end[-1] == '.' && end[0] == '.') /* "1..2" */
         end--;
-    if (end == r->at || !isfinite(*number) || strncmp(end, "...", 3) == 0 ||
-        (!strchr(" \t\n#,", *end) && strncmp(end, "..", 2) != 0))
+    if (end == r->at || !isfinite(*number) || starts_with(end, "...") ||
+        (!strchr(" \t\n#,", *end) && !starts_with(end, "..")))
         return expected(r, "a number");
     pass(r, (size_t)(end - r->at));
     return true;

@@ -2,6 +2,7 @@
  * is accepted or refused alike on every device. */
 #include "runtime/pipeline.h"
 
+#include "base/prefix.h"
 #include "front/project/mpv/mpv.h"
 #include "os/file.h"
 
@@ -16,7 +17,7 @@ static bool fail_unknown(const Project *project, Arena *arena, const char *name,
                              "'%s' is a sampler, which takes a channel, not numbers", name);
         for (uint32_t j = 0; module && j < module->uniforms.count; j++) {
             const char *other = module->uniforms.items[j].name;
-            if (strncmp(other, "shoal_", 6) != 0 && !strstr(names.data, arena_format(arena, " %s,", other)))
+            if (!starts_with(other, "shoal_") && !strstr(names.data, arena_format(arena, " %s,", other)))
                 text_print(&names, " %s,", other);
         }
     }
@@ -31,7 +32,7 @@ static void match_host(Arena *arena, const Dialect *dialect, const char *name, c
 {
     Module host = {0};
     for (const HostName *entry = dialect->names; entry->name; entry++)
-        if (entry->type && strncmp(entry->name, "shoal_", 6) != 0)
+        if (entry->type && !starts_with(entry->name, "shoal_"))
             list_push(arena, &host.uniforms, dialect_uniform(entry));
     uniforms_match(arena, &host, dialect_current_name(dialect, name), values, count, matches, error);
 }

@@ -115,9 +115,9 @@ static Opening *describe_opening(ShoalShader *shader, const char *name, const vo
 {
     Arena *arena = &shader->arena;
     Opening *opening = arena_new(arena, Opening);
-    *opening = (Opening){
-        {shader->options.cancel, load, .discard = discard}, shader, arena_string(arena, name, strlen(name)),
-        source ? arena_string(arena, source, size) : NULL,  size,   only_lists_files};
+    *opening =
+        (Opening){{shader->options.cancel, load, .discard = discard}, shader, arena_strdup(arena, name),
+                  source ? arena_string(arena, source, size) : NULL,  size,   only_lists_files};
     return opening;
 }
 

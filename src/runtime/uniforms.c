@@ -1,5 +1,7 @@
 #include "runtime/uniforms.h"
 
+#include "base/prefix.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -224,8 +226,8 @@ void uniforms_apply(Uniforms *uniforms, const UniformSetting *setting)
 
 UniformSetting uniforms_covered(const Uniform *uniform, const char *name)
 {
-    size_t length = strlen(name), own = strlen(uniform->name);
-    if (strncmp(uniform->name, name, length) == 0 && strchr(".[", uniform->name[length]))
+    size_t own = strlen(uniform->name);
+    if (name_is_within(uniform->name, name, strlen(name)))
         return (UniformSetting){uniform->name, .count = uniform->count};
     if (!uniform->is_array || strncmp(name, uniform->name, own) != 0 || name[own] != '[')
         return (UniformSetting){0};

@@ -116,8 +116,7 @@ static void trim(const char *folder, Arena *arena)
         struct stat status;
         if (!strstr(item->d_name, suffix) || fstatat(descriptor, item->d_name, &status, 0) != 0)
             continue;
-        Listed file = {arena_string(arena, item->d_name, strlen(item->d_name)), status.st_mtime,
-                       status.st_size};
+        Listed file = {arena_strdup(arena, item->d_name), status.st_mtime, status.st_size};
         list_push(arena, &files, file);
     }
     if (files.count)

@@ -31,7 +31,7 @@ static const Level levels[] = {
 
 static const char *take_message(Arena *arena, char *message)
 {
-    const char *copy = arena_string(arena, message, strlen(message));
+    const char *copy = arena_strdup(arena, message);
     LLVMDisposeMessage(message);
     return copy;
 }

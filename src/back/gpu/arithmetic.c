@@ -1,6 +1,7 @@
 /* The arithmetic ops. Where GLSL leaves a result open, such as a division by zero, it is the GPU's own. */
 #include "back/gpu/writer.h"
 
+#include "base/prefix.h"
 #include "ir/builder.h"
 
 enum { PAIRING_WINDOW = 12 };
@@ -86,7 +87,7 @@ static const char *choose(LlvmWriter *w, const Inst *inst, const char *const *x)
 {
     const char *type = writer_type(inst->type), *processor = w->target->processor;
     bool is_at_risk = inst->type == TYPE_F && w->target->architecture == GPU_AMDGCN &&
-                      strncmp(processor, "gfx9", 4) != 0 && strncmp(processor, "gfx1", 4) != 0;
+                      !starts_with(processor, "gfx9") && !starts_with(processor, "gfx1");
     const char *condition = is_at_risk ? write_value(w, "freeze i1 %s", x[0]) : x[0];
     return write_value(w, "select i1 %s, %s %s, %s %s", condition, type, x[1], type, x[2]);
 }

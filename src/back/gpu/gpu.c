@@ -2,6 +2,7 @@
 #include "back/gpu/gpu.h"
 
 #include "back/gpu/writer.h"
+#include "base/prefix.h"
 #include "os/file.h"
 #include "os/process.h"
 #include "os/system.h"
@@ -204,7 +205,7 @@ static bool is_for_debuggers(const char *line)
 {
     static const char *const starts[] = {".file\t", ".cfi_", ".Ltmp", "$L__tmp", ".section\t.debug_loc"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+        if (starts_with(line, starts[i]))
             return true;
     return false;
 }
@@ -217,7 +218,7 @@ void gpu_annotate(const GpuCode *code, const GpuTarget *target, const SourceMap 
         next = strchrnul(line, '\n');
         next += *next != 0;
         const char *word = line + strspn(line, " \t");
-        if (strncmp(word, ".loc\t", 5) == 0) {
+        if (starts_with(word, ".loc\t")) {
             SourcePlace place = source_place(source, places[listing_figure(word, " ")]);
             if (place.line && (place.line != last.line || place.file != last.file))
                 append_source(source, place, target->architecture == GPU_NVPTX ? "//" : ";", text);

@@ -3,6 +3,8 @@
  */
 #include "back/gpu/gpu.h"
 
+#include "base/prefix.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -116,8 +118,7 @@ static uint8_t count_words(const char *mnemonic)
 /* PTX's mnemonics also say how the factors were loaded and whether the sum is clamped. */
 static const char *skip_modifiers(const char *name)
 {
-    while (strncmp(name, ".row", 4) == 0 || strncmp(name, ".col", 4) == 0 ||
-           strncmp(name, ".satfinite", 10) == 0)
+    while (starts_with(name, ".row") || starts_with(name, ".col") || starts_with(name, ".satfinite"))
         name += 1 + strcspn(name + 1, ".");
     return name;
 }
@@ -179,7 +180,7 @@ static void read_line(Reader *reader, char *line)
 {
     bool is_indented = isspace((unsigned char)*line);
     line += strspn(line, " \t");
-    if (strncmp(line, ".loc\t", 5) == 0)
+    if (starts_with(line, ".loc\t"))
         reader->place = listing_figure(line, " ");
     else if (strstr(line, "clause starting at"))
         start_block(reader, 0);

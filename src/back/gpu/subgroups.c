@@ -5,6 +5,7 @@
  * memory. */
 #include "back/gpu/groups.h"
 
+#include "base/prefix.h"
 #include "ir/elements.h"
 
 typedef struct {
@@ -186,7 +187,7 @@ static bool has_shuffle(const GpuTarget *target)
     const char *processor = target->processor;
     if (!processor || target->architecture != GPU_AMDGCN)
         return target->architecture != GPU_R600;
-    if (strncmp(processor, "gfx", 3) != 0)
+    if (!starts_with(processor, "gfx"))
         return !strstr(early, processor);
     return processor[3] == '1' ? target->wave == 32 : processor[3] >= '8';
 }

@@ -1,5 +1,7 @@
 #include "back/interp/findings.h"
 
+#include "base/prefix.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,7 +120,7 @@ bool finding_is_ignored(const Finding *finding, const SourceMap *map, const char
     /* Only a value's first use is noted, so naming that would hide the others. */
     SourcePlace other = finding->kind == SHOAL_RACE ? finding->other_place : finding->place;
     for (size_t i = 0; i < count; i++) {
-        if (strncmp(rules[i], kind, strlen(kind)) != 0)
+        if (!starts_with(rules[i], kind))
             continue;
         const char *colon = rules[i] + strlen(kind);
         if (!*colon || strcmp(colon + 1, finding->subject) == 0 ||

@@ -74,8 +74,8 @@ static ShoalVsmLine describe_place(const SourceMap *source, uint32_t index, uint
     const SourceFile *file = &source->files.items[place.file];
     size_t length;
     const char *text = source_line(file, place.line, &length);
-    return (ShoalVsmLine){arena_format(arena, "%s", file->name), place.line,
-                          arena_string(arena, text, length), steps};
+    return (ShoalVsmLine){arena_strdup(arena, file->name), place.line, arena_string(arena, text, length),
+                          steps};
 }
 
 static void count_lines(const MncoreProgram *program, ShoalVsm *vsm, Arena *arena)

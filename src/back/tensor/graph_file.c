@@ -20,7 +20,7 @@ typedef struct {
 /* Protocol buffers hold UTF-8, which a file's name or a name from SPIR-V need not be. */
 static char *ascii(OnnxWriter *w, const char *text)
 {
-    char *copy = arena_string(&w->arena, text, strlen(text));
+    char *copy = arena_strdup(&w->arena, text);
     for (char *c = copy; *c; c++)
         if (!isascii(*c))
             *c = '_';

@@ -32,7 +32,7 @@ static Function *make_helper(Module *module, const char *name, const Function *f
     for (uint32_t i = 0; i < inst->operand_count; i++)
         types[i] = ir_inst(from, ir_operands(from, at)[i])->type;
     Builder b;
-    builder_start(&b, module, arena_string(&module->arena, name, strlen(name)), types, inst->operand_count);
+    builder_start(&b, module, arena_strdup(&module->arena, name), types, inst->operand_count);
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         operands[i] = 1 + i;
         list_push(&module->arena, &module->names, inst->op == OP_sample ? sample_names[i] : i ? "y" : "x");

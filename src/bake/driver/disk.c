@@ -26,7 +26,7 @@ static void note_source(Sources *sources, const char *path)
     for (uint32_t i = sources->paths.count; i-- > 0;)
         if (strcmp(sources->paths.items[i], path) == 0)
             return;
-    list_push(sources->arena, &sources->paths, arena_format(sources->arena, "%s", path));
+    list_push(sources->arena, &sources->paths, arena_strdup(sources->arena, path));
 }
 
 /* Links are followed before the check, so that a model cannot put another file's bytes in its weights. */

@@ -9,6 +9,7 @@
 
 #include "bake/hosts/unity/unity.h"
 #include "base/encoding.h"
+#include "base/prefix.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -49,7 +50,7 @@ static const char *opening_of(const EarlierBake *earlier, const char *path)
 
 static bool opens_with(const EarlierBake *earlier, const char *path, const char *words)
 {
-    return strncmp(opening_of(earlier, path), words, strlen(words)) == 0;
+    return starts_with(opening_of(earlier, path), words);
 }
 
 EarlierBake earlier_bake_find(const Bake *bake, const char *folder)
@@ -86,7 +87,7 @@ static bool is_our_package(const EarlierBake *earlier, const char *path)
         archive_read_support_format_tar(archive) == ARCHIVE_OK &&
         archive_read_open_filename(archive, full_path(earlier, path), OPENING_BYTES) == ARCHIVE_OK &&
         archive_read_next_header(archive, &entry) == ARCHIVE_OK && archive_entry_pathname(entry) &&
-        strncmp(archive_entry_pathname(entry), guid, strlen(guid)) == 0;
+        starts_with(archive_entry_pathname(entry), guid);
     archive_read_free(archive);
     return is_ours;
 }

@@ -14,7 +14,7 @@ void graph_refuse_as(Graph *graph, ShoalErrorKind kind, const char *format, ...)
     va_start(arguments, format);
     format_list(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    graph->refusal = arena_string(graph->arena, reason, strlen(reason));
+    graph->refusal = arena_strdup(graph->arena, reason);
     graph->refusal_kind = kind;
     longjmp(*graph->on_refusal, 1);
 }

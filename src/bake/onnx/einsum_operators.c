@@ -4,6 +4,8 @@
  * dropped at the start and put back at the end, which is all that broadcasting needs. */
 #include "bake/onnx/importer.h"
 
+#include "base/prefix.h"
+
 /* The ellipsis's labels come first, and then the letters in ASCII's order, as an implicit output has them. */
 enum { FIRST_LETTER = GRAPH_MAX_RANK, LETTERS = 26, LABELS = FIRST_LETTER + 2 * LETTERS };
 
@@ -77,7 +79,7 @@ static Labels parse_term(Graph *graph, const char *text, size_t length, int spre
             add_label(graph, &labels, FIRST_LETTER + *at - 'A');
         } else if (*at >= 'a' && *at <= 'z') {
             add_label(graph, &labels, FIRST_LETTER + LETTERS + *at - 'a');
-        } else if (strncmp(at, "...", 3) == 0 && !has_ellipsis) {
+        } else if (starts_with(at, "...") && !has_ellipsis) {
             for (int i = spread; i > 0; i--)
                 add_label(graph, &labels, FIRST_LETTER - i);
             has_ellipsis = true;

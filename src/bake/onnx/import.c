@@ -1,6 +1,7 @@
 /* Reads the file, gives the graph its inputs and outputs, and has the nodes between them built. */
 #include "bake/onnx/walk.h"
 #include "base/format.h"
+#include "base/prefix.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -103,7 +104,7 @@ static const char *fixed_values(const ShoalBakeOptions *options, const char *nam
     const char *values = NULL;
     for (uint32_t i = 0; i < options->constant_count; i++) {
         const char *text = options->constants[i], *equals = strrchr(text, '=');
-        if (equals && (size_t)(equals - text) == strlen(name) && strncmp(text, name, strlen(name)) == 0) {
+        if (equals && (size_t)(equals - text) == strlen(name) && starts_with(text, name)) {
             values = equals + 1;
             used[i] = true;
         }

@@ -39,7 +39,7 @@ static const char *read_string(Arena *arena, const char **text)
     text_print(&json, "\"");
     *text = at + (*at != '\0');
     json_t *value = json_loads(json.data, JSON_DECODE_ANY, NULL);
-    const char *string = value ? arena_format(arena, "%s", json_string_value(value)) : NULL;
+    const char *string = arena_strdup(arena, json_string_value(value));
     json_decref(value);
     return string;
 }

@@ -1,6 +1,8 @@
 /* Looking names up in the table. */
 #include "front/dialects/rows.h"
 
+#include "base/prefix.h"
+
 #include <stdlib.h>
 
 const Dialect *dialect_of_header(const char *text)
@@ -53,15 +55,10 @@ Uniform dialect_uniform(const HostName *entry)
                      .is_array = is_array};
 }
 
-static const char *after(const char *text, const char *start)
-{
-    return start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
 HostValue dialect_channel_value(const Dialect *own, const char *uniform, const char *sampler,
                                 uint32_t *element)
 {
-    const char *suffix = after(uniform, sampler);
+    const char *suffix = after_prefix(uniform, sampler);
     *element = 0;
     for (const Dialect *row = NULL; (row = dialect_next(own, row));)
         for (const HostName *entry = row->names; entry->name; entry++)
@@ -86,7 +83,7 @@ const char *dialect_channel_stem(const Dialect *own)
 
 int dialect_declared_channel(const Dialect *own, const char *sampler)
 {
-    const char *digit = after(sampler, dialect_channel_stem(own));
+    const char *digit = after_prefix(sampler, dialect_channel_stem(own));
     return digit && *digit >= '0' && *digit <= '9' && !digit[1] ? *digit - '0' : -1;
 }
 
@@ -94,8 +91,8 @@ int dialect_channel_number(const char *sampler)
 {
     const char *number = sampler;
     for (const Dialect *row = dialects; row->name; row++)
-        if (after(sampler, row->channel))
-            number = after(sampler, row->channel);
+        if (row->channel && starts_with(sampler, row->channel))
+            number = after_prefix(sampler, row->channel);
     size_t digits = strspn(number, "0123456789");
     return digits > 0 && digits < 6 && !number[digits] ? (int)strtol(number, NULL, 10) : -1;
 }

@@ -2,6 +2,8 @@
  * declares is project/isf.c's business. */
 #include "front/dialects/rows.h"
 
+#include "base/prefix.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -47,8 +49,8 @@ const char *dialect_isf_header(const char *text, size_t *length)
 {
     for (const char *at = text;;) {
         at += strspn(at, " \t\n");
-        const char *end = strncmp(at, "/*", 2) == 0 ? strstr(at + 2, "*/") : NULL;
-        if (*at == '#' || strncmp(at, "//", 2) == 0) {
+        const char *end = starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
+        if (*at == '#' || starts_with(at, "//")) {
             at += strcspn(at, "\n");
         } else if (!end) {
             return NULL;
@@ -75,9 +77,9 @@ static Token next_token(const char **at)
     const char *text = *at;
     for (;;) {
         text += strspn(text, " \t\n");
-        if (strncmp(text, "//", 2) == 0)
+        if (starts_with(text, "//"))
             text += strcspn(text, "\n");
-        else if (strncmp(text, "/*", 2) == 0)
+        else if (starts_with(text, "/*"))
             text = strstr(text + 2, "*/") ? strstr(text + 2, "*/") + 2 : "";
         else
             break;

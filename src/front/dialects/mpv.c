@@ -2,6 +2,8 @@
  * project/mpv/code.c. */
 #include "front/dialects/rows.h"
 
+#include "base/prefix.h"
+
 const HostName mpv_names[] = {
     {"shoal_frame", .value = HOST_FRAME},
     {"shoal_time", .value = HOST_TIME},
@@ -24,7 +26,7 @@ bool mpv_has_header(const char *text)
     for (const char *line = text; *line; line += strcspn(line, "\n")) {
         line += strspn(line, " \t\n");
         for (size_t i = 0; i < COUNT_OF(starts); i++)
-            if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+            if (starts_with(line, starts[i]))
                 return !is_port(text);
     }
     return false;

@@ -1,4 +1,5 @@
 /* Declarations, and the edits that they need: names, zeros, varyings and the author's own uniforms. */
+#include "base/prefix.h"
 #include "front/glsl/free.h"
 #include "front/glsl/host.h"
 #include "front/spirv/import.h"
@@ -274,7 +275,7 @@ static bool parse_declarator(Parser *p, const Declaration *d)
     /* A header's input or a vertex shader's uniform may be declared again. */
     if (q->is_uniform && (!host_yields(p->shader, name) || (name->symbol && p->shader->dialect->reader)))
         return false;
-    if (strncmp(name->text, "gl_", 3) == 0)
+    if (starts_with(name->text, "gl_"))
         return true;
 
     name->redeclared |= q->is_uniform;
@@ -437,8 +438,7 @@ void parse_declaration(Parser *p)
         return;
     }
 
-    d.is_varying =
-        q->is_in && !q->is_out && !p->scope && strncmp(parser_peek(p, 0)->name->text, "gl_", 3) != 0;
+    d.is_varying = q->is_in && !q->is_out && !p->scope && !starts_with(parser_peek(p, 0)->name->text, "gl_");
     d.is_output = q->is_out && !p->scope;
     /* Only the host's `main` draws, if there is one. */
     q->is_out &= p->scope || !p->program->entry;

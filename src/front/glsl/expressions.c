@@ -1,4 +1,5 @@
 /* Expressions. Names are looked up and respelled, depth is bounded, and side effects are put in order. */
+#include "base/prefix.h"
 #include "front/glsl/free.h"
 #include "front/glsl/host.h"
 
@@ -113,7 +114,7 @@ static Expression parse_constructor(Parser *p)
     result.constant &= !is_hidden;
     if (list.count == 1)
         constants_conversion(p, &argument, &result);
-    if (list.count == 2 && type->spelling && strncmp(type->spelling, "sampler", strlen("sampler")) == 0) {
+    if (list.count == 2 && type->spelling && starts_with(type->spelling, "sampler")) {
         parser_drop(p, first, first + 1); /* Vulkan's sampler2D(texture, sampler) is the texture */
         parser_drop(p, argument.last + 1, result.last);
     }
@@ -211,9 +212,9 @@ static Expression parse_variable(Parser *p)
         if (strcmp(name->text, "gl_Position") == 0)
             parser_fail_as(UNSUPPORTED, p, result.first,
                            "'gl_Position' belongs in a vertex shader, and shoal runs fragment shaders");
-        else if (strncmp(name->text, "gl_", 3) != 0)
+        else if (!starts_with(name->text, "gl_"))
             parser_undeclared(p, result.first);
-        result.constant = strncmp(name->text, "gl_M", 4) == 0; /* gl_Max..., gl_Min... */
+        result.constant = starts_with(name->text, "gl_M"); /* gl_Max..., gl_Min... */
         return result;
     }
     p->program->edits[result.first].spelling = symbol->spelling;

@@ -2,6 +2,7 @@
  * edit is for a glslang that predates GL_KHR_cooperative_matrix, which is given the NV spelling instead. */
 #include <glslang/build_info.h>
 
+#include "base/prefix.h"
 #include "front/glsl/literals.h"
 #include "os/file.h"
 
@@ -204,7 +205,7 @@ GlslStage stage_of(const Tokens *tokens)
     static const char *const sizes[] = {"local_size_x",    "local_size_y",    "local_size_z",
                                         "local_size_x_id", "local_size_y_id", "local_size_z_id"};
     for (uint32_t i = 0; i < tokens->count; i++)
-        if (strncmp(tokens->items[i].name->text, "gl_Frag", strlen("gl_Frag")) == 0 ||
+        if (starts_with(tokens->items[i].name->text, "gl_Frag") ||
             token_is(&tokens->items[i], dialects->entries->name))
             return GLSL_STAGE_FRAGMENT;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)

@@ -3,9 +3,10 @@
  * each argument in turn an error of its own. A message that is not known here is passed on as it is. */
 #include "front/glsl/program.h"
 
-#include <stdlib.h>
-
+#include "base/prefix.h"
 #include "front/spirv/import.h"
+
+#include <stdlib.h>
 
 enum { MAX_QUESTIONED_ARGUMENTS = 12 };
 
@@ -87,7 +88,7 @@ static bool complain(const Inquiry *inquiry, Complaint *complaint)
     *complaint = (Complaint){.subject = "", .detail = first_line(inquiry->arena, after(text, "\n"))};
     text = first_line(inquiry->arena, text);
 
-    if (strncmp(text, "0:", 2) == 0) {
+    if (starts_with(text, "0:")) {
         const Tokens *tokens = &inquiry->shader->program->tokens;
         unsigned long line = strtoul(text + 2, NULL, 10);
         if (line - 1 < emitted.places.count)
@@ -115,9 +116,9 @@ static const char *tidy_type(Arena *arena, const char *text, size_t length)
     for (const char *word = type; *(word += strspn(word, " ")); word += strcspn(word, " ")) {
         char *rest;
         long count = strtol(word, &rest, 10);
-        if (strncmp(rest, "-element", strlen("-element")) == 0)
+        if (starts_with(rest, "-element"))
             sizes = arena_format(arena, "%s[%ld]", sizes, count);
-        else if (strncmp(rest, "-component", strlen("-component")) == 0)
+        else if (starts_with(rest, "-component"))
             shape = arena_format(arena, "vec%ld", count);
         else if (count && rest[0] == 'X')
             shape = arena_format(arena, rest[1] == word[0] ? "mat%ld" : "mat%ldx%c", count, rest[1]);
@@ -222,7 +223,7 @@ static bool is_kernel_function(const Inquiry *inquiry, const char *name)
 {
     static const char *const prefixes[] = {"subgroup", "atomic", "coopMat"};
     for (size_t i = 0; inquiry->shader->program->stage != STAGE_FRAGMENT && i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(name, prefixes[i]))
             return true;
     return false;
 }
@@ -266,7 +267,7 @@ static bool is_fixed_function_state(const char *name)
         "gl_Light",     "gl_FrontLight", "gl_BackLight",       "gl_FrontMaterial", "gl_BackMaterial",
         "gl_Fog",       "gl_ClipPlane",  "gl_TextureEnvColor", "gl_EyePlane",      "gl_ObjectPlane"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(name, prefixes[i]))
             return true;
     return strcmp(name, "gl_Point") == 0;
 }

@@ -5,11 +5,12 @@
  * uses the plain spellings, cannot be captured. */
 #include "front/glsl/parser.h"
 
-#include <strings.h>
-
 #include "base/encoding.h"
+#include "base/prefix.h"
 #include "front/glsl/free.h"
 #include "front/spirv/import.h"
+
+#include <strings.h>
 
 void parser_stop(Parser *p)
 {
@@ -132,7 +133,7 @@ const char *parser_rename(Parser *p, uint32_t token, bool always)
 {
     const Name *name = p->tokens[token].name;
     bool taken = (name->word.kind != WORD_NONE && name->word.kind != WORD_HOST) ||
-                 strncmp(name->text, "shoal_", strlen("shoal_")) == 0 || strncmp(name->text, "GL_", 3) == 0;
+                 starts_with(name->text, "shoal_") || starts_with(name->text, "GL_");
     if (!taken && !always)
         return name->text;
     return p->program->edits[token].spelling = arena_format(p->arena, SPIRV_RENAMED_PREFIX "%s", name->text);

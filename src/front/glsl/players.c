@@ -3,6 +3,8 @@
  * listed for the project reader, which gives them meaning. */
 #include "front/glsl/preprocess.h"
 
+#include "base/prefix.h"
+
 static const char keyboard_functions[] =
     "bool isKeyDown(int key) { return texelFetch(iKeyboard, ivec2(key, 0), 0).x > .5; }"
     "bool isKeyPressed(int key) { return texelFetch(iKeyboard, ivec2(key, 1), 0).x > .5; }"
@@ -138,7 +140,7 @@ bool players_directive(Preprocessor *pp, TokenSpan line)
 {
     bool pragma = span_has(line, 0, "pragma");
     const char *stem = dialect_channel_stem(NULL);
-    if (strncmp(line.items->name->text, stem, strlen(stem)) == 0)
+    if (starts_with(line.items->name->text, stem))
         read_channel(pp, line, stem);
     else if (span_has(line, 0, "iKeyboard"))
         read_keyboard(pp, line.items);

@@ -3,11 +3,12 @@
  * only: messages keep to the lines that an editor shows. */
 #include "front/glsl/preprocess.h"
 
-#include <stdlib.h>
-
 #include "base/encoding.h"
+#include "base/prefix.h"
 #include "front/glsl/bounds.h"
 #include "os/confine.h"
+
+#include <stdlib.h>
 
 #define MAX_SOURCE_SIZE ((size_t)GLSL_MAX_SOURCE_MIB << 20)
 
@@ -34,7 +35,7 @@ static const char *const built_in_extensions[] = {
 
 bool preprocess_load(Arena *arena, const GlslText *text, GlslShader *shader, ShoalError *error)
 {
-    const char *name = arena_string(arena, text->name, strlen(text->name)), *bytes = text->bytes;
+    const char *name = arena_strdup(arena, text->name), *bytes = text->bytes;
     size_t size = text->size;
     if (!bytes) {
         list_push(arena, &shader->files, name);
@@ -116,7 +117,7 @@ static bool claim_file(Preprocessor *pp, const char *path)
     for (uint32_t i = 0; i < pp->included.count; i++)
         if (strcmp(pp->included.items[i], canonical) == 0)
             return false;
-    list_push(pp->arena, &pp->included, arena_string(pp->arena, canonical, strlen(canonical)));
+    list_push(pp->arena, &pp->included, arena_strdup(pp->arena, canonical));
     return true;
 }
 
@@ -139,9 +140,9 @@ static const char *find_include(Preprocessor *pp, const Token *where, const char
 /* The path as a file here would have it: editors on Windows write backslashes, and players file://. */
 static const char *portable_path(Arena *arena, const char *path)
 {
-    if (strncmp(path, "file://", strlen("file://")) == 0)
+    if (starts_with(path, "file://"))
         path += strlen("file://");
-    char *copy = arena_string(arena, path, strlen(path));
+    char *copy = arena_strdup(arena, path);
     for (char *slash = copy; (slash = strchr(slash, '\\'));)
         *slash = '/';
     return copy;

@@ -3,6 +3,7 @@
  * Without a #version, the dialect decides __VERSION__, which can in turn decide what is left. So the
  * text is read under the version of the table's first row, and again if it proves to be in a row with
  * another. It is read once more if it fails for want of a name that a dialect supplies without any sign. */
+#include "base/prefix.h"
 #include "front/glsl/free.h"
 #include "front/glsl/host.h"
 #include "front/glsl/library.h"
@@ -229,7 +230,7 @@ static void take_results(GlslProgram *program, Preprocessor *pp)
     /* That version takes far longer to compile, so only a shader that may need it gets it. */
     for (uint32_t i = 0; pp->shader->dialect->converts_to_unsigned && i < program->tokens.count; i++)
         if (token_is(&program->tokens.items[i], "uint") ||
-            strncmp(program->tokens.items[i].name->text, "uvec", 4) == 0)
+            starts_with(program->tokens.items[i].name->text, "uvec"))
             program->version = 400;
 }
 

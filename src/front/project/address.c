@@ -1,6 +1,7 @@
 /* What the user's own directives and options may give a sampler to read. */
 #include "front/project/readers.h"
 
+#include "base/prefix.h"
 #include "media/picture.h"
 #include "os/confine.h"
 
@@ -9,11 +10,6 @@ static const char *const face_names[][6] = {{"px", "nx", "py", "ny", "pz", "nz"}
                                             {"posx", "negx", "posy", "negy", "posz", "negz"},
                                             {"e", "w", "u", "d", "n", "s"},
                                             {"east", "west", "up", "down", "north", "south"}};
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 const char *address_cube_face(Arena *arena, const char *first, int face)
 {
@@ -159,7 +155,7 @@ static Source *resolve(Project *project, RenderPass *pass, const Request *reques
         return pass_source(project, pass, error);
     if (name)
         return stock_source(project, name, request->flip, error);
-    if (after_prefix(address, "http://") || after_prefix(address, "https://"))
+    if (starts_with(address, "http://") || starts_with(address, "https://"))
         return url_source(project, address, request->flip, error);
     name = after_prefix(address, "file://");
     name = name ? name : address;

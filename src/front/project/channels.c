@@ -4,6 +4,7 @@
  * a user has a file for. Where there is no such place, it goes to the pass that is shown. */
 #include "front/project/readers.h"
 
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <ctype.h>
@@ -51,7 +52,7 @@ static const Sampler *find_sampler(RenderPass *pass, const char *key)
 static bool is_host_channel(const RenderPass *pass, const char *key)
 {
     const char *stem = dialect_channel_stem(pass->glsl.dialect);
-    return !render_pass_is_plain(pass) && (whole_number(key) >= 0 || strncmp(key, stem, strlen(stem)) == 0);
+    return !render_pass_is_plain(pass) && (whole_number(key) >= 0 || starts_with(key, stem));
 }
 
 /* Leaves the name NULL when the pass has no such sampler. */

@@ -4,6 +4,7 @@
 #include "front/project/readers.h"
 
 #include "base/format.h"
+#include "base/prefix.h"
 
 #include <stdlib.h>
 
@@ -43,7 +44,7 @@ static bool add_macro_buffer(Project *project, const char *macro, const char *sa
 
     Source *target = project_target(project, pass);
     after += strspn(after, "; \t");
-    if (strncmp(after, "//", 2) == 0)
+    if (starts_with(after, "//"))
         hosts_read_size(after + 2 + strspn(after + 2, " \t"), target);
     render_pass_bind(shown, (ChannelInput){sampler, target, FILTER_LINEAR, WRAP_REPEAT});
     return render_pass_read(pass, error);

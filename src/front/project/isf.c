@@ -262,7 +262,7 @@ static bool list_imports(Reader *reader, Imports *imports)
     const char *key;
     json_object_foreach(imported, key, object)
     {
-        if (!list_import(reader, imports, arena_string(reader->arena, key, strlen(key)), object))
+        if (!list_import(reader, imports, arena_strdup(reader->arena, key), object))
             return false;
     }
     for (size_t i = 0; i < json_array_size(imported); i++) {

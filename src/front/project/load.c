@@ -2,6 +2,7 @@
 #include "front/project/readers.h"
 
 #include "base/encoding.h"
+#include "base/prefix.h"
 #include "front/project/mpv/mpv.h"
 #include "front/spirv/validate.h"
 #include "os/file.h"
@@ -53,7 +54,7 @@ static bool read_text(Project *project, const void *bytes, size_t size, char *te
                       ShoalError *error)
 {
     char first = text[strspn(text, " \t\n")];
-    if (strncmp(text, "shoal-ir ", strlen("shoal-ir ")) == 0 || path_has_extension(project->name, ".ir"))
+    if (starts_with(text, "shoal-ir ") || path_has_extension(project->name, ".ir"))
         return fail_file(error, project->name,
                          "IR text can be checked but not run; use the shader that it came from");
     if (first == '{' || first == '[' || path_has_extension(project->name, ".json"))

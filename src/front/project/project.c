@@ -41,7 +41,7 @@ NameList project_copy_files(Project *project, Arena *arena)
     NameList copies = {0};
     project_list_files(project);
     for (uint32_t i = 0; i < project->files.count; i++)
-        list_push(arena, &copies, arena_format(arena, "%s", project->files.items[i]));
+        list_push(arena, &copies, arena_strdup(arena, project->files.items[i]));
     return copies;
 }
 

@@ -30,7 +30,7 @@ ChannelInput *render_pass_input(const RenderPass *pass, const char *sampler)
 
 ChannelInput *render_pass_bind(RenderPass *pass, ChannelInput input)
 {
-    input.sampler = arena_string(&pass->arena, input.sampler, strlen(input.sampler));
+    input.sampler = arena_strdup(&pass->arena, input.sampler);
     ChannelInput *earlier = render_pass_input(pass, input.sampler);
     if (earlier)
         *earlier = input;

@@ -5,6 +5,7 @@
 #include "front/project/readers.h"
 
 #include "base/encoding.h"
+#include "base/prefix.h"
 #include "os/file.h"
 
 #include <jansson.h>
@@ -310,7 +311,7 @@ static void mend_surrogates(char *text)
 static bool hides_line_end(const char *text)
 {
     for (const char *at = text + 1; (at = strstr(at, "\\\\")); at++)
-        if (at[-1] & 0x80 && (at[2] == 'n' || (at[2] == 'r' && strncmp(at + 3, "\\n", 2) != 0)))
+        if (at[-1] & 0x80 && (at[2] == 'n' || (at[2] == 'r' && !starts_with(at + 3, "\\n"))))
             return true;
     return false;
 }

@@ -21,7 +21,7 @@ static const char *confined(Project *project, const char *root, const char *name
     if (!realpath(arena_format(arena, "%s/%s", root, name), real) || strncmp(real, root, length) != 0 ||
         real[length] != '/' || stat(real, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    return arena_string(arena, real, strlen(real));
+    return arena_strdup(arena, real);
 }
 
 /* The folder may mirror the site's paths, or hold the files side by side. */

@@ -2,6 +2,8 @@
  * module-level variables, and where functions and blocks start. */
 #include "front/spirv/kernel_import.h"
 
+#include "base/prefix.h"
+
 enum { MAX_MEMBERS = 16384 };
 
 static const char *string_at(Importer *im, const uint32_t *words, uint32_t first)
@@ -13,8 +15,7 @@ static const char *string_at(Importer *im, const uint32_t *words, uint32_t first
 static const char *name_at(Importer *im, const uint32_t *words, uint32_t first)
 {
     const char *name = string_at(im, words, first);
-    size_t prefix = strlen(SPIRV_RENAMED_PREFIX);
-    return strncmp(name, SPIRV_RENAMED_PREFIX, prefix) == 0 ? name + prefix : name;
+    return starts_with(name, SPIRV_RENAMED_PREFIX) ? name + strlen(SPIRV_RENAMED_PREFIX) : name;
 }
 
 static void name_member(Importer *im, const uint32_t *words)

@@ -7,6 +7,8 @@
  * label; any other jump just goes on with the block that it names. */
 #include "front/spirv/walk.h"
 
+#include "base/prefix.h"
+
 static const uint32_t *next(const uint32_t *words)
 {
     return words + length_of(words);
@@ -108,14 +110,13 @@ static Scalars take_values(Importer *im, Value *first, uint32_t count)
 
 static bool is_opaque_marker(const Id *function)
 {
-    const char marker[] = SPIRV_OPAQUE_FUNCTION "(";
-    return function->name && strncmp(function->name, marker, strlen(marker)) == 0;
+    return function->name && starts_with(function->name, SPIRV_OPAQUE_FUNCTION "(");
 }
 
 static bool is_equal_marker(const Importer *im, const Id *function)
 {
     return im->input->source && !im->input->subgroup_size && function->spirv_name &&
-           strncmp(function->spirv_name, SPIRV_EQUAL_FUNCTION "(", strlen(SPIRV_EQUAL_FUNCTION "(")) == 0;
+           starts_with(function->spirv_name, SPIRV_EQUAL_FUNCTION "(");
 }
 
 static Location parameter_location(Importer *im, const uint32_t *parameter)

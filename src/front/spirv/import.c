@@ -145,7 +145,7 @@ static void start_source_map(Module *module, const SpirvInput *input)
         return;
     }
     const char *name = input->file_name ? input->file_name : "SPIR-V";
-    SourceFile file = {.name = arena_string(&module->arena, name, strlen(name))};
+    SourceFile file = {.name = arena_strdup(&module->arena, name)};
     list_push(&module->arena, &module->source.files, file);
     list_push(&module->arena, &module->source.places, (SourcePlace){0});
 }

@@ -1,6 +1,8 @@
 /* Variables, pointers, loads and stores, and the names and traces that stores give to values. */
 #include "front/spirv/kernel_import.h"
 
+#include "base/prefix.h"
+
 #include <stdlib.h>
 
 enum { MAX_NAMED_SCALARS = 64 };
@@ -12,7 +14,7 @@ static bool is_named(const Id *id, const char *name)
 
 static bool has_prefix(const Id *id, const char *prefix)
 {
-    return id->spirv_name && strncmp(id->spirv_name, prefix, strlen(prefix)) == 0;
+    return id->spirv_name && starts_with(id->spirv_name, prefix);
 }
 
 /* glslang copies each argument through a "param", and a constant that is indexed into an "indexable". */

@@ -1,5 +1,6 @@
 /* Stand-ins for the stock videos and music. */
 #include "base/arena.h"
+#include "base/prefix.h"
 #include "media/stand_in/stand_in.h"
 #include "os/file.h"
 
@@ -12,7 +13,7 @@ ClipScene clip_scene_for(const char *stock_id)
 {
     static const char *const ids[] = {"12", "36"}, *const files[] = {"e81e818a", "35c87bcb"};
     for (size_t i = 0; stock_id && i < COUNT_OF(ids); i++)
-        if (strcmp(stock_id, ids[i]) == 0 || strncmp(path_name(stock_id), files[i], strlen(files[i])) == 0)
+        if (strcmp(stock_id, ids[i]) == 0 || starts_with(path_name(stock_id), files[i]))
             return CLIP_GREEN_SCREEN;
     return CLIP_LANDSCAPE;
 }

@@ -1,5 +1,6 @@
 #include "runtime/gl/gl.h"
 
+#include "base/prefix.h"
 #include "front/spirv/import.h"
 #include "os/file.h"
 
@@ -165,7 +166,7 @@ static bool add_active(GlProgram *program, const RenderPass *pass, GLuint index,
     GLint elements;
     GLenum type;
     glGetActiveUniform(program->name, index, sizeof name, &length, &elements, &type, name);
-    if (strncmp(name, "gl_", 3) == 0)
+    if (starts_with(name, "gl_"))
         return true;
     Active active = {name, .elements = (uint32_t)elements, .is_array = length > 3 && name[length - 1] == ']'};
     if (active.is_array)

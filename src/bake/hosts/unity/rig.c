@@ -1,8 +1,9 @@
 #include "bake/hosts/unity/unity.h"
 
-#include <string.h>
-
 #include "bake/vision/vision.h"
+#include "base/prefix.h"
+
+#include <string.h>
 
 static const char *decimal(Arena *arena, uint32_t value)
 {
@@ -29,7 +30,7 @@ static void add_layers(Package *package, const char *shader)
         if (layer->text.length)
             continue;
         const char *stem = path + strlen("Layers/");
-        bool is_ours = strncmp(stem, "unity/", strlen("unity/")) == 0;
+        bool is_ours = starts_with(stem, "unity/");
         text_print(&layer->text, "%s",
                    is_ours ? embedded_text(arena_format(arena, "bake/hosts/%s.cginc", stem))
                            : plan_library(arena_format(arena, "%s.glsl", stem)).text);

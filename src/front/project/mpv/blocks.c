@@ -3,6 +3,7 @@
 #include "front/project/mpv/blocks.h"
 
 #include "base/format.h"
+#include "base/prefix.h"
 #include "front/glsl/lexer.h"
 
 #include <float.h>
@@ -52,7 +53,7 @@ static Words split(Arena *arena, const char *text)
 static const char *after_mark(const char *line)
 {
     line += strspn(line, " \t");
-    return strncmp(line, "//!", 3) == 0 ? line + 3 : NULL;
+    return after_prefix(line, "//!");
 }
 
 static void next_line(Reader *reader)
