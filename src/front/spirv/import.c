@@ -110,9 +110,7 @@ static void read_color(Importer *im, Value *color)
         import_fail_as(ARGUMENT, im, "the shader has no output '%s'", wanted);
     if (!output)
         return;
-    const SpirvType *type = output->type->element;
-    while (type->op == SpvOpTypeArray)
-        type = type->element;
+    const SpirvType *type = innermost_type(output->type->element);
     Scalars value = load_pointer(im, output->pointer.root);
     for (uint32_t i = 0; i < 4 && i < type->size && !b->unreachable; i++)
         color[i] = ir_type(b, value.at[i]) == TYPE_F ? value.at[i]

@@ -184,6 +184,8 @@ void declare_constant(Importer *im, const uint32_t *words);
 /* Steps into a composite, adding the part's position to `*offset`. */
 const SpirvType *type_part(Importer *im, const SpirvType *type, uint32_t index, uint32_t *offset);
 const SpirvType *part_type(const SpirvType *type, uint32_t index);
+/* What an array holds, or an array of arrays; any other type is itself. */
+const SpirvType *innermost_type(const SpirvType *type);
 const char *member_name(Importer *im, const SpirvType *type, uint32_t index);
 
 /* declarations.c */

@@ -9,10 +9,8 @@ enum { MAX_SAMPLERS = 4096, UNSIZED_TEXTURES = 32 };
 static void add_fields(Importer *im, Memory *memory, const SpirvType *type, Pointer pointer, const char *name)
 {
     Arena *arena = &im->module->arena;
-    const SpirvType *innermost = type;
-    while (innermost->op == SpvOpTypeArray)
-        innermost = innermost->element;
-    for (uint32_t i = 0; innermost->members && type->size && i < type->length; i++) {
+    bool holds_structs = innermost_type(type)->members;
+    for (uint32_t i = 0; holds_structs && type->size && i < type->length; i++) {
         Pointer inner = pointer;
         uint32_t stride = layout_step(type, i, &inner);
         inner.offset += i * stride;
@@ -22,7 +20,7 @@ static void add_fields(Importer *im, Memory *memory, const SpirvType *type, Poin
         else
             add_fields(im, memory, type->element, inner, arena_format(arena, "%s[%u]", name, i));
     }
-    if (innermost->members)
+    if (holds_structs)
         return;
     StoredScalars scalars = {0};
     Field field = {.name = name, .element = type->number};

@@ -32,10 +32,9 @@ typedef struct {
 } Known;
 
 typedef struct {
-    Arena *arena;
+    SpirvCopy copy;
     Known *ids;
     uint32_t id_bound;
-    LIST(uint32_t) words;
     bool is_in_block;
 } Filter;
 
@@ -91,13 +90,6 @@ static void learn(const Filter *filter, const uint32_t *words)
         note(filter, words[RESULT], DEBUG_VALUE, 0);
 }
 
-static void put(Filter *filter, uint32_t opcode, const uint32_t *operands, uint32_t count)
-{
-    list_push(filter->arena, &filter->words, (count + 1) << SpvWordCountShift | opcode);
-    for (uint32_t i = 0; i < count; i++)
-        list_push(filter->arena, &filter->words, operands[i]);
-}
-
 static void put_line(Filter *filter, const uint32_t *words)
 {
     if (!filter->is_in_block ||
@@ -107,7 +99,7 @@ static void put_line(Filter *filter, const uint32_t *words)
                 *column = known(filter, words[FIRST_COLUMN]);
     if (source->meaning == DEBUG_SOURCE && known(filter, source->value)->meaning == STRING &&
         line->meaning == CONSTANT && line->value && column->meaning == CONSTANT)
-        put(filter, SpvOpLine, (uint32_t[]){source->value, line->value, column->value}, 3);
+        put_inst(&filter->copy, SpvOpLine, (uint32_t[]){source->value, line->value, column->value}, 3);
 }
 
 /* Lanes always reconverge here, no buffer needs a 64-bit index, and float modes only grant freedoms. */
@@ -141,11 +133,11 @@ static void filter_instruction(Filter *filter, const uint32_t *words)
         put_line(filter, words);
     } else if (opcode == SpvOpDecorate && length == 4 && words[2] == SpvDecorationFPFastMathMode) {
         if (!(words[3] & (FAST_MATH_ALLOWS_CONTRACTION | SpvFPFastMathModeFastMask)))
-            put(filter, opcode, (uint32_t[]){words[1], SpvDecorationNoContraction}, 2);
+            put_inst(&filter->copy, opcode, (uint32_t[]){words[1], SpvDecorationNoContraction}, 2);
     } else if (!is_dropped(filter, words)) {
-        put(filter, opcode, words + 1, length - 1);
+        put_inst(&filter->copy, opcode, words + 1, length - 1);
         if (opcode == SpvOpSource && length > 1 && words[1] > SpvSourceLanguageHLSL)
-            filter->words.items[filter->words.count - length + 1] = SpvSourceLanguageUnknown;
+            filter->copy.words.items[filter->copy.words.count - length + 1] = SpvSourceLanguageUnknown;
     }
     bool ends = opcode == SpvOpLoopMerge || opcode == SpvOpSelectionMerge || ends_block(opcode);
     filter->is_in_block = opcode == SpvOpLabel || (filter->is_in_block && !ends);
@@ -155,14 +147,12 @@ const uint32_t *spirv_without_metadata(Arena *arena, const uint32_t *words, size
 {
     if (words[HEADER_ID_BOUND] > MAX_IDS)
         return words;
-    Filter filter = {arena, arena_array(arena, Known, words[HEADER_ID_BOUND] + 1),
+    Filter filter = {start_copy(arena, words), arena_array(arena, Known, words[HEADER_ID_BOUND] + 1),
                      .id_bound = words[HEADER_ID_BOUND]};
     for (size_t at = HEADER_WORDS; at < *count; at += length_of(words + at))
         learn(&filter, words + at);
-    for (size_t at = 0; at < HEADER_WORDS; at++)
-        list_push(arena, &filter.words, words[at]);
     for (size_t at = HEADER_WORDS; at < *count; at += length_of(words + at))
         filter_instruction(&filter, words + at);
-    *count = filter.words.count;
-    return filter.words.items;
+    *count = filter.copy.words.count;
+    return filter.copy.words.items;
 }

@@ -55,6 +55,13 @@ const SpirvType *part_type(const SpirvType *type, uint32_t index)
     return type->members ? type->members[index] : type->element;
 }
 
+const SpirvType *innermost_type(const SpirvType *type)
+{
+    while (type->op == SpvOpTypeArray)
+        type = type->element;
+    return type;
+}
+
 static void declare_composite(Importer *im, SpirvType *type)
 {
     uint64_t size = 0;

@@ -25,9 +25,7 @@ uint32_t image_axes(const SpirvType *image)
 static void add_uniform(Layout *layout, const SpirvType *type, const char *name)
 {
     Module *module = layout->im->module;
-    const SpirvType *element = type;
-    while (element->op == SpvOpTypeArray)
-        element = element->element;
+    const SpirvType *element = innermost_type(type);
     uint32_t columns = element->op == SpvOpTypeMatrix ? element->length : 1;
     Uniform uniform = {.name = name,
                        .kind = element->kind,
@@ -41,7 +39,7 @@ static void add_uniform(Layout *layout, const SpirvType *type, const char *name)
 
 static bool holds_structs(const SpirvType *type)
 {
-    return type->op == SpvOpTypeArray ? holds_structs(type->element) : type->op == SpvOpTypeStruct;
+    return innermost_type(type)->op == SpvOpTypeStruct;
 }
 
 static void lay_out(Layout *layout, const SpirvType *type, const char *name)

@@ -11,24 +11,16 @@
 #include "os/isolate.h"
 
 typedef struct {
-    Arena *arena;
-    LIST(uint32_t) words;
+    SpirvCopy copy;
     LIST(uint32_t) matrix_types;
     bool has_extensions;
 } Output;
-
-static void put(Output *out, uint32_t opcode, const uint32_t *operands, uint32_t count)
-{
-    list_push(out->arena, &out->words, (count + 1) << SpvWordCountShift | opcode);
-    for (uint32_t i = 0; i < count; i++)
-        list_push(out->arena, &out->words, operands[i]);
-}
 
 static void put_extension(Output *out, const char *name)
 {
     uint32_t packed[16] = {0};
     memcpy(packed, name, strlen(name));
-    put(out, SpvOpExtension, packed, (uint32_t)strlen(name) / 4 + 1);
+    put_inst(&out->copy, SpvOpExtension, packed, (uint32_t)strlen(name) / 4 + 1);
 }
 
 static uint32_t older_capability(uint32_t capability)
@@ -58,24 +50,25 @@ static void put_disguised(Output *out, const uint32_t *words)
         put_extension(out, "SPV_VALIDATOR_ignore_type_decl_unique");
     }
     if ((opcode == KHR_MATRIX_TYPE || opcode == SpvOpTypeCooperativeMatrixNV) && count)
-        list_push(out->arena, &out->matrix_types, words[1]);
+        list_push(out->copy.arena, &out->matrix_types, words[1]);
     if (opcode == SpvOpCapability && count == 1)
-        put(out, opcode, (uint32_t[]){older_capability(words[1])}, 1);
+        put_inst(&out->copy, opcode, (uint32_t[]){older_capability(words[1])}, 1);
     else if (opcode == SpvOpTypeFloat && count == 3)
-        put(out, opcode, words + 1, 2);
+        put_inst(&out->copy, opcode, words + 1, 2);
     else if (opcode == KHR_MATRIX_TYPE && count == 6)
-        put(out, SpvOpTypeCooperativeMatrixNV, words + 1, 5);
+        put_inst(&out->copy, SpvOpTypeCooperativeMatrixNV, words + 1, 5);
     else if ((opcode == KHR_MATRIX_LOAD && count >= 4) || (opcode == KHR_MATRIX_MUL_ADD && count >= 5) ||
              casts_matrix(out, words))
-        put(out, SpvOpUndef, words + 1, 2);
+        put_inst(&out->copy, SpvOpUndef, words + 1, 2);
     else if (is_float_dot(words))
-        put(out, SpvOpCopyObject, (uint32_t[]){words[1], words[2], words[5]}, 3);
+        put_inst(&out->copy, SpvOpCopyObject, (uint32_t[]){words[1], words[2], words[5]}, 3);
     else if (opcode == KHR_MATRIX_LENGTH)
-        put(out, SpvOpCooperativeMatrixLengthNV, words + 1, count);
+        put_inst(&out->copy, SpvOpCooperativeMatrixLengthNV, words + 1, count);
     else if (opcode == SpvOpSpecConstantOp && count == 4 && words[3] == KHR_MATRIX_LENGTH)
-        put(out, opcode, (uint32_t[]){words[1], words[2], SpvOpCooperativeMatrixLengthNV, words[4]}, 4);
+        put_inst(&out->copy, opcode,
+                 (uint32_t[]){words[1], words[2], SpvOpCooperativeMatrixLengthNV, words[4]}, 4);
     else if (opcode != KHR_MATRIX_STORE || count < 3)
-        put(out, opcode, words + 1, count);
+        put_inst(&out->copy, opcode, words + 1, count);
 }
 
 /* A SPIRV-Tools that predates KHR cooperative matrices and bfloat16 can still check everything else. This
@@ -84,10 +77,8 @@ static void put_disguised(Output *out, const uint32_t *words)
  * as they are. */
 static const uint32_t *disguise(Arena *arena, const uint32_t *words, size_t *count)
 {
-    Output out = {.arena = arena};
+    Output out = {.copy = start_copy(arena, words)};
     bool is_newer = false;
-    for (size_t at = 0; at < HEADER_WORDS; at++)
-        list_push(arena, &out.words, words[at]);
     for (size_t at = HEADER_WORDS; at < *count; at += length_of(words + at)) {
         const uint32_t *inst = words + at;
         if (opcode_of(inst) != SpvOpCapability && !is_newer)
@@ -96,8 +87,8 @@ static const uint32_t *disguise(Arena *arena, const uint32_t *words, size_t *cou
                     (older_capability(inst[1]) != inst[1] || inst[1] == SpvCapabilityCooperativeMatrixNV);
         put_disguised(&out, inst);
     }
-    *count = out.words.count;
-    return out.words.items;
+    *count = out.copy.words.count;
+    return out.copy.words.items;
 }
 
 bool spirv_has_magic(const void *bytes, size_t size)

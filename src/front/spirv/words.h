@@ -2,9 +2,10 @@
 #ifndef SHOAL_FRONT_SPIRV_WORDS_H
 #define SHOAL_FRONT_SPIRV_WORDS_H
 
+#include "base/arena.h"
+
 #include <spirv/unified1/spirv.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 enum { HEADER_ID_BOUND = 3, HEADER_WORDS = 5, MAX_IDS = 1 << 22 };
 
@@ -21,6 +22,28 @@ static inline uint32_t length_of(const uint32_t *words)
 static inline bool ends_block(SpvOp opcode)
 {
     return (opcode >= SpvOpBranch && opcode <= SpvOpUnreachable) || opcode == SpvOpTerminateInvocation;
+}
+
+/* A module that is being written. */
+typedef struct {
+    Arena *arena;
+    LIST(uint32_t) words;
+} SpirvCopy;
+
+/* Starts with the original's header. */
+static inline SpirvCopy start_copy(Arena *arena, const uint32_t *original)
+{
+    SpirvCopy copy = {.arena = arena};
+    for (uint32_t i = 0; i < HEADER_WORDS; i++)
+        list_push(arena, &copy.words, original[i]);
+    return copy;
+}
+
+static inline void put_inst(SpirvCopy *copy, uint32_t opcode, const uint32_t *operands, uint32_t count)
+{
+    list_push(copy->arena, &copy->words, (count + 1) << SpvWordCountShift | opcode);
+    for (uint32_t i = 0; i < count; i++)
+        list_push(copy->arena, &copy->words, operands[i]);
 }
 
 /* Numbers from SPV_KHR_cooperative_matrix and SPV_KHR_bfloat16, which Debian 12's headers lack. */
