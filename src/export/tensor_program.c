@@ -219,8 +219,10 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
     const Module *module = stage->program->interface;
     Draw draw = pipeline_describe_draw(d->pipeline, stage, (UniformContext){.moment = &d->moment});
     uint32_t *inputs = arena_array(d->arena, uint32_t, module->uniforms.count);
+    bool *counts_frames = arena_array(d->arena, bool, module->uniforms.count);
     for (uint32_t i = 0; i < module->uniforms.count; i++) {
         const Uniform *uniform = &module->uniforms.items[i];
+        counts_frames[i] = dialect_find(stage->uniforms.dialect, uniform->name)->value == HOST_FRAME;
         bool is_input = uniform->is_used && !uniforms_tells_size(&stage->uniforms, uniform);
         inputs[i] =
             is_input ? uniform_input(d, stage->uniforms.dialect, uniform, draw.uniforms) : TENSOR_NONE;
@@ -240,6 +242,7 @@ static bool add_pass(Describer *d, Stage *stage, ShoalError *error)
     TensorBinding binding = {module,
                              draw.uniforms,
                              inputs,
+                             counts_frames,
                              samplers,
                              images,
                              .is_opaque = !target && !options->alpha,

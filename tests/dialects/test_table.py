@@ -5,8 +5,6 @@ import re
 from tests.helpers import ROOT
 
 TABLE = ROOT / "src/front/dialects/table.c"
-# It looks for the idiom min(iFrame, 0), from below the front end.
-EXCEPTIONS = {"bounds.c": {"iFrame"}}
 
 
 def quoted_words(path):
@@ -23,4 +21,4 @@ def test_no_other_file_spells_a_hosts_name():
         for path in (ROOT / "src").rglob("*.[ch]")
         if path.parent != TABLE.parent and (words := quoted_words(path) & names)
     }
-    assert found == EXCEPTIONS
+    assert found == {}

@@ -408,6 +408,15 @@ def test_bounds_come_from_limits_with_a_ceiling(shoal, target):
     assert_array_equal(export(shoal, source, target, "--static")(iFrame=3), shoal.render(source))
 
 
+def test_a_hidden_zero_is_found_in_another_dialects_frame_number(shoal):
+    source = """uniform vec2 u_resolution; uniform int u_frame;
+        void main() {
+            gl_FragColor = vec4(0);
+            for (int i = min(u_frame, 0); i < 5; i++) gl_FragColor += gl_FragCoord.x / u_resolution.x;
+        }"""
+    shoal("export", shoal.write("shader.glsl", source), "--to", "onnx", "--static", "-o", "out")
+
+
 @pytest.mark.parametrize("limit", ["max(iFrame, 8)", "min(iFrame, 8) - 1", "int(max(iTime, 2.))"])
 def test_a_limit_that_may_be_huge_or_wrap_is_no_bound(shoal, limit):
     shader = shoal.write("shader.glsl", image(f"color = vec4(0); for (int i = 0; i < {limit}; i++) color++;"))

@@ -1,5 +1,5 @@
 /* A loop's bound is found by running what is constant in it. This step puts two common kinds of bound in that
- * form. It changes no value, unless iFrame is negative. */
+ * form. It changes no value, unless the frame's number is negative. */
 #include "back/tensor/steps.h"
 
 #include "ir/emit.h"
@@ -71,14 +71,16 @@ static void add_constant_test(Rewrite *r, Value at)
     r->map[at] = ir_emit(b, side ? OP_and : OP_or, TYPE_B, 0, tests, 2);
 }
 
-static bool is_frame(const Module *module, const Function *function, Value value)
+static bool is_frame(const Rewrite *r, Value value)
 {
+    const Module *module = r->b->module;
+    const bool *counts_frames = r->pass;
     uint32_t word;
-    if (ir_inst(function, value)->op != OP_uniform ||
-        !ir_is_const(function, ir_operands(function, value)[0], &word))
+    if (ir_inst(r->from, value)->op != OP_uniform ||
+        !ir_is_const(r->from, ir_operands(r->from, value)[0], &word))
         return false;
     for (uint32_t i = 0; i < module->uniforms.count; i++)
-        if (module->uniforms.items[i].offset == word && !strcmp(module->uniforms.items[i].name, "iFrame"))
+        if (module->uniforms.items[i].offset == word && counts_frames[i])
             return true;
     return false;
 }
@@ -89,7 +91,7 @@ static bool is_hidden_zero(const Rewrite *r, Value at)
     const Value *x = ir_operands(r->from, at);
     uint32_t bits;
     for (uint32_t i = 0; i < 2; i++)
-        if (ir_is_const(r->from, x[i], &bits) && !bits && is_frame(r->b->module, r->from, x[!i]))
+        if (ir_is_const(r->from, x[i], &bits) && !bits && is_frame(r, x[!i]))
             return true;
     return false;
 }
@@ -105,8 +107,8 @@ static void reveal_inst(Rewrite *r, Value at)
         add_constant_test(r, at);
 }
 
-void tensor_reveal_bounds(Module *module)
+void tensor_reveal_bounds(Module *module, const bool *counts_frames)
 {
     pass_make_values(module);
-    rewrite_module(module, reveal_inst, NULL);
+    rewrite_module(module, reveal_inst, (void *)counts_frames);
 }

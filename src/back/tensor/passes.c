@@ -193,7 +193,7 @@ static bool run_passes(const TensorProgram *program, TensorDraw *pass, Binder *b
     RUN_PASS(&runner, "sizes", rewrite_module(module, build_in_inst, binder));
     RUN_PASS(&runner, "textures", lower_textures(module, binder, arena));
     if (options->is_static)
-        RUN_PASS(&runner, "bounds", tensor_reveal_bounds(module));
+        RUN_PASS(&runner, "bounds", tensor_reveal_bounds(module, binder->binding->counts_frames));
     RUN_PASS(&runner, "loops", pass_resolve_loops(module, &plan, error));
     pass->largest_loop = plan.largest_loop;
     RUN_PASS(&runner, "inputs", rewrite_module(module, bind_input_inst, binder));

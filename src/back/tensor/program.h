@@ -69,8 +69,9 @@ typedef struct {
 /* How a shader's uniforms and samplers meet the program's inputs and images. */
 typedef struct {
     const Module *module;
-    const uint32_t *words;  /* of uniform memory */
-    const uint32_t *inputs; /* by uniform; with TENSOR_NONE, its words are built in */
+    const uint32_t *words;     /* of uniform memory */
+    const uint32_t *inputs;    /* by uniform; with TENSOR_NONE, its words are built in */
+    const bool *counts_frames; /* by uniform */
     const SamplerState *samplers;
     const uint32_t *images; /* by sampler */
     bool is_opaque, stores_bytes;

@@ -18,8 +18,8 @@ void tensor_legalize(Module *module, bool lowers_math);
 /* Gives the entry a lane index in place of a position, and the pass its lanes. */
 void tensor_assign_lanes(const TensorProgram *program, TensorDraw *pass);
 
-/* Helps pass_resolve_loops with limits such as `min(n, 8)`, and with counters that start at `min(iFrame, 0)`.
- */
-void tensor_reveal_bounds(Module *module);
+/* Helps pass_resolve_loops with limits such as `min(n, 8)`, and with counters that start at `min(frame, 0)`.
+ * `counts_frames` says, for each uniform, whether it is the frame's number. */
+void tensor_reveal_bounds(Module *module, const bool *counts_frames);
 
 #endif
