@@ -1,15 +1,14 @@
 /* Drawing what a detector has found on its photo. */
 #include "infer/photo.h"
 
+#include "base/encoding.h"
 #include "base/format.h"
+#include "media/glyphs.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-
-#include "base/encoding.h"
-#include "media/glyphs.h"
 
 typedef struct {
     float left, top, right, bottom;
@@ -43,8 +42,7 @@ static void write_character(Picture *picture, uint32_t code, float left, float t
         for (int x = (int)area.left; x < (int)area.right; x++) {
             GlyphPoint at = {((float)x + 0.5f - left) / unit + CELL_LEFT,
                              CELL_TOP - ((float)y + 0.5f - top) / unit};
-            GlyphPoint offset = glyph_offset(&glyph, at);
-            float paper = clamp((hypotf(offset.x, offset.y) - 0.7f) * unit + 0.5f, 0, 1);
+            float paper = 1 - glyph_coverage(&glyph, at, 0.7f, unit);
             for (int channel = 0; channel < 3; channel++)
                 pixel_at(picture, x, y)[channel] *= paper;
         }

@@ -60,18 +60,7 @@ static FrameResult read_frame(Clip *clip, ShoalError *error)
     void *memory = clip_frame_memory(clip, error);
     if (!memory)
         return FRAME_FAILED;
-    size_t size = frame_size(&clip->info.format),
-           count = descriptor_read(clip->decoder.child.pipe, memory, size);
-    if (count < size)
-        process_wait(&clip->decoder.child);
-    bool ok = ffmpeg_check_undamaged(&clip->decoder, error);
-    if (ok && count == size)
-        return FRAME_READ;
-    if (!ok)
-        ffmpeg_stop(&clip->decoder);
-    else if (ffmpeg_finish(&clip->decoder, error) && count)
-        fail_file(of_kind(SYSTEM, error), clip->path, "ffmpeg stopped in the middle of a frame");
-    return error->failed ? FRAME_FAILED : FRAME_NONE;
+    return ffmpeg_read_frame(&clip->decoder, memory, frame_size(&clip->info.format), true, error);
 }
 
 /* Listing the frames. */

@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-typedef enum { FRAME_READ, FRAME_NONE, FRAME_FAILED } FrameResult;
-
 /* `jump` makes `next` a frame at or before the one wanted, and may leave it alone if it is so already. `read`
  * puts frame `next` in `planes`, or for FRAME_RGBA in the first of `parts`. At the end it changes nothing. */
 typedef struct {

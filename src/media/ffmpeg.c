@@ -184,6 +184,25 @@ void ffmpeg_stop(Ffmpeg *process)
         SHELTER(NULL, &(ShoalError){0}, ffmpeg_finish(process, &(ShoalError){0}));
 }
 
+FrameResult ffmpeg_read_frame(Ffmpeg *process, void *frame, size_t size, bool refuses_damage,
+                              ShoalError *error)
+{
+    size_t count = descriptor_read(process->child.pipe, frame, size);
+    if (count < size)
+        process_wait(&process->child);
+    if (refuses_damage && !ffmpeg_check_undamaged(process, error)) {
+        ffmpeg_stop(process);
+        return FRAME_FAILED;
+    }
+    if (count == size)
+        return FRAME_READ;
+    if (!ffmpeg_finish(process, error))
+        return FRAME_FAILED;
+    if (count)
+        fail_file(of_kind(SYSTEM, error), process->path, "ffmpeg stopped in the middle of a frame");
+    return count ? FRAME_FAILED : FRAME_NONE;
+}
+
 bool ffmpeg_collect(FfmpegCommand *command, size_t limit, FileContents *output, ShoalError *error)
 {
     Ffmpeg process;

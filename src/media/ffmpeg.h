@@ -58,6 +58,13 @@ bool ffmpeg_finish(Ffmpeg *process, ShoalError *error);
  * as much as how it ends. */
 bool ffmpeg_check_undamaged(Ffmpeg *process, ShoalError *error);
 
+typedef enum { FRAME_READ, FRAME_NONE, FRAME_FAILED } FrameResult;
+
+/* Takes a decoder's next frame, or finishes the process if there is none. With `refuses_damage`, each frame
+ * must pass ffmpeg_check_undamaged. */
+FrameResult ffmpeg_read_frame(Ffmpeg *process, void *frame, size_t size, bool refuses_damage,
+                              ShoalError *error);
+
 /* Kills and reaps, if running. */
 void ffmpeg_stop(Ffmpeg *process);
 

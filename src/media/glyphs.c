@@ -1,5 +1,6 @@
 #include "media/glyphs.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -201,4 +202,10 @@ GlyphPoint glyph_offset(const Glyph *glyph, GlyphPoint point)
         }
     }
     return best;
+}
+
+float glyph_coverage(const Glyph *glyph, GlyphPoint point, float radius, float unit)
+{
+    GlyphPoint away = glyph_offset(glyph, point);
+    return fminf(fmaxf(0.5f + unit * (radius - hypotf(away.x, away.y)), 0), 1);
 }

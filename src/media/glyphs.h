@@ -27,4 +27,8 @@ void glyph_outline(uint32_t code, Glyph *glyph);
 /* From the nearest point on a stroke to `point`. Far, when there are no strokes. */
 GlyphPoint glyph_offset(const Glyph *glyph, GlyphPoint point);
 
+/* How much of the pixel centred on `point` the strokes cover, from 0 to 1. A stroke reaches `radius` to each
+ * side, and `unit` is the pixels in one step of the grid. */
+float glyph_coverage(const Glyph *glyph, GlyphPoint point, float radius, float unit);
+
 #endif

@@ -21,9 +21,8 @@ static void draw_character(const Page *page, uint32_t code, uint32_t left, uint3
     float unit = (float)page->cell_height / CELL_HEIGHT;
     for (uint32_t y = 0; y < page->cell_height && top + y < page->height; y++)
         for (uint32_t x = 0; x < page->cell_width && left + x < page->width; x++) {
-            GlyphPoint away = glyph_offset(
-                &glyph, (GlyphPoint){((float)x + 0.5f) / unit - 1.5f, 15.5f - ((float)y + 0.5f) / unit});
-            float coverage = fminf(fmaxf(0.5f + unit * (0.62f - hypotf(away.x, away.y)), 0), 1);
+            GlyphPoint at = {((float)x + 0.5f) / unit - 1.5f, 15.5f - ((float)y + 0.5f) / unit};
+            float coverage = glyph_coverage(&glyph, at, 0.62f, unit);
             uint8_t *pixel = page->pixels + 4 * ((size_t)(top + y) * page->width + left + x);
             for (int i = 0; i < 4; i++)
                 pixel[i] = (uint8_t)lrintf((float)pixel[i] + coverage * (float)(255 - pixel[i]));

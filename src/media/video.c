@@ -1,4 +1,7 @@
-/* A video as a channel. One ffmpeg decodes ahead at a constant rate, and starts again for a jump. */
+/* A video as a channel. One ffmpeg decodes ahead at a constant rate, and starts again for a jump.
+ *
+ * A channel follows the clock, so ffmpeg repeats or drops frames to keep the rate, and patches over damage as
+ * a player does. clip_decoder.c is for work that needs each of the file's frames once, and intact. */
 #include "base/error.h"
 #include "media/ffmpeg.h"
 #include "media/playback.h"
@@ -112,16 +115,11 @@ static bool read_until(Video *video, uint64_t frame, ShoalError *error)
     void *memory = video->planes ? video->planes : video->picture.texels;
     size_t size = video->planes ? frame_size(&video->facts.format) : picture_texel_count(&video->picture) * 4;
     while (video->next <= frame && !video->ran_out) {
-        size_t count = descriptor_read(video->decoder.child.pipe, memory, size);
-        if (count == size) {
-            video->next++;
-            continue;
-        }
-        if (!ffmpeg_finish(&video->decoder, error))
+        FrameResult result = ffmpeg_read_frame(&video->decoder, memory, size, false, error);
+        if (result == FRAME_FAILED)
             return false;
-        if (count)
-            return fail_file(of_kind(SYSTEM, error), video->path, "ffmpeg stopped in the middle of a frame");
-        video->ran_out = true;
+        video->next += result == FRAME_READ;
+        video->ran_out = result == FRAME_NONE;
     }
     return true;
 }
