@@ -4,7 +4,6 @@
 #include "base/prefix.h"
 #include "media/formats/formats.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -131,32 +130,6 @@ static bool open_y4m(Clip *clip, int64_t size, ShoalError *error)
 
 /* PPM: each frame is a whole file, of "P6", the width, the height, the largest sample, and the samples. */
 
-static int next_byte(FILE *stream)
-{
-    int byte = getc(stream);
-    for (bool is_comment = byte == '#'; is_comment; is_comment = byte != '\n' && byte != '\r' && byte != EOF)
-        byte = getc(stream);
-    return byte;
-}
-
-static int next_visible(FILE *stream)
-{
-    int byte = next_byte(stream);
-    while (isspace(byte))
-        byte = next_byte(stream);
-    return byte;
-}
-
-/* Takes the blank after it too. 0 for anything but a number. */
-static uint32_t scan_number(FILE *stream)
-{
-    uint32_t number = 0;
-    int byte = next_visible(stream);
-    for (; isdigit(byte) && number <= UINT16_MAX; byte = next_byte(stream))
-        number = 10 * number + (uint32_t)(byte - '0');
-    return isspace(byte) && number <= UINT16_MAX ? number : 0;
-}
-
 static bool take_encoded(Clip *clip, uint8_t *bytes, size_t size, ShoalError *error)
 {
     Picture picture;
@@ -167,15 +140,16 @@ static bool take_encoded(Clip *clip, uint8_t *bytes, size_t size, ShoalError *er
 
 static FrameResult read_ppm(Clip *clip, ShoalError *error)
 {
-    int first = next_visible(clip->stream);
-    if (first == EOF)
+    if (pnm_skip_blanks(clip->stream) == EOF)
         return ferror(clip->stream) ? fail_cut_short(clip, error) : FRAME_NONE;
-    int kind = getc(clip->stream);
-    uint32_t width = scan_number(clip->stream), height = scan_number(clip->stream);
-    uint32_t white = scan_number(clip->stream);
+    PnmHeader found;
+    bool is_whole = pnm_scan_header(clip->stream, &found);
+    int kind = found.kind;
+    uint32_t width = found.width, height = found.height, white = found.white;
     if (feof(clip->stream))
         return fail_cut_short(clip, error);
-    if (first != 'P' || (kind != '5' && kind != '6') || !width || !height || !white)
+    if (!is_whole || (kind != '5' && kind != '6') || !width || !height || !white ||
+        (width | height | white) > UINT16_MAX)
         return fail_damaged(clip, "PPM", error);
     Picture shape = {width, height, 1, white > UINT8_MAX ? TEXELS_RGBA32F : TEXELS_RGBA8, NULL};
     if (!picture_check_size(&shape, clip->path, error))
@@ -203,7 +177,7 @@ static bool open_ppm(Clip *clip, int64_t size, ShoalError *error)
     clip->first_byte = size < 0 ? -1 : 0;
     if (!clip_seek(clip, 0, &(bool){0}, error))
         return false;
-    if (ungetc(next_visible(clip->stream), clip->stream) == EOF) {
+    if (pnm_skip_blanks(clip->stream) == EOF) {
         clip->info.kind = MEDIA_PICTURE;
         clip->info.frame_count = 1;
     }

@@ -490,6 +490,15 @@ def test_streams_go_in_and_out(shoal):
     assert b"must hold Y4M" in piped(b"\0\0\0 ftypisom", "same.glsl", "-", "-o", "out.png").stderr
 
 
+@pytest.mark.parametrize("header", [b"P6 3 2 255\n", b"P6#a\r3\t#b\n2\n\n255 ", b"P6 3#a\n2 255#b\n"])
+def test_a_file_and_a_pipe_read_a_ppm_header_alike(shoal, header):
+    pixels = noise(2, 3, 3)
+    Image.fromarray(pixels).save("plain.png")
+    shoal("compare", "plain.png", shoal.write("in.ppm", header + pixels.tobytes()))
+    result = piped(header + pixels.tobytes(), "same.glsl", "-", "--format", "ppm", "-o", "-")
+    assert result.stdout == b"P6\n3 2\n255\n" + pixels.tobytes()
+
+
 @pytest.mark.slow
 def test_options_reach_the_encoder(shoal):
     shoal.write("in.y4m", y4m(3))

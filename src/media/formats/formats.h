@@ -6,6 +6,7 @@
 #include "media/writer.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 typedef struct {
     const uint8_t *bytes;
@@ -44,6 +45,20 @@ bool fail_truncated(const EncodedPicture *file, ShoalError *error);
 uint64_t load_integer(const uint8_t *bytes, size_t size, bool big_endian);
 float load_half(const uint8_t *bytes, bool big_endian);
 float load_float(const uint8_t *bytes, bool big_endian);
+
+/* What comes before a Netpbm file's samples. */
+typedef struct {
+    int kind; /* the character after the P */
+    uint32_t width, height;
+    uint32_t white;     /* of integers */
+    bool is_big_endian; /* of floats */
+} PnmHeader;
+
+/* pnm.c: passes over blanks and comments, and tells the next byte without taking it. */
+int pnm_skip_blanks(FILE *stream);
+
+/* pnm.c: stops at the first sample, or returns false where the header is damaged or cut short. */
+bool pnm_scan_header(FILE *stream, PnmHeader *header);
 
 /* One file being encoded. */
 typedef struct {
