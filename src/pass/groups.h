@@ -11,8 +11,12 @@ void pass_lower_matrices(Module *module, NativeTest *is_native, const void *targ
 /* Replaces tohalf and fromhalf by integer arithmetic. */
 void pass_lower_halves(Module *module);
 
-/* Lets a spin lock that is released after the loop that takes it work in lockstep. It wants the code inlined,
- * and invariants hoisted out of loops. */
+/* Inlines the functions that may take a spin lock, and those that the code under a lock has to stop short of.
+ * It inlines none if the entry would then cost more than `budget`. */
+void pass_inline_locks(Module *module, uint32_t budget);
+
+/* Lets a spin lock that is released after the loop that takes it work in lockstep. It wants pass_inline_locks
+ * done, and invariants hoisted out of loops. */
 void pass_widen_spin_loops(Module *module);
 
 /* Inlines every function that holds a work group's barrier, so that only the entry has any. */

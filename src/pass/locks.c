@@ -15,6 +15,94 @@ static bool changes_memory(const Inst *inst)
     return inst->op == OP_write || inst->op == OP_atomic;
 }
 
+static bool is_exchange(const Module *module, const Inst *inst)
+{
+    (void)module;
+    return inst->op == OP_atomic && ACCESS_HOW(inst->imm) >= ATOMIC_EXCHANGE;
+}
+
+/* Whether lanes must do it together. */
+static bool is_joint(const Inst *inst)
+{
+    return inst->op == OP_barrier ? inst->imm != BARRIER_MEMORY
+                                  : op_has(inst->op, SPARES_IDLE) && !changes_memory(inst);
+}
+
+static bool bounds_section(const Module *module, const Inst *inst)
+{
+    return is_exchange(module, inst) || is_joint(inst);
+}
+
+/* What the entry would cost with the chosen functions inlined; a double, since a call tree can be vast. */
+static double cost_inlined(const Module *module, const bool *is_chosen, Arena *arena)
+{
+    double *costs = arena_array(arena, double, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const Function *function = module->functions.items[i];
+        costs[i] = ir_cost(function, 0, function->insts.count);
+        for (Value at = 0; at < function->insts.count; at++) {
+            const Inst *inst = ir_inst(function, at);
+            costs[i] += inst->op == OP_call && is_chosen[inst->imm] ? costs[inst->imm] : 0;
+        }
+    }
+    return costs[module->functions.count - 1];
+}
+
+/* The loop with an exchange that ends a block, if nothing else exits the block and nothing exits just the
+ * loop; or 0. */
+static Value find_returning_loop(const Function *function, Value block)
+{
+    Value loop = block, at = block + 1;
+    for (; !ir_has(function, at, CLOSES); at = ir_skip(function, at))
+        loop = at;
+    bool has_exchange = false;
+    for (Value inner = block; ir_inst(function, loop)->op == OP_loop && inner < at; inner++) {
+        const Inst *inst = ir_inst(function, inner);
+        if (inst->op == OP_exit && inst->imm == (inner < loop ? block : loop))
+            return 0;
+        has_exchange |= inner > loop && is_exchange(NULL, inst);
+    }
+    return has_exchange ? loop : 0;
+}
+
+/* A `return` from a spin loop leaves the block that its function became, which would hide the code under the
+ * lock from the loop. It becomes a `break`. */
+static void unwrap_inst(Rewrite *r, Value block)
+{
+    Value loop = ir_inst(r->from, block)->op == OP_block ? find_returning_loop(r->from, block) : 0;
+    if (!loop) {
+        rewrite_copy(r, block);
+        return;
+    }
+    for (Value at = block + 1; at <= loop; at = ir_skip(r->from, at)) {
+        if (r->b->unreachable)
+            return;
+        if (at < loop)
+            rewrite_inst(r, at);
+    }
+    Value end = ir_inst(r->from, block)->imm;
+    uint32_t params = ir_inst(r->from, loop)->operand_count, results = ir_result_count(r->from, end);
+    r->map[block] = r->map[loop] = ir_loop(r->b, rewrite_operands(r, loop, 0), params);
+    rewrite_map_followers(r, loop, params, r->map[loop] + 1);
+    Value closer = rewrite_arm(r, loop + 1);
+    Value first = ir_end(r->b, rewrite_operands(r, closer, 0), ir_inst(r->from, closer)->operand_count,
+                         follower_types(r->from, end, results, 0, r->arena), results);
+    rewrite_map_followers(r, end, results, first);
+}
+
+void pass_inline_locks(Module *module, uint32_t budget)
+{
+    Arena arena = {0};
+    if (module_functions_with(module, is_exchange, &arena)[module->functions.count - 1]) {
+        const bool *is_chosen = module_functions_with(module, bounds_section, &arena);
+        if (cost_inlined(module, is_chosen, &arena) <= budget)
+            pass_inline_chosen(module, is_chosen);
+        pass_simplify(module);
+        rewrite_module(module, unwrap_inst, NULL);
+    }
+    arena_free(&arena);
+}
+
 /* The exchange that the loop repeats unchanged, as its only effect; or 0. */
 static Value find_attempt(const Function *function, Value loop)
 {
@@ -23,7 +111,7 @@ static Value find_attempt(const Function *function, Value loop)
         const Inst *inst = ir_inst(function, at);
         if (!changes_memory(inst))
             continue;
-        if (attempt || inst->op != OP_atomic || ACCESS_HOW(inst->imm) < ATOMIC_EXCHANGE)
+        if (attempt || !is_exchange(NULL, inst))
             return 0;
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             Value operand = ir_operands(function, at)[i];
@@ -48,10 +136,7 @@ static Value find_section_end(const Function *function, Value loop)
         bool may_release = false;
         for (Value inner = at; inner < after; inner++) {
             const Inst *inst = ir_inst(function, inner);
-            bool is_joint = inst->op == OP_barrier
-                                ? inst->imm != BARRIER_MEMORY
-                                : ir_has(function, inner, SPARES_IDLE) && !changes_memory(inst);
-            if (is_joint)
+            if (is_joint(inst))
                 return end;
             may_release |=
                 inst->op == OP_call || (changes_memory(inst) && ACCESS_MEMORY(inst->imm) == memory);

@@ -252,6 +252,30 @@ def test_a_spin_lock_in_a_function_that_is_not_inlined(shoal, device):
     assert_array_equal(out["0"], [0, 800, 40])
 
 
+@pytest.mark.parametrize(
+    "take",
+    [
+        "uint own = ticket(); while (atomicCompSwap(lock, 0, own) != 0) {}",
+        "WORK while (true) if (atomicExchange(lock, 1) == 0) return;",
+        "sum = spin() > 0 ? 1 : 0;",
+    ],
+)
+def test_a_spin_lock_that_one_function_takes_and_another_releases(shoal, device, take):
+    source = """
+    layout(local_size_x = 40) in;
+    layout(binding = 0) coherent buffer Y { uint lock, count, one; };
+    uint sum = 1;
+    uint ticket() { WORK return sum; }
+    uint spin() { for (uint tries = 1;; tries++) if (atomicExchange(lock, 1) == 0) return tries; }
+    void take() { TAKE }
+    void release() { WORK atomicExchange(lock, sum - 1); }
+    void main() { CALLS }"""
+    source = source.replace("TAKE", take).replace("WORK", "sum = min(sum, sum / one * one + one);" * 12)
+    source = source.replace("CALLS", "take(); count += sum; release();" * 12)
+    out = run(shoal, source, {0: np.uint32([0, 0, 1])}, "--timeout=60", "--device", device)
+    assert_array_equal(out["0"], [0, 480, 1])
+
+
 @pytest.mark.parametrize("qualifier", ["volatile", "devicecoherent"])
 def test_a_group_can_wait_for_an_earlier_one(shoal, device, qualifier):
     source = """

@@ -35,6 +35,9 @@ static const SpecializeLimits kernel_limits = {
     .selects = {.with_uniform_index = 4, .with_varying_index = 16},
 };
 
+/* A lock that is taken behind a call may hang, which is worse than a slow compile. */
+enum { LOCK_INLINE_BUDGET = 60000 };
+
 static bool both_accept(Op op)
 {
     return op_has(op, BASIC | READS_INPUT | DERIVATIVE | PRIVATE_MEMORY | CONTROL_FLOW | ACCESSES_MEMORY) ||
@@ -185,7 +188,8 @@ bool cpu_lower_kernel(Module *module, const CpuTarget *target, const SamplerStat
     Runner runner = runner_start("cpu", module, options, error);
     RUN_PASS(&runner, "fix-meaning", pass_fix_meaning(module));
     if (optimizes)
-        RUN_PASS(&runner, "specialize", pass_specialize(module, kernel_limits));
+        RUN_PASS(&runner, "specialize", pass_specialize(module, kernel_limits),
+                 pass_inline_locks(module, LOCK_INLINE_BUDGET));
     if (module->samplers.count)
         RUN_PASS(&runner, "textures", pass_lower_textures(module, samplers), pass_simplify(module));
     RUN_PASS(&runner, "matrices", pass_lower_matrices(module, NULL, NULL));
