@@ -269,6 +269,15 @@ def test_render_takes_the_picture_from_channel_0(shoal):
     assert "shoal filter" in shoal("render", "shader.glsl", "--size", "16x9", "-o", "a.png").stderr
 
 
+def test_channel_0_is_read_only_as_mpv_reads_it(shoal):
+    shader, channel = shoal.write("a.glsl", hook("MAIN", HERE)), f"0={make_video(shoal, 'rgb24')}"
+    shoal("check", shader, "--channel", f"{channel},filter=linear,wrap=clamp,vflip=true")
+    for setting in ("filter=nearest", "filter=mipmap", "wrap=repeat", "wrap=mirror", "vflip=false"):
+        assert (
+            "no other filter" in shoal("check", shader, "--channel", f"{channel},{setting}", status=1).stderr
+        )
+
+
 def test_a_file_may_be_saved_on_windows(shoal):
     source = "\ufeff" + TEXTURES.replace("\n", " \r\n")
     np.testing.assert_array_equal(filtered(shoal, source)[0], filtered(shoal, TEXTURES)[0])

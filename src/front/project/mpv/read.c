@@ -19,6 +19,11 @@ static bool take_channel(Plan *plan, const ShoalChannel *channel, ShoalError *er
     if (strcmp(channel->name, "0") != 0 && strcmp(channel->name, "HOOKED") != 0)
         return fail_file(of_kind(ARGUMENT, error), plan->project->name,
                          "an mpv user shader has only the channel 0, and no '%s'", channel->name);
+    if ((channel->filter && channel->filter != SHOAL_LINEAR) ||
+        (channel->wrap && channel->wrap != SHOAL_CLAMP) || channel->flip == SHOAL_NO_FLIP)
+        return fail_file(of_kind(ARGUMENT, error), plan->project->name,
+                         "mpv reads its video upright, with a linear filter and clamped edges, so the "
+                         "channel can have no other filter, wrap or vflip");
     plan->video = (Source){.kind = SOURCE_PIXELS, .pixels = channel};
     if (!channel->path)
         return true;
