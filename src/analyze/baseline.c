@@ -47,10 +47,10 @@ static void compare_machine(const json_t *before, const json_t *after, Text *cha
                    document_number(json_object_get(after, "occupancy"), "waves"));
     compare_number(changes, "passes", (double)json_array_size(json_object_get(before, "passes")),
                    (double)json_array_size(json_object_get(after, "passes")));
-    if (strcmp(document_text(before, "bottleneck"), document_text(after, "bottleneck")) != 0) {
+    if (strcmp(document_limit(before), document_limit(after)) != 0) {
         text_print(changes, "  %-18s ", "bottleneck");
-        report_plainly(changes, document_text(before, "bottleneck"), 32);
-        text_print(changes, " -> %s\n", document_text(after, "bottleneck"));
+        report_plainly(changes, document_limit(before), 32);
+        text_print(changes, " -> %s\n", document_limit(after));
     }
     if (bases_differ(before, after))
         text_print(changes, "  one report has a compiler's figures where the other has estimates\n");

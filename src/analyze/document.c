@@ -57,3 +57,22 @@ bool document_print(const json_t *root, int indent, Text *text, ShoalError *erro
     free(json);
     return true;
 }
+
+static bool lacks_waves(const json_t *entry)
+{
+    return strcmp(document_text(entry, "bottleneck"), "too few waves") == 0;
+}
+
+const char *document_limit(const json_t *entry)
+{
+    const json_t *passes = json_object_get(entry, "passes"), *slowest = entry;
+    for (size_t i = 0; i < json_array_size(passes); i++) {
+        const json_t *pass = json_array_get(passes, i);
+        if (lacks_waves(pass) &&
+            (slowest == entry || document_number(pass, "draw_ms") > document_number(slowest, "draw_ms")))
+            slowest = pass;
+    }
+    bool is_full = document_number(slowest, "fill") >= 1 &&
+                   strcmp(document_text(json_object_get(slowest, "occupancy"), "limit"), "none") == 0;
+    return lacks_waves(entry) && is_full ? "latency" : document_text(entry, "bottleneck");
+}

@@ -30,4 +30,8 @@ static inline const char *document_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+/* The bottleneck of a report's machine or pass, in words for people. What the JSON calls "too few waves" is
+ * "latency" where the machine already holds all the waves that it can. */
+const char *document_limit(const json_t *entry);
+
 #endif

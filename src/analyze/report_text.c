@@ -63,7 +63,7 @@ static void print_row(Text *text, const char *name, const json_t *machine)
                             roughly(bound_of(machine, 1), text->arena)),
                fps < 1e5 ? 1 : 0, fps, document_number(machine, "gflops"),
                document_number(machine, "peak_gflops"), 100 * document_number(machine, "lane_utilization"),
-               registers, waves, document_text(machine, "bottleneck"));
+               registers, waves, document_limit(machine));
 }
 
 static void print_code(Text *text, const json_t *m)
@@ -335,7 +335,7 @@ static void print_passes(Text *text, const char *name, const json_t *passes)
                    document_number(pass, "draw_ms"), document_number(pass, "copy_ms"),
                    100 * document_number(pass, "lane_utilization"), document_number(pass, "registers"));
         print_busiest(text, pass);
-        text_print(text, "%s", document_text(pass, "bottleneck"));
+        text_print(text, "%s", document_limit(pass));
         if (json_is_true(json_object_get(pass, "too_small")))
             text_print(text, " (fills %.2g%% of the machine)", 100 * document_number(pass, "fill"));
         text_print(text, "\n");

@@ -88,6 +88,18 @@ def test_the_limiting_unit(shoal, body, machine, options, limit):
     assert report[machine]["bottleneck"] == limit
 
 
+@pytest.mark.parametrize(("groups", "words"), [(4, "too few waves"), (4096, "latency")])
+def test_a_full_machine_is_not_said_to_lack_waves(shoal, groups, words):
+    source = """#version 450
+    layout(local_size_x = 256) in;
+    buffer Y { uint y[]; };
+    void main() { y[gl_GlobalInvocationID.x] = y[y[y[y[gl_WorkGroupID.x]]]]; }"""
+    line = ("analyze", shoal.write("a.comp", source), "-m", "h100", "--groups", groups)
+    assert json.loads(shoal(*line, "--json").stdout)["h100"]["bottleneck"] == "too few waves"
+    row = next(each for each in shoal(*line).stdout.splitlines() if each.startswith("h100 "))
+    assert row.endswith(f"16/16  {words}")
+
+
 def pressure(vectors: int) -> str:
     """Keeps four values alive in a loop for each vector."""
     names = [f"v{i}" for i in range(vectors)]
