@@ -27,7 +27,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -173,6 +175,7 @@ typedef struct {
     pid_t pid;
     int channel;
     bool may_be_stuck, is_stuck;
+    struct rusage usage; /* once it has ended */
 } Child;
 
 static bool start_child(Child *child, const Isolated *isolated)
@@ -265,14 +268,26 @@ static bool receive_output(Child *child, Report *report, Text *output)
 }
 
 /* Returns the status of a child that had ended by itself. Its pipe closes only after that is settled. */
-static int end_child(const Child *child)
+static int end_child(Child *child)
 {
     int status = 0;
     kill(child->pid, SIGKILL);
-    while (waitpid(child->pid, &status, __WALL) < 0 && errno == EINTR) {
+    while (wait4(child->pid, &status, __WALL, &child->usage) < 0 && errno == EINTR) {
     }
     close(child->channel);
     return WIFSIGNALED(status) ? STATUS_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/* The system kills with one signal for memory and for CPU time. It counts that time by sampling, so the two
+ * figures agree only roughly. */
+static bool used_up_its_time(const Child *child)
+{
+    const double nearly = 0.8;
+    struct timeval used;
+    struct rlimit limit;
+    timeradd(&child->usage.ru_utime, &child->usage.ru_stime, &used);
+    return getrlimit(RLIMIT_CPU, &limit) == 0 &&
+           (double)used.tv_sec + 1e-6 * (double)used.tv_usec >= nearly * (double)limit.rlim_max;
 }
 
 static bool hear_child(Child *child, Text *output, Report *report, ShoalError *error)
@@ -296,6 +311,8 @@ static bool run_in_child(const Isolated *isolated, Text *output, ShoalError *err
             *error = report.error;
         else if (attempt_is_cancelled())
             fail(of_kind(INTERRUPTED, error), "interrupted");
+        else if (status == STATUS_SIGNAL + SIGKILL && used_up_its_time(&child))
+            fail(of_kind(LIMIT, error), "%s reached the limit on CPU time (ulimit -t)", isolated->name);
         else if (status == STATUS_NO_MEMORY || status == STATUS_SIGNAL + SIGKILL)
             fail(of_kind(MEMORY, error), "out of memory in %s", isolated->name);
         else

@@ -88,6 +88,19 @@ def test_running_out_of_room(shoal, untouched, extension):
     assert "File too large" in result.stderr
 
 
+@pytest.mark.unsanitized  # a sanitized build compiles in its own process
+def test_a_compiler_that_runs_out_of_cpu_time_is_not_out_of_memory(shoal):
+    work = "".join(f"x = sin(x + y[{i}]) / y[int(x) & 7];" for i in range(1500))
+    shoal.write(
+        "a.comp",
+        "#version 450\nbuffer Y { float y[]; };\nvoid main() { float x = y[0];" + work + "y[0] = x; }",
+    )
+    line = ["sh", "-c", 'ulimit -t 1; exec "$@"', "sh", SHOAL, "check", "a.comp"]
+    result = subprocess.run(line, cwd=shoal.folder, capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert "limit on CPU time" in result.stderr
+
+
 def test_a_full_device(shoal):
     shoal.write("a.glsl", GRADIENT)
     result = shoal("render", "a.glsl", "-o", "/dev/full", "--format", "png", "--size", "8x8", status=1)
