@@ -116,6 +116,21 @@ static bool open_sequence(Clip *clip, ShoalError *error)
 
 /* Opening. */
 
+/* A file that cannot be read passes, and reading it as a picture then says why. */
+static bool check_one_picture(const char *path, ShoalError *error)
+{
+    FileContents file = {0};
+    bool is_several = file_read(path, (size_t)2 * PICTURE_MAX_MIB << 20, &file, &(ShoalError){0}) &&
+                      holds_several_pictures(&(EncodedPicture){file.bytes, file.size, path});
+    if (is_several)
+        fail_file(error, path,
+                  "this is several pictures, one after another; make a clip of them with ffmpeg -f %s_pipe "
+                  "-i FILE -c copy clip.mov",
+                  *file.bytes == 0xff ? "jpeg" : "png");
+    free(file.bytes);
+    return !is_several;
+}
+
 static bool open_any(Clip *clip, ShoalError *error)
 {
     ClipInfo *info = &clip->info;
@@ -128,8 +143,11 @@ static bool open_any(Clip *clip, ShoalError *error)
     int descriptor = open(clip->path, O_RDONLY | O_CLOEXEC);
     size_t size = descriptor < 0 ? 0 : descriptor_read(descriptor, start, sizeof start);
     descriptor_close(descriptor);
-    if (memcmp(start, "YUV4MPEG", 8) == 0 || memcmp(start, "P6", 2) == 0)
+    if (memcmp(start, "YUV4MPEG", 8) == 0 || memcmp(start, "P5", 2) == 0 || memcmp(start, "P6", 2) == 0)
         return clip_open_stream(clip, error);
+    if ((memcmp(start, "\x89PNG", 4) == 0 || memcmp(start, "\xff\xd8", 2) == 0) &&
+        !check_one_picture(clip->path, error))
+        return false;
     bool is_animated = memcmp(start, "\x89PNG", 4) == 0 && memmem(start, size, "\0\0\0\bacTL", 8);
     /* What cannot be told is read as a picture, which gives the best account of the fault. */
     if (!size || (picture_is_known(start, size) && !is_animated) ||

@@ -184,17 +184,6 @@ static bool open_ppm(Clip *clip, int64_t size, ShoalError *error)
     return true;
 }
 
-/* Whether one PNG or JPEG file follows another, as from ffmpeg's image2pipe. A camera's JPEG may end in a
- * second one of its own, such as a gain map, but then it has Exif data or an index of its parts. */
-static bool holds_several(const char *bytes, size_t size)
-{
-    static const char png_joint[] = "IEND\xae\x42\x60\x82\x89PNG", jpeg_joint[] = "\xff\xd9\xff\xd8\xff";
-    if (*bytes == '\x89')
-        return memmem(bytes, size, png_joint, strlen(png_joint));
-    return *bytes == '\xff' && memmem(bytes, size, jpeg_joint, strlen(jpeg_joint)) &&
-           !memmem(bytes, size, "Exif", sizeof "Exif") && !memmem(bytes, size, "MPF", sizeof "MPF");
-}
-
 static bool open_picture(Clip *clip, ShoalError *error)
 {
     char *bytes = NULL, block[1 << 14];
@@ -208,7 +197,7 @@ static bool open_picture(Clip *clip, ShoalError *error)
          count = fread(block, 1, sizeof block, clip->stream))
         fwrite(block, 1, count, memory);
     fclose(memory);
-    if (!is_known || holds_several(bytes, size)) {
+    if (!is_known || holds_several_pictures(&(EncodedPicture){(const uint8_t *)bytes, size, clip->path})) {
         free(bytes);
         return fail_file(error, clip->path,
                          "a pipe must hold Y4M, PPM frames or one picture; ffmpeg writes Y4M with "

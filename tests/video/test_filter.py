@@ -73,6 +73,40 @@ def test_a_pipe_of_several_pictures_is_not_cut_down_to_its_first(shoal, name):
     assert_fails_and_spares(shoal, "or one picture", "-", name="out.png", data=2 * data)
 
 
+@pytest.mark.parametrize(
+    ("kind", "count", "options"),
+    [("png", 2, {}), ("jpeg", 2, {"progressive": True}), ("jpeg", 3, {"exif": b"Exif\0\0II*\0\x08\0\0\0"})],
+)
+def test_a_file_of_several_pictures_is_not_cut_down_to_its_first(shoal, kind, count, options):
+    Image.fromarray(noise(23, 37, 3)).save("one", kind, **options)
+    shoal.write("in.mjpeg", ((shoal.folder / "one").read_bytes() + b"\0\0") * count)
+    assert_fails_and_spares(shoal, "several pictures", "in.mjpeg", name="out.png")
+
+
+def test_a_file_of_grey_frames_is_a_clip(shoal):
+    shoal.write("in.pgm", b"".join(b"P5 4 2 255\n" + bytes([level]) * 8 for level in (10, 20, 30)))
+    shoal("filter", "same.glsl", "in.pgm", "-o", "out%d.png")
+    assert [Image.open(path).getpixel((0, 0))[0] for path in sorted(shoal.folder.glob("out*"))] == [
+        10,
+        20,
+        30,
+    ]
+
+
+@pytest.mark.parametrize("extra", ["view", "preview", "original", "video"])
+def test_a_photo_may_carry_more_after_its_end(shoal, extra):
+    photo, exif = Image.fromarray(noise(23, 37, 3)), Image.Exif()
+    exif[0x112] = 1
+    photo.save("view", "mpo", save_all=True, append_images=[photo, photo])
+    photo.save("original", "jpeg", exif=exif)
+    photo.reduce(2).save("preview", "jpeg")
+    shoal.write("video", b"\0\0\0\x18ftypmp42\xff\xd9\xff\xd8\xff")
+    start = b"" if extra == "view" else (shoal.folder / "original").read_bytes()
+    shoal.write("in.jpg", start + (shoal.folder / extra).read_bytes())
+    shoal("filter", "same.glsl", "in.jpg", "-o", "out.png")
+    np.testing.assert_allclose(Image.open("out.png"), np.asarray(Image.open("original"), float), atol=2)
+
+
 def test_a_piped_photo_may_end_in_a_second_picture_of_its_own(shoal):
     photo = Image.fromarray(noise(23, 37, 3))
     photo.save("in.mpo", save_all=True, append_images=[photo.reduce(2)])

@@ -26,6 +26,9 @@ bool volume_decode(const EncodedPicture *file, Picture *picture, ShoalError *err
 /* Whether a file that starts so has one of those formats. */
 bool picture_is_known(const uint8_t *start, size_t size);
 
+/* Whether another PNG or JPEG file follows the first, and is no part of it. */
+bool holds_several_pictures(const EncodedPicture *file);
+
 /* Decodes any of the formats above, told by content, and turns the picture upright. */
 bool picture_decode(const EncodedPicture *file, Picture *picture, ShoalError *error);
 
