@@ -121,8 +121,7 @@ static int run(void *untyped, Operands operands)
 {
     AnalyzeSettings *settings = untyped;
     ShoalOptions options = shader_options(&settings->shader);
-    bool is_default =
-        !settings->kernel.groups.given && shoal_is_kernel_with(operands.items[0], NULL, 0, &options);
+    bool is_default = !settings->kernel.groups.given && source_is_kernel(operands.items[0], &options);
     if (is_default)
         settings->kernel.groups = (GroupCounts){true, {DEFAULT_GROUPS, 1, 1}};
     if (check_usage(settings, operands.items[0]) != STATUS_OK)

@@ -14,7 +14,7 @@ static bool check_file(const char *path, const ShaderSettings *settings)
     options.allows_library = true;
     const char *extension = strrchr(path, '.');
     bool is_ir = extension && strcasecmp(extension, ".ir") == 0;
-    bool is_kernel = !is_ir && shoal_is_kernel_with(path, NULL, 0, &options);
+    bool is_kernel = !is_ir && source_is_kernel(path, &options);
     ShoalKernel *kernel = is_kernel ? kernel_open(path, settings, NULL, &options, &error) : NULL;
     ShoalShader *shader = is_ir || is_kernel ? NULL : shader_open(path, settings, &options, &error);
     bool ok = is_ir ? shoal_check_ir(path, &error) : kernel || (shader && shoal_check(shader, &error));

@@ -152,7 +152,7 @@ static int run(void *untyped, Operands operands)
     if (makes_vsm || settings->target->write == write_isa ||
         (settings->target->makes_tensors && options.device == SHOAL_DEVICE_CPU))
         options.device = SHOAL_DEVICE_INTERP; /* nothing is drawn, so machine code would be wasted */
-    if (shoal_is_kernel_with(operands.items[0], NULL, 0, &options))
+    if (source_is_kernel(operands.items[0], &options))
         return export_kernel(operands.items[0], settings, &options, output, &error) ? STATUS_OK
                                                                                     : report_error(&error);
     ShoalShader *shader = shader_open(operands.items[0], &settings->shader, &options, &error);

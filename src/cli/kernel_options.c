@@ -146,7 +146,7 @@ static bool bind(ShoalKernel *kernel, const char *item, const ShoalArray *zeros,
     if (shoal_kernel_array(kernel, item, &(ShoalArray){0}, &(ShoalError){0}))
         return fail_with(error, NULL, "binding %s is given twice", item);
     return zeros ? shoal_kernel_bind(kernel, item, zeros, error)
-                 : shoal_kernel_load(kernel, item, item_value(item), error);
+                 : shoal_kernel_load(kernel, item, input_path(item_value(item)), error);
 }
 
 static bool push(ShoalKernel *kernel, const char *given, ShoalError *error)
@@ -219,7 +219,9 @@ ShoalKernel *kernel_open(const char *path, const ShaderSettings *shader, const K
     own.ignored_count = settings ? settings->ignored.count : 0;
     own.constants = constants;
     own.constant_count = shader->uniforms.count;
-    ShoalKernel *kernel = shoal_kernel_open(input_path(path), &own, options, error);
+    Source source = source_named(path);
+    ShoalKernel *kernel =
+        shoal_kernel_open_source(source.path, source.bytes, source.size, &own, options, error);
     bool ok = kernel && (!settings || bind_all(kernel, settings, error));
     /* Set again, because --set outranks --push and a uniform block's file. This fails only for a
      * specialisation constant, which opening has already set. */

@@ -4,8 +4,12 @@
 #include "report.h"
 #include "stop.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void on_warning(void *user, const char *message)
 {
@@ -52,10 +56,52 @@ static bool set_uniform(ShoalShader *shader, const char *name, ShoalError *error
     return ok;
 }
 
+/* A pipe can be read only once, so what source_is_kernel took from one is kept for opening. */
+static Source piped;
+
+static void take_pipe(const char *path)
+{
+    enum { MAX_BYTES = 64 << 20 }; /* the library's limit, which it reports when given more */
+    struct stat status;
+    bool is_pipe = stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    free(piped.bytes);
+    piped = (Source){path};
+    FILE *from = is_pipe ? fopen(path, "re") : NULL;
+    if (!from)
+        return;
+    FILE *to = open_memstream(&piped.bytes, &piped.size);
+    char block[BUFSIZ];
+    bool ok = to;
+    while (ok && !feof(from) && ftello(to) <= MAX_BYTES) {
+        size_t size = fread(block, 1, sizeof block, from);
+        ok = !ferror(from) && fwrite(block, 1, size, to) == size;
+    }
+    if (!ok || fclose(to) != 0) {
+        fprintf(stderr, "shoal: cannot read '%s': %s\n", path, strerror(errno));
+        _exit(STATUS_FAILED);
+    }
+    fclose(from);
+}
+
+Source source_named(const char *path)
+{
+    path = input_path(path);
+    return piped.bytes && strcmp(piped.path, path) == 0 ? piped : (Source){path};
+}
+
+bool source_is_kernel(const char *path, const ShoalOptions *options)
+{
+    take_pipe(input_path(path));
+    return shoal_is_kernel_with(piped.path, piped.bytes, piped.size, options);
+}
+
 ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const ShoalOptions *options,
                          ShoalError *error)
 {
-    ShoalShader *shader = shoal_open(input_path(path), options, error);
+    Source source = source_named(path);
+    ShoalShader *shader = source.bytes
+                              ? shoal_open_source(source.path, source.bytes, source.size, options, error)
+                              : shoal_open(source.path, options, error);
     if (!shader)
         return NULL;
     for (size_t i = 0; i < settings->uniforms.count; i++)

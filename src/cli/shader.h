@@ -62,6 +62,16 @@ size_t scan_uniform_values(const char *text, double *values);
  * and work stops on Ctrl-C or at --timeout, which runs from the first call. */
 ShoalOptions shader_options(const ShaderSettings *settings);
 
+typedef struct {
+    const char *path;
+    char *bytes; /* NULL if the file has still to be read */
+    size_t size;
+} Source;
+
+/* Looks into a file, or standard input for "-". If that uses up a pipe, source_named then has its bytes. */
+bool source_is_kernel(const char *path, const ShoalOptions *options);
+Source source_named(const char *path);
+
 /* Opens a file, or standard input for "-", and applies --set and --mouse. */
 ShoalShader *shader_open(const char *path, const ShaderSettings *settings, const ShoalOptions *options,
                          ShoalError *error);

@@ -2,6 +2,7 @@
 #include "runtime/bindings.h"
 
 #include "base/attempt.h"
+#include "media/formats/formats.h"
 #include "media/formats/npy.h"
 #include "media/picture.h"
 #include "os/file.h"
@@ -9,6 +10,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static const size_t max_file_bytes = (size_t)1 << 31;
 
@@ -142,6 +144,19 @@ static bool bind_picture(Bindings *bindings, BindingPlace place, const FileConte
     return bindings_take(bindings, place, &array, source, error);
 }
 
+/* Other formats than our own are for ffmpeg, which reads the file again. A pipe cannot be read again. */
+static bool decode_picture(const FileContents *file, const char *path, Picture *picture, ShoalError *error)
+{
+    struct stat status;
+    if (picture_is_known(file->bytes, file->size))
+        return picture_decode(&(EncodedPicture){file->bytes, file->size, path}, picture, error);
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode)
+               ? fail_file(error, path,
+                           "a pipe must hold a .npy file, or a picture that needs no ffmpeg, such as a PNG "
+                           "or a JPEG")
+               : picture_read(path, picture, error);
+}
+
 bool bindings_load(Bindings *bindings, const char *binding, const char *path, ShoalError *error)
 {
     BindingPlace place;
@@ -154,7 +169,7 @@ bool bindings_load(Bindings *bindings, const char *binding, const char *path, Sh
     bool ok = is_npy(&file) || !resource_has_texels(resource_of(bindings_memory(bindings, place.memory)))
                   ? SHELTER(NULL, error, bind_npy(bindings, place, &file, source, &scratch, error))
                   : SHELTER(NULL, error,
-                            picture_read(path, &picture, error) &&
+                            decode_picture(&file, path, &picture, error) &&
                                 bind_picture(bindings, place, &file, &picture, source, error));
     picture_free(&picture);
     arena_free(&scratch);
@@ -256,21 +271,6 @@ bool bindings_save(const Bindings *bindings, const char *path, ShoalError *error
     return ok;
 }
 
-static bool write_npy(NpzArray array, const char *path, ShoalError *error)
-{
-    char header[NPY_MAX_HEADER];
-    if (!array.header) {
-        array.header_size = npy_header(header, array.type, array.shape, array.rank);
-        array.header = header;
-    }
-    OutputFile file = {0};
-    bool ok = output_open(&file, path, error) &&
-              output_write(&file, array.header, array.header_size, error) &&
-              output_write(&file, array.items, array.size, error) && output_commit(&file, error);
-    output_discard(&file);
-    return ok;
-}
-
 static bool write_one(const Bindings *bindings, const char *binding, const char *path, Arena *arena,
                       ShoalError *error)
 {
@@ -280,8 +280,8 @@ static bool write_one(const Bindings *bindings, const char *binding, const char 
         return false;
     const Memory *memory = bindings_memory(bindings, place.memory);
     if (path_has_extension(path, ".npy"))
-        return write_npy(as_saved(arena, memory, &bindings->given[place.memory].parts.items[place.part]),
-                         path, error);
+        return npy_write(
+            path, as_saved(arena, memory, &bindings->given[place.memory].parts.items[place.part]), error);
     const char *fault = image_unfit_for_picture(arena, memory, &array);
     if (fault)
         return fail_file(of_kind(ARGUMENT, error), path,

@@ -182,3 +182,17 @@ def test_shared_models(shared, tmp_path, name):
     model = shared / "models" / f"{name}.onnx"
     inputs = networks.photo_input(model, shared / "images" / "astronaut.png")
     networks.check(model, inputs, tmp_path, 5e-2, device="cpu")
+
+
+def test_a_npy_file_holds_the_only_output(shoal):
+    n = Network()
+    x = n.input(1, 4, 3, 3)
+    kept, negated = n("Relu", x), n("Neg", x)
+    np.save(shoal.folder / "x.npy", frames := np.arange(-36, 36, dtype=np.float32).reshape(2, 1, 4, 3, 3))
+    networks.bake(n.save(shoal.folder, kept), shoal.folder / "one")
+    assert not shoal("infer", "one", "--input", "x.npy", "-o", "y.npy").stderr
+    np.testing.assert_array_equal(np.load(shoal.folder / "y.npy"), np.maximum(frames, 0), strict=True)
+    networks.bake(n.save(shoal.folder, kept, negated), shoal.folder / "two")
+    assert "has 2 outputs" in shoal("infer", "two", "--input", "x.npy", "-o", "y.npy").stderr
+    with np.load(shoal.folder / "y.npy") as arrays:
+        np.testing.assert_array_equal(arrays[negated], -frames)

@@ -7,8 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
-from tests.helpers import missing, require_tool
+from tests.helpers import SHOAL, missing, require_tool
 from tests.kernels import kernels, lavapipe, random_kernels
 from tests.kernels.compute import SUBGROUP_SIZES, refusal, run, write_kernel
 
@@ -279,3 +280,51 @@ def test_an_endless_wait_times_out_and_keeps_the_output(shoal, device, qualifier
     options = ["--groups", 9, "--zeros", "0=1", "--timeout", 0.4, "--device", device, "-o", output]
     assert "timed out" in shoal("dispatch", write_kernel(shoal, source), *options, status=1).stderr
     assert output.read_text() == "earlier"
+
+
+TWICE = """#version 450
+layout(local_size_x = 4) in;
+layout(binding = 0) readonly buffer X { int x[]; };
+layout(binding = 1) buffer Y { int y[]; };
+void main() { y[gl_LocalInvocationIndex] = 2 * x[gl_LocalInvocationIndex]; }
+"""
+
+
+def test_a_npy_file_holds_the_only_result(shoal):
+    np.save(shoal.folder / "x.npy", x := np.int32([1, 2, 3, 4]))
+    line = ("dispatch", "kernel.comp", "--groups=1", "--buffer=0=x.npy", "--zeros=1=4", "-o", "y.npy")
+    write_kernel(shoal, TWICE)
+    assert not shoal(*line).stderr
+    assert_array_equal(np.load(shoal.folder / "y.npy"), 2 * x, strict=True)
+    write_kernel(shoal, TWICE.replace("readonly", "").replace("2 * x", "2 * ++x"))
+    assert ".npz archive despite its name" in shoal(*line).stderr
+    with np.load(shoal.folder / "y.npy") as arrays:
+        assert_array_equal([arrays["0"], arrays["1"]], [x + 1, 2 * x + 2])
+
+
+def piped(shoal, data, *arguments):
+    return subprocess.run([SHOAL, *arguments], input=data, cwd=shoal.folder, capture_output=True, check=True)
+
+
+@pytest.mark.parametrize(
+    "source", [TWICE, "void mainImage(out vec4 c, vec2 p) { c = p.xyxy; }"], ids=["kernel", "shader"]
+)
+@pytest.mark.parametrize("line", ["check", "export --to ir", "analyze -m iris --json"])
+def test_standard_input_is_told_apart_as_a_file_is(shoal, source, line):
+    path = shoal.write("a.glsl", source)
+    with path.open() as file:
+        redirected = subprocess.run([SHOAL, *line.split(), "-"], stdin=file, capture_output=True, check=True)
+    assert piped(shoal, source.encode(), *line.split(), "-").stdout == redirected.stdout
+    named = re.sub(r"/dev/stdin|stdin|^-", "a.glsl", redirected.stdout.decode())
+    assert named == shoal(*line.split(), "a.glsl").stdout
+
+
+def test_a_picture_may_come_from_a_pipe(shoal):
+    pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    Image.fromarray(pixels).save(shoal.folder / "in.png")
+    source = """layout(local_size_x = 3, local_size_y = 2) in;
+    layout(binding = 0, rgba8ui) uniform uimage2D a;
+    void main() { ivec2 p = ivec2(gl_LocalInvocationID); imageStore(a, p, imageLoad(a, p) + 1u); }"""
+    line = ("dispatch", write_kernel(shoal, source), "--groups=1", "--image=0=-", "-o", "out.npy")
+    piped(shoal, (shoal.folder / "in.png").read_bytes(), *line)
+    assert_array_equal(np.load(shoal.folder / "out.npy"), pixels + 1)

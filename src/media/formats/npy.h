@@ -42,7 +42,8 @@ typedef struct {
     size_t header_size;
 } NpzArray;
 
-/* Replaces the file whole, or not at all. */
+/* Both replace the file whole, or not at all. */
+bool npy_write(const char *path, NpzArray array, ShoalError *error);
 bool npz_write(const char *path, const NpzArray *arrays, size_t count, ShoalError *error);
 
 #endif
