@@ -43,6 +43,7 @@ static void give_to_kernel(FuzzInput input)
 static void read_picture(FuzzInput input, ShoalError *error)
 {
     const EncodedPicture file = {input.bytes, input.size, "input"};
+    holds_several_pictures(&file);
     Orientation orientation;
     Picture picture = {0};
     if (picture_is_known(input.bytes, input.size))

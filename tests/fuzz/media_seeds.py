@@ -32,7 +32,7 @@ def turned_pictures() -> Iterator[bytes]:
         exif, stream = Image.Exif(), io.BytesIO()
         exif[0x112] = index % 7 + 2 if kind != "AVIF" else 7
         Image.fromarray(PIXELS[..., 0]).convert(mode).save(stream, kind, exif=exif)
-        yield stream.getvalue()
+        yield stream.getvalue() * (3 if mode in ("P", "CMYK") else 1)  # several are frames
 
 
 def plain_pictures() -> Iterator[bytes]:
