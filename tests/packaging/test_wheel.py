@@ -140,7 +140,7 @@ import numpy as np, shoal, torch
 
 on_mesa = shoal.render(sys.argv[1], size=(64, 36), device="gl")
 assert np.abs(on_mesa - shoal.render(sys.argv[1], size=(64, 36))).mean() < 0.01
-kernel = "layout(local_size_x = 4) in; buffer B { float x[]; }; void main() { x[gl_LocalInvocationIndex] *= 2; }"
+kernel = "layout(local_size_x=4) in; buffer B { float x[]; }; void main() { x[gl_LocalInvocationID.x] *= 2; }"
 x = np.arange(4, dtype=np.float32)
 x = shoal.dispatch("#version 450\\n" + kernel, 1, {0: x})[0]
 assert (torch.from_numpy(x) @ torch.ones(4)).item() == 12
