@@ -210,7 +210,7 @@ static void compile(Listing *listing, const GpuProgram *program, const Module *m
 static void describe_group(Listing *listing, const Module *module, const char *note)
 {
     const Function *function = module_entry(module);
-    listing->matrix_note = note ? arena_format(&listing->arena, "%s", note) : NULL;
+    listing->matrix_note = note ? arena_strdup(&listing->arena, note) : NULL;
     listing->group_size = compute_invocations(&module->compute);
     if (!listing->code.local_bytes)
         listing->code.local_bytes = compute_shared_bytes(&module->compute);

@@ -78,7 +78,7 @@ static bool read_figure(const char *path, const char *name, const json_t *entry,
 static void read_text(const json_t *root, const char *key, Arena *arena, const char **text)
 {
     if (*document_text(root, key))
-        *text = arena_format(arena, "%s", document_text(root, key));
+        *text = arena_strdup(arena, document_text(root, key));
 }
 
 /* A misspelt key would otherwise leave the base's figures in force without a word. */

@@ -75,17 +75,16 @@ static bool names_picture(const char *path)
 {
     ShoalOutputFormat format;
     return path && shoal_output_format(path, NULL, &format, &(ShoalError){0}) &&
-           format.kind == SHOAL_OUTPUT_PICTURE && !names_array(path);
+           format.kind == SHOAL_OUTPUT_PICTURE && strcmp(format.extension, "npy") != 0;
 }
 
-/* The one binding that the kernel may write, of this kind or with NULL of any. NULL if there is none, or
- * several. */
-static const ShoalBinding *find_result(const ShoalKernel *kernel, const char *kind)
+/* The one image that the kernel writes; NULL if there is none, or several. */
+static const ShoalBinding *find_picture(const ShoalKernel *kernel)
 {
     ShoalKernelInfo info = shoal_kernel_info(kernel);
     const ShoalBinding *found = NULL;
     for (const ShoalBinding *each = info.bindings; each < info.bindings + info.binding_count; each++) {
-        if ((kind && strcmp(each->kind, kind) != 0) || !each->is_writable || !each->is_used)
+        if (strcmp(each->kind, "image") != 0 || !each->is_writable || !each->is_used)
             continue;
         if (found || each->length)
             return NULL;
@@ -97,7 +96,7 @@ static const ShoalBinding *find_result(const ShoalKernel *kernel, const char *ki
 /* A mistyped name should not cost a whole run. */
 static bool check_outputs(const ShoalKernel *kernel, const DispatchSettings *settings, ShoalError *error)
 {
-    if (names_picture(settings->output) && !find_result(kernel, "image"))
+    if (names_picture(settings->output) && !find_picture(kernel))
         return fail_with(error, settings->output,
                          "-o takes a picture only if the kernel writes just one image: use --save "
                          "BINDING=FILE, or -o OUT.npz");
@@ -110,24 +109,14 @@ static bool check_outputs(const ShoalKernel *kernel, const DispatchSettings *set
     return true;
 }
 
-/* Blocks may share a name, and an image may share its number with a buffer. */
-static const char *name_of(const ShoalBinding *binding)
-{
-    return *binding->name && strcmp(binding->kind, "buffer") != 0 ? binding->name : binding->key;
-}
-
 static bool save(ShoalKernel *kernel, const DispatchSettings *settings, ShoalError *error)
 {
     const char *output = settings->output;
-    const ShoalBinding *result = names_picture(output) ? find_result(kernel, "image")
-                                 : names_array(output) ? find_result(kernel, NULL)
-                                                       : NULL;
-    if (names_array(output) && !result)
-        report_warning("the kernel has no single result, so '%s' is a .npz archive despite its name; --save "
-                       "BINDING=FILE.npy writes one array",
-                       output);
-    bool ok = result ? shoal_kernel_save_binding(kernel, name_of(result), output, error)
-                     : !output || shoal_kernel_save(kernel, output_path(output), error);
+    warn_if_misnamed_archive(output, "; --save BINDING=FILE.npy writes one array");
+    const ShoalBinding *picture = names_picture(output) ? find_picture(kernel) : NULL;
+    bool ok = picture ? shoal_kernel_save_binding(kernel, *picture->name ? picture->name : picture->key,
+                                                  output, error)
+                      : !output || shoal_kernel_save(kernel, output_path(output), error);
     for (size_t i = 0; ok && i < settings->saves.count; i++)
         ok = shoal_kernel_save_binding(kernel, settings->saves.items[i], item_value(settings->saves.items[i]),
                                        error);
@@ -196,8 +185,8 @@ static int run(void *untyped, Operands operands)
 
 static const Option result_options[] = {
     {"-o", "--output", "FILE", parse_output, FIELD(output),
-     "a .npz file with each buffer and image under its binding number, or a .npy file or a picture of the "
-     "only one that is written"},
+     "a .npz file with each buffer and image under its binding number, or a picture of the one image that is "
+     "written"},
     {"--save", NULL, "BINDING=FILE", parse_binding_file, FIELD(saves),
      "write one buffer or image, as a picture or a .npy file"},
     {"--check", NULL, NULL, NULL, FIELD(kernel.options.check),

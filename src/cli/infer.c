@@ -187,10 +187,7 @@ static bool run_frames(InferJob *job, ShoalError *error)
     }
     if (job->form == AS_FRAMES)
         return shoal_writer_finish(job->writer, error);
-    size_t count = shoal_network_info(job->network).output_count;
-    if (names_array(job->path) && count != 1)
-        report_warning("the network has %zu outputs, so '%s' is a .npz archive despite its name", count,
-                       job->path);
+    warn_if_misnamed_archive(job->path, "");
     return !job->path || job->form == AS_PICTURE || shoal_network_save(job->network, job->path, error);
 }
 
@@ -204,7 +201,7 @@ static int run(void *untyped, Operands operands)
     InferJob job = {.report = is_standard_output(settings->output) ? stderr : stdout,
                     .path = settings->output ? output_path(settings->output) : NULL};
     if (job.path && shoal_output_format(job.path, NULL, &job.format, &(ShoalError){0}) &&
-        !names_array(job.path))
+        strcmp(job.format.extension, "npy") != 0)
         job.form = job.format.kind == SHOAL_OUTPUT_SEQUENCE || job.format.kind == SHOAL_OUTPUT_VIDEO
                        ? AS_FRAMES
                        : AS_PICTURE;
@@ -228,8 +225,8 @@ static const Option infer_options[] = {
      "a .npy file with the model's own input tensor, or with frames of it; a picture, or a clip. Once for "
      "each input"},
     {"-o", "--output", "FILE", parse_text, FIELD(output),
-     "a .npz file with each output under its name, or a .npy file with the only one; or a picture or a clip, "
-     "of the result or with the boxes drawn"},
+     "a .npz file with each output under its name; or a picture or a clip, of the result or with the boxes "
+     "drawn"},
     {"--profile", NULL, NULL, NULL, FIELD(profile), "time each render pass of the network"},
     {0},
 };

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -104,4 +105,11 @@ void progress_erase(void)
 {
     if (atomic_exchange(&bar_on_screen, false))
         fputs("\r\033[K", stderr);
+}
+
+void warn_if_misnamed_archive(const char *path, const char *advice)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    if (extension && strcasecmp(extension, ".npy") == 0)
+        report_warning("'%s' is a .npz archive despite its name%s", path, advice);
 }

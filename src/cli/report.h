@@ -33,4 +33,7 @@ void progress_erase(void);
 /* The library's messages name an option by its field in C. This puts the flag there, within `size` bytes. */
 void use_command_line_terms(char *message, size_t size);
 
+/* For a .npz file that is named .npy. Scripts rely on its being an archive. `path` may be NULL. */
+void warn_if_misnamed_archive(const char *path, const char *advice);
+
 #endif

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 bool scan_one_of(const char **text, const char *characters)
@@ -114,12 +113,6 @@ const char *input_path(const char *name)
 const char *output_path(const char *name)
 {
     return strcmp(name, "-") == 0 ? "/dev/stdout" : name;
-}
-
-bool names_array(const char *name)
-{
-    const char *extension = name ? strrchr(name, '.') : NULL;
-    return extension && strcasecmp(extension, ".npy") == 0;
 }
 
 bool is_standard_output(const char *name)

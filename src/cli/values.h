@@ -42,9 +42,6 @@ const char *output_path(const char *name);
 /* Under either of its names. `name` may be NULL. */
 bool is_standard_output(const char *name);
 
-/* Whether the name ends in .npy. It may be NULL. */
-bool names_array(const char *name);
-
 /* Frees the library's text, which is NULL after a failure. */
 bool write_text(char *text, const char *path, ShoalError *error);
 

@@ -1,8 +1,6 @@
 /* A network's outputs as NumPy's files, for one run or for all the frames of its inputs. */
 #include "infer/infer.h"
 
-#include "os/file.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -119,9 +117,7 @@ bool infer_save(Inference *inference, const char *path, ShoalError *error)
             tensors[i] = over_frames(&arena, inference, tensors[i], first);
         arrays[i] = output_array(&arena, &tensors[i]);
     }
-    bool ok = info->output_count == 1 && path_has_extension(path, ".npy")
-                  ? npy_write(path, *arrays, error)
-                  : npz_write(path, arrays, info->output_count, error);
+    bool ok = npz_write(path, arrays, info->output_count, error);
     arena_free(&arena);
     return ok;
 }

@@ -271,6 +271,21 @@ bool bindings_save(const Bindings *bindings, const char *path, ShoalError *error
     return ok;
 }
 
+static bool write_npy(NpzArray array, const char *path, ShoalError *error)
+{
+    char header[NPY_MAX_HEADER];
+    if (!array.header) {
+        array.header_size = npy_header(header, array.type, array.shape, array.rank);
+        array.header = header;
+    }
+    OutputFile file = {0};
+    bool ok = output_open(&file, path, error) &&
+              output_write(&file, array.header, array.header_size, error) &&
+              output_write(&file, array.items, array.size, error) && output_commit(&file, error);
+    output_discard(&file);
+    return ok;
+}
+
 static bool write_one(const Bindings *bindings, const char *binding, const char *path, Arena *arena,
                       ShoalError *error)
 {
@@ -280,8 +295,8 @@ static bool write_one(const Bindings *bindings, const char *binding, const char 
         return false;
     const Memory *memory = bindings_memory(bindings, place.memory);
     if (path_has_extension(path, ".npy"))
-        return npy_write(
-            path, as_saved(arena, memory, &bindings->given[place.memory].parts.items[place.part]), error);
+        return write_npy(as_saved(arena, memory, &bindings->given[place.memory].parts.items[place.part]),
+                         path, error);
     const char *fault = image_unfit_for_picture(arena, memory, &array);
     if (fault)
         return fail_file(of_kind(ARGUMENT, error), path,

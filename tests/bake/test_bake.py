@@ -184,15 +184,12 @@ def test_shared_models(shared, tmp_path, name):
     networks.check(model, inputs, tmp_path, 5e-2, device="cpu")
 
 
-def test_a_npy_file_holds_the_only_output(shoal):
+def test_an_archive_under_a_npy_name_is_warned_of(shoal):
+    """Released scripts read it as an archive, so it stays one."""
     n = Network()
-    x = n.input(1, 4, 3, 3)
-    kept, negated = n("Relu", x), n("Neg", x)
-    np.save(shoal.folder / "x.npy", frames := np.arange(-36, 36, dtype=np.float32).reshape(2, 1, 4, 3, 3))
-    networks.bake(n.save(shoal.folder, kept), shoal.folder / "one")
-    assert not shoal("infer", "one", "--input", "x.npy", "-o", "y.npy").stderr
-    np.testing.assert_array_equal(np.load(shoal.folder / "y.npy"), np.maximum(frames, 0), strict=True)
-    networks.bake(n.save(shoal.folder, kept, negated), shoal.folder / "two")
-    assert "has 2 outputs" in shoal("infer", "two", "--input", "x.npy", "-o", "y.npy").stderr
+    negated = n("Neg", n.input(1, 4, 3, 3))
+    np.save(shoal.folder / "x.npy", x := np.arange(36, dtype=np.float32).reshape(1, 4, 3, 3))
+    networks.bake(n.save(shoal.folder, negated), shoal.folder / "net")
+    assert "despite its name" in shoal("infer", "net", "--input", "x.npy", "-o", "y.npy").stderr
     with np.load(shoal.folder / "y.npy") as arrays:
-        np.testing.assert_array_equal(arrays[negated], -frames)
+        np.testing.assert_array_equal(arrays[negated], -x)

@@ -290,16 +290,13 @@ void main() { y[gl_LocalInvocationIndex] = 2 * x[gl_LocalInvocationIndex]; }
 """
 
 
-def test_a_npy_file_holds_the_only_result(shoal):
+def test_an_archive_under_a_npy_name_is_warned_of(shoal):
+    """Released scripts read it as an archive, so it stays one."""
     np.save(shoal.folder / "x.npy", x := np.int32([1, 2, 3, 4]))
-    line = ("dispatch", "kernel.comp", "--groups=1", "--buffer=0=x.npy", "--zeros=1=4", "-o", "y.npy")
-    write_kernel(shoal, TWICE)
-    assert not shoal(*line).stderr
-    assert_array_equal(np.load(shoal.folder / "y.npy"), 2 * x, strict=True)
-    write_kernel(shoal, TWICE.replace("readonly", "").replace("2 * x", "2 * ++x"))
-    assert ".npz archive despite its name" in shoal(*line).stderr
+    line = ("dispatch", write_kernel(shoal, TWICE), "--groups=1", "--buffer=0=x.npy", "--zeros=1=4")
+    assert "despite its name; --save" in shoal(*line, "-o", "y.npy").stderr
     with np.load(shoal.folder / "y.npy") as arrays:
-        assert_array_equal([arrays["0"], arrays["1"]], [x + 1, 2 * x + 2])
+        assert_array_equal(arrays["1"], 2 * x)
 
 
 def piped(shoal, data, *arguments):
@@ -325,6 +322,6 @@ def test_a_picture_may_come_from_a_pipe(shoal):
     source = """layout(local_size_x = 3, local_size_y = 2) in;
     layout(binding = 0, rgba8ui) uniform uimage2D a;
     void main() { ivec2 p = ivec2(gl_LocalInvocationID); imageStore(a, p, imageLoad(a, p) + 1u); }"""
-    line = ("dispatch", write_kernel(shoal, source), "--groups=1", "--image=0=-", "-o", "out.npy")
+    line = ("dispatch", write_kernel(shoal, source), "--groups=1", "--image=0=-", "--save=0=out.npy")
     piped(shoal, (shoal.folder / "in.png").read_bytes(), *line)
     assert_array_equal(np.load(shoal.folder / "out.npy"), pixels + 1)

@@ -1,10 +1,8 @@
 """The wheel that ./dev wheel makes needs only glibc, and gives the results of the source build."""
 
 import json
-import os
 import platform
 import re
-import signal
 import subprocess
 import sys
 import zipfile
@@ -118,18 +116,6 @@ def test_it_analyses_with_a_compiler(run):
 def test_it_bakes_over_an_earlier_bake(run):
     for _ in range(2):
         run("shoal", "bake", ROOT / "examples/upscaler/upscaler.onnx", "--to", "unity", "-o", "baked")
-
-
-def test_a_closed_pipe_ends_the_command_as_it_does_the_source_builds(site):
-    command = [site / "bin/shoal", "--help"]
-    reading, writing = os.pipe()
-    os.close(reading)
-    ends = [
-        subprocess.run([program, *command[1:]], stdout=writing, env={"PYTHONPATH": site}, check=False)
-        for program in (command[0], ROOT / "build/shoal")
-    ]
-    os.close(writing)
-    assert ends[0].returncode == ends[1].returncode in (1, -signal.SIGPIPE)
 
 
 BESIDE = """

@@ -200,7 +200,7 @@ def test_a_small_shader_draws_under_the_cap_that_a_large_one_has_hit(cli):
 
 def test_the_command_reports_lack_of_memory(cli):
     cli.write("large.glsl", doubling(20))
-    command = [SHOAL, "export", "large.glsl", "--to", "onnx"]
+    command = [str(SHOAL), "export", "large.glsl", "--to", "onnx"]
     result = subprocess.run(
         [*command, "--device", "interp", "--max-nodes", str(1 << 23), "-o", "large.onnx"],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (330 << 20, 330 << 20)),

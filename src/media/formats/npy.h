@@ -42,8 +42,7 @@ typedef struct {
     size_t header_size;
 } NpzArray;
 
-/* Both replace the file whole, or not at all. */
-bool npy_write(const char *path, NpzArray array, ShoalError *error);
+/* Replaces the file whole, or not at all. */
 bool npz_write(const char *path, const NpzArray *arrays, size_t count, ShoalError *error);
 
 #endif

@@ -65,18 +65,3 @@ bool npz_write(const char *path, const NpzArray *arrays, size_t count, ShoalErro
         freelocale(utf8);
     return ok;
 }
-
-bool npy_write(const char *path, NpzArray array, ShoalError *error)
-{
-    char header[NPY_MAX_HEADER];
-    if (!array.header) {
-        array.header_size = npy_header(header, array.type, array.shape, array.rank);
-        array.header = header;
-    }
-    OutputFile file = {0};
-    bool ok = output_open(&file, path, error) &&
-              output_write(&file, array.header, array.header_size, error) &&
-              output_write(&file, array.items, array.size, error) && output_commit(&file, error);
-    output_discard(&file);
-    return ok;
-}
