@@ -8,7 +8,8 @@ target_compile_definitions(fuzzer PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR
 add_dependencies(fuzzer program_objects)
 target_link_libraries(fuzzer PRIVATE "$<FILTER:$<TARGET_OBJECTS:program_objects>,EXCLUDE,/main\\.c>"
   libshoal deps::jansson deps::llvm deps::onnx)
-target_link_options(fuzzer PRIVATE LINKER:--wrap=open,--wrap=process_start,--wrap=graph_alloc,--wrap=picture_allocate
+target_link_options(fuzzer PRIVATE LINKER:--wrap=open,--wrap=process_start,--wrap=picture_allocate
+  LINKER:--wrap=graph_alloc,--wrap=build_constant
   LINKER:--wrap=command_run,--wrap=guard_command,--wrap=parse_source,--wrap=parse_output
   $<$<BOOL:${SHOAL_FUZZ}>:-fsanitize=fuzzer>)
 

@@ -21,6 +21,16 @@ void *__wrap_graph_alloc(Graph *graph, int64_t count, size_t size)
         graph_exceeds(graph, "too large to fuzz");
     return __real_graph_alloc(graph, count, size);
 }
+
+/* It shares a file with graph_alloc, so the linker does not see that call. */
+Node *__real_build_constant(Graph *graph, Shape shape, ElementType type);
+
+Node *__wrap_build_constant(Graph *graph, Shape shape, ElementType type)
+{
+    if (shape_count(shape) > MAX_ELEMENTS)
+        graph_exceeds(graph, "too large to fuzz");
+    return __real_build_constant(graph, shape, type);
+}
 /* NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage) */
 
 static bool is_small(const Graph *graph)
