@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from argparse import Namespace
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -53,13 +52,6 @@ def test_speed_leaves_out_kodis_wrappers(shoal, mesa):
     for name in ("ramp.frag.glsl", "main_test.frag.glsl", "main.vert.glsl"):
         shoal.write(name, RAMP)
     assert "geometric mean of 1 " in runner("cpu.speed", shoal.folder, "--size", "64x36", status=0)
-
-
-def test_speed_saves_what_the_chart_draws(shoal, mesa):
-    saved, chart = shoal.folder / "times.json", shoal.folder / "chart.svg"
-    runner("cpu.speed", shoal.write("ramp.glsl", RAMP), "--size", "64x36", "--save", saved, status=0)
-    runner("cpu.chart", chart, "--set", "<ramp>", saved, status=0)
-    assert len(ElementTree.parse(chart).findall(".//{*}circle")) == 1
 
 
 def test_the_counting_program_counts_what_runs(shoal):

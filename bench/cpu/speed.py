@@ -69,9 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=1, metavar="N", help="default %(default)s")
     parser.add_argument("--mesa", type=Path, metavar="PREFIX", help="also time the Mesa installed there")
     parser.add_argument("--cpu", metavar="NAME", help="hold shoal to this processor, such as haswell")
-    parser.add_argument(
-        "--save", type=Path, metavar="FILE", help="write the times as JSON, for bench.cpu.chart"
-    )
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write the times as JSON")
     return parser.parse_args()
 
 

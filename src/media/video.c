@@ -98,6 +98,8 @@ static bool start_decoder(Video *video, uint64_t frame, ShoalError *error)
         snprintf(conversion, sizeof conversion, ",scale=%u:%u:flags=bicubic+accurate_rnd+full_chroma_int%s",
                  facts->width, facts->height,
                  strcmp(facts->format.matrix, "bt709") == 0 ? ":in_color_matrix=bt709" : "");
+    /* After setpts, ffmpeg 7 forgets the rate, and would repeat frames to make 25 a second. */
+    ffmpeg_add(&command, "-fps_mode passthrough");
     ffmpeg_add(&command, "-vf fps=%u/%u:start_time=%" PRId64 "e-6:eof_action=pass,setpts=PTS-STARTPTS%s",
                facts->rate.numerator, facts->rate.denominator, microseconds, conversion);
     if (video->planes)

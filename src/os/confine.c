@@ -38,9 +38,9 @@ static void add_root(Walk *walk, const char *folder)
         list_push(&walk->arena, &walk->roots, root);
 }
 
-static bool is_within(const char *path, const char *folder)
+bool path_is_within(const char *path, const char *folder)
 {
-    size_t length = strlen(folder);
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
 
@@ -50,9 +50,9 @@ static Standing standing_of(const Walk *walk, const char *path)
 {
     Standing standing = OUTSIDE;
     for (uint32_t i = 0; i < walk->roots.count; i++) {
-        if (is_within(path, walk->roots.items[i].real))
+        if (path_is_within(path, walk->roots.items[i].real))
             return INSIDE;
-        if (is_within(walk->roots.items[i].real, path))
+        if (path_is_within(walk->roots.items[i].real, path))
             standing = ON_THE_WAY;
     }
     return standing;
@@ -63,7 +63,7 @@ static const char *start_absolute(const Walk *walk, const char **rest)
 {
     for (uint32_t i = 0; i < walk->roots.count; i++) {
         const Root *root = &walk->roots.items[i];
-        if (*root->given == '/' && is_within(*rest, root->given)) {
+        if (*root->given == '/' && path_is_within(*rest, root->given)) {
             *rest += strlen(root->given);
             return root->real;
         }

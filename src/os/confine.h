@@ -16,6 +16,9 @@ static inline Confinement confinement_of(const ShoalOptions *options)
     return (Confinement){options->confine_dir, options->include_dirs, options->include_dir_count};
 }
 
+/* By their text alone, so both should be real paths. A folder is within itself. */
+bool path_is_within(const char *path, const char *folder);
+
 /* Whether `name`, starting from the folder `from`, stays inside. The file need not exist, and the answer does
  * not depend on what exists outside. */
 bool confinement_allows(const Confinement *confinement, const char *from, const char *name);

@@ -118,8 +118,11 @@ static void on_crash(int number)
 static void close_above(int last)
 {
     DIR *list = opendir("/proc/self/fd");
-    if (!list)
+    if (!list) {
+        for (int descriptor = getdtablesize() - 1; descriptor > last; descriptor--)
+            close(descriptor);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(list)) != NULL;) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
         if (descriptor > last && descriptor != dirfd(list))

@@ -19,6 +19,7 @@ BOCHS_SETTINGS = """
 cpu: model=corei7_skylake_x, reset_on_triple_fault=0
 memory: guest=512, host=512
 romimage: file={objects}/boot.bin
+vgaromimage: file=/usr/share/vgabios/vgabios.bin
 optramimage1: file=memory, address=0x100000
 port_e9_hack: enabled=1
 display_library: sdl2

@@ -27,7 +27,7 @@ ShoalError fuzz_run(const FuzzTarget *target, FuzzInput input)
     confine_begin();
     target->run(input, &error);
     confine_end();
-    if (error.failed && (!*error.message || strstr(error.message, "internal error: ") == error.message)) {
+    if (error.failed && (!*error.message || error.kind == SHOAL_ERROR_INTERNAL)) {
         fprintf(stderr, "not a proper refusal: '%s'\n", error.message);
         abort();
     }

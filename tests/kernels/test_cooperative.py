@@ -148,19 +148,25 @@ def test_a_conversion_among_the_arguments_of_a_store(shoal):
     assert_array_equal(run(shoal, source, {}, "--zeros=0=256", "--device=interp")["0"], np.full(256, 2.5))
 
 
+KHR_PAIR = f"""{KHR} void main() {{
+    coopmat<float, gl_ScopeSubgroup, 16, 8, gl_MatrixUseAccumulator> a;
+    coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> b;"""
+NV_PAIR = f"""{NV} void main() {{
+    fcoopmatNV<32, gl_ScopeSubgroup, 16, 8> a;
+    fcoopmatNV<16, gl_ScopeSubgroup, 16, 16> b;"""
+UNLIKE = "convert a 16x16 cooperative matrix of float16_t to a 16x8 cooperative matrix of float\n"
+
+
 @pytest.mark.parametrize(
-    ("statement", "message"),
+    ("source", "message"),
     [
-        ("a = b;", "convert a 16x16 cooperative matrix of float16_t to a 16x8 cooperative matrix of float\n"),
-        ("a = a * a;", "or multiply their elements in a loop"),
+        (KHR_PAIR + "a = b; }", UNLIKE),
+        (NV_PAIR + "a = b; }", UNLIKE),
+        (NV_PAIR + "a = a * a; }", "or multiply their elements in a loop"),
     ],
+    ids=["khr", "nv", "product"],
 )
-def test_a_mistake_names_the_matrices(shoal, statement, message):
-    source = f"""{KHR} void main() {{
-        coopmat<float, gl_ScopeSubgroup, 16, 8, gl_MatrixUseAccumulator> a;
-        coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> b;
-        {statement}
-    }}"""
+def test_a_mistake_names_the_matrices(shoal, source, message):
     assert message in refusal(shoal, source, {})
 
 

@@ -292,7 +292,7 @@ void main() { y[gl_LocalInvocationIndex] = 2 * x[gl_LocalInvocationIndex]; }
 
 def test_an_archive_under_a_npy_name_is_warned_of(shoal):
     """Released scripts read it as an archive, so it stays one."""
-    np.save(shoal.folder / "x.npy", x := np.int32([1, 2, 3, 4]))
+    np.save(shoal.folder / "x.npy", x := np.array([1, 2, 3, 4], np.int32))
     line = ("dispatch", write_kernel(shoal, TWICE), "--groups=1", "--buffer=0=x.npy", "--zeros=1=4")
     assert "despite its name; --save" in shoal(*line, "-o", "y.npy").stderr
     with np.load(shoal.folder / "y.npy") as arrays:

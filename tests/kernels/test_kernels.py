@@ -272,7 +272,7 @@ def test_a_spin_lock_that_one_function_takes_and_another_releases(shoal, device,
     void main() { CALLS }"""
     source = source.replace("TAKE", take).replace("WORK", "sum = min(sum, sum / one * one + one);" * 12)
     source = source.replace("CALLS", "take(); count += sum; release();" * 12)
-    out = run(shoal, source, {0: np.uint32([0, 0, 1])}, "--timeout=60", "--device", device)
+    out = run(shoal, source, {0: np.array([0, 0, 1], np.uint32)}, "--timeout=60", "--device", device)
     assert_array_equal(out["0"], [0, 480, 1])
 
 

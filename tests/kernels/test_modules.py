@@ -10,7 +10,7 @@ from tests.helpers import require_tool
 from tests.kernels.compute import GLSLC, MODULES, SLANG, refusal, run
 
 OP_SOURCE, OP_MEMORY_MODEL, OP_CAPABILITY, OP_LOAD, OP_F_MUL = 3, 14, 17, 61, 133
-OP_TYPE_FLOAT, CAPABILITY_BFLOAT = 22, 5116
+OP_EXTENSION, OP_TYPE_FLOAT, OP_FMA, CAPABILITY_BFLOAT = 10, 22, 4427, 5116
 SCALED = ["--push", "hex:" + struct.pack("<If", 3, 2).hex(), "--device", "interp"]
 X = {0: np.arange(4, dtype=np.float32)}
 
@@ -100,7 +100,9 @@ def test_a_future_language_and_an_unused_capability_do_not_matter(shoal):
 def test_a_lacking_capability_is_named(shoal, capability, name):
     module = instructions(GLSLC)
     module.insert(1, [2 << 16 | OP_CAPABILITY, capability])
-    first(module, OP_F_MUL)[0] += 7000
+    module.insert(3, [4 << 16 | OP_EXTENSION, *np.frombuffer(b"SPV_KHR_fma\0", "<u4").tolist()])
+    product = first(module, OP_F_MUL)
+    product[:] = [6 << 16 | OP_FMA, *product[1:], product[-1]]
     complaint = refusal(shoal, write(shoal, module), X, *SCALED)
     assert f"needs the capability {name}" in complaint
     assert "invalid" not in complaint

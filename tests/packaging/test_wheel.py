@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, missing, require_tool
+from tests.helpers import ROOT, SHOAL, missing, require_tool
 
 pytestmark = [
     pytest.mark.slow,
@@ -116,6 +116,14 @@ def test_it_analyses_with_a_compiler(run):
 def test_it_bakes_over_an_earlier_bake(run):
     for _ in range(2):
         run("shoal", "bake", ROOT / "examples/upscaler/upscaler.onnx", "--to", "unity", "-o", "baked")
+
+
+def test_the_command_starts_in_an_environment_whose_path_has_a_space(wheel, tmp_path):
+    folder = tmp_path / "my env"
+    output(sys.executable, "-m", "venv", "--without-pip", folder)
+    output(sys.executable, "-m", "pip", "--python", folder, "install", "--no-deps", "--no-index", wheel)
+    (tmp_path / "link").symlink_to(folder / "bin/shoal")
+    assert output(tmp_path / "link", "--version") == output(SHOAL, "--version")
 
 
 BESIDE = """

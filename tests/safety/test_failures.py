@@ -95,7 +95,7 @@ def test_a_compiler_that_runs_out_of_cpu_time_is_not_out_of_memory(shoal):
         "a.comp",
         "#version 450\nbuffer Y { float y[]; };\nvoid main() { float x = y[0];" + work + "y[0] = x; }",
     )
-    line = ["sh", "-c", 'ulimit -t 1; exec "$@"', "sh", SHOAL, "check", "a.comp"]
+    line = ["sh", "-c", 'ulimit -t 1; exec "$@"', "sh", str(SHOAL), "check", "a.comp"]
     result = subprocess.run(line, cwd=shoal.folder, capture_output=True, text=True, check=False)
     assert result.returncode == 1
     assert "limit on CPU time" in result.stderr

@@ -86,7 +86,7 @@ def test_a_file_of_several_pictures_is_not_cut_down_to_its_first(shoal, kind, co
 def test_a_file_of_grey_frames_is_a_clip(shoal):
     shoal.write("in.pgm", b"".join(b"P5 4 2 255\n" + bytes([level]) * 8 for level in (10, 20, 30)))
     shoal("filter", "same.glsl", "in.pgm", "-o", "out%d.png")
-    assert [Image.open(path).getpixel((0, 0))[0] for path in sorted(shoal.folder.glob("out*"))] == [
+    assert [np.asarray(Image.open(path))[0, 0, 0] for path in sorted(shoal.folder.glob("out*"))] == [
         10,
         20,
         30,
@@ -104,7 +104,8 @@ def test_a_photo_may_carry_more_after_its_end(shoal, extra):
     start = b"" if extra == "view" else (shoal.folder / "original").read_bytes()
     shoal.write("in.jpg", start + (shoal.folder / extra).read_bytes())
     shoal("filter", "same.glsl", "in.jpg", "-o", "out.png")
-    np.testing.assert_allclose(Image.open("out.png"), np.asarray(Image.open("original"), float), atol=2)
+    found, original = (np.asarray(Image.open(name), float) for name in ("out.png", "original"))
+    np.testing.assert_allclose(found, original, atol=2)
 
 
 def test_a_piped_photo_may_end_in_a_second_picture_of_its_own(shoal):

@@ -58,10 +58,9 @@ static void write_results(LlvmWriter *w, Value opener, Value end)
 /* An exit, else or end. */
 static void leave_arm(LlvmWriter *w, Value at)
 {
-    const Inst *inst = ir_inst(w->function, at), *opener = ir_inst(w->function, inst->imm);
+    const Inst *inst = ir_inst(w->function, at);
     if (!(inst->flags & INST_UNREACHED))
-        write_effect(w, "br label %%b%u",
-                     inst->op == OP_end && opener->op == OP_loop ? inst->imm : opener->imm);
+        write_effect(w, "br label %%b%u", operands_destination(w->function, at));
     if (inst->op == OP_else)
         text_print(&w->body, "b%u:\n", at);
     else if (inst->op == OP_end && w->regions.first_arrival[inst->imm])

@@ -3,6 +3,7 @@
 
 #include "bake/driver/disk.h"
 #include "base/encoding.h"
+#include "os/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,9 +37,7 @@ static bool find_external(const char *folder, const char *name, char path[FILE_M
     snprintf(joined, sizeof joined, "%s/%s", folder, name);
     if (!realpath(folder, root) || !realpath(joined, path))
         return fail(of_kind(FILE, error), "cannot be read: %s", strerror(errno));
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    return (strncmp(path, root, length) == 0 && path[length] == '/') ||
-           fail(error, "lies outside the model's folder");
+    return path_is_within(path, root) || fail(error, "lies outside the model's folder");
 }
 
 static bool read_external(void *user, const char *name, int64_t offset, void *bytes, size_t size,

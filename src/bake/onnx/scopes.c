@@ -5,7 +5,8 @@
 
 enum { MAX_DEPTH = 64 };
 
-/* Fields that are newer than the protocol file may be. */
+/* Fields that only some protocol files have. cmake/Onnx.cmake takes them out, so every build reads them
+ * alike. */
 enum { FIELD_NODE_OVERLOAD = 8, FIELD_FUNCTION_DEFAULT = 11, FIELD_FUNCTION_OVERLOAD = 13 };
 
 bool onnx_is_standard(const char *domain)

@@ -154,7 +154,7 @@ static bool take_extensions(Preprocessor *pp)
             respells = true;
             enable(pp, *name, "GL_NV_cooperative_matrix");
             enable(pp, *name, "GL_NV_integer_cooperative_matrix");
-        } else if (token_is(name, "GL_EXT_integer_dot_product") && GLSLANG_VERSION_MAJOR < 16) {
+        } else if (token_is(name, "GL_EXT_integer_dot_product") && GLSLANG_VERSION_LESS_THAN(15, 2, 0)) {
             declares_dots = true;
             enable(pp, *name, "GL_EXT_spirv_intrinsics");
         } else {

@@ -125,10 +125,12 @@ static const char *tidy_type(Arena *arena, const char *text, size_t length)
         else if (*word >= 'a' && *word <= 'z') /* a built-in variable's role follows, in capitals */
             last = arena_string(arena, word, strcspn(word, " "));
     }
-    const char *parameters = strchr(type, '<'); /* bits, scope, rows, columns */
+    const char *parameters = strchr(type, '<'); /* the scope, rows and columns */
     if (parameters) {
+        if (!strstr(type, "coopmat<")) /* NV's matrices start with their bits */
+            parameters = after(parameters, ", ");
         char *rest;
-        long rows = strtol(after(after(parameters, ", "), ", "), &rest, 10);
+        long rows = strtol(after(parameters, ", "), &rest, 10);
         return arena_format(arena, "a %ldx%ld cooperative matrix of %s%s", rows,
                             strtol(after(rest, ", "), NULL, 10), last, sizes);
     }

@@ -17,9 +17,8 @@ static const char *confined(Project *project, const char *root, const char *name
         return NULL;
     char real[PATH_MAX];
     struct stat status;
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (!realpath(arena_format(arena, "%s/%s", root, name), real) || strncmp(real, root, length) != 0 ||
-        real[length] != '/' || stat(real, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!realpath(arena_format(arena, "%s/%s", root, name), real) || !path_is_within(real, root) ||
+        stat(real, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
     return arena_strdup(arena, real);
 }

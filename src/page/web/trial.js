@@ -3,7 +3,7 @@
 let trialContext;
 
 function readSample(file) {
-  return createImageBitmap(file, { premultiplyAlpha: "none" }).catch(() => {
+  return createImageBitmap(file, { premultiplyAlpha: "none", colorSpaceConversion: "none" }).catch(() => {
     throw { message: `${file.name} is not a picture that this browser can read` };
   });
 }

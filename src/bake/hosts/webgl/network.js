@@ -163,6 +163,7 @@ class Network {
       gl.disable(gl[feature]);
     for (const setting of ["FLIP_Y_WEBGL", "PREMULTIPLY_ALPHA_WEBGL", "ROW_LENGTH", "SKIP_ROWS", "SKIP_PIXELS"])
       gl.pixelStorei(gl[`UNPACK_${setting}`], 0);
+    for (const setting of ["ROW_LENGTH", "SKIP_ROWS", "SKIP_PIXELS"]) gl.pixelStorei(gl[`PACK_${setting}`], 0);
     gl.bindBuffer(gl.PIXEL_UNPACK_BUFFER, null);
     gl.colorMask(true, true, true, true);
   }

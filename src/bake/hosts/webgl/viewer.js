@@ -44,7 +44,8 @@ function describe({ detections, picture, outputs }) {
 }
 
 async function readPicture(blob) {
-  const bitmap = await createImageBitmap(blob, { premultiplyAlpha: "none" }).catch(() => null);
+  const asStored = { premultiplyAlpha: "none", colorSpaceConversion: "none" };
+  const bitmap = await createImageBitmap(blob, asStored).catch(() => null);
   if (!bitmap) throw new Error(`${blob.name} is not a picture that this browser can read.`);
   return bitmap;
 }
