@@ -6,6 +6,7 @@ import re
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from tests.bake import recurrent, vision, yolo
 from tests.bake.families import FAMILIES
@@ -266,6 +267,7 @@ def test_bad_files_are_explained(shoal, page):
         ("half.onnx", whole[: len(whole) // 2], "truncated or damaged. Download or export it again."),
         ("empty.onnx", b"", "The file is empty."),
         ("pointer.onnx", b"version https://git-lfs.github.com/spec/v1\n", "with the download button"),
+        ("link.onnx", b"\n\n<!DOCTYPE html>\n<html>", "link.onnx is a web page about the model."),
         ("nested.onnx", nested, "truncated or damaged"),
         ("best.pt", b"PK", "best.pt is not in the ONNX format"),
     ]:
@@ -273,9 +275,9 @@ def test_bad_files_are_explained(shoal, page):
         assert not page.ask("#save-zip", "checkVisibility()")
 
     assert page.choose(shoal.write("no extension", whole)) == ""
-    assert (
-        page.drop(shoal.write("two.txt", "a\nb\n"))
-        == "two.txt: there are 2 labels, but the model has 3 classes."
+    assert page.drop(shoal.write("two.txt", "a\nb\n")) == (
+        "two.txt: there are 2 labels, but the model has 3 classes. "
+        "To do without this list, press “Remove” beside “Class names”."
     )
     assert "not in UTF-8" in page.drop(shoal.write("old.txt", "café\nb\nc\n".encode("cp1252")))
     page.ask("#labels-remove", "click()")
@@ -283,6 +285,39 @@ def test_bad_files_are_explained(shoal, page):
     assert page.fill({"Least score": "0,5"}) == "“Least score” needs a number above 0, up to 1, not '0,5'."
     shoal.write("no extension", whole[:9])
     assert "have changed since you chose it" in page.fill({"Least score": ""})
+
+
+def test_a_stray_file_costs_neither_the_model_nor_its_settings(shoal, page):
+    vision.make_photo(shoal.folder / "photo.png", 128, 96)
+    page.drop(vision.make_yolox(shoal.folder / "net.onnx"))
+    page.fill({"Most boxes": "5"})
+    page.drop(shoal.folder / "photo.png")
+    for stray in (shoal.write("clip.mp4", "film"), shoal.write("data.yaml", "names:"), shoal.folder):
+        assert page.drop(stray) == ""
+        assert page.text("#notice").startswith(f"Not used: {stray.name}.")
+    assert page.results()
+
+    assert page.drop(shoal.write("IMG.HEIC", "photo")) == ""
+    assert page.text("#status") == "IMG.HEIC is not a picture that this browser can read."
+    assert page.results() == [] and not page.ask("#view", "checkVisibility()")
+    assert page.value("Most boxes") == "5" and page.save().name == "net.unitypackage"
+
+
+def test_a_classifier_is_tried_with_its_names(shoal, page):
+    net = vision.Net([1, 3, 4, 4])
+    model = net.write(shoal.folder / "net.onnx", net.Flatten(net.GlobalAveragePool("x")))
+    edit(model, lambda model: onnx.helper.set_model_props(model, {"names": str({0: "a", 1: "b's", 2: "c"})}))
+    photo = shoal.folder / "photo.png"
+    Image.new("RGB", (4, 4), (51, 204, 102)).save(photo)
+
+    def best(*paths):
+        assert page.drop(*paths) == ""
+        return page.results()[0].split("largest: ")[1]
+
+    assert best(model, photo) == "b's 0.800, c 0.400, a 0.200"
+    names = shoal.write("names.txt", "red\r\n<i>green\r\nblue\r\n\r\n".encode("utf-8-sig"))
+    assert best(names) == "<i>green 0.800, blue 0.400, red 0.200"
+    assert best(shoal.write("two.txt", "a\nb\n")) == "[1] 0.800, [2] 0.400, [0] 0.200"
 
 
 def test_every_field_that_a_message_names_has_words_on_the_page():

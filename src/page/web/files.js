@@ -3,6 +3,7 @@
 const MAX_LABEL_BYTES = 1 << 20;
 const OTHER_MODELS = /\.(pth?|ckpt|safetensors|tflite|pb|h5|keras|gguf|mlmodel|ort|engine|sentis)$/i;
 const ARCHIVES = /\.(zip|7z|rar|tar|gz|unitypackage)$/i;
+const RARER_PICTURES = /\.(hei[cf]|dng|psd|tga|dds|exr)$/i; // which a system may know no type for
 
 // A model names its external data by a path, of which a browser knows only the last part.
 const baseName = (path) => path.split(/[/\\]/).at(-1);
@@ -14,7 +15,7 @@ function sortFiles(files, expected) {
     if (expected.includes(name)) return "others";
     if (/\.onnx$/i.test(name)) return "models";
     if (/\.(txt|names|labels)$/i.test(name)) return "labels";
-    return type.startsWith("image/") ? "pictures" : "others";
+    return type.startsWith("image/") || RARER_PICTURES.test(name) ? "pictures" : "others";
   };
   for (const file of files) sorted[kindOf(file)].push(file);
   return sorted;
@@ -24,6 +25,12 @@ function sortFiles(files, expected) {
 function whyNoModel({ name }) {
   if (OTHER_MODELS.test(name)) return `${name} is not in the ONNX format. Export the model to a .onnx file, or look for one where you found it.`;
   if (ARCHIVES.test(name)) return `${name} is an archive. Unpack it, and choose the .onnx file inside.`;
+}
+
+/** What “Save link as” gives on GitHub or Hugging Face, under the model's own name. */
+async function isWebPage(file) {
+  const start = await file.slice(0, 256).text().catch(() => ""); // the baker explains a file that cannot be read
+  return /^\s*<(!doctype html|html)/i.test(start);
 }
 
 /** As the baker takes them: in UTF-8, with \n line ends. */

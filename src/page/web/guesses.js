@@ -34,6 +34,11 @@ function guessPictureSize(model) {
   return width ? { width, height } : { width: 256, height: 256 };
 }
 
+/** Ultralytics writes them as Python prints a dict: {0: 'tench', 1: "potter's wheel"}. */
+function ownClassNames({ metadata }) {
+  return [...(metadata.get("names") ?? "").matchAll(/[{ ]\d+: (?:'([^']*)'|"([^"]*)")/g)].map(([, single, double]) => single ?? double);
+}
+
 /** The output that an input is probably fed by, as stateN feeds state, hn feeds h0, and r1o feeds r1i. */
 function guessFeeder(input, outputs) {
   const stem = (name) => name.toLowerCase().replace(/^(in|out|new|next|prev|past|present)[_. ]|[_. ](in|out|new|next|prev)$/g, "");

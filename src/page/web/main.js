@@ -29,7 +29,7 @@ function listSome(items, most) {
 function showChosenFiles() {
   const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
   byId("model-name").textContent = chosen.file ? `${chosen.file.name}, ${size(chosen.file.size)}` : "Drop a .onnx file here";
-  byId("labels-unused").textContent = chosen.labels ? `The names in ${chosen.labels.name} are used only with a detector.` : "";
+  byId("labels-unused").textContent = chosen.labels ? `Only a detector is saved with the names in ${chosen.labels.name}. “Try it” shows them for any output with as many values.` : "";
   for (const [id, files] of [["labels", chosen.labels ? [chosen.labels] : []], ["samples", chosen.samples]]) {
     byId(`${id}-name`).textContent = listSome(files.map(({ name }) => name), 3);
     byId(`${id}-remove`).hidden = !files.length;
@@ -63,9 +63,11 @@ function withoutNetwork(reason = "Once a model is baked, try it here.") {
 async function openModel(signal) {
   form.hidden = true;
   showList("facts", []);
-  const refusal = whyNoModel(chosen.file);
+  const { file } = chosen;
+  const refusal = whyNoModel(file);
   if (refusal) throw new Error(refusal);
-  model = await describeModel(chosen.file, signal);
+  if (await isWebPage(file)) throw new Error(`${file.name} is a web page about the model. Open that page again, and use its download button.`);
+  model = await describeModel(file, signal);
   const outputs = model.outputs.map(({ name, shape }) => (shape ? `${name} (${shapeText(shape)})` : name));
   const external = model.external.length ? [`Its weights are in ${listSome(model.external, 3)}.`] : [];
   showList("facts", [...setUpForm(model), ...external, `It gives ${listSome(outputs, 3) || "nothing"}.`]);
@@ -106,19 +108,27 @@ function offerFiles() {
   });
 }
 
+// For a classifier. A list that cannot be read is no reason not to try the network.
+async function readClassNames() {
+  const list = chosen.labels && (await readLabels(chosen.labels).catch(() => undefined));
+  return list ? (await list.text()).split("\n").map((name) => name.trim()).filter(Boolean) : ownClassNames(model);
+}
+
 async function prepareTryOut(request, signal) {
   const options = readTryOptions();
   const key = JSON.stringify([options, Boolean(request.labels), request.samples.length]);
   if (triedWith === key) return;
   withoutNetwork("Preparing…");
   const { files } = control("--to").value === "webgl" ? baked : await bakeModel({ ...request, options }, signal);
+  const classNames = await readClassNames();
+  signal.throwIfAborted();
   const network = modelOfModule(files);
   if (!network.inputs.every((input, i) => (i ? input.picture_sampler || "fed_by" in input : network.picture)))
     return withoutNetwork("This network has an input that is not a picture, so it cannot be tried here.");
   triedWith = key;
   showFindings(network);
   viewer.say("Choose, drop or paste a picture, or start the webcam.");
-  viewer.use(runtimeFor(network).createNetwork);
+  viewer.use(runtimeFor(network).createNetwork, classNames);
 }
 
 function stopWork() {
@@ -141,7 +151,8 @@ async function bake() {
     baked = await bakeModel(request, signal);
   } catch (error) {
     if (signal.aborted) return;
-    setState("failed", error.message);
+    const blamesLabels = chosen.labels && error.message.startsWith(chosen.labels.name);
+    setState("failed", error.message + (blamesLabels ? " To do without this list, press “Remove” beside “Class names”." : ""));
     return withoutNetwork();
   }
   showSummary(baked.summary);
@@ -161,11 +172,12 @@ function takeFiles(files) {
   const expected = hasModel ? model.external.map(baseName) : [];
   const { models, labels, pictures, others } = sortFiles(files, expected);
   // With no .onnx among them, a file may be a model by another name, or weights whose model is yet to come.
+  // But a model that is open, with all its settings, is not given up for just any file.
   const strays = others.filter(({ name }) => !expected.includes(name));
-  const file = models[0] ?? (expected.length ? strays.find(whyNoModel) : strays[0]);
+  const file = models[0] ?? (hasModel ? strays.find(whyNoModel) : strays[0]);
   const unused = [...models.slice(1), ...labels.slice(1), ...pictures.slice(1), ...(file ? [] : strays)];
   byId("notice").textContent = unused.length
-    ? `Not used: ${listSome(unused.map(({ name }) => name), 3)}. The page takes one model with its weights, one list of names and one picture.`
+    ? `Not used: ${listSome(unused.map(({ name }) => name), 3)}. The page takes one .onnx model with its weights, one list of names and one picture.`
     : "";
 
   // Another model's weights may well have the same name.

@@ -32,14 +32,15 @@ function drawDetection(pen, { box, score, label, points, pointScores, class: num
   pen.fillText(caption, left + 1.5 * unit, captionTop + 8.5 * unit);
 }
 
-function describeOutput([name, { shape, data }]) {
+function describeOutput([name, { shape, data }], classNames) {
+  const nameOf = (i) => (classNames.length === data.length ? classNames[i] : `[${i}]`);
   const best = Array.from(data.keys()).sort((a, b) => data[b] - data[a]).slice(0, 3);
-  return `${name} (${shape.join("×")}), largest: ${best.map((i) => `[${i}] ${data[i].toPrecision(3)}`).join(", ")}`;
+  return `${name} (${shape.join("×")}), largest: ${best.map((i) => `${nameOf(i)} ${data[i].toPrecision(3)}`).join(", ")}`;
 }
 
-function describe({ detections, picture, outputs }) {
+function describe({ detections, picture, outputs }, classNames) {
   if (picture) return [`a picture of ${picture.width}×${picture.height}`];
-  if (!detections) return Object.entries(outputs).map(describeOutput);
+  if (!detections) return Object.entries(outputs).map((output) => describeOutput(output, classNames));
   return detections.length ? detections.map(({ label, score }) => `${label} ${score.toFixed(2)}`) : ["nothing found"];
 }
 
@@ -68,12 +69,17 @@ function createViewer() {
     ["controls", "file", "webcam", "status", "view", "results"].map((id) => document.getElementById(id));
   const pen = view.getContext("2d");
   const otherPictures = new Map(); // by the name of their input
-  let makeNetwork, madeBy, network, stream, lastFile;
+  let makeNetwork, classNames, madeBy, network, stream, lastFile;
   let queue = Promise.resolve();
 
   function say(text, failed = false) {
     status.textContent = text;
     status.classList.toggle("failed", failed);
+  }
+
+  function clearResults() {
+    view.hidden = true;
+    results.replaceChildren();
   }
 
   const reporting = (action) => (...values) => action(...values).catch((error) => say(error.message, true));
@@ -128,7 +134,7 @@ function createViewer() {
     else pen.drawImage(shown, 0, 0);
     result.detections?.forEach((detection) => drawMask(pen, detection));
     result.detections?.forEach((detection) => drawDetection(pen, detection));
-    results.replaceChildren(...describe(result).map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+    results.replaceChildren(...describe(result, classNames).map((textContent) => Object.assign(document.createElement("li"), { textContent })));
     say(`Ran in ${milliseconds.toFixed(0)} ms.`);
   }
 
@@ -144,6 +150,7 @@ function createViewer() {
   const showFile = reporting(async (blob) => {
     if (!blob) return;
     stopWebcam();
+    clearResults(); // or they would pass for this picture's, should it fail
     if (makeNetwork) say("Running…");
     const bitmap = await readPicture(blob);
     lastFile = blob;
@@ -176,11 +183,10 @@ function createViewer() {
     say,
 
     /** `make` gives a network, and is called when one is first needed. Without it the viewer waits for another. */
-    use(make) {
-      makeNetwork = make;
+    use(make, names = []) {
+      [makeNetwork, classNames] = [make, names];
       controls.disabled = !make && !stream;
-      view.hidden = true;
-      results.replaceChildren();
+      clearResults();
       if (make && !stream) showFile(lastFile);
     },
 
