@@ -84,6 +84,17 @@ def test_the_page_shows_an_output_picture_and_the_webcam(shoal, browser):
     assert green > red + 50 and green > blue + 50
 
 
+def test_a_window_of_5_by_5_halves_compiles_in_time(shoal, browser):
+    """With a branch for each of its reads, SwiftShader takes many minutes."""
+    net = vision.Net([1, 3, 12, 12])
+    model = net.write(shoal.folder / "net.onnx", net.Sigmoid(net.conv("x", 3, 3, 5, strides=[2, 2])))
+    photo = vision.make_photo(shoal.folder / "photo.png", 12, 12)
+    open_page(shoal, browser, model, "--result", "picture")
+    assert choose(browser, shoal.folder / "photo.png").startswith("Ran in")
+    expected = vision.as_picture(vision.run_onnx(model, vision.as_tensor(photo) / 255)[0])
+    np.testing.assert_allclose(shown(shoal, browser), expected, atol=1.5)
+
+
 def test_the_module_runs_tensors_on_a_shared_context(shoal, browser):
     net = vision.Net([1, 5, 7, 6])
     model = net.write(shoal.folder / "net.onnx", net.Relu(net.conv("x", 5, 4), output="__proto__"))

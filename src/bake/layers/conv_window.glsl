@@ -9,7 +9,9 @@ Block read_block(int address, int y, int x)
     // FXC takes `y >= 0 && x >= 0` to be true whenever it finds that y is always 0.
     bool is_inside = uint(y) < uint(INPUT_DOWN) && uint(x) < uint(INPUT_ACROSS);
     vec4 texel = buffer_texel(address + (is_inside ? y * INPUT_ACROSS + x : 0));
-    return unpack_block(is_inside ? texel : pack_planes(splat(0.0), splat(0.0)));
+    // A call inside `?:` would be a branch, and SwiftShader takes many minutes over a 5x5 window of those.
+    vec4 zeros = pack_planes(splat(0.0), splat(0.0));
+    return unpack_block(is_inside ? texel : zeros);
 }
 
 #define READ(name, down, across) Block name = read_block(address, top + (down), left + (across));
