@@ -146,10 +146,12 @@ bool library_add_main(Preprocessor *pp)
         return false;
 
     Tokens output = {0}, globals = {0}, body = {0};
-    const Heading *next = l.headings.items, *end = next + l.headings.count;
+    uint32_t next = 0;
     int depth = 0;
     for (uint32_t i = 0; i < l.count; depth += token_nesting(&l.tokens[i++])) {
-        const Heading *heading = next < end && next->closing + 1 == i ? next++ : NULL;
+        const Heading *heading = next < l.headings.count && l.headings.items[next].closing + 1 == i
+                                     ? &l.headings.items[next++]
+                                     : NULL;
         if (heading && token_is(&l.tokens[i], "{"))
             write_call(&l, heading, &globals, &body);
         if (heading && !heading->signature->used)
