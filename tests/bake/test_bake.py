@@ -193,3 +193,12 @@ def test_an_archive_under_a_npy_name_is_warned_of(shoal):
     assert "despite its name" in shoal("infer", "net", "--input", "x.npy", "-o", "y.npy").stderr
     with np.load(shoal.folder / "y.npy") as arrays:
         np.testing.assert_array_equal(arrays[negated], -x)
+
+
+def test_a_name_that_is_lost_is_told_of(shoal):
+    n = Network()
+    model = n.save(shoal.folder, n("Neg", n.input(1, 4, 3, 3)))
+    assert "unnamed" not in shoal("bake", model, "--to", "unity", "-o", "kept").stdout
+    renamed = model.rename(shoal.folder / "顔検出.onnx")
+    assert "Rename the file" in shoal("bake", renamed, "--to", "unity", "-o", "lost").stdout
+    assert (shoal.folder / "lost/unnamed.unitypackage").exists()

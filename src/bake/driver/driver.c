@@ -6,6 +6,8 @@
 #include "bake/vision/vision.h"
 #include "base/attempt.h"
 
+#include <string.h>
+
 #include <stdio.h>
 
 enum { MIN_TEXTURE_SIZE = 64, TEXEL_BYTES = 16 };
@@ -107,6 +109,9 @@ const Bake *bake_in_memory(Arena *arena, const BakeJob *job, ShoalError *error)
     Bake *bake = arena_new(arena, Bake);
     *bake = (Bake){arena, job->options, graph_safe_name(arena, job->name), .description = json_object(),
                    .notes = {.arena = arena}};
+    if (strcmp(bake->name, "unnamed") == 0 && !strstr(job->name, "unnamed"))
+        text_print(&bake->notes, "The model's name has no Latin letter or digit, so what is baked is called "
+                                 "'unnamed'. Rename the file to tell it from other such models.\n");
     bool ok = check_options(job->options, error) && ATTEMPT(NULL, error, make_files(bake, job, error));
     snprintf(bake->summary.notes, sizeof bake->summary.notes, "%s",
              bake->notes.length ? bake->notes.data : "");

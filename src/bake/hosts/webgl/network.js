@@ -210,7 +210,8 @@ class Network {
     if (picture instanceof WebGLTexture) return this.#textures.set(sampler, picture);
     const size = [picture.videoWidth ?? picture.naturalWidth ?? picture.width, picture.videoHeight ?? picture.naturalHeight ?? picture.height];
     if (size.includes(0)) throw new Error("the picture has not loaded");
-    if (Math.max(...size) > gl.getParameter(gl.MAX_TEXTURE_SIZE)) throw new Error("the picture is too large for this GPU");
+    const most = gl.getParameter(gl.MAX_TEXTURE_SIZE);
+    if (Math.max(...size) > most) throw new Error(`the picture is too large for this GPU, which takes ${most} pixels a side`);
     this.#bindTexture(`own ${sampler}`);
     gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, picture);
     this.#textures.set(sampler, this.#textures.get(`own ${sampler}`));
