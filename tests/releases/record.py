@@ -12,7 +12,7 @@ from pathlib import Path
 
 import shoal
 import shoal.cluster
-from tests.bake import vision
+from tests.bake import recurrent, vision
 from tests.helpers import ROOT, Shoal
 from tests.releases import interface
 
@@ -38,6 +38,8 @@ def write_files(cli: Shoal) -> None:
     cli("bake", "network.onnx", "--precision", "fp32", "-o", "network")
     vision.make_yolox(cli.folder / "detector.onnx")
     cli("bake", "detector.onnx", "--detect", "yolox", "-o", "detector")
+    cli("bake", recurrent.make(cli.folder / "recurrent.onnx").name, *recurrent.STATES, "-o", "recurrent")
+    cli.write("inputs.txt", "shoal-script 1\n0..4 set gain=0..1\n1 mouse 3,4 down\n")
 
     cli("export", "shader.glsl", "--to", "vsm", "--size", "16x8", "--time", 1, "-o", "shader.vsm")
     (cli.folder / "shader.vsm.c").unlink()  # the user's own compiler reads it, and shoal never does

@@ -12,7 +12,7 @@ from PIL import Image
 
 from shoal import cluster
 from shoal.cluster._schedule import local_client
-from tests.bake import vision
+from tests.bake import networks, recurrent, vision
 from tests.helpers import SHOAL
 from tests.releases.record import RELEASES
 
@@ -47,6 +47,24 @@ def test_a_baked_detector(shoal):
     vision.assert_same_boxes(found, vision.detect(shoal.folder / "detector.onnx", photo))
 
 
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name, indirect=True)
+def test_a_baked_network_with_states(shoal, release):
+    frames = recurrent.make_frames(5)
+    np.save(shoal.folder / "x.npy", frames[:, 0])
+    np.save(shoal.folder / "count.npy", [-5.0])
+    shoal("infer", "recurrent", "-i", "x.npy", "-i", "count=count.npy", "-o", "y.npz", "--device", "interp")
+    expected = recurrent.follow(shoal.folder / "recurrent.onnx", frames, -5)
+    networks.assert_close(dict(np.load(shoal.folder / "y.npz")), expected, 2e-3)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name, indirect=True)
+def test_a_script_of_inputs(shoal, release):
+    source = """uniform float gain;
+    void mainImage(out vec4 c, vec2 p) { c = vec4(gain, iMouse.xy, 1); }"""
+    picture = shoal.render(source, "--script", shoal.folder / "inputs.txt", "--frame", 2)
+    assert picture[0, 0, :3].tolist() == [0.5, 3, 4]
+
+
 def test_a_vsm_program_with_its_manifest(shoal):
     manifest = json.loads((shoal.folder / "shader.vsm.json").read_text())
     given, taken = manifest["input"], manifest["output"]
@@ -67,11 +85,14 @@ def test_a_baseline(shoal):
     report = shoal("analyze", "shader.glsl", *options, "--threshold", 5, status=1).stdout
     changes = re.findall(r"^(\w+):\n +frame_ms +(\S+) -> (\S+) \(\+(\S+)%\)", report, re.MULTILINE)
     assert [machine for machine, *_ in changes] == ["rdna3", "h100"]
-    assert "from an older model" in report
     baseline = json.loads((shoal.folder / "baseline.json").read_text())
+    today = json.loads(shoal("analyze", "shader.glsl", "-m", "rdna3", "--size", "16x8", "--json").stdout)
+    assert ("from an older model" in report) == (baseline["rdna3"].get("model") != today["rdna3"]["model"])
     for machine, before, after, percent in changes:
         assert float(before) == pytest.approx(baseline[machine]["frame_ms"], rel=1e-4)
-        assert float(percent) == pytest.approx(100 * (float(after) / float(before) - 1), rel=1e-3)
+        assert float(percent) == pytest.approx(
+            100 * (float(after) / float(before) - 1), abs=0.06
+        )  # one decimal
 
 
 @pytest.mark.parametrize("name", ["tahiti", "h100"])

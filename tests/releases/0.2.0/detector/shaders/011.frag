@@ -1,0 +1,284 @@
+#version 300 es
+precision highp float;
+precision highp int;
+
+out vec4 shaded;
+uniform highp sampler2D buffer_copy;
+#define fetch_buffer(texel) texelFetch(buffer_copy, texel, 0)
+uniform highp sampler2D weights;
+#define fetch_weights(texel) texelFetch(weights, texel, 0)
+uniform highp sampler2D input_0;
+#define fetch_input_0(texel) texelFetch(input_0, texel, 0)
+
+#define DEPTH 2
+#define SIDE 2
+#define BUFFER_SHIFT 5
+#define WEIGHTS_SHIFT 5
+uniform ivec4 arguments[1];
+#define RANKS arguments[0].x
+#define SORTED arguments[0].y
+#define TARGET arguments[0].z
+#define TEXELS arguments[0].w
+#define INPUT_WIDTH 64
+#define INPUT_HEIGHT 64
+#define CANDIDATES 84
+#define SCORE_TEXELS 21
+#define KEY_POINTS 0
+#define OVERLAP 0.45
+#define MAX_BOXES 16
+#define BOX_TEXELS 2
+#define POINT_SCORES 0
+#define HAS_MASKS 0
+#define CLIPS 0
+
+// How values lie in texels. Every pass starts with this file.
+//
+// A tensor is a stack of planes. A texel holds a block of it: DEPTH planes by SIDE x SIDE pixels, with zeros
+// beyond the tensor's edges. Blocks run by column, then by row, then by plane.
+//
+// BUFFER_SHIFT and WEIGHTS_SHIFT are the logarithms of the textures' widths.
+
+#ifndef LOOP
+#define LOOP // marks a loop that HLSL should not unroll
+#endif
+
+#define LARGEST_FLOAT 3.4028234e38
+
+vec4 splat(float value)
+{
+    return vec4(value, value, value, value);
+}
+
+float component(vec4 texel, int index)
+{
+    vec2 pair = (index & 2) == 0 ? texel.xy : texel.zw;
+    return (index & 1) == 0 ? pair.x : pair.y;
+}
+
+ivec2 texel_at(int address, int shift)
+{
+    return ivec2(address & ((1 << shift) - 1), address >> shift);
+}
+
+vec4 buffer_texel(int address)
+{
+    return fetch_buffer(texel_at(address, BUFFER_SHIFT));
+}
+
+vec4 weights_texel(int address)
+{
+    return fetch_weights(texel_at(address, WEIGHTS_SHIFT));
+}
+
+// Plain floats, four to a texel.
+float buffer_float(int address, int index)
+{
+    return component(buffer_texel(address + (index >> 2)), index);
+}
+
+float weights_float(int address, int index)
+{
+    return component(weights_texel(address + (index >> 2)), index);
+}
+
+#if DEPTH == 2
+
+#define Pixel vec2
+#define NO_PIXEL vec2(0.0, 0.0)
+
+// A word whose upper half is tiny would be a denormal float, which a GPU may flush, erasing the lower half
+// too. This bias keeps the exponent from 1 to 249. A texel that was never written unpacks to NaN.
+#define EXPONENT_BIAS 0x00800000u
+
+// Direct3D truncates when it narrows, so the rounding is done here.
+float round_to_half(float value)
+{
+    uint bits = floatBitsToUint(clamp(value, -65504.0, 65504.0));
+    return uintBitsToFloat((bits + 0x0FFFu + ((bits >> 13) & 1u)) & 0xFFFFE000u);
+}
+
+float pack_pixel(vec2 pixel)
+{
+    return uintBitsToFloat(packHalf2x16(vec2(round_to_half(pixel.x), round_to_half(pixel.y))) + EXPONENT_BIAS);
+}
+
+vec2 unpack_pixel(float word)
+{
+    return unpackHalf2x16(floatBitsToUint(word) - EXPONENT_BIAS);
+}
+
+#define plane_of(pixel, plane) (((plane) & 1) == 0 ? (pixel).x : (pixel).y)
+
+#else
+
+#define Pixel float
+#define NO_PIXEL 0.0
+#define pack_pixel(pixel) (pixel)
+#define unpack_pixel(word) (word)
+#define plane_of(pixel, plane) (pixel)
+
+#endif
+
+// Top left, top right, bottom left, bottom right.
+struct Block {
+    Pixel a, b, c, d;
+};
+
+Block unpack_block(vec4 texel)
+{
+    Block block;
+    block.a = unpack_pixel(texel.x);
+    block.b = unpack_pixel(texel.y);
+    block.c = unpack_pixel(texel.z);
+    block.d = unpack_pixel(texel.w);
+    return block;
+}
+
+// The four pixels of one of a block's planes.
+vec4 block_plane(Block block, int plane)
+{
+    return vec4(plane_of(block.a, plane), plane_of(block.b, plane), plane_of(block.c, plane),
+                plane_of(block.d, plane));
+}
+
+// The inverse, for a whole texel. Without a second plane, `second` is ignored.
+vec4 pack_planes(vec4 first, vec4 second)
+{
+#if DEPTH == 2
+    return vec4(pack_pixel(vec2(first.x, second.x)), pack_pixel(vec2(first.y, second.y)),
+                pack_pixel(vec2(first.z, second.z)), pack_pixel(vec2(first.w, second.w)));
+#else
+    return first;
+#endif
+}
+
+// One value of a tensor whose planes have `rows` by `columns` blocks.
+float buffer_value(int address, int rows, int columns, int plane, int y, int x)
+{
+    vec4 texel = buffer_texel(address + ((plane >> (DEPTH - 1)) * rows + (y >> (SIDE - 1))) * columns +
+                              (x >> (SIDE - 1)));
+#if SIDE == 1
+    return texel.x;
+#else
+    Pixel pixel = unpack_pixel(component(texel, (y & 1) * 2 + (x & 1)));
+    return plane_of(pixel, plane);
+#endif
+}
+
+// Needs no division of signed integers, which is slow on every GPU. Neither may be negative.
+int quotient(int a, int b)
+{
+    return int(uint(a) / uint(b));
+}
+
+int modulo(int a, int b)
+{
+    return int(uint(a) % uint(b));
+}
+
+float input_0_value(int index)
+{
+    return component(fetch_input_0(texel_at(index >> 2, 11)), index);
+}
+
+// Decoding, 4 of 4: greedy non-maximum suppression within each class. Every fragment repeats the walk down the
+// sorted candidates, as far as the box that it belongs to.
+//
+// A box has BOX_TEXELS texels: its edges; its score, class and candidate's number; key points in pairs;
+// their scores in fours; and the edges of its mask.
+
+#define FIRST_SCORES (2 + (KEY_POINTS + 1) / 2)
+
+float area(vec2 low, vec2 high)
+{
+    vec2 size = max(high - low, 0.0);
+    return size.x * size.y;
+}
+
+bool overlaps(vec4 a, vec4 b)
+{
+    float common_area = area(max(a.xy, b.xy), min(a.zw, b.zw));
+    return common_area > OVERLAP * (area(a.xy, a.zw) + area(b.xy, b.zw) - common_area);
+}
+
+// The place among the sorted candidates of the box that survives in this position, or -1.
+int survivor(int position)
+{
+    int kept[MAX_BOXES];
+    LOOP for (int k = 0; k < MAX_BOXES; k++)
+        kept[k] = -1;
+
+    // The best candidate always survives. Starting from none would make FXC warn of an infinite loop.
+    int passed = int(buffer_texel(RANKS + SCORE_TEXELS).x), count = min(passed, 1);
+    kept[0] = count - 1;
+    LOOP for (int place = 1; place < passed && count <= position; place++) {
+        vec4 box = buffer_texel(SORTED + 2 * place);
+        float label = buffer_texel(SORTED + 2 * place + 1).y;
+        bool survives = true;
+        LOOP for (int i = 0; i < count && survives; i++) {
+            int other = SORTED + 2 * kept[i];
+            survives = buffer_texel(other + 1).y != label || !overlaps(box, buffer_texel(other));
+        }
+        if (survives) {
+            kept[count] = place;
+            count++;
+        }
+    }
+    return kept[position];
+}
+
+// Two points, as fractions of the picture, or of the input when a tensor was given instead.
+vec4 as_fractions(vec4 points)
+{
+#ifdef PICTURE_FIT
+    return vec4(picture_position(points.xy), picture_position(points.zw));
+#else
+    return points / vec2(INPUT_WIDTH, INPUT_HEIGHT).xyxy;
+#endif
+}
+
+vec4 layer_texel(int index)
+{
+    int place = survivor(quotient(index, BOX_TEXELS));
+    int column = modulo(index, BOX_TEXELS);
+    vec4 result = buffer_texel(SORTED + 2 * max(place, 0) + min(column, 1));
+#if KEY_POINTS > 0
+    int candidate = int(result.z);
+    if (column >= 2 && column < FIRST_SCORES) {
+        int first = 2 * (column - 2);
+        int second = min(first + 1, KEY_POINTS - 1);
+        result = vec4(candidate_point(candidate, first), candidate_point(candidate, second));
+    }
+#endif
+    if (column != 1)
+        result = CLIPS != 0 ? clamp(as_fractions(result), 0.0, 1.0) : as_fractions(result);
+#if POINT_SCORES
+    if (column >= FIRST_SCORES) {
+        int number = 4 * (column - FIRST_SCORES);
+        result = vec4(candidate_point_score(candidate, number), candidate_point_score(candidate, number + 1),
+                      candidate_point_score(candidate, number + 2), candidate_point_score(candidate, number + 3));
+    }
+#endif
+#if HAS_MASKS
+    if (column == BOX_TEXELS - 1)
+        result = as_fractions(vec4(0.0, 0.0, INPUT_WIDTH, INPUT_HEIGHT));
+#endif
+    return place < 0 ? splat(0.0) : result;
+}
+
+// Every pass ends with this file. It owns TEXELS texels from the address TARGET, and clears the rest of its last
+// row.
+
+vec4 shade(ivec2 texel)
+{
+    int index = (texel.y << BUFFER_SHIFT) + texel.x - TARGET;
+    vec4 value = splat(0.0);
+    if (index >= 0 && index < TEXELS)
+        value = layer_texel(index);
+    return value;
+}
+
+void main()
+{
+    shaded = shade(ivec2(gl_FragCoord.xy));
+}
