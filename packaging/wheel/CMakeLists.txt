@@ -14,7 +14,6 @@ set_target_properties(icudata PROPERTIES SUFFIX .so.${icu_major})
 add_custom_target(wheel_parts DEPENDS shoal_program llc icudata)
 install(TARGETS shoal_program llc DESTINATION shoal/bin)
 install(FILES shoal_command.py DESTINATION .)
-install(FILES entry_points.txt DESTINATION ${SKBUILD_METADATA_DIR})
 install(CODE "
   set(prefix [[${SHOAL_BUNDLE}]])
   set(icu_data [[$<TARGET_FILE:icudata>]])
