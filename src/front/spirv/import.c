@@ -52,6 +52,17 @@ static Value target_extent(Importer *im, uint32_t axis)
     return ir_emit(im->b, OP_uniform, TYPE_F, 0, &index, 1);
 }
 
+/* Only a client's rules fix these types, and the validator is given none. */
+static bool has_builtins_type(const Id *input)
+{
+    switch (input->builtin) {
+    case SpvBuiltInFragCoord: return type_holds(input->type->element, 4, TYPE_F);
+    case SpvBuiltInFrontFacing: return type_holds(input->type->element, 1, TYPE_B);
+    case SpvBuiltInSamplePosition: return type_holds(input->type->element, 2, TYPE_F);
+    default: return true;
+    }
+}
+
 /* Whatever is not set here stays zero. */
 static void fill_input(Importer *im, const Id *input, Scalars value)
 {
@@ -59,7 +70,9 @@ static void fill_input(Importer *im, const Id *input, Scalars value)
     const SpirvType *type = input->type->element;
     Value x = 1, y = im->origin_is_top ? ir_fsub(b, target_extent(im, 1), 2) : 2;
     Value half = ir_float(b, .5F), shift = ir_float(b, im->center_is_integer ? .5F : 0);
-    if (!input->is_builtin && type->op == SpvOpTypeVector && type->kind == SCALAR_FLOAT) {
+    if (input->is_builtin && !has_builtins_type(input)) {
+        import_fail(im, "invalid SPIR-V: a built-in input has the wrong type");
+    } else if (!input->is_builtin && type->op == SpvOpTypeVector && type->kind == SCALAR_FLOAT) {
         value.at[0] = ir_fdiv(b, x, target_extent(im, 0));
         value.at[1] = ir_fdiv(b, y, target_extent(im, 1));
         value.at[3] = ir_float(b, 1);

@@ -150,6 +150,11 @@ typedef struct {
     uint32_t count;
 } Scalars;
 
+static inline bool type_holds(const SpirvType *type, uint32_t count, uint8_t scalar_type)
+{
+    return type->size == count && type->scalar_types[0] == scalar_type;
+}
+
 static inline bool has_failed(const Importer *im)
 {
     return im->error->failed;

@@ -262,6 +262,63 @@ static void import_exchange(Importer *im, const uint32_t *words, const uint32_t 
     }
 }
 
+static bool is_reduction(SpvOp opcode)
+{
+    return opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformLogicalXor;
+}
+
+static bool are_alike(const SpirvType *a, const SpirvType *b)
+{
+    return a->size && a->op != SpvOpTypeStruct && a->op != SpvOpTypeArray && a->op == b->op &&
+           type_holds(b, a->size, a->scalar_types[0]) && is_wide(a) == is_wide(b);
+}
+
+static bool suits_reduction(SpvOp opcode, const SpirvType *type)
+{
+    bool is_float = opcode == SpvOpGroupNonUniformFAdd || opcode == SpvOpGroupNonUniformFMul ||
+                    opcode == SpvOpGroupNonUniformFMin || opcode == SpvOpGroupNonUniformFMax;
+    bool is_logical = opcode >= SpvOpGroupNonUniformLogicalAnd;
+    return is_wide(type) ? !is_logical
+                         : type->scalar_types[0] == (is_float     ? TYPE_F
+                                                     : is_logical ? TYPE_B
+                                                                  : TYPE_I);
+}
+
+/* An older SPIRV-Tools checks no operand of these instructions. `given` are those after the scope. */
+static bool has_right_types(Importer *im, const uint32_t *words, const uint32_t *given)
+{
+    SpvOp opcode = opcode_of(words);
+    const SpirvType *result = type_at(im, words[1]);
+    if (opcode == SpvOpGroupNonUniformElect)
+        return type_holds(result, 1, TYPE_B);
+    const SpirvType *x =
+        type_at(im, given[is_reduction(opcode) || opcode == SpvOpGroupNonUniformBallotBitCount]);
+    if (is_reduction(opcode))
+        return are_alike(result, x) && suits_reduction(opcode, x);
+    if (opcode != SpvOpGroupNonUniformBallotBitCount && given + 1 < words + length_of(words)) {
+        const SpirvType *lane = type_at(im, given[1]);
+        if (!lane->size || lane->scalar_types[0] != TYPE_I)
+            return false;
+    }
+    switch (opcode) {
+    case SpvOpSubgroupAllKHR:
+    case SpvOpGroupNonUniformAll:
+    case SpvOpSubgroupAnyKHR:
+    case SpvOpGroupNonUniformAny: return type_holds(x, 1, TYPE_B) && type_holds(result, 1, TYPE_B);
+    case SpvOpSubgroupAllEqualKHR:
+    case SpvOpGroupNonUniformAllEqual: return x->size && type_holds(result, 1, TYPE_B);
+    case SpvOpSubgroupBallotKHR:
+    case SpvOpGroupNonUniformBallot: return type_holds(x, 1, TYPE_B) && type_holds(result, 4, TYPE_I);
+    case SpvOpGroupNonUniformInverseBallot:
+    case SpvOpGroupNonUniformBallotBitExtract:
+        return type_holds(x, 4, TYPE_I) && type_holds(result, 1, TYPE_B);
+    case SpvOpGroupNonUniformBallotBitCount:
+    case SpvOpGroupNonUniformBallotFindLSB:
+    case SpvOpGroupNonUniformBallotFindMSB: return type_holds(x, 4, TYPE_I) && type_holds(result, 1, TYPE_I);
+    default: return are_alike(result, x);
+    }
+}
+
 bool import_subgroup(Importer *im, const uint32_t *words)
 {
     SpvOp opcode = opcode_of(words);
@@ -272,7 +329,9 @@ bool import_subgroup(Importer *im, const uint32_t *words)
     Scalars result = new_scalars(im, type_at(im, words[1])->size);
     if (has_scope && constant_at(im, words[3], "the scope") != SpvScopeSubgroup)
         import_fail_as(UNSUPPORTED, im, "group operations are supported only on subgroups");
-    else if (opcode >= SpvOpGroupNonUniformIAdd && opcode <= SpvOpGroupNonUniformLogicalXor)
+    else if (!has_right_types(im, words, words + 3 + has_scope))
+        import_fail(im, "invalid SPIR-V: a subgroup operation's operand or result has the wrong type");
+    else if (is_reduction(opcode))
         import_reduction(im, words, result);
     else
         import_exchange(im, words, words + 3 + has_scope, result);
