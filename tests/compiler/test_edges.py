@@ -122,11 +122,11 @@ def test_the_shared_scenes_shapes_have_the_right_direction(shared):
 
 def test_memory_does_not_grow_with_the_picture():
     script = f"""if True:
-        import numpy, resource, shoal
+        import numpy, shoal
         shader = shoal.Shader({disc(DISCS["if"])!r}, free="R", threads=2)
         by_pixel = numpy.ones((2048, 2048, 4), numpy.float32)
         for side in (128, 2048):
             shader.gradient(by_pixel[:side, :side], size=(side, side))
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
     small, large = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert large - small < 4096  # KiB, where one picture has 65,536

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -75,7 +76,12 @@ def wait_for(condition: Callable[[], T], what: str, seconds: float = 30) -> T:
 
 def peak_megabytes(shoal: Shoal, *arguments: object) -> float:
     """The most memory that a command, or any one of its children, held at once."""
-    process = subprocess.Popen([SHOAL, *map(str, arguments)], cwd=shoal.folder)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0
-    return usage.ru_maxrss / 1024
+    # A child's peak starts at its parent's, so a small process starts the command, and not pytest.
+    script = """if True:
+        import os, sys
+        _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+        print(status, usage.ru_maxrss)"""
+    command = [sys.executable, "-S", "-c", script, str(SHOAL), *map(str, arguments)]
+    status, kibibytes = map(int, subprocess.check_output(command, cwd=shoal.folder).split()[-2:])
+    assert status == 0
+    return kibibytes / 1024
