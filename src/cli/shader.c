@@ -61,7 +61,7 @@ static Source piped;
 
 static void take_pipe(const char *path)
 {
-    enum { MAX_BYTES = 64 << 20 }; /* the library's limit, which it reports when given more */
+    enum { MAX_MIB = 64, ROOM = (MAX_MIB << 20) + 1 }; /* a pipe may never end */
     struct stat status;
     bool is_pipe = stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
     free(piped.bytes);
@@ -69,17 +69,14 @@ static void take_pipe(const char *path)
     FILE *from = is_pipe ? fopen(path, "re") : NULL;
     if (!from)
         return;
-    FILE *to = open_memstream(&piped.bytes, &piped.size);
-    char block[BUFSIZ];
-    bool ok = to;
-    while (ok && !feof(from) && ftello(to) <= MAX_BYTES) {
-        size_t size = fread(block, 1, sizeof block, from);
-        ok = !ferror(from) && fwrite(block, 1, size, to) == size;
-    }
-    if (!ok || fclose(to) != 0) {
-        fprintf(stderr, "shoal: cannot read '%s': %s\n", path, strerror(errno));
+    piped.bytes = malloc(ROOM);
+    piped.size = piped.bytes ? fread(piped.bytes, 1, ROOM, from) : 0;
+    if (piped.size == ROOM)
+        fprintf(stderr, "%s: the pipe holds more than the limit of %d MiB\n", path, MAX_MIB);
+    else if (!feof(from))
+        fprintf(stderr, "%s: cannot read: %s\n", path, strerror(errno));
+    if (!feof(from))
         _exit(STATUS_FAILED);
-    }
     fclose(from);
 }
 

@@ -316,6 +316,10 @@ def test_standard_input_is_told_apart_as_a_file_is(shoal, source, line):
     assert named == shoal(*line.split(), "a.glsl").stdout
 
 
+def test_a_pipe_with_no_end_is_refused(shoal):
+    assert "more than the limit of 64 MiB" in shoal("check", "/dev/zero", status=1).stderr
+
+
 def test_a_picture_may_come_from_a_pipe(shoal):
     pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
     Image.fromarray(pixels).save(shoal.folder / "in.png")
