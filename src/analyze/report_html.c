@@ -67,9 +67,24 @@ json_t *report_page(Analyzer *analyzer, const uint8_t *picture)
                              : json_null());
 }
 
+/* Gives a machine and each of its passes the words that the table has for their bottlenecks. */
+static void add_limits(json_t *entry)
+{
+    json_object_set_new(entry, "limit", json_string(document_limit(entry)));
+    json_t *passes = json_object_get(entry, "passes");
+    for (size_t i = 0; i < json_array_size(passes); i++)
+        add_limits(json_array_get(passes, i));
+}
+
 bool report_html(const ShoalAnalysis *analysis, Text *text, ShoalError *error)
 {
-    json_t *both = json_pack("{sO sO ss}", "machines", analysis->machines, "page", analysis->page, "featured",
+    json_t *machines = json_deep_copy(analysis->machines), *machine;
+    const char *name;
+    json_object_foreach(machines, name, machine)
+    {
+        add_limits(machine);
+    }
+    json_t *both = json_pack("{so sO ss}", "machines", machines, "page", analysis->page, "featured",
                              report_featured(analysis->machines));
     char *json = json_dumps(both, JSON_COMPACT | JSON_REAL_PRECISION(5));
     json_decref(both);

@@ -96,8 +96,9 @@ def test_a_full_machine_is_not_said_to_lack_waves(shoal, groups, words):
     void main() { y[gl_GlobalInvocationID.x] = y[y[y[y[gl_WorkGroupID.x]]]]; }"""
     line = ("analyze", shoal.write("a.comp", source), "-m", "h100", "--groups", groups)
     assert json.loads(shoal(*line, "--json").stdout)["h100"]["bottleneck"] == "too few waves"
-    row = next(each for each in shoal(*line).stdout.splitlines() if each.startswith("h100 "))
-    assert row.endswith(f"16/16  {words}")
+    table = shoal(*line, "--html", "page.html").stdout
+    assert next(each for each in table.splitlines() if each.startswith("h100 ")).endswith(f"16/16  {words}")
+    assert (shoal.folder / "page.html").read_text().count(f'"limit":"{words}"') == 2  # and for its pass
 
 
 def pressure(vectors: int) -> str:
@@ -323,6 +324,7 @@ def test_the_page_shows_source_as_text(shoal, tmp_path_factory):
         assert top > 100 > bottom
         click = "byId('machines').rows[1].click(), byId('chosen').textContent"
         assert browser.evaluate(click).startswith("Iris")
+        assert browser.evaluate("byId('machines').rows[1].lastChild.textContent") == "transcendental"
         assert hostile in browser.evaluate("byId('hottest').rows[1].textContent")
         assert browser.evaluate("byId('loops').rows[1].cells[3].textContent") == "99"
     finally:
