@@ -156,8 +156,7 @@ static const char *remedy_for_access(const json_t *access)
     /* A wave that spans two rows of a padded table still meets one bank twice. */
     if (document_number(access, "transactions") < 3 * document_number(access, "fewest"))
         return "Make the step between neighbouring invocations odd. If it is odd already, make the rows of "
-               "the "
-               "work group and of the table as long as a wave.";
+               "the work group and of the table as long as a wave.";
     return "Make the step between neighbouring invocations odd: in a table, pad each row by one element.";
 }
 

@@ -6,9 +6,8 @@
 #include "bake/vision/vision.h"
 #include "base/attempt.h"
 
-#include <string.h>
-
 #include <stdio.h>
+#include <string.h>
 
 enum { MIN_TEXTURE_SIZE = 64, TEXEL_BYTES = 16 };
 
