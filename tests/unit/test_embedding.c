@@ -1,5 +1,6 @@
 /* What a program that embeds the library relies on: steady memory, independent threads, and silence.
  * `./dev races` runs this file under ThreadSanitizer. Only shoal.h is used. */
+#include "live_threads.h"
 #include "scratch.h"
 #include "shoal.h"
 
@@ -72,7 +73,7 @@ static Usage measure(void)
     struct mallinfo2 heap = mallinfo2();
     Usage usage = {.heap = (long)(heap.uordblks + heap.hblkhd),
                    .descriptors = count_entries("/proc/self/fd"),
-                   .threads = count_entries("/proc/self/task")};
+                   .threads = live_threads()};
     FILE *maps = fopen("/proc/self/smaps", "re");
     if (!maps)
         abort();

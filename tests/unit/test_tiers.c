@@ -1,5 +1,6 @@
 /* What a program may do while a shader is being compiled again in the background. `./dev races` runs this
  * file under ThreadSanitizer. */
+#include "live_threads.h"
 #include "os/system.h"
 #include "scratch.h"
 #include "shoal.h"
@@ -20,7 +21,7 @@ enum { SIDE = 128, THREADS = 16, PATIENCE_SECONDS = 120, NOTE_BYTES = 100 };
 
 typedef struct {
     ShoalShader *shader;
-    size_t threads; /* of the process, while nothing is being compiled */
+    long threads; /* of the process, while nothing is being compiled */
     uint8_t first[SIDE][SIDE][4], pixels[SIDE][SIDE][4];
     double deadline;
 } Drawing;
@@ -37,11 +38,6 @@ static size_t count_files(const char *pattern, off_t most_bytes)
     return count;
 }
 
-static size_t count_threads(void)
-{
-    return count_files("/proc/self/task/*", INT32_MAX);
-}
-
 static void start(Drawing *d, ShoalCancel *cancel)
 {
     static const char source[] =
@@ -53,7 +49,7 @@ static void start(Drawing *d, ShoalCancel *cancel)
     d->shader =
         shoal_open_source(SHOAL_SOURCE_DIR "/examples/a.glsl", source, strlen(source), &options, &error);
     assert_string_equal(error.message, "");
-    d->threads = count_threads();
+    d->threads = live_threads();
     d->deadline = system_seconds() + PATIENCE_SECONDS;
     assert_true(shoal_draw(d->shader, &(ShoalRows){.pixels = d->first}, &error));
 }
@@ -70,7 +66,7 @@ static void draw_until_compiling(Drawing *d, ShoalCancel *cancel)
 {
     setenv("SHOAL_CACHE", "off", true);
     start(d, cancel);
-    while (count_threads() <= d->threads)
+    while (live_threads() <= d->threads)
         draw_the_same(d);
 }
 
@@ -85,7 +81,7 @@ static void the_search_ends_whatever_else_the_shader_is_asked(void **state)
         draw_the_same(&d);
         assert_true(shoal_check(d.shader, &error));
         assert_true(shoal_resize(d.shader, 2, 2, &error) && shoal_resize(d.shader, SIDE, SIDE, &error));
-        if (!has_probed && count_threads() > d.threads) {
+        if (!has_probed && live_threads() > d.threads) {
             shoal_probe_free(shoal_probe(d.shader, &(ShoalProbeOptions){0}, &error));
             shoal_free(shoal_export_ir(d.shader, &error));
             has_probed = true;
