@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tests.display import virtual_display
 from tests.helpers import require_tool
 
 SCREENSHOT = """
@@ -29,16 +30,16 @@ def play(
     shader: Path, video: Path, size: tuple[int, int], options: Sequence[str], output: str = "gpu"
 ) -> None:
     """The window's `size` is a width and a height. mpv only logs a faulty shader, so look at the pixels."""
-    screen = f"-screen 0 {max(size[0], 640)}x{max(size[1], 480)}x24"
     window = [f"--vo={output}", f"--geometry={size[0]}x{size[1]}", f"--glsl-shader={shader}"]
-    command = [require_tool("xvfb-run"), "-a", "-s", screen, require_tool("mpv"), *PLAIN.split(), *window]
-    subprocess.run(
-        [*command, *options, "--", video],
-        env=os.environ | {"allow_glsl_extension_directive_midshader": "true"},  # as other drivers do
-        stdin=subprocess.DEVNULL,
-        check=True,
-        timeout=600,
-    )
+    environment = os.environ | {"allow_glsl_extension_directive_midshader": "true"}  # as other drivers do
+    with virtual_display(max(size[0], 640), max(size[1], 480)) as display:
+        subprocess.run(
+            [require_tool("mpv"), *PLAIN.split(), *window, *options, "--", video],
+            env=environment | {"DISPLAY": display},
+            stdin=subprocess.DEVNULL,
+            check=True,
+            timeout=600,
+        )
 
 
 def screenshot(

@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tests.bake.unity_player import UNITY_DECLARATIONS, Node, Package
+from tests.display import virtual_display
 from tests.helpers import missing, require_tool
 
 COMPILER_FOLDER = Path(sys.prefix) / "fxc"
@@ -100,7 +101,7 @@ def direct3d(renderer: str = "vulkan") -> Iterator[Direct3D]:
     library = next(COMPILER_FOLDER.rglob("d3dcompiler_47.dll"), None)
     if not library:
         missing("FXC is not installed; ./dev test --slow installs it")
-    compiler, display, wine = map(require_tool, ("x86_64-w64-mingw32-gcc", "xvfb-run", "wine"))
+    compiler, wine = map(require_tool, ("x86_64-w64-mingw32-gcc", "wine"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "fxc.dll").write_bytes(library.read_bytes())
@@ -117,12 +118,15 @@ def direct3d(renderer: str = "vulkan") -> Iterator[Direct3D]:
         script = f"{wine} direct3d.exe; wineserver --kill; wineserver --wait"
         with (COMPILER_FOLDER / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            with subprocess.Popen(
-                [display, "-a", "sh", "-c", script],
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-            ) as process:
+            with (
+                virtual_display(1280, 1024) as display,
+                subprocess.Popen(
+                    ["sh", "-c", script],
+                    cwd=folder,
+                    env=environment | {"DISPLAY": display},
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                ) as process,
+            ):
                 yield Direct3D(process, folder / "data")

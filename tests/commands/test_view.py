@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.display import virtual_display
 from tests.helpers import require_tool
 from tests.video.media import ENDLESS, GRADIENT, gradient, image, running, wait_for
 
@@ -21,23 +22,8 @@ RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 
 @pytest.fixture(scope="module")
 def display():
-    reader, writer = os.pipe()
-    command = [
-        require_tool("Xvfb"),
-        "-displayfd",
-        str(writer),
-        "-screen",
-        "0",
-        "800x600x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
-    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
-        os.close(writer)
-        with os.fdopen(reader) as announcement:
-            yield ":" + announcement.readline().strip()
-        server.terminate()
+    with virtual_display() as name:
+        yield name
 
 
 class Window:
@@ -152,11 +138,13 @@ def test_pause_step_and_rewind(shoal, view):
         window.xdotool("key", "space")
         window.wait_for_title(r"frame \d\d+, .* fps")
         window.xdotool("key", "space")
-        paused = window.wait_for_title(r".*paused.*")[0]
-        time.sleep(0.3)
-        assert window.xdotool("getwindowname", window.id) == paused
+        window.wait_for_title(r"frame \d\d+, .* paused")
+        # A frame may still be on its way, so the picture that must hold still is the one after the rewind.
         window.xdotool("key", "Home")
         window.wait_for_color((4, 4, 255))
+        paused = window.wait_for_title(r".*frame 4, .* paused.*")[0]
+        time.sleep(0.3)
+        assert window.xdotool("getwindowname", window.id) == paused
         window.close()
 
 
@@ -221,7 +209,7 @@ def test_a_shader_that_reads_the_keyboard_gets_the_keys(shoal, view):
 
 def test_a_slow_shader_is_drawn_smaller_until_paused(shoal, view):
     source = (
-        "void mainImage(out vec4 c, vec2 p) { for (int i = 0; i < 600; i++) c.x = sin(c.x + p.x + p.y); }\n"
+        "void mainImage(out vec4 c, vec2 p) { for (int i = 0; i < 2000; i++) c.x = sin(c.x + p.x + p.y); }\n"
     )
     with view(shoal.write("a.glsl", source), "--threads", 1, "--lanes", 4) as window:
         assert int(window.wait_for_title(r"(\d+)x\d+, \d+ fps")[1]) < 320
