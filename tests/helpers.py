@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pytest
@@ -20,6 +20,7 @@ __all__ = [
     "Shoal",
     "assert_green",
     "missing",
+    "output_of",
     "psnr",
     "require_tool",
     "slow_after",
@@ -37,6 +38,15 @@ def missing(reason: str) -> NoReturn:
 
 def require_tool(name: str) -> str:
     return shutil.which(name) or missing(f"{name} is not installed")
+
+
+def output_of(*command: object, **options: Any) -> str:
+    """Runs another program, which must succeed. The options are those of subprocess.run."""
+    result = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=300, check=False, **options
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return str(result.stdout)
 
 
 def slow_after(count: int, cases: Iterable[object]) -> list[object]:

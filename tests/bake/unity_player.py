@@ -9,7 +9,6 @@ f32tof16 truncates, and targets start full of NaNs.
 import functools
 import posixpath
 import re
-import subprocess
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +19,8 @@ import moderngl
 import numpy as np
 import yaml
 from numpy.typing import NDArray
+
+from tests.helpers import output_of
 
 Node = dict[str, Any]
 Texture = Any  # a device's, with a `size` and a `dtype`
@@ -78,12 +79,6 @@ def opengl() -> moderngl.Context:
     return moderngl.create_context(450, standalone=True, **settings)
 
 
-def run_tool(*command: object) -> str:
-    result = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 @functools.cache
 def compile_hlsl(source: str) -> moderngl.Program:
     entries = dict(re.findall(r"#pragma (vertex|fragment) (\w+)", source))
@@ -93,9 +88,9 @@ def compile_hlsl(source: str) -> moderngl.Program:
         hlsl.write_text(UNITY_DECLARATIONS + TRUNCATION + source)
         for stage in ("vertex", "fragment"):
             flags = ["-D", "-V", "--amb", "--aml", "-S", stage[:4], "-e", entries[stage]]
-            run_tool("glslangValidator", *flags, hlsl, "-o", spirv)
+            output_of("glslangValidator", *flags, hlsl, "-o", spirv)
             flags = ["--version", "450", "--flip-vert-y", "--glsl-emit-ubo-as-plain-uniforms"]
-            stages.append(run_tool("spirv-cross", spirv, *flags, "--combined-samplers-inherit-bindings"))
+            stages.append(output_of("spirv-cross", spirv, *flags, "--combined-samplers-inherit-bindings"))
     fragment = stages[1].replace("void main()", "void unflushed()") + FLUSHING_MAIN
     return opengl().program(vertex_shader=stages[0], fragment_shader=fragment)
 

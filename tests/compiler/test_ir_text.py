@@ -1,21 +1,17 @@
 """Reading the IR's text back, and what single passes do to short examples of it."""
 
 import re
-import subprocess
 
 import pytest
 
 from tests.compiler.generator import generate
-from tests.helpers import ROOT, SHOAL
+from tests.helpers import ROOT, SHOAL, output_of
 
 CASES = sorted(ROOT.glob("tests/passes/*.ir"))
 
 
 def run_passes(path, *passes) -> str:
-    command = [SHOAL.parent / "tests/passes/run_passes", path, *passes]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return output_of(SHOAL.parent / "tests/passes/run_passes", path, *passes)
 
 
 def renumbered(text: str) -> list[str]:

@@ -10,16 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import ROOT, SHOAL, require_tool
+from tests.helpers import ROOT, SHOAL, output_of, require_tool
 
 pytestmark = pytest.mark.unsanitized
 BUILD = SHOAL.parent
-
-
-def run(*command, **options) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return str(result.stdout)
 
 
 def follow(page, home):
@@ -29,7 +23,7 @@ def follow(page, home):
         line for line in "".join(blocks).splitlines() if not line.startswith(("cmake -B build ", "sudo "))
     ]
     environment = os.environ | {"HOME": str(home), "PATH": f"{home}/.local/bin:{os.environ['PATH']}"}
-    run("bash", "-euc", "\n".join(lines), cwd=home, env=environment)
+    output_of("bash", "-euc", "\n".join(lines), cwd=home, env=environment)
 
 
 def picture(path):
@@ -73,25 +67,25 @@ def check_moved_prefix(prefix):
         if path.suffix in (".pc", ".cmake"):
             assert str(ROOT) not in path.read_text()
     for path in (prefix / "bin/shoal", prefix / "lib/libshoal.so"):
-        assert str(BUILD) not in run("readelf", "--dynamic", path).replace(str(path), "")
-    assert f"{prefix}/" in run("ldd", prefix / "bin/shoal")
+        assert str(BUILD) not in output_of("readelf", "--dynamic", path).replace(str(path), "")
+    assert f"{prefix}/" in output_of("ldd", prefix / "bin/shoal")
     examples = prefix / "share/doc/shoal/examples"
-    run(prefix / "bin/shoal", "bake", examples / "upscaler/upscaler.onnx", "-o", prefix / "baked")
-    assert "rdna3" in run(prefix / "bin/shoal", "machines")
+    output_of(prefix / "bin/shoal", "bake", examples / "upscaler/upscaler.onnx", "-o", prefix / "baked")
+    assert "rdna3" in output_of(prefix / "bin/shoal", "machines")
 
 
 def check_package(package, folder):
     def names(field):
-        return set(re.findall(r"(?:^|, )(\S+?)(?=[ ,\n])", run("dpkg-deb", "--field", package, field)))
+        return set(re.findall(r"(?:^|, )(\S+?)(?=[ ,\n])", output_of("dpkg-deb", "--field", package, field)))
 
     assert {"libc6", "libpng16-16", "libjansson4"} <= {name.removesuffix("t64") for name in names("Depends")}
     llvm = next(name for name in names("Depends") if name.startswith("libllvm")).removeprefix("libllvm")
     assert {f"llvm-{llvm}", "ffmpeg", "libsdl2-2.0-0", "libegl1"} <= names("Recommends")
-    run("dpkg-deb", "--extract", package, folder)
+    output_of("dpkg-deb", "--extract", package, folder)
     for path in ("man/man1/shoal.1.gz", "zsh/vendor-completions/_shoal", "doc/shoal/copyright"):
         assert (folder / "usr/share" / path).is_file()
     example = folder / "usr/share/doc/shoal/examples/pool.glsl"
-    run(folder / "usr/bin/shoal", "render", example, "--size", "32x18", "-o", folder / "pool.png")
+    output_of(folder / "usr/bin/shoal", "render", example, "--size", "32x18", "-o", folder / "pool.png")
     assert picture(folder / "pool.png").std() > 10
 
 
@@ -101,14 +95,14 @@ def test_the_guide_quotes_the_example():
 
 
 def test_exactly_the_declared_functions_are_exported():
-    declarations = run("cc", "-E", "-P", *ROOT.glob("include/*.h"))
-    listing = run("nm", "--dynamic", "--defined-only", BUILD / "lib/libshoal.so.0")
+    declarations = output_of("cc", "-E", "-P", *ROOT.glob("include/*.h"))
+    listing = output_of("nm", "--dynamic", "--defined-only", BUILD / "lib/libshoal.so.0")
     exported = {line.split()[-1].split("@")[0] for line in listing.splitlines()} - {"SHOAL_0"}
     assert exported == set(re.findall(r"\b(shoal_\w+)\(", declarations))
 
 
 def test_the_librarys_own_code_calls_nothing_that_prints_or_exits():
-    listing = run("nm", "--undefined-only", "--print-file-name", BUILD / "libshoal.a")
+    listing = output_of("nm", "--undefined-only", "--print-file-name", BUILD / "libshoal.a")
     uses = set(re.findall(r":(\w+)\.c\.o: +U (\S+)", listing))
     uses.remove(("isolate", "_exit"))  # ends the copy of the process that it made, never the caller's
     used = {name for _, name in uses}
@@ -119,7 +113,7 @@ def test_the_librarys_own_code_calls_nothing_that_prints_or_exits():
 
 @pytest.mark.parametrize("language", [("c", "-std=c99"), ("c++", "-std=c++11")], ids=["c", "c++"])
 def test_each_header_compiles_alone(language):
-    run(
+    output_of(
         "cc",
         "-x",
         *language,
@@ -206,5 +200,5 @@ def test_completion_in_a_terminal(shoal, shell):
         "HOME": str(shoal.folder),
         "TERM": "xterm",
     }
-    screen = run("script", "-qec", command, "/dev/null", input=typed, cwd=shoal.folder, env=environment)
+    screen = output_of("script", "-qec", command, "/dev/null", input=typed, cwd=shoal.folder, env=environment)
     assert re.findall(r"<shoal ([^<>]*?) ?>", screen) == list(COMPLETIONS.values())

@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, SHOAL, missing, require_tool
+from tests.helpers import ROOT, SHOAL, missing, output_of, require_tool
 
 pytestmark = [
     pytest.mark.slow,
@@ -49,10 +49,6 @@ def run(site, shoal):
     return run
 
 
-def output(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
 def test_it_is_small_and_tagged(wheel):
     assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
     assert wheel.stat().st_size <= 45e6
@@ -61,15 +57,15 @@ def test_it_is_small_and_tagged(wheel):
 def test_it_loads_only_its_own_files_and_glibc(site):
     package = site / "shoal"
     for path in (package / "libshoal.so.0", *package.glob("bin/*"), *package.glob("libs/*")):
-        for name, place in re.findall(r"(\S+) => (.*) \(", output("ldd", path)):
+        for name, place in re.findall(r"(\S+) => (.*) \(", output_of("ldd", path)):
             assert name in GLIBC or place.startswith(str(package)), (path, name)
-        versions = re.findall(r"GLIBC_2\.(\d+)", output("readelf", "--version-info", path))
+        versions = re.findall(r"GLIBC_2\.(\d+)", output_of("readelf", "--version-info", path))
         assert all(int(minor) <= 28 for minor in versions), path
 
 
 def test_no_symbol_can_be_taken_for_another_librarys(site):
     for path in (site / "shoal/libshoal.so.0", *site.glob("shoal/libs/libshoal-*")):
-        symbols = [line.split() for line in output("nm", "--dynamic", "--defined-only", path).splitlines()]
+        symbols = [line.split() for line in output_of("nm", "--dynamic", "--defined-only", path).splitlines()]
         assert [name for _, kind, name in symbols if kind != "A" and not name.startswith("shoal")] == []
 
 
@@ -120,10 +116,10 @@ def test_it_bakes_over_an_earlier_bake(run):
 
 def test_the_command_starts_in_an_environment_whose_path_has_a_space(wheel, tmp_path):
     folder = tmp_path / "my env"
-    output(sys.executable, "-m", "venv", "--without-pip", folder)
-    output(sys.executable, "-m", "pip", "--python", folder, "install", "--no-deps", "--no-index", wheel)
+    output_of(sys.executable, "-m", "venv", "--without-pip", folder)
+    output_of(sys.executable, "-m", "pip", "--python", folder, "install", "--no-deps", "--no-index", wheel)
     (tmp_path / "link").symlink_to(folder / "bin/shoal")
-    assert output(tmp_path / "link", "--version") == output(SHOAL, "--version")
+    assert output_of(tmp_path / "link", "--version") == output_of(SHOAL, "--version")
 
 
 BESIDE = """
