@@ -210,7 +210,7 @@ def test_nvidia_registers_are_those_of_ptxas(shoal):
 
 def test_an_endless_loop_stops_at_the_time_out(shoal):
     shoal.write("shader.glsl", shader("while (x > 0.) x = abs(x) + 1.;"))
-    assert "time" in shoal("analyze", "shader.glsl", "-m", "iris", "--timeout", 0.5, status=1).stderr
+    assert "timed out" in shoal("analyze", "shader.glsl", "-m", "iris", "--timeout", 0.5, status=1).stderr
 
 
 def test_a_project_is_costed_by_pass(shoal):

@@ -69,7 +69,11 @@ def test_a_pass_is_measured_on_what_the_buffers_before_it_drew(shoal):
 
 
 def test_llc_is_limited_in_cpu_time(shoal):
-    script = '#!/bin/sh\nsleep 0.5\necho "error: $(ulimit -St) seconds" >&2\nexit 1\n'
+    script = """#!/bin/sh
+        # The limit is set once the program has started.
+        while [ "$(ulimit -St)" = unlimited ]; do sleep 0.01; done
+        echo "error: $(ulimit -St) seconds" >&2
+        exit 1"""
     shader = shoal.write("a.glsl", spinning(3))
     for text, message in [(script, "45 seconds"), ("#!/bin/sh\nkill -XCPU $$\n", "did not finish")]:
         compiler = shoal.write("llc", text)
@@ -95,7 +99,7 @@ def is_gone(shoal):
 def test_an_llc_that_never_ends_is_stopped_at_the_time_out(shoal, command, loop):
     shader = shoal.write("a.glsl", spinning(3))
     result = shoal(*command, shader, "-m", "rdna3", "--timeout", 2, env=endless_llc(shoal, loop), status=1)
-    assert "time" in result.stderr and is_gone(shoal)
+    assert "timed out" in result.stderr and is_gone(shoal)
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import shlex
 import subprocess
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import ROOT, SHOAL
+from tests.terminal import interrupt_at_progress
 from tests.video.media import GRADIENT, image, names_in
 
 BROKEN = "void mainImage(out vec4 color, vec2 p) {\n\tcolor = vec4(missing);\n}\n"
@@ -184,14 +184,6 @@ def test_progress_appears_only_on_a_terminal(shoal):
     line = ["render", "a.glsl", "-o", "f%d.png", "--frames", "999999"]
     assert shoal(*line, "--timeout", 0.6, status=1).stderr == "shoal: timed out after 0.6 s (--timeout)\n"
 
-    screen, terminal = pty.openpty()
-    env = {**os.environ, "TERM": "xterm"}
-    with subprocess.Popen(
-        [SHOAL, *line, "--timeout", "60"], cwd=shoal.folder, stderr=terminal, env=env
-    ) as process:
-        os.close(terminal)
-        shown = os.read(screen, 4096).decode()
-        process.terminate()
-    assert os.read(screen, 4096).endswith(b"\r\x1b[Kshoal: interrupted\r\n")
-    os.close(screen)
+    shown = interrupt_at_progress(shoal, *line)
+    assert shown.endswith("\r\x1b[Kshoal: interrupted\r\n")
     assert re.match(r"\r +0% \[ +\] [\d:]+ left  frame \d+ of 999999", shown)

@@ -1,9 +1,6 @@
 """`shoal fit` finds the numbers with which a target was drawn, and says so when it does not."""
 
 import json
-import os
-import pty
-import subprocess
 
 import numpy as np
 import pytest
@@ -11,7 +8,8 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from tests.fit.cases import CASES, worst_error
-from tests.helpers import SHOAL, slow_after
+from tests.helpers import slow_after
+from tests.terminal import interrupt_at_progress
 
 DISC = """// A disc.
 #define TINT vec3(1, .5, .1)
@@ -248,18 +246,8 @@ def test_bad_requests_are_explained(shoal, options, status, message):
 
 
 @pytest.mark.unsanitized
-def test_a_terminal_shows_progress_until_the_time_is_up(shoal):
+def test_a_long_fit_shows_progress_on_a_terminal_and_obeys_the_time_out(shoal):
     shoal("render", shoal.write("goal.glsl", MOVED), "--size", "64x48", "-o", "t.png")
-    ours, theirs = pty.openpty()
-    options = ["--target=t.png", "--free=TINT", "--draws=2000000000", "--timeout=3"]
-    with subprocess.Popen(
-        [SHOAL, "fit", shoal.write("a.glsl", DISC), *options],
-        cwd=shoal.folder,
-        stderr=theirs,
-        env={"TERM": "xterm"},
-    ) as process:
-        os.close(theirs)
-        shown = os.read(ours, 4096)
-    os.close(ours)
-    assert b"left  loss 0.0" in shown
-    assert process.returncode == 1
+    line = ["fit", shoal.write("a.glsl", DISC), "--target=t.png", "--free=TINT", "--draws=2000000000"]
+    assert "left  loss 0.0" in interrupt_at_progress(shoal, *line)
+    assert "timed out" in shoal(*line, "--timeout=1", status=1).stderr

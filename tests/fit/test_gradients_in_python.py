@@ -142,7 +142,7 @@ def test_textures_are_inputs_and_parameters():
     layer = shoal.torch.Layer(SQUARED, size=SIZE, channels={0: channel}, free="iChannel0", edges=False)
     (layer()[..., :3] * weights()).sum().backward()
     assert_allclose(layer.iChannel0.grad[..., :3], 0.4 * weights(), rtol=1e-5)
-    grey = torch.rand(2, 8, 12, 1, requires_grad=True)
+    grey = torch.rand(2, 8, 12, 1, generator=torch.Generator().manual_seed(1), requires_grad=True)
     (layer(iChannel0=grey)[..., :3] * weights(2)).sum().backward()
     assert_allclose(grey.grad, 2 * grey.detach() * weights(2).sum(-1, keepdim=True), atol=1e-5)
 

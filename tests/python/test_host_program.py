@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ROOT, SHOAL
-from tests.python.samples import image
+from tests.python.samples import chain, image, kernel
 from tests.video.media import wait_for
 
 pytestmark = pytest.mark.unsanitized
@@ -53,15 +53,6 @@ def run(script, *arguments):
     return result.stdout
 
 
-def chain(length, start="vec4(p, p)"):
-    return f"c = {start};" + "".join(f"c = sin(c.yzwx * {n}.) + tan(c);\n" for n in range(length))
-
-
-def kernel(body):
-    head = "#version 450\nlayout(local_size_x = 64) in; layout(binding = 0) buffer B { vec4 v[]; };\n"
-    return head + "void main() { vec4 c; " + body + " v[gl_GlobalInvocationID.x] = c; }"
-
-
 def doubling(depth):
     """A short text that inlines to a great deal."""
     functions = "".join(f"vec4 f{n + 1}(vec4 c) {{ return f{n}(f{n}(c).yzwx); }}\n" for n in range(depth))
@@ -70,11 +61,14 @@ def doubling(depth):
 
 NUMBERS = image("c = vec4(p, p);" + "".join(f"c = c * {n}.5 + {n}.25;\n" for n in range(30000)))
 
+# A fast machine compiles within the limit, and must still time out.
+FOR_EVER = "while (c.x != 9.) c.x = sin(c.x);"
+
 # What is slow, the source that makes it so, and the call.
 SLOW = {
     "glslang": (NUMBERS, "shoal.render(path, timeout=limit)"),
     "passes": (image(chain(6000)), "shoal.render(path, device='interp', math='precise', timeout=limit)"),
-    "compiling": (image(chain(1200)), "shoal.render(path, timeout=limit)"),
+    "compiling": (image(chain(1200) + FOR_EVER), "shoal.render(path, timeout=limit)"),
     "kernel": (kernel(chain(800, "v[gl_GlobalInvocationID.x]")), "shoal.Kernel(path, timeout=limit)"),
     "onnx": (doubling(18), "shoal.export(path, 'onnx', device='interp', max_nodes=1 << 23, timeout=limit)"),
     "isa": (doubling(14), "shoal.export(path, 'isa', machine='rdna3', device='interp', timeout=limit)"),

@@ -21,9 +21,12 @@ import pytest
 from PIL import Image
 
 import shoal
+from shoal import _native
 from tests.bake import vision
 from tests.helpers import require_tool
+from tests.python import samples
 from tests.python.samples import ENDLESS, FILTER, SOUND, TRAIL, WAVES, contents, image
+from tests.video.media import wait_for
 
 pytestmark = pytest.mark.unsanitized
 
@@ -224,13 +227,19 @@ def test_a_time_out_leaves_the_shader_usable_and_the_file_alone(cli):
 
 
 def test_a_render_releases_the_gil_and_close_waits_for_it():
-    shader = shoal.Shader(ENDLESS, size=SIZE, time=1, timeout=1, threads=1, device="interp")
-    with ThreadPoolExecutor() as pool:
-        drawing = pool.submit(shader.render)
-        time.sleep(0.3)
+    shader = shoal.Shader(ENDLESS, size=SIZE, time=1, timeout=60, threads=1, device="interp")
+    with ThreadPoolExecutor(1) as drawer, ThreadPoolExecutor(1) as closer:
+        clock = time.pthread_getcpuclockid(drawer.submit(threading.get_ident).result())
+        drawing = drawer.submit(shader.render)
+        wait_for(lambda: time.clock_gettime(clock) > 0.1, "the endless loop")
+        closing = closer.submit(shader.close)
+        with pytest.raises(TimeoutError):
+            closing.result(0.2)
         assert drawing.running()
-        shader.close()
-        assert isinstance(drawing.exception(), shoal.TimedOutError)
+        _native.lib.shoal_cancel_request(shader._handle.cancel)
+        with pytest.raises(shoal.ShoalError, match="interrupted"):
+            drawing.result()
+        closing.result()
     shader.close()
     with pytest.raises(ValueError, match="closed"):
         shader.render()
@@ -255,21 +264,18 @@ def test_a_forgotten_shader_frees_its_threads():
     before = threads()
     for _ in range(10):
         shoal.Shader(WAVES, size=SIZE, threads=4, device="interp").render()
-    for thread in threading.enumerate():
-        if "_settle" in thread.name:
-            thread.join()
-    assert threads() <= before + 1  # one may still be on its way out
+    wait_for(lambda: threads() <= before, "the threads to end")
 
 
 def test_ctrl_c_a_fork_and_a_cancelled_compiler_do_no_harm():
-    slow = image("c = vec4(p, p);" + "".join(f"c = sin(c.yzwx * {n}.) + tan(c);" for n in range(1500)))
+    slow = samples.kernel(samples.chain(1500, "v[gl_GlobalInvocationID.x]"))  # many seconds in LLVM
     result = run_python(
         """
         import os, signal, sys, threading, shoal
         signal.signal(signal.SIGINT, signal.default_int_handler)
         shader = shoal.Shader(sys.argv[1], size=(8, 8))
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
             shader.render(time=1)
         except KeyboardInterrupt:
             print("stopped", shader.render().shape, flush=True)
@@ -282,7 +288,7 @@ def test_ctrl_c_a_fork_and_a_cancelled_compiler_do_no_harm():
             os._exit(0)
         os.wait()
         try:
-            shoal.Shader(sys.argv[2], timeout=1)
+            shoal.Kernel(sys.argv[2], timeout=1)
         except shoal.TimedOutError:
             print("timed out")
         sys.exit(7)

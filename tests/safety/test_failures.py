@@ -90,7 +90,7 @@ def test_running_out_of_room(shoal, untouched, extension):
 
 @pytest.mark.unsanitized  # a sanitized build compiles in its own process
 def test_a_compiler_that_runs_out_of_cpu_time_is_not_out_of_memory(shoal):
-    work = "".join(f"x = sin(x + y[{i}]) / y[int(x) & 7];" for i in range(1500))
+    work = "".join(f"x = sin(x + y[{i}]) / y[int(x) & 7];" for i in range(2000))
     shoal.write(
         "a.comp",
         "#version 450\nbuffer Y { float y[]; };\nvoid main() { float x = y[0];" + work + "y[0] = x; }",

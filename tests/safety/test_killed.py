@@ -131,7 +131,7 @@ def test_a_later_run_clears_stale_temporaries_and_spares_live_ones(shoal, sabota
 
 
 def test_a_bake_times_out(shoal):
-    shoal.write("m.onnx", model(300))
+    shoal.write("m.onnx", model(3000))
     assert "timed out" in shoal("bake", "m.onnx", "-o", "b", "--timeout", "1e-6", status=1).stderr
     assert list(everything(shoal.folder)) == ["m.onnx"]
     shoal("bake", shoal.write("m.onnx", model(1)), "-o", "b", "--timeout", "100")
