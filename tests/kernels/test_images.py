@@ -8,8 +8,7 @@ from tests.helpers import missing, require_tool
 from tests.kernels import kernels, lavapipe
 from tests.kernels.compute import refusal, run, write_kernel
 
-RANDOM = np.random.default_rng(3)
-PHOTO = RANDOM.integers(0, 256, (6, 8, 4), np.uint8)
+PHOTO = np.random.default_rng(3).integers(0, 256, (6, 8, 4), np.uint8)
 GROUP = "layout(local_size_x = 8, local_size_y = 8) in;\n#define AT ivec2(gl_GlobalInvocationID)\n"
 INVERT = (
     GROUP
@@ -43,7 +42,7 @@ def test_a_picture_goes_in_and_comes_out(shoal, device):
 
 @pytest.mark.parametrize("options", [[], ["--check", "--subgroup", "all"]])
 def test_the_edge_filter(shoal, options):
-    photo = RANDOM.integers(100, 150, (20, 30, 3), np.uint8)
+    photo = np.random.default_rng(3).integers(100, 150, (20, 30, 3), np.uint8)
     grey = np.pad(photo @ [0.2126, 0.7152, 0.0722], 1, "edge")
     windows = np.lib.stride_tricks.sliding_window_view(grey, (3, 3))
     weights = np.outer([1, 2, 1], [-1, 0, 1])
@@ -92,7 +91,7 @@ def test_stores_round_as_on_lavapipe(shoal, layout, dtype):
         {"x[i] = imageLoad(image, AT);" if layout else ""}
     }}"""
     )
-    x = RANDOM.uniform(-1.5, 1.5, (64, 4)).astype(np.float32)
+    x = np.random.default_rng(3).uniform(-1.5, 1.5, (64, 4)).astype(np.float32)
     job = kernels.Job(
         write_kernel(shoal, source), (1,), {0: x, 1: np.zeros((8, 8, 4), dtype)}, kinds={1: "image"}
     )
@@ -124,7 +123,7 @@ def test_samplers_agree_with_lavapipe(shoal, first, second):
                                             textureGather(whole, at, 1), texelFetch(whole, AT % 6, 0));
     }"""
     )
-    texels = RANDOM.random((6, 8, 4), np.float32)
+    texels = np.random.default_rng(3).random((6, 8, 4), np.float32)
     job = kernels.Job(
         write_kernel(shoal, source), (1,), {0: texels, 1: texels[::-1], 4: np.zeros((64, 5, 4), np.float32)},
         kinds={0: "sampled", 1: "texture"}, samplers={0: second, 2: first, 3: second},
@@ -150,7 +149,7 @@ def test_images_of_every_shape(shoal, device):
             imageStore(line, at.x - 1, texelFetch(table, at.x));
         imageStore(cube, at, uvec4(at.z));
     }"""
-    volume = RANDOM.integers(-99, 99, (6, 3, 4), np.int32)
+    volume = np.random.default_rng(3).integers(-99, 99, (6, 3, 4), np.int32)
     arrays = {0: volume, 4: np.abs(volume).astype(np.uint32), 5: np.array([5, 6, 7, 8], np.float32)}
     sizes = ["--image", "1=4x3x2", "--image", "2=5", "--image", "3=3x3x6"]
     result = run(shoal, source, arrays, *sizes, "--device", device)
@@ -172,7 +171,7 @@ def test_cubes_layers_and_mipmaps_are_sampled(shoal):
         y[2] = textureQueryLevels(layers);
     }"""
     cube = np.arange(6, dtype=np.float32).repeat(4).reshape(6, 2, 2)
-    layers = RANDOM.random((3, 4, 4), np.float32)
+    layers = np.random.default_rng(3).random((3, 4, 4), np.float32)
     y = run(shoal, source, {0: cube, 1: layers}, "--zeros", "2=3", "--sampler", "layers=mipmap")["2"]
     np.testing.assert_allclose(y, [3, layers[2].mean(), 3], rtol=1e-6)
 

@@ -9,8 +9,6 @@ import pytest
 from tests.helpers import require_tool
 from tests.kernels.compute import HEADER, bind, refusal, run, write_kernel
 
-RANDOM = np.random.default_rng(5)
-
 
 def with_extensions(*names):
     return HEADER + "".join(f"#extension GL_EXT_{name} : require\n" for name in names)
@@ -47,7 +45,9 @@ void main() {
     parts[k].x[i / 3] = -1;
 }"""
 )
-PARTS = {f"0[{k}]": RANDOM.integers(1, 99, size, np.int32) for k, size in enumerate([7, 6, 3])}
+PARTS = {
+    f"0[{k}]": np.random.default_rng(k).integers(1, 99, size, np.int32) for k, size in enumerate([7, 6, 3])
+}
 GAINS = {"1[0]": np.array([2], np.int32), "1[1]": np.array([3], np.int32)}
 
 
@@ -153,7 +153,7 @@ def test_atomics_on_64_bits(shoal, options):
     }"""
     )
     groups = 3 if "--check" in options else 200
-    x = RANDOM.integers(-(2**50), 2**50, 48 * groups)
+    x = np.random.default_rng(5).integers(-(2**50), 2**50, 48 * groups)
     sizes = ["--zeros", "1=7:int64", "--zeros", f"2={x.size}", "--zeros", "3=1"]
     result = run(shoal, source, {0: x}, *sizes, *options, groups=groups)
     assert result["1"].tolist() == [
@@ -180,7 +180,7 @@ def test_integer_dot_products(shoal, device):
             dotEXT(unpack16(v.x) >> 1s, unpack16(v.y)));
     }"""
     )
-    x = RANDOM.integers(-(2**31), 2**31, (64, 4), np.int32)
+    x = np.random.default_rng(5).integers(-(2**31), 2**31, (64, 4), np.int32)
     x[:, 2] = np.resize([2**31 - 9000, 9000 - 2**31, 5], 64)
     x[:, 3] = np.resize([-60000, 5], 64)
 
@@ -220,7 +220,8 @@ def test_dot_products_of_halves(shoal, is_compiled):
         subprocess.run(
             [require_tool("glslangValidator"), "--target-env", "vulkan1.1", source, "-o", path], check=True
         )
-    x, y = RANDOM.integers(-999, 999, (16, 4)).astype(np.float16), np.arange(16, dtype=np.float32)
+    x = np.random.default_rng(5).integers(-999, 999, (16, 4)).astype(np.float16)
+    y = np.arange(16, dtype=np.float32)
     right = y + (x[:, :2].astype(float) * x[:, 2:]).sum(axis=1)
     np.testing.assert_array_equal(run(shoal, path, {0: x, 1: y})["1"], right)
 
