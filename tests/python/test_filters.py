@@ -28,6 +28,20 @@ def client():
         yield two_workers
 
 
+@pytest.fixture
+def workers_of_ranges(monkeypatch):
+    """The worker that began each range, by the range's first frame."""
+    workers: dict[int, str] = {}
+    learn = _schedule.Schedule._learn
+
+    def watch(schedule, progress, result):
+        workers.setdefault(progress.part, result.worker)
+        learn(schedule, progress, result)
+
+    monkeypatch.setattr(_schedule.Schedule, "_learn", watch)
+    return workers
+
+
 def test_the_file_is_the_commands(cli, clip):
     cli("filter", "negate.glsl", clip, "-o", "a.mkv", "--frames", "5:9", "--depth", 10, "--encoder", "-g 1")
     shoal.filter("negate.glsl", clip, "b.mkv", frames=range(5, 9), depth=10, encoder="-g 1")
@@ -50,7 +64,7 @@ def test_a_shader_follows_its_inputs(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("shader", "count"), [("negate.glsl", 1), ("fade.glsl", 2)])
-def test_a_cluster_writes_the_same_video_from_ranges(cli, clip, client, shader, count):
+def test_a_cluster_writes_the_same_video_from_ranges(cli, clip, client, workers_of_ranges, shader, count):
     cli("filter", shader, *[clip] * count, "-o", "a.mp4")
     order = []
     report = shoal.cluster.filter(
@@ -58,7 +72,7 @@ def test_a_cluster_writes_the_same_video_from_ranges(cli, clip, client, shader, 
     )
     assert Path("b.mp4").read_bytes() == Path("a.mp4").read_bytes()
     assert sorted(order) == list(range(report.drawn))
-    assert order != sorted(order), "the second worker had no range of its own"
+    assert set(workers_of_ranges.values()) == set(client.nthreads())
     assert shoal.cluster.filter(shader, [clip] * count, "b.mp4", client=client).drawn == 0
 
 

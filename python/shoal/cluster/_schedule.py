@@ -4,7 +4,7 @@ import contextlib
 import math
 import queue
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -57,7 +57,7 @@ class _Progress:
     unfinished: int
     threads: int | None
     in_order: bool = True
-    worker: str | None = None  # where the feedback's buffers are
+    worker: str | None = None  # where the feedback's buffers or the range's decoder are
     running: int = 0
     part: int = 0
     task_frames: int = 1
@@ -167,7 +167,8 @@ class Schedule:
             warn(message + note)
 
     def _fill(self) -> None:
-        self._slots = max(sum(self._client.nthreads().values()), 1)
+        self._threads = Counter[str](self._client.nthreads())
+        self._slots = max(self._threads.total(), 1)
         while len(self._sent) < 2 * self._slots and not self._suspects:
             progress = next((active for active in self._active if active.is_ready), None)
             if not progress:
@@ -241,14 +242,18 @@ class Schedule:
             self._warn_once(message, "" if self._is_one_shader else f" (first in {progress.shader})")
 
     def _share_out(self, progress: _Progress) -> None:
-        """Gives the end of a range to workers that have none, such as all the others after the first task."""
-        idle = self._slots - len(self._active)
-        size = len(progress.unsent) // (max(idle, 0) + 1)
-        for _ in range(idle if size >= progress.task_frames else 0):
+        """Gives the end of a range to workers that have none, such as all the others after the first task.
+
+        They are named, since Dask would choose the busy one that already has the bundle.
+        """
+        free = self._threads - Counter(active.worker for active in self._active if active.worker)
+        idle = list(free.elements())[: max(self._slots - len(self._active), 0)]
+        size = len(progress.unsent) // (len(idle) + 1)
+        for worker in idle if size >= progress.task_frames else ():
             frames = deque(reversed([progress.unsent.pop() for _ in range(size)]))
             progress.unfinished -= size
             self._active.append(
-                replace(progress, unsent=frames, unfinished=size, worker=None, running=0, part=frames[0])
+                replace(progress, unsent=frames, unfinished=size, worker=worker, running=0, part=frames[0])
             )
 
     def _store(self, progress: _Progress, frames: list[int], contents: list[bytes]) -> None:
