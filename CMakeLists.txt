@@ -105,9 +105,8 @@ if(SHOAL_TESTS)
   add_subdirectory(tests/passes)
   add_subdirectory(bench)
   # These are built elsewhere, and clang-tidy needs a command for every file.
-  file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS src/page/*.c)
-  add_library(linted_only OBJECT EXCLUDE_FROM_ALL tests/safety/sabotage.c tests/safety/unguarded.c
-    packaging/wheel/icu_data.c packaging/wheel/llc.c packaging/wheel/llc_main.c ${page_sources})
+  file(GLOB_RECURSE built_elsewhere CONFIGURE_DEPENDS src/page/*.c packaging/wheel/*.c)
+  add_library(linted_only OBJECT EXCLUDE_FROM_ALL tests/safety/sabotage.c tests/safety/unguarded.c ${built_elsewhere})
   target_link_libraries(linted_only PRIVATE deps::llvm deps::icu deps::onnx deps::jansson deps::archive)
   target_include_directories(linted_only PRIVATE include src)
 endif()

@@ -119,7 +119,7 @@ shoal_pkg_config(jansson jansson libjansson-dev)
 shoal_pkg_config(epoxy epoxy libepoxy-dev)
 shoal_pkg_config(sdl2 sdl2 libsdl2-dev)
 if(SHOAL_BUNDLE) # the shared library would bring every format, and libxml2
-  shoal_find(archive PACKAGE libarchive-dev HEADER archive.h LIBRARIES libarchive.a crypto bz2 lzma zstd iconv z)
+  shoal_find(archive PACKAGE libarchive-dev HEADER archive.h LIBRARIES libarchive.a bz2 lzma zstd iconv z)
 else()
   shoal_pkg_config(archive libarchive libarchive-dev)
 endif()

@@ -1,7 +1,11 @@
 # The self-contained wheel, which ./dev wheel builds from conda-forge's compiler and libraries. Beside the library, the
 # package gets bin/ with the command and an llc, and libs/ with what they load.
 
-target_sources(shoal_shared PRIVATE llc.c)
+target_sources(shoal_shared PRIVATE closefrom.c llc.c)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/os/isolate.c TARGET_DIRECTORY libshoal
+  PROPERTIES COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/closefrom.h")
+# libarchive needs OpenSSL only for these tables, with which it encrypts a zip file. shoal never gives it a passphrase.
+target_link_options(shoal_shared PRIVATE LINKER:--defsym=__archive_cryptor=0,--defsym=__archive_hmac=0)
 target_link_options(shoal_shared PRIVATE LINKER:--gc-sections,--as-needed INTERFACE LINKER:-rpath-link,${SHOAL_BUNDLE}/lib)
 add_executable(llc llc_main.c)
 target_link_libraries(llc PRIVATE shoal_shared)

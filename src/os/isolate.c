@@ -18,7 +18,6 @@
 #include "os/system.h"
 #include "os/thread.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -114,23 +113,6 @@ static void on_crash(int number)
     _exit(errno == ENOMEM ? STATUS_NO_MEMORY : STATUS_SIGNAL + number);
 }
 
-/* closefrom is newer than the glibc that the wheel is made for. */
-static void close_above(int last)
-{
-    DIR *list = opendir("/proc/self/fd");
-    if (!list) {
-        for (int descriptor = getdtablesize() - 1; descriptor > last; descriptor--)
-            close(descriptor);
-        return;
-    }
-    for (const struct dirent *entry; (entry = readdir(list)) != NULL;) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor > last && descriptor != dirfd(list))
-            close(descriptor);
-    }
-    closedir(list);
-}
-
 /* Returns the only descriptor that is left open, above the standard ones. */
 static int part_from_parent(pid_t parent, int channel)
 {
@@ -140,7 +122,7 @@ static int part_from_parent(pid_t parent, int channel)
     /* A library's last words go nowhere, and no pipe of the program's is kept from ending. */
     enum { CHANNEL = 3 };
     dup2(channel, CHANNEL);
-    close_above(CHANNEL);
+    closefrom(CHANNEL + 1);
     for (int i = 0; i < CHANNEL; i++)
         close(i);
     for (int i = 0; i < CHANNEL; i++)

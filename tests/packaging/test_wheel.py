@@ -114,6 +114,13 @@ def test_it_bakes_over_an_earlier_bake(run):
         run("shoal", "bake", ROOT / "examples/upscaler/upscaler.onnx", "--to", "unity", "-o", "baked")
 
 
+def test_it_writes_a_zip_file_without_openssl(run, shoal, site):
+    assert not list(site.glob("shoal/libs/*crypto*"))
+    shoal.write("a.comp", "#version 450\nbuffer B { float x[1]; }; void main() { x[0] = 3; }")
+    run("shoal", "dispatch", "a.comp", "--groups", 1, "--zeros", "0=1", "-o", "a.npz")
+    assert [array.tolist() for array in np.load(shoal.folder / "a.npz").values()] == [[3]]
+
+
 def test_the_command_starts_in_an_environment_whose_path_has_a_space(wheel, tmp_path):
     folder = tmp_path / "my env"
     output_of(sys.executable, "-m", "venv", "--without-pip", folder)
