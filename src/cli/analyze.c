@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 enum { DEFAULT_GROUPS = 1024 };
@@ -106,6 +107,11 @@ static int check_usage(const AnalyzeSettings *settings, const char *shader)
             "--buffer and --zeros are for compute kernels, as are --image, --sampler, --push and --entry");
     if (settings->kernel.groups.given && is_folder(shader))
         return usage_error(&analyze_command, "--groups is for compute kernels, and '%s' is a folder", shader);
+    const char *extension = strrchr(shader, '.');
+    if (extension && strcasecmp(extension, ".onnx") == 0 && !is_folder(shader))
+        return usage_error(&analyze_command,
+                           "'%s' is a model; analyze the folder that 'shoal bake --to gl' makes of it",
+                           shader);
     if (settings->shader.frames.count)
         return usage_error(&analyze_command, "analyze takes one frame; choose it with --frame");
     if (settings->json && is_standard_output(settings->html))

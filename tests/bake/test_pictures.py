@@ -223,6 +223,39 @@ def test_bad_options_are_named(shoal, options, status, message):
     assert message in shoal("bake", model, *host, "-o", "net", *options.split(), status=status).stderr
 
 
+@pytest.mark.parametrize(
+    ("shape", "better"), [("40x64", "64x64"), ("x7=100x33", "x7=128x64"), ("1x3x96x72", "1x3x96x96")]
+)
+def test_a_size_that_does_not_halve_evenly_is_given_one_that_does(shoal, shape, better):
+    net = vision.Net([1, 3, 32, 32], "x7")
+    coarse = net.MaxPool("x7", kernel_shape=[32, 32], strides=[32, 32])
+    model = net.write(
+        shoal.folder / "net.onnx", net.Add("x7", net.Resize(coarse, "", [1.0, 1.0, 32.0, 32.0]))
+    )
+    complaint = shoal("bake", model, "--shape", shape, "-o", "net", status=1).stderr
+    assert f"try multiples of 32, such as {better} (" in complaint
+    shoal("bake", model, "--shape", better, "-o", "net")
+
+
+def test_no_size_is_offered_that_would_fail_too(shoal):
+    net = vision.Net([1, 3, 8, 8])
+    model = net.write(shoal.folder / "net.onnx", net.Add("x", np.arange(64.0).reshape(8, 8)))
+    assert "suit only that size" in shoal("bake", model, "--shape", "20x20", "-o", "net", status=1).stderr
+
+
+def test_yunet_at_an_uneven_size_is_still_yunet(shoal):
+    model = vision.make_yunet(shoal.folder / "net.onnx")
+    complaint = shoal("bake", model, "--detect", "yunet", "--shape", "100x64", "-o", "net", status=1).stderr
+    assert "YuNet's width and height must be multiples of 32, unlike 100x64" in complaint
+
+
+def test_a_model_is_baked_before_it_is_analysed(shoal):
+    bake_identity(shoal, [1, 3, 8, 8])
+    assert "is a model; analyze the folder" in shoal("analyze", "net.onnx", status=2).stderr
+    (shoal.folder / "net").rename(shoal.folder / "baked.onnx")
+    assert "iris" in shoal("analyze", "baked.onnx", "--machine", "iris").stdout
+
+
 def test_what_is_no_picture_is_refused(shoal):
     vision.make_photo(shoal.folder / "photo.png", 4, 4)
     bake_identity(shoal, [1, 3, 8, 8])

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { YOLO_STRIDE = 32 };
-
 static Graph *import_at(Arena *arena, const BakeJob *job, const char *const *shapes, size_t count,
                         ShoalError *error)
 {
@@ -53,18 +51,36 @@ static bool check_anchors(const Bake *bake, const BakeJob *job, ShoalError *erro
            refuse_size(bake, declared, "its anchors would be in the wrong places", error);
 }
 
-/* Numbers up to 3 are taken for batches and channels. */
-static bool has_odd_size(const ShoalBakeOptions *options)
+/* The shapes that were given, with each size rounded up to a multiple of the stride, or NULL if that changes
+ * none. Numbers up to 3 are taken for batches and channels. */
+static const char **round_sizes(Arena *arena, const ShoalBakeOptions *options)
 {
+    LIST(const char *) shapes = {0};
+    bool is_changed = false;
     for (size_t i = 0; i < options->shape_count; i++) {
-        char *at = strrchr(options->shapes[i], '=');
-        for (at = at ? at : (char *)options->shapes[i]; *(at += strcspn(at, "0123456789"));) {
+        Text shape = {.arena = arena};
+        const char *rest = options->shapes[i], *equals = strrchr(rest, '=');
+        for (char *at = (char *)(equals ? equals : rest); *(at += strcspn(at, "0123456789"));) {
+            int before = (int)(at - rest);
             long size = strtol(at, &at, 10);
-            if (size > 3 && size % YOLO_STRIDE)
-                return true;
+            if (size <= 3 || size > INT32_MAX - DETECTOR_STRIDE || size % DETECTOR_STRIDE == 0)
+                continue;
+            text_print(&shape, "%.*s%ld", before, rest, size - size % DETECTOR_STRIDE + DETECTOR_STRIDE);
+            rest = at;
+            is_changed = true;
         }
+        text_print(&shape, "%s", rest);
+        list_push(arena, &shapes, shape.data);
     }
-    return false;
+    return is_changed ? shapes.items : NULL;
+}
+
+static bool imports_at(const BakeJob *job, const char *const *shapes)
+{
+    Arena scratch = {0};
+    bool ok = import_at(&scratch, job, shapes, job->options->shape_count, &(ShoalError){0}) != NULL;
+    arena_free(&scratch);
+    return ok;
 }
 
 /* mpv works at the video's size, so a size that the model leaves open need only show its pattern. A second
@@ -100,13 +116,18 @@ static bool import_or_explain(Bake *bake, const BakeJob *job, ShoalError *error)
     if (cause.kind == SHOAL_ERROR_ARGUMENT && bake->options->host == SHOAL_HOST_MPV &&
         !bake->options->shape_count)
         return import_at_any_size(bake, job, error);
+    bool is_yolo = bake->options->detect.kind == SHOAL_DETECT_YOLO;
+    const char **rounded = cause.kind == SHOAL_ERROR_INPUT ? round_sizes(bake->arena, bake->options) : NULL;
+    if (rounded && !is_yolo && imports_at(job, rounded))
+        return fail(of_kind(ARGUMENT, error),
+                    "the model cannot take that size; try multiples of %d, such as %s (%s)", DETECTOR_STRIDE,
+                    rounded[0], cause.message);
     if (cause.kind == SHOAL_ERROR_INPUT && bake->options->shape_count && find_declared_shape(job, &declared))
         return refuse_size(bake, declared, cause.message, error);
-    if (cause.kind == SHOAL_ERROR_INPUT && bake->options->detect.kind == SHOAL_DETECT_YOLO &&
-        has_odd_size(bake->options))
+    if (rounded && is_yolo)
         return fail(of_kind(ARGUMENT, error), "YOLO's width and height must be multiples of %d (%s)",
-                    YOLO_STRIDE, cause.message);
-    if (bake->options->detect.kind == SHOAL_DETECT_YOLO && strstr(cause.message, " NonZero '"))
+                    DETECTOR_STRIDE, cause.message);
+    if (is_yolo && strstr(cause.message, " NonZero '"))
         return fail(
             of_kind(UNSUPPORTED, error),
             "the model suppresses overlaps itself, which ShoalBakeOptions.detect does in shaders; export it "

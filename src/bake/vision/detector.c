@@ -40,10 +40,18 @@ static bool find_yunet_head(Decoding *decoding, const char *kind, int grid, int 
     Bake *bake = decoding->bake;
     char *name = arena_format(bake->arena, "%s_%d", kind, 8 << grid);
     Shape shape = {3, {1, cells_in_grid(decoding, grid), columns}};
+    PictureShape input = bake->pictures->input;
     for (uint32_t i = 0; i < bake->plan->outputs.count; i++) {
         const PlanOutput *output = &bake->plan->outputs.items[i];
-        if (strcmp(output->name, name) != 0 || !shape_equal(output->shape, shape))
+        if (strcmp(output->name, name) != 0)
             continue;
+        if (!shape_equal(output->shape, shape)) {
+            if (input.width % DETECTOR_STRIDE || input.height % DETECTOR_STRIDE)
+                return fail(of_kind(ARGUMENT, error),
+                            "YuNet's width and height must be multiples of %d, unlike %dx%d", DETECTOR_STRIDE,
+                            input.width, input.height);
+            continue;
+        }
         for (char *letter = name; *letter; letter++)
             *letter = (char)toupper(*letter);
         list_push(bake->arena, &decoding->heads, (Head){name, output->pass});

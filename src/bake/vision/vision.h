@@ -6,6 +6,8 @@
 
 /* Decoding a detector's outputs and suppressing overlapping boxes, as four more passes. */
 
+enum { DETECTOR_STRIDE = 32 }; /* the side of a cell in the coarsest of the usual three grids */
+
 /* The boxes are the plan's last output: `max_boxes` rows of `box_texels` texels, as docs/guides/pictures.md
  * lays them out. Any masks are the output before: `max_boxes` planes of logits. */
 typedef struct Detector {
