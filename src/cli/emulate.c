@@ -15,6 +15,7 @@ typedef struct {
     double timeout;
     const char *path;
     uint64_t complaints;
+    bool has_printed;
 } EmulateSettings;
 
 static void print_complaint(void *user, uint32_t line, const char *rule, const char *message)
@@ -26,7 +27,8 @@ static void print_complaint(void *user, uint32_t line, const char *rule, const c
 
 static void print_output(void *user, const char *line)
 {
-    (void)user;
+    EmulateSettings *settings = user;
+    settings->has_printed = true;
     puts(line);
 }
 
@@ -47,6 +49,8 @@ static int run(void *untyped, Operands operands)
     ShoalEmulation result;
     if (!shoal_emulate(settings->path, options, &result, &error))
         return report_error(&error);
+    if (!result.steps && !settings->has_printed)
+        report_warning("%s has no steps", settings->path);
     if (settings->stats || options->skip_run)
         printf("%" PRIu64 " steps, %" PRIu64 " MAU operations, %" PRIu64 " ALU operations, %" PRIu64
                " complaints\n",

@@ -29,6 +29,12 @@ def test_the_form_of_the_dump(shoal):
     ]
 
 
+@pytest.mark.parametrize("options", [[], ["--check"]])
+def test_what_a_failed_export_leaves_does_not_pass_in_silence(shoal, options):
+    assert "empty.vsm has no steps" in shoal("emulate", shoal.write("empty.vsm", ""), *options).stderr
+    assert shoal("emulate", shoal.write("one.vsm", 'imm i"1" $lr0\n'), *options).stderr == ""
+
+
 def test_masks_forwarding_and_indexing(shoal):
     assert run(shoal, MASKS) == [
         *("0000000700000000", "0000000000000007", "0000000700000007", "0000000000000000"),
