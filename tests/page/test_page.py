@@ -117,6 +117,7 @@ def test_every_setting_reaches_the_command(shoal, page):
     page.choose(model)
     page.fill({label: value for label, (_, value) in settings.items()})
     page.fill({"The model works on linear light": True, "Width": "96"})
+    page.fill({"Least score": "0,4"})
     options = [word for pair in settings.values() for word in pair]
     size = f"96x{vision.SIDE}"
     assert_same_as_command(shoal, page, model, *options, "--detect", "yolox", "--linear", "--shape", size)

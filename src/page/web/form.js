@@ -52,9 +52,11 @@ function showWhatApplies() {
 /** Maps each flag to its values. With `isForVideo`, a picture's size may stay open. */
 function readOptions(isForVideo) {
   const options = {};
-  for (const { name, type, checked, value } of [...form.elements].filter(isShown)) {
+  for (const { name, type, checked, value, inputMode } of [...form.elements].filter(isShown)) {
     const isOff = (type === "radio" || type === "checkbox") && !checked;
-    if (name.startsWith("--") && !isOff && value.trim()) options[name] = [type === "checkbox" || value.trim()];
+    // These fields hold one number, and in many countries their keypad has a comma for the point.
+    const text = inputMode === "decimal" ? value.replace(",", ".") : value;
+    if (name.startsWith("--") && !isOff && text.trim()) options[name] = [type === "checkbox" || text.trim()];
   }
   for (const group of inputGroups) group.read(options, isForVideo);
   return options;
