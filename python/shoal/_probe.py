@@ -32,7 +32,9 @@ class Probe(dict[str, Any]):
             each for each in self["variables"] if each["name"] == variable and line in (None, each["line"])
         ]
         if not found:
-            raise KeyError(f"the probe has no value of {variable!r}" + (f" from line {line}" if line else ""))
+            where = f" from line {line}" if line else ""
+            known = ", ".join(f"{each['name']} (line {each['line']})" for each in self["variables"][:20])
+            raise KeyError(f"the probe has no value of {variable!r}{where}; it has: {known or 'none'}")
         if len(found) > 1:
             places = ", ".join(f"{each['file']}:{each['line']}" for each in found)
             raise ValueError(f"{variable!r} is assigned at {places}; choose one line")

@@ -44,7 +44,7 @@ def test_the_colour_and_a_history_are_arrays():
     assert [(cause["kind"], cause["line"]) for cause in found["causes"]] == [("nan", 7)]
     with pytest.raises(ValueError, match=r":3, .*:5; choose one line"):
         found.history("sum")
-    with pytest.raises(KeyError, match="no value of 'color'"):
+    with pytest.raises(KeyError, match=r"no value of 'color'; it has: sum \(line 3\), sum \(line 5\)"):
         found.history("color")
     assert shoal.probe(SUMS, (0, 3), size=(4, 4)).color is None
     assert np.isnan(shoal.probe(SUMS, (2, 1), size=(4, 4)).history("color", 7)[0, 3])
