@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import shoal
-from shoal.cluster import _schedule
+from shoal.cluster import _schedule, _worker
 from shoal.cluster._bundle import Bundle
 from tests.helpers import ROOT
 from tests.python.samples import ENDLESS, FILTER, SOUND, TRAIL, WAVES, contents, image
@@ -105,6 +105,14 @@ def test_feedback_goes_on_from_task_to_task(cli, client):
     shoal.cluster.render(TRAIL, "out/%d.png", 100, size=SIZE, client=client)
     assert replayed() - before <= 1  # the first frame, drawn before the job is known to need every core
     assert not any(client.run(lambda: shoal.cluster._worker._idle != []).values())
+
+
+def test_a_task_that_outlives_its_run_leaves_no_shader_open(client):
+    bundle = Bundle.pack(WAVES, {"size": SIZE})
+    task = _worker.Task("ended", "a", [0], "png", quality=None, threads=1, is_last=False)
+    client.run(_worker.forget, task.run)
+    assert len(client.submit(_worker.render_frames, bundle, task).result().frames) == 1
+    assert not any(client.run(lambda: _worker._idle != []).values())
 
 
 def test_workers_need_none_of_the_clients_files(cli, client, monkeypatch):

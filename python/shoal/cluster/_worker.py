@@ -6,6 +6,7 @@ import tempfile
 import threading
 import weakref
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +86,8 @@ class Unpacked:
 
 # Shaders stay open between tasks, which saves compiling, and lets feedback go on from where it was.
 _idle: list[tuple[Task, Unpacked]] = []
+# A task that has begun cannot be cancelled, and so may end after its run.
+_ended_runs: deque[str] = deque(maxlen=1000)
 _idle_lock = threading.Lock()
 
 
@@ -99,16 +102,21 @@ def _take(task: Task) -> Unpacked | None:
 def _keep(task: Task, unpacked: Unpacked) -> None:
     with _idle_lock:
         _idle.append((task, unpacked))
-        oldest = _idle.pop(0)[1] if len(_idle) > _MAX_IDLE else None
-    if oldest:
-        oldest.close()
+    _close_unwanted()
 
 
 def forget(run: str) -> None:
     with _idle_lock:
-        ended = [unpacked for task, unpacked in _idle if task.run == run]
-        _idle[:] = [entry for entry in _idle if entry[0].run != run]
-    for unpacked in ended:
+        _ended_runs.append(run)
+    _close_unwanted()
+
+
+def _close_unwanted() -> None:
+    with _idle_lock:
+        wanted = [entry for entry in _idle if entry[0].run not in _ended_runs][-_MAX_IDLE:]
+        unwanted = [entry[1] for entry in _idle if entry not in wanted]
+        _idle[:] = wanted
+    for unpacked in unwanted:
         unpacked.close()
 
 
