@@ -45,6 +45,7 @@ add_library_file(libSDL2-2.0.so.0 libSDL2-2.0.so.0) # the window loads it by nam
 foreach(compiled_in llvmdev libarchive spirv-headers imath)
   add_licence(${compiled_in})
 endforeach()
+file(COPY /usr/share/doc/libonnx-dev/copyright DESTINATION ${licences}/onnx) # of the schema, which is compiled in
 
 set(files ${own})
 set(waiting ${own})

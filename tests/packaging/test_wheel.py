@@ -76,7 +76,7 @@ def test_it_carries_the_licences(wheel):
             for name in sorted(zipped.namelist())
             if ".dist-info/licenses/" in name and not name.endswith("/")
         }
-    assert {"LICENSE", "llvmdev", "glslang", "spirv-tools", "icu", "libarchive", "sdl2"} <= set(texts)
+    assert {"LICENSE", "llvmdev", "glslang", "spirv-tools", "icu", "libarchive", "onnx", "sdl2"} <= set(texts)
     assert b"GCC RUNTIME LIBRARY EXCEPTION" in texts["libstdcxx"]
     assert min(map(len, texts.values())) > 500
 
