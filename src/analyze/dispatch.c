@@ -135,6 +135,14 @@ static const char *note_assumptions(const Dispatch *dispatch, Arena *arena)
     return note.data;
 }
 
+static bool has_idle_loop(const Loops *loops)
+{
+    for (uint32_t i = 0; i < loops->list.count; i++)
+        if (loops->list.items[i].entries.lanes > 0 && loops->list.items[i].trips.lanes == 0)
+            return true;
+    return false;
+}
+
 /* Zeros for sizes leave a kernel with nothing to do, which must not pass for speed. */
 static const char *note_idleness(const Workload *work, const char *assumptions, Arena *arena)
 {
@@ -144,11 +152,12 @@ static const char *note_idleness(const Workload *work, const char *assumptions, 
         all += segment->cost + segment->flops;
         idle += work->profile.segments[i].lanes > 0 ? 0 : segment->cost + segment->flops;
     }
-    return assumptions && 3 * idle > all
-               ? arena_format(
-                     arena,
-                     "%s; with these, %.0f%% of the code never ran, so give the real constants and buffers",
-                     assumptions, 100 * idle / all)
+    const char *sign = 3 * idle > all ? arena_format(arena, "%.0f%% of the code never ran", 100 * idle / all)
+                       : has_idle_loop(&work->loops) ? "a loop made no trips"
+                                                     : NULL;
+    return assumptions && sign
+               ? arena_format(arena, "%s; with these, %s, so give the real constants and buffers",
+                              assumptions, sign)
                : assumptions;
 }
 

@@ -242,6 +242,13 @@ def test_a_loop_whose_step_is_not_set_is_given_up(shoal):
     shoal("analyze", path, "-m", "iris", "--set", "stride=1")
 
 
+def test_a_loop_that_an_unset_constant_leaves_idle_is_named(shoal):
+    body = "for (uint k = 0; k < n; k++) a[gl_GlobalInvocationID.x] += 1;"
+    source = kernel(64, FLOATS, body, "layout(push_constant) uniform P { uint n; };")
+    assert "so 0: n; with these, a loop made no trips" in analyze(shoal, source, "iris")["iris"]["notes"][-1]
+    assert "with these" not in analyze(shoal, source, "iris", "--set", "n=3")["iris"]["notes"][-1]
+
+
 def test_what_makes_a_time_too_short_is_said_once(shoal):
     text = shoal("analyze", COOPERATIVE, "-m", "iris,arc", "--tiles", 1).stdout
     assert text.count("of the code never ran") == 1 and " 0.000 " not in text
