@@ -283,7 +283,7 @@ def test_bad_files_are_explained(shoal, page):
     assert "not in UTF-8" in page.drop(shoal.write("old.txt", "café\nb\nc\n".encode("cp1252")))
     page.ask("#labels-remove", "click()")
     assert page.settle() == ""
-    assert page.fill({"Least score": "0,5"}) == "“Least score” needs a number above 0, up to 1, not '0,5'."
+    assert page.fill({"Least score": "50%"}) == "“Least score” needs a number above 0, up to 1, not '50%'."
     shoal.write("no extension", whole[:9])
     assert "have changed since you chose it" in page.fill({"Least score": ""})
 
